@@ -174,6 +174,31 @@ void fit_row_overheads(testbed& gpu, machine& target, const shape_pointer& shape
   }
 }
 
+/// A thin and a thick tile, of a matrix whose rows start on cache lines and of one whose rows do not.
+void fit_raggedness(testbed& gpu, const machine& target, const shape_pointer& shape, kernel_cost& cost) {
+  constexpr std::array<std::uint64_t, 2> rows{64, 384};
+  std::vector<task> tiles;
+  for (const std::uint64_t count : rows) {
+    for (const std::uint64_t size : {2480, 2482}) tiles.push_back(on_cpu({shape, size, 64, count}, 0));
+  }
+  const std::vector<timeline> runs = time_runs(*gpu.load(on_lanes(tiles), target), 25);
+  const auto ratio_for = [&](std::size_t thickness) {
+    std::vector<double> ratios;
+    for (const timeline& run : runs) {
+      const auto per_step = [&](std::size_t at) {
+        return to_us(run.entries[at].length() - cost.cpu_fixed) / detail::steps_of(tiles[at].use.value());
+      };
+      ratios.push_back(per_step(2 * thickness + 1) / per_step(2 * thickness));
+    }
+    return std::clamp(median(ratios), 1.0, 8.0);
+  };
+  const double thin = ratio_for(0);
+  const double thick = std::min(thin, ratio_for(1));
+  const double slowdown = std::max(1.0, (thick * rows[1] - thin * rows[0]) / (rows[1] - rows[0]));
+  cost.ragged_slowdown = std::round(1000 * slowdown) / 1000;
+  cost.ragged_rows = std::round(10 * (thin / slowdown - 1) * rows[0]) / 10;
+}
+
 }  // namespace
 
 double fit_contention(testbed& gpu, machine& target, const shape_pointer& shape) {
@@ -196,7 +221,9 @@ void fit_real_kernels(testbed& gpu, machine& target, const std::function<void(st
         target.kernels[shape->name] = {.gpu_per_second = 1e12};  // Any rate will do to lay out the probes.
     fit_against_size(gpu, target, shape, cost);
     noises.push_back(fit_contention(gpu, target, shape));
-    if (shape->output == output_form::transposed) fit_row_overheads(gpu, target, shape);
+    if (shape->output != output_form::transposed) continue;
+    fit_raggedness(gpu, target, shape, cost);
+    fit_row_overheads(gpu, target, shape);
   }
   target.noise.cpu = median(noises);
 }

@@ -73,11 +73,12 @@ byte_count largest_that_is_staged(testbed& gpu, const machine& target, command_k
 }
 
 /// One stream's copy waits for a long kernel, and 32 more streams get a copy each. Once the driver has no
-/// idle queue left it hands them out in a circle, so the streams that are held up lie a circle apart.
+/// idle queue left it hands them out in a circle, so the streams that are held up lie a circle apart. Each
+/// copy far outlasts a call, or a slow host would always find a queue idle.
 std::uint32_t count_copy_queues(testbed& gpu, const machine& target, command_kind kind) {
-  const command copy{.kind = kind, .bytes = kibibytes(128)};
+  const command copy = copy_lasting(target, kind, 50us);
   std::vector<task> chains(most_queues + 1, {.commands = {copy}});
-  chains[0].commands = {narrow_kernel(target, long_time), copy};
+  chains[0].commands = {narrow_kernel(target, 3 * most_queues * time_alone(target, copy)), copy};
   return static_cast<std::uint32_t>(median_over(on_own_streams(gpu, target, chains), [](const auto& all) {
     std::vector<double> distances;
     stream_id last_held = 0;

@@ -144,6 +144,13 @@ inline void transpose_band(const kernel_arguments& data, std::uint64_t row) {
   turned_block turned;  // NOLINT(*-member-init): written before it is read.
   for (std::uint64_t first = 0; first < size; first += band_columns) {
     const std::uint64_t columns = std::min(band_columns, size - first);
+    // The lines at a tile's two edges are written in part, so they are read first. Asking for all of a
+    // block's at once spares waiting for each.
+    for (std::uint64_t column = 0; !is_aligned && column < columns; ++column) {
+      const word* to = data.out + (first + column) * size + row;
+      if (row == data.first) __builtin_prefetch(to, 1, 2);
+      if (rows == left) __builtin_prefetch(to + left - 1, 1, 2);
+    }
     turn_block(data.a + row * size + first, size, rows, columns, turned);
     for (std::uint64_t column = 0; column < columns; ++column) {
       word* to = data.out + (first + column) * size + row;

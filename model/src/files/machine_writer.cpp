@@ -50,14 +50,17 @@ json engine_json(const engine& unit) {
 }
 
 json kernel_json(const kernel_cost& cost) {
-  return {{"gpu_fixed", exact(cost.gpu_fixed)},
-          {"gpu_per_second", cost.gpu_per_second},
-          {"cpu_fixed", exact(cost.cpu_fixed)},
-          {"cpu_per_second", cost.cpu_per_second},
-          {"all_cpu_per_second", cost.all_cpu_per_second},
-          {"cpu_slowdown", cost.cpu_slowdown},
-          {"all_cpu_slowdown", cost.all_cpu_slowdown},
-          {"copy_slowdown", cost.copy_slowdown}};
+  json out{{"gpu_fixed", exact(cost.gpu_fixed)},
+           {"gpu_per_second", cost.gpu_per_second},
+           {"cpu_fixed", exact(cost.cpu_fixed)},
+           {"cpu_per_second", cost.cpu_per_second},
+           {"all_cpu_per_second", cost.all_cpu_per_second},
+           {"cpu_slowdown", cost.cpu_slowdown},
+           {"all_cpu_slowdown", cost.all_cpu_slowdown},
+           {"copy_slowdown", cost.copy_slowdown}};
+  if (cost.ragged_slowdown != 1) out["ragged_slowdown"] = cost.ragged_slowdown;
+  if (cost.ragged_rows != 0) out["ragged_rows"] = cost.ragged_rows;
+  return out;
 }
 
 }  // namespace

@@ -118,6 +118,11 @@ struct kernel_cost {
   double cpu_slowdown = 1;        ///< Of one thread, beside copies.
   double all_cpu_slowdown = 1;    ///< Of all threads, beside copies.
   double copy_slowdown = 1;       ///< Of copies, beside all threads.
+
+  // Where a transposed output's rows do not start on cache lines, a CPU tile shares lines with its
+  // neighbours.
+  double ragged_slowdown = 1;
+  double ragged_rows = 0;  ///< It then takes as long as one with this many more rows.
 };
 
 struct machine {
