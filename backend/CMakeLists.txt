@@ -23,9 +23,33 @@ if(DOVETAIL_HAS_SIMGRID)
   install(TARGETS dovetail-simgrid LIBRARY DESTINATION "${module_folder}")
 endif()
 
-if(DOVETAIL_HAS_CUDA)
-  dovetail_library(cuda cuda/cuda_device.cpp cuda/gpu_context.cpp cuda/handles.cpp)
-  target_link_libraries(dovetail_cuda PUBLIC dovetail::model dovetail::workers CUDA::cudart_static)
+# All above the driver is plain C++, and is built and tested without CUDA too.
+dovetail_library(streams streams/recorder.cpp streams/stream_device.cpp streams/stream_pool.cpp)
+target_link_libraries(dovetail_streams PUBLIC dovetail::model dovetail::workers)
+set_source_files_properties(streams/recorder.cpp PROPERTIES COMPILE_DEFINITIONS "DOVETAIL_VERSION=\"${PROJECT_VERSION}\"")
+
+dovetail_library(memory memory/gpu.cpp memory/gpu_state.cpp)
+target_link_libraries(dovetail_memory PUBLIC dovetail::streams)
+
+dovetail_library(pipeline
+  pipeline/batch.cpp
+  pipeline/bundle_commands.cpp
+  pipeline/bundle_layout.cpp
+  pipeline/executor.cpp
+  pipeline/kernel_times.cpp
+  pipeline/pipeline.cpp
+  pipeline/runtime.cpp
+  pipeline/slot_arena.cpp
+  pipeline/task_draft.cpp
+  pipeline/task_queue.cpp)
+target_link_libraries(dovetail_pipeline PUBLIC dovetail::memory dovetail::scheduler)
+
+if(NOT DOVETAIL_HAS_CUDA)
+  target_sources(dovetail_memory PRIVATE cuda/without_cuda.cpp)
+else()
+  dovetail_library(cuda cuda/copy_kernel.cu cuda/cuda_driver.cpp cuda/gpu_context.cpp cuda/handles.cpp)
+  target_link_libraries(dovetail_cuda PUBLIC dovetail::streams CUDA::cudart_static)
+  target_link_libraries(dovetail_memory PUBLIC dovetail::cuda)
 
   dovetail_library(cupti cupti/tracer.cpp)
   target_link_libraries(dovetail_cupti PUBLIC dovetail::model PRIVATE CUDA::cupti CUDA::cudart_static)

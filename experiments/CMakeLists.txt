@@ -33,7 +33,9 @@ add_library(dovetail_experiments STATIC
   gpu/link_probe.cpp
   gpu/measurement.cpp
   gpu/trace_overlay.cpp
+  papers/cupp.cpp
   papers/memory.cpp
+  papers/nakagawa.cpp
   papers/papers.cpp
   papers/raju.cpp
   papers/reduction.cpp
@@ -48,7 +50,7 @@ set_source_files_properties(shipped.cpp PROPERTIES
   INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated"
   COMPILE_DEFINITIONS "DOVETAIL_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(dovetail_experiments
-  PUBLIC dovetail::analysis dovetail::kernels dovetail::scheduler dovetail::simgrid dovetail::workers fmt::fmt
+  PUBLIC dovetail::analysis dovetail::kernels dovetail::pipeline dovetail::simgrid fmt::fmt
   PRIVATE CLI11::CLI11)
 dovetail_warnings(dovetail_experiments)
 
@@ -69,12 +71,18 @@ target_sources(dovetail-bench-simulator PRIVATE
 add_dependencies(dovetail-bench-simulator dovetail)
 
 if(DOVETAIL_HAS_CUDA)
-  target_sources(dovetail_experiments PRIVATE gpu/cuda_testbed.cpp)
+  target_sources(dovetail_experiments PRIVATE gpu/cuda_testbed.cpp studies/boids.cu studies/optics.cu)
   target_link_libraries(dovetail_experiments PRIVATE dovetail::cupti)
   dovetail_program(example-merged-jobs examples/merged_jobs.cu dovetail::kernels)
+  dovetail_program(example-pipeline examples/pipeline.cu dovetail::pipeline)
+  dovetail_program(example-optics examples/optics/main.cu dovetail::pipeline)
+  dovetail_program(example-kernel-call examples/kernel_call.cu dovetail::memory)
+  dovetail_program(example-boids examples/boids/main.cu dovetail::memory)
+  dovetail_program(dovetail-bench-library benchmarks/library/main.cpp dovetail::experiments CLI11::CLI11)
+  target_sources(dovetail-bench-library PRIVATE benchmarks/library/costs.cu benchmarks/library/large_tasks.cu)
   dovetail_program(dovetail-bench benchmarks/main.cpp dovetail::experiments CLI11::CLI11)
   target_sources(dovetail-bench PRIVATE
     benchmarks/hand_written.cpp benchmarks/kernels.cpp benchmarks/merge.cpp benchmarks/mix.cpp benchmarks/split.cpp)
 else()
-  target_sources(dovetail_experiments PRIVATE gpu/no_testbed.cpp)
+  target_sources(dovetail_experiments PRIVATE gpu/no_testbed.cpp studies/without_cuda.cpp)
 endif()

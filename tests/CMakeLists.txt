@@ -13,11 +13,25 @@ target_link_libraries(dovetail-tests PRIVATE
 target_compile_options(dovetail-tests PRIVATE -O1) # Test bodies compile in half the time.
 dovetail_warnings(dovetail-tests)
 
+add_subdirectory(backend/library)
+
 # Tests find their data from the project's root.
 gtest_discover_tests(dovetail-tests WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 add_test(NAME docs.commands_run
          COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/docs/run_commands.sh" "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
+
+# An example checks its own results, and exits with 3 where there is no GPU.
+function(example_test name)
+  add_test(NAME on_gpu.${name} COMMAND ${ARGN})
+  set_tests_properties(on_gpu.${name} PROPERTIES SKIP_RETURN_CODE 3)
+endfunction()
+
 if(DOVETAIL_HAS_CUDA)
-  add_test(NAME on_gpu.users_merge_their_own_device_functions COMMAND example-merged-jobs)
-  set_tests_properties(on_gpu.users_merge_their_own_device_functions PROPERTIES SKIP_RETURN_CODE 3)
+  example_test(users_merge_their_own_device_functions example-merged-jobs)
+  example_test(pipeline_example example-pipeline)
+  example_test(kernel_call_example example-kernel-call)
+  example_test(optics_sweep example-optics 3000)
+  foreach(search grid brute-force shared-memory)
+    example_test(boids_${search} example-boids ${search} 3001 30)
+  endforeach()
 endif()

@@ -7,8 +7,6 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/errors.hpp"
-
 namespace dovetail::detail {
 namespace {
 
@@ -21,30 +19,20 @@ std::string driver_version(int cuda) {
                      cuda % 1000 / 10);
 }
 
-}  // namespace
-
-gpu_context::gpu_context() {
+std::unique_ptr<driver> open_first_gpu() {
   // With lazy loading, a kernel's first launch waits for the GPU to drain.
   setenv("CUDA_MODULE_LOADING", "EAGER", 0);  // NOLINT(concurrency-mt-unsafe): no worker has started yet.
-  int cuda = 0;
-  if (cudaDriverGetVersion(&cuda) != cudaSuccess || cuda == 0)
-    throw no_gpu_error("no NVIDIA driver is installed");
-  if (const cudaError_t status = cudaSetDevice(0); status != cudaSuccess)
-    throw no_gpu_error(cudaGetErrorString(status));
-  check(cudaGetDeviceProperties(&properties_, 0));
-  driver_ = driver_version(cuda);
+  return open_driver(list_gpus().at(0));
 }
 
-cudaStream_t gpu_context::stream(stream_id number) {
-  if (number == default_stream) return cudaStreamLegacy;
-  // Streams take the driver's eight hardware queues in the order in which they are made, so the lowest
-  // numbers are made first. Then lanes never share a queue, whatever ran before.
-  constexpr std::size_t hardware_queues = 8;
-  while (streams_.size() < hardware_queues) streams_.push_back(make_stream());
-  const auto at = static_cast<std::size_t>(number);
-  if (at >= streams_.size()) streams_.resize(at + 1);
-  if (!streams_[at]) streams_[at] = make_stream();
-  return streams_[at].get();
+}  // namespace
+
+gpu_context::gpu_context() : calls_(open_first_gpu()), pool_(*calls_) {
+  calls_->make_current();
+  check(cudaGetDeviceProperties(&properties_, 0));
+  int cuda = 0;
+  check(cudaDriverGetVersion(&cuda));
+  driver_ = driver_version(cuda);
 }
 
 void gpu_context::shuffle_copy_queues() {
@@ -64,13 +52,6 @@ void gpu_context::shuffle_copy_queues() {
     check(cudaMemcpyAsync(spare_on_host_.get() + size.count, spare_on_device_.get() + size.count, size.count,
                           cudaMemcpyDeviceToHost, stream(std::min(number, last_down))));
   }
-}
-
-event_handle gpu_context::take_event() {
-  if (events_.empty()) return make_event();
-  event_handle event = std::move(events_.back());
-  events_.pop_back();
-  return event;
 }
 
 }  // namespace dovetail::detail

@@ -1,5 +1,6 @@
 #include "dovetail/backend/detail/handles.hpp"
 
+#include <atomic>
 #include <cstdio>
 #include <string_view>
 
@@ -31,14 +32,10 @@ void check(cudaError_t status, std::source_location where) {
 
 void report(cudaError_t status, std::source_location where) noexcept {
   if (status == cudaSuccess || status == cudaErrorCudartUnloading) return;
+  static std::atomic<cudaError_t> last{cudaSuccess};  // After a kernel's fault, every call fails alike.
+  if (last.exchange(status) == status) return;
   static_cast<void>(std::fprintf(stderr, "dovetail: CUDA: %s (in %s)\n", cudaGetErrorString(status),
                                  where.function_name()));
-}
-
-stream_handle make_stream() {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreate(&stream));
-  return stream_handle(stream);
 }
 
 event_handle make_event(unsigned flags) {

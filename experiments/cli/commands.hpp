@@ -16,8 +16,8 @@ void run_command(const invocation& call);
 void simulate_command(const invocation& call);
 void validate_command(const invocation& call);
 
-inline constexpr std::array<std::string_view, 5> paper_names{"raju", "valero", "reduction", "memory",
-                                                             "reorder"};
+inline constexpr std::array<std::string_view, 7> paper_names{"nakagawa",  "cupp",   "raju",   "valero",
+                                                             "reduction", "memory", "reorder"};
 
 // The parts of commands that others use too.
 

@@ -14,8 +14,8 @@ namespace {
 using detail::json_block;
 using detail::json_quote;
 
-constexpr std::array reproducers{reproduce_raju, reproduce_valero, reproduce_reduction, reproduce_memory,
-                                 reproduce_reorder};
+constexpr std::array reproducers{reproduce_nakagawa,  reproduce_cupp,   reproduce_raju,   reproduce_valero,
+                                 reproduce_reduction, reproduce_memory, reproduce_reorder};
 static_assert(reproducers.size() == paper_names.size());
 
 std::string wrapped(std::string_view text, std::size_t width) {

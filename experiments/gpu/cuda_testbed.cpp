@@ -58,7 +58,7 @@ private:
     detail::execution prepared(schedule_, machine_);
     context_->workers().keep_awake(workers_used_);
     work_->reset();
-    detail::cuda_device gpu(*context_, *work_);
+    detail::stream_device gpu(context_->pool(), *work_);
     host_view result{std::move(prepared).run(gpu), gpu.origin()};
     context_->workers().keep_awake(0);
     for (const timeline_entry& entry : result.commands.entries) {

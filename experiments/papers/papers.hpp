@@ -73,6 +73,8 @@ template <typename Test>
   return result;
 }
 
+[[nodiscard]] reproduction reproduce_nakagawa(const laboratory& lab);
+[[nodiscard]] reproduction reproduce_cupp(const laboratory& lab);
 [[nodiscard]] reproduction reproduce_raju(const laboratory& lab);
 [[nodiscard]] reproduction reproduce_valero(const laboratory& lab);
 [[nodiscard]] reproduction reproduce_reduction(const laboratory& lab);

@@ -88,6 +88,19 @@ std::vector<command_ref> topological_order(const workload& work) {
   return order;
 }
 
+std::vector<dependency> dependencies_in(const timeline& run, const workload& work) {
+  const command_numbers number(work);
+  std::vector<std::size_t> position(number.size());
+  for (std::size_t at = 0; at < run.entries.size(); ++at) position[number(run.entries[at].ref)] = at;
+  std::vector<dependency> edges;
+  edges.reserve(number.size());
+  for (std::size_t at = 0; at < run.entries.size(); ++at) {
+    for_each_predecessor(work, run.entries[at].ref,
+                         [&](command_ref input) { edges.push_back({position[number(input)], at}); });
+  }
+  return edges;
+}
+
 std::vector<duration> times_known(const workload& work) {
   edge_list edges;
   std::vector<duration> known;

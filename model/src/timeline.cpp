@@ -5,6 +5,12 @@
 
 namespace dovetail::detail {
 
+std::vector<std::string> names_of_engines(const machine& target) {
+  std::vector<std::string> names(target.engines.size() + 1, "host");
+  std::ranges::transform(target.engines, names.begin(), &engine::name);
+  return names;
+}
+
 std::vector<std::size_t> by_start(const timeline& run) {
   std::vector<std::size_t> order(run.entries.size());
   std::iota(order.begin(), order.end(), std::size_t{0});

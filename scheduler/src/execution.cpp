@@ -7,27 +7,11 @@
 #include "dovetail/model/detail/emulator.hpp"
 
 namespace dovetail::detail {
-namespace {
-
-std::vector<dependency> dependencies_in(const timeline& run, const workload& work,
-                                        const command_numbers& number) {
-  std::vector<std::size_t> position(number.size());
-  for (std::size_t at = 0; at < run.entries.size(); ++at) position[number(run.entries[at].ref)] = at;
-  std::vector<dependency> edges;
-  edges.reserve(number.size());
-  for (std::size_t at = 0; at < run.entries.size(); ++at) {
-    for_each_predecessor(work, run.entries[at].ref,
-                         [&](command_ref input) { edges.push_back({position[number(input)], at}); });
-  }
-  return edges;
-}
-
-}  // namespace
 
 execution::execution(const schedule& planned, const machine& target)
     : work_(&planned.work),
       emulated_(planned.emulated ? &*planned.emulated : nullptr),
-      numbers_(planned.work),
+      commands_(command_numbers(planned.work).size()),
       policy_(planned.dispatch.make()),
       dispatcher_(machine_seen(planned, target), planned.dispatch.name) {
   timeline_.tasks.reserve(work_->tasks.size());
@@ -37,9 +21,8 @@ execution::execution(const schedule& planned, const machine& target)
     if (!each.source_name.empty()) timeline_.sources[id] = {each.source_name};
     for (const task& job : each.members) timeline_.sources[id].push_back(job.name);
   }
-  for (const engine& unit : machine_seen(planned, target).engines) timeline_.engines.push_back(unit.name);
-  timeline_.engines.emplace_back("host");
-  timeline_.entries.reserve(numbers_.size());
+  timeline_.engines = names_of_engines(machine_seen(planned, target));
+  timeline_.entries.reserve(commands_);
   submit_arrived(dispatcher_, work_->tasks, duration{});
 }
 
@@ -66,7 +49,7 @@ timeline execution::run(device& target) && {
     feed_all(target);
   }
   timeline_.makespan = target.now();
-  timeline_.dependencies = dependencies_in(timeline_, *work_, numbers_);
+  timeline_.dependencies = dependencies_in(timeline_, *work_);
   return std::move(timeline_);
 }
 

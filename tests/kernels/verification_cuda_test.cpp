@@ -18,7 +18,7 @@ protected:
     const auto work = bed.bind(meant.work, ideal);
     work->poison_outputs();
     work->reset();
-    detail::cuda_device device(bed.context(), *work);
+    detail::stream_device device(bed.context().pool(), *work);
     static_cast<void>(detail::execution(broken, ideal).run(device));
     return message_of<run_error>([&] {
       work->check_evidence();

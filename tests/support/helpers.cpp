@@ -1,8 +1,6 @@
 #include "tests/support/helpers.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <fstream>
 
 #include "dovetail/analysis/validity.hpp"
 #include "dovetail/kernels/catalog.hpp"
@@ -51,26 +49,6 @@ std::string order_of(const timeline& run, command_kind kind) {
       names += (names.empty() ? "" : " ") + run.tasks[run.entries[at].ref.task];
   }
   return names;
-}
-
-scratch_folder::scratch_folder() {
-  std::string pattern = (std::filesystem::temp_directory_path() / "dovetail-test-XXXXXX").string();
-  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make " + pattern);
-  root_ = pattern;
-}
-
-scratch_folder::~scratch_folder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(root_, ignored);
-}
-
-std::string scratch_folder::write(std::string_view name, std::string_view bytes) const {
-  std::ofstream(path(name), std::ios::binary) << bytes;
-  return path(name);
-}
-
-std::size_t scratch_folder::file_count() const {
-  return static_cast<std::size_t>(std::distance(std::filesystem::directory_iterator(root_), {}));
 }
 
 }  // namespace dovetail::test

@@ -18,6 +18,9 @@ void order_by_batch(const planner& waiting, std::vector<job> jobs, std::vector<t
 void order_by_johnson(const planner& waiting, std::vector<job> jobs, std::vector<task_id>& order);
 void order_by_neh(const planner& waiting, std::vector<job> jobs, std::vector<task_id>& order);
 
+/// NEH with the flow shop in the simulator's place.
+void order_by_flow_shop(const planner& waiting, std::vector<job> jobs, std::vector<task_id>& order);
+
 /// Takes each waiting task out and puts it back where the simulated makespan is least. False if that gained
 /// nothing.
 bool reinsert_each(planner& waiting);

@@ -53,16 +53,21 @@ void insert_by_flow_shop(std::vector<job>& placed, const job& next) {
 
 }  // namespace
 
-void order_by_neh(const planner& waiting, std::vector<job> jobs, std::vector<task_id>& order) {
+void order_by_flow_shop(const planner& /*waiting*/, std::vector<job> jobs, std::vector<task_id>& order) {
   std::ranges::stable_sort(jobs, std::greater<>(), &job::total);
-  if (waiting.tasks().size() <= most_simulated) {
-    const std::size_t fixed = order.size();
-    for (const job& each : jobs) insert_by_simulation(waiting, order, fixed, each.id);
-    return;
-  }
   std::vector<job> placed;
   for (const job& each : jobs) insert_by_flow_shop(placed, each);
   for (const job& each : placed) order.push_back(each.id);
+}
+
+void order_by_neh(const planner& waiting, std::vector<job> jobs, std::vector<task_id>& order) {
+  if (waiting.tasks().size() > most_simulated) {
+    order_by_flow_shop(waiting, std::move(jobs), order);
+    return;
+  }
+  std::ranges::stable_sort(jobs, std::greater<>(), &job::total);
+  const std::size_t fixed = order.size();
+  for (const job& each : jobs) insert_by_simulation(waiting, order, fixed, each.id);
 }
 
 bool reinsert_each(planner& waiting) {

@@ -32,7 +32,8 @@ std::vector<std::vector<job>> groups_in(const planner& waiting) {
 class reorder final : public policy {
 public:
   explicit reorder(const arguments& given)
-      : method_(static_cast<method>(given.choice("method", {"batch", "neh", "johnson", "exact", "none"}))),
+      : method_(static_cast<method>(
+            given.choice("method", {"batch", "neh", "johnson", "exact", "quick", "none"}))),
         refine_(given.integer("refine", 0, 1'000)) {}
 
   void plan(planner& waiting) override {
@@ -46,11 +47,12 @@ public:
     }
     const auto heuristic = method_ == method::batch     ? order_by_batch
                            : method_ == method::johnson ? order_by_johnson
+                           : method_ == method::quick   ? order_by_flow_shop
                                                         : order_by_neh;
     std::vector<task_id> order;
     for (std::vector<job>& group : groups_in(waiting)) heuristic(waiting, std::move(group), order);
 
-    if (method_ == method::batch || method_ == method::johnson) {
+    if (method_ != method::neh && method_ != method::exact) {
       waiting.order(std::move(order));
       return;
     }
@@ -62,7 +64,7 @@ public:
   }
 
 private:
-  enum class method : std::uint8_t { batch, neh, johnson, exact, none };
+  enum class method : std::uint8_t { batch, neh, johnson, exact, quick, none };
   method method_;
   std::int64_t refine_;
 };
@@ -74,7 +76,8 @@ policy_info reorder_policy() {
       .name = "reorder",
       .summary = "Chooses the order of whole tasks with the model, and enforces it on lanes",
       .parameters = {{"method", "neh",
-                      fmt::format("batch, neh, johnson, exact (up to {} tasks), or none (file order)",
+                      fmt::format("batch, neh, johnson, exact (up to {} tasks), quick (neh without "
+                                  "simulating), or none (file order)",
                                   most_for_exact)},
                      {"refine", "2",
                       "passes in which neh tries each task in every other place; 0 is the published rule"}},

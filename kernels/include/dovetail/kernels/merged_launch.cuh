@@ -19,14 +19,9 @@
 #include <vector>
 
 #include "dovetail/backend/detail/handles.hpp"
+#include "dovetail/backend/launch_shape.hpp"
 
 namespace dovetail {
-
-/// What `blockIdx.x` and `gridDim.x` would be if the job had a launch of its own.
-struct job_block {
-  unsigned index = 0;
-  unsigned count = 1;
-};
 
 struct job_options {
   unsigned blocks = 1;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <stdexcept>
 
 namespace dovetail {
@@ -20,6 +21,11 @@ struct no_gpu_error : std::runtime_error {
 };
 
 namespace detail {
+
+/// For destructors, which have no one to throw to.
+inline void report_lost(const char* error) noexcept {
+  static_cast<void>(std::fprintf(stderr, "dovetail: %s\n", error));
+}
 
 inline no_gpu_error built_without_cuda() {
   return no_gpu_error{"this program was built without the CUDA Toolkit (12 or later)"};

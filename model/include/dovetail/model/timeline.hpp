@@ -46,6 +46,9 @@ struct timeline {
 
 namespace detail {
 
+/// As a timeline has them: the machine's, and then the issuing thread.
+[[nodiscard]] std::vector<std::string> names_of_engines(const machine& target);
+
 /// Positions in the entries, by start.
 [[nodiscard]] std::vector<std::size_t> by_start(const timeline& run);
 

@@ -1,17 +1,15 @@
 #pragma once
 
+#include <memory>
 #include <string>
-#include <vector>
 
 #include "dovetail/backend/detail/handles.hpp"
-#include "dovetail/backend/detail/worker_pool.hpp"
-#include "dovetail/model/command.hpp"
+#include "dovetail/backend/detail/stream_pool.hpp"
 #include "dovetail/model/detail/dice.hpp"
 
 namespace dovetail::detail {
 
-/// The first GPU that CUDA shows, and the pools that outlast a run: making a stream or a thread takes far
-/// longer than many a command.
+/// The first GPU that CUDA shows, as the testbed uses it.
 class gpu_context {
 public:
   /// Throws `no_gpu_error`.
@@ -20,10 +18,9 @@ public:
   [[nodiscard]] const cudaDeviceProp& properties() const { return properties_; }
   [[nodiscard]] const std::string& driver() const { return driver_; }
 
-  [[nodiscard]] cudaStream_t stream(stream_id number);
-  [[nodiscard]] event_handle take_event();
-  void give_back(event_handle event) { events_.push_back(std::move(event)); }
-  [[nodiscard]] worker_pool& workers() { return workers_; }
+  [[nodiscard]] stream_pool& pool() { return pool_; }
+  [[nodiscard]] cudaStream_t stream(stream_id number) { return pool_.stream(number); }
+  [[nodiscard]] worker_pool& workers() { return pool_.workers(); }
 
   /// Which copy queues the driver hands out next depends on those it used last, and decides in which order
   /// plain streams are served. This stirs them by chance, so that repeats do not all share one stroke of
@@ -31,14 +28,13 @@ public:
   void shuffle_copy_queues();
 
 private:
+  std::unique_ptr<detail::driver> calls_;
   cudaDeviceProp properties_{};
   std::string driver_;
-  std::vector<stream_handle> streams_;
-  std::vector<event_handle> events_;
   pinned_memory spare_on_host_;
   device_memory spare_on_device_;
   dice roll_{0};
-  worker_pool workers_;
+  stream_pool pool_;
 };
 
 }  // namespace dovetail::detail

@@ -26,13 +26,10 @@ struct releaser {
   }
 };
 
-using stream_handle = std::unique_ptr<CUstream_st, releaser<cudaStreamDestroy>>;
 using event_handle = std::unique_ptr<CUevent_st, releaser<cudaEventDestroy>>;
 using device_memory = std::unique_ptr<std::byte, releaser<cudaFree>>;
 using pinned_memory = std::unique_ptr<std::byte, releaser<cudaFreeHost>>;
 
-/// One that obeys the legacy default stream, as a plain program's streams do.
-[[nodiscard]] stream_handle make_stream();
 [[nodiscard]] event_handle make_event(unsigned flags = cudaEventDisableTiming);
 
 // These throw `input_error` where the memory runs out, since the workload asked for it.

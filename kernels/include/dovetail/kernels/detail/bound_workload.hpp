@@ -5,7 +5,8 @@
 #include <map>
 #include <vector>
 
-#include "dovetail/backend/detail/cuda_device.hpp"
+#include "dovetail/backend/detail/gpu_context.hpp"
+#include "dovetail/backend/detail/stream_device.hpp"
 #include "dovetail/kernels/detail/layout.hpp"
 #include "dovetail/kernels/detail/stand_in_sizing.hpp"
 #include "dovetail/kernels/detail/workspace.hpp"
@@ -21,7 +22,9 @@ public:
                  stand_in_sizing& sizing);
 
   void enqueue(command_ref ref, cudaStream_t stream) override;
-  void run_on_cpu(command_ref ref) override;
+  std::function<void()> cpu_job(command_ref ref) override {
+    return [this, ref] { run_on_cpu(ref); };
+  }
 
   /// Before each run: wipes the device's buffers and the tokens, so that nothing stale can pass for a result,
   /// and takes the real kernels' arrays out of the host's caches, so that they gain nothing from the run
@@ -43,6 +46,7 @@ private:
     std::uint32_t digest = 0;
   };
 
+  void run_on_cpu(command_ref ref);
   void place_tokens();
   void size_stand_ins(duration gap);
   void expect_digests(task_id id);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "dovetail/model/timeline.hpp"
 #include "dovetail/model/workload.hpp"
 
 namespace dovetail::detail {
@@ -61,6 +62,9 @@ private:
 
 /// Every command, each after all that it waits for. Throws `input_error`, naming the tasks, for a cycle.
 [[nodiscard]] std::vector<command_ref> topological_order(const workload& work);
+
+/// The edges among a timeline's entries, which must hold each of the workload's commands.
+[[nodiscard]] std::vector<dependency> dependencies_in(const timeline& run, const workload& work);
 
 /// When each task becomes known to a policy: at its arrival, but no sooner than the tasks that it waits for.
 [[nodiscard]] std::vector<duration> times_known(const workload& work);

@@ -47,7 +47,7 @@ class execution {
 public:
   execution(const schedule& planned, const machine& target);
 
-  [[nodiscard]] std::size_t commands() const { return numbers_.size(); }
+  [[nodiscard]] std::size_t commands() const { return commands_; }
   [[nodiscard]] timeline run(device& target) &&;
 
 private:
@@ -55,7 +55,7 @@ private:
 
   const workload* work_;
   const machine* emulated_;
-  command_numbers numbers_;
+  std::size_t commands_;
   std::unique_ptr<policy> policy_;
   dispatcher dispatcher_;
   timeline timeline_;

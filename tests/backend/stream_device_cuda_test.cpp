@@ -10,7 +10,9 @@ public:
   void enqueue(command_ref /*ref*/, cudaStream_t /*stream*/) override {
     detail::check(cudaErrorInvalidValue);
   }
-  void run_on_cpu(command_ref /*ref*/) override { throw std::runtime_error("the twin gave up"); }
+  std::function<void()> cpu_job(command_ref /*ref*/) override {
+    return [] { throw std::runtime_error("the twin gave up"); };
+  }
 };
 
 TEST_F(on_gpu, a_failed_command_is_named) {
@@ -18,7 +20,7 @@ TEST_F(on_gpu, a_failed_command_is_named) {
     const machine ideal = machine_from("ideal");
     const schedule planned = schedule_for(tasks_from(tasks), ideal, "serial");
     failing_binding work;
-    detail::cuda_device device(dynamic_cast<experiments::cuda_testbed&>(gpu()).context(), work);
+    detail::stream_device device(dynamic_cast<experiments::cuda_testbed&>(gpu()).context().pool(), work);
     return message_of<run_error>([&] { static_cast<void>(detail::execution(planned, ideal).run(device)); });
   };
   EXPECT_THAT(failure_of(R"({"name": "a", "kernel": "1 ms"})"),

@@ -1,15 +1,17 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <vector>
 
-#include "dovetail/backend/detail/gpu_context.hpp"
+#include "dovetail/backend/detail/event_clock.hpp"
+#include "dovetail/backend/detail/stream_pool.hpp"
 #include "dovetail/model/detail/window.hpp"
 #include "dovetail/model/device.hpp"
 
 namespace dovetail::detail {
 
-/// Gives commands their buffers and their code. Either call may throw, which fails the command.
+/// Gives commands their buffers and their code. Any call may throw, which fails the command.
 class binding {
 public:
   binding() = default;
@@ -17,26 +19,33 @@ public:
   binding& operator=(const binding&) = delete;
   virtual ~binding() = default;
 
-  /// Makes exactly one copy, memset or launch on the stream; tracing counts on that.
-  virtual void enqueue(command_ref ref, cudaStream_t stream) = 0;
+  /// The testbed's tracing counts on exactly one copy, memset or launch.
+  virtual void enqueue(command_ref ref, stream_ref stream) = 0;
 
-  /// Called on a worker thread.
-  virtual void run_on_cpu(command_ref ref) = 0;
+  /// What a worker thread is to run.
+  [[nodiscard]] virtual std::function<void()> cpu_job(command_ref ref) = 0;
+
+  /// Whether its completion should have the GPU's own times, which costs microseconds. Asked before
+  /// `enqueue`.
+  [[nodiscard]] virtual bool wants_times(command_ref /*ref*/) { return false; }
 };
 
-/// The GPU and the CPU workers, for one run. Its clock starts when it is made.
-class cuda_device final : public device {
+/// A driver's streams and the CPU workers, for one run. Its clock starts when it is made.
+class stream_device final : public device {
 public:
-  cuda_device(gpu_context& context, binding& work);
-  cuda_device(const cuda_device&) = delete;
-  cuda_device& operator=(const cuda_device&) = delete;
+  stream_device(stream_pool& pool, binding& work);
+  stream_device(const stream_device&) = delete;
+  stream_device& operator=(const stream_device&) = delete;
 
   /// Waits for what is still running, which may be using the binding's buffers.
-  ~cuda_device() override;
+  ~stream_device() override;
 
   [[nodiscard]] duration now() const override { return std::chrono::steady_clock::now() - origin_; }
   ticket issue(const request& next) override;
   void wait(std::optional<duration> deadline, std::vector<completion>& finished) override;
+
+  /// Must come before any command that wants times.
+  void prepare_timing() { event_clock_.emplace(pool_->calls(), pool_->stream(0), origin_); }
 
   [[nodiscard]] std::chrono::steady_clock::time_point origin() const { return origin_; }
 
@@ -44,7 +53,8 @@ private:
   struct operation {
     command_ref ref;
     duration issued{};
-    event_handle done;  ///< CUDA cannot record an event afterwards, so every GPU command gets one.
+    owned_event began;  ///< Only if it is timed.
+    owned_event done;   ///< CUDA cannot record an event afterwards, so every GPU command gets one.
     std::optional<ticket> next_in_stream;
     bool is_over = false;
   };
@@ -59,17 +69,19 @@ private:
   void enqueue(ticket number, const request& next);
   void run_on_host(const request& next);
   void poll();
+  [[nodiscard]] bool try_complete(ticket number);
   bool poll_stream(stream_queue& queue);
   void complete(ticket number, duration start, duration end,
                 std::optional<std::string> failure = std::nullopt);
 
-  gpu_context* context_;
+  stream_pool* pool_;
   binding* binding_;
   window<operation> operations_;
   std::vector<stream_queue> busy_streams_;
   std::vector<completion> unreported_;
   std::vector<worker_pool::result> cpu_results_;
   std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
+  std::optional<event_clock> event_clock_;
 };
 
 }  // namespace dovetail::detail

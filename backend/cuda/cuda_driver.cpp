@@ -1,0 +1,253 @@
+#include <array>
+
+#include <cuda.h>
+#include <fmt/core.h>
+#include <nvtx3/nvToolsExt.h>
+
+#include "copy_kernel.hpp"
+#include "dovetail/backend/detail/driver.hpp"
+#include "dovetail/backend/detail/handles.hpp"
+#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/errors.hpp"
+
+namespace dovetail::detail {
+namespace {
+
+/// Makes a GPU current for one call, and leaves the thread as it was.
+class visit {
+public:
+  explicit visit(std::optional<int> index) {
+    int current = 0;
+    if (!index || cudaGetDevice(&current) != cudaSuccess || current == *index) return;
+    before_ = current;
+    report(cudaSetDevice(*index));
+  }
+  visit(const visit&) = delete;
+  visit& operator=(const visit&) = delete;
+  ~visit() {
+    if (before_) report(cudaSetDevice(*before_));
+  }
+
+private:
+  std::optional<int> before_;
+};
+
+/// The runtime has no call that gives an allocation's bounds.
+decltype(&cuPointerGetAttributes) find_attributes_call() {
+  constexpr unsigned since = 12'000;
+  void* found = nullptr;
+#if CUDART_VERSION >= 12050
+  check(cudaGetDriverEntryPointByVersion("cuPointerGetAttributes", &found, since, cudaEnableDefault));
+#else
+  static_assert(CUDART_VERSION >= since);
+  check(cudaGetDriverEntryPoint("cuPointerGetAttributes", &found, cudaEnableDefault));
+#endif
+  return reinterpret_cast<decltype(&cuPointerGetAttributes)>(found);
+}
+
+void check_allocation(cudaError_t status, std::size_t bytes, std::string_view kind) {
+  if (status != cudaErrorMemoryAllocation) return check(status);
+  cudaGetLastError();
+  throw run_error(fmt::format("CUDA: {} of {} memory is more than is free", pretty(byte_count{bytes}), kind));
+}
+
+class cuda_driver final : public driver {
+public:
+  explicit cuda_driver(gpu_properties card) : properties_(std::move(card)) {
+    int count = 0;
+    check(cudaGetDeviceCount(&count));
+    if (count > 1) among_several_ = properties_.index;
+    const visit here(among_several_);
+    if (const cudaError_t status = cudaFree(nullptr); status != cudaSuccess)
+      throw no_gpu_error(cudaGetErrorString(status));
+    get_attributes_ = find_attributes_call();
+
+    int has_pools = 0;
+    check(cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, properties_.index));
+    if (has_pools == 0) return;
+    // The default pool gives all back at each sync, and then takes far longer than a launch to grow again.
+    cudaMemPoolProps wanted{};
+    wanted.allocType = cudaMemAllocationTypePinned;
+    wanted.location = {cudaMemLocationTypeDevice, properties_.index};
+    cudaMemPool_t pool = nullptr;
+    check(cudaMemPoolCreate(&pool, &wanted));
+    pool_.reset(pool);
+    std::uint64_t kept = mebibytes(64).count;
+    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept));
+  }
+
+  [[nodiscard]] const gpu_properties& properties() const override { return properties_; }
+  void make_current() override { check(cudaSetDevice(properties_.index)); }
+
+  stream_ref create_stream() override {
+    const visit here(among_several_);
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreate(&stream));
+    return stream;
+  }
+
+  stream_ref legacy_stream() override { return cudaStreamLegacy; }
+
+  event_ref create_event(bool is_timed) override {
+    const visit here(among_several_);
+    return make_event(is_timed ? cudaEventDefault : cudaEventDisableTiming).release();
+  }
+
+  void destroy(stream_ref stream) noexcept override { report(cudaStreamDestroy(stream)); }
+  void destroy(event_ref event) noexcept override { report(cudaEventDestroy(event)); }
+  void record(event_ref event, stream_ref stream) override { check(cudaEventRecord(event, stream)); }
+  void wait_for(event_ref event, stream_ref waiting) override { check(cudaStreamWaitEvent(waiting, event)); }
+  void synchronize(stream_ref stream) override { check(cudaStreamSynchronize(stream)); }
+
+  bool has_passed(event_ref event) override {
+    const cudaError_t status = cudaEventQuery(event);
+    if (status != cudaErrorNotReady) check(status);
+    return status == cudaSuccess;
+  }
+
+  duration elapsed(event_ref from, event_ref to) override {
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, from, to));
+    return std::chrono::round<std::chrono::nanoseconds>(from_us(1e3 * milliseconds));
+  }
+
+  void synchronize_device() override {
+    const visit here(among_several_);
+    check(cudaDeviceSynchronize());
+  }
+
+  byte_count free_memory() override {
+    const visit here(among_several_);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total));
+    return {free};
+  }
+
+  std::byte* allocate(memory_space space, std::size_t bytes) override {
+    const visit here(among_several_);
+    void* memory = nullptr;
+    if (space == memory_space::device) {
+      check_allocation(cudaMalloc(&memory, bytes), bytes, "device");
+    } else {
+      check_allocation(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped), bytes, "pinned host");
+    }
+    return static_cast<std::byte*>(memory);
+  }
+
+  void release(memory_space space, std::byte* memory) noexcept override {
+    report(space == memory_space::device ? cudaFree(memory) : cudaFreeHost(memory));
+  }
+
+  std::byte* allocate_on(stream_ref stream, std::size_t bytes) override {
+    if (!pool_) return allocate(memory_space::device, bytes);
+    void* memory = nullptr;
+    check_allocation(cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream), bytes, "device");
+    return static_cast<std::byte*>(memory);
+  }
+
+  void release_on(stream_ref stream, std::byte* memory) noexcept override {
+    report(pool_ ? cudaFreeAsync(memory, stream) : cudaFree(memory));
+  }
+
+  memory_region locate(const std::byte* address) override {
+    unsigned type = 0;
+    unsigned is_managed = 0;
+    CUdeviceptr on_device = 0;
+    CUdeviceptr first = 0;
+    std::size_t size = 0;
+    std::array wanted{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                      CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                      CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    std::array<void*, wanted.size()> answers{&type, &is_managed, &on_device, &first, &size};
+    const auto given = reinterpret_cast<CUdeviceptr>(address);
+    if (get_attributes_(wanted.size(), wanted.data(), answers.data(), given) != CUDA_SUCCESS ||
+        is_managed != 0)
+      return {};
+    if (type == CU_MEMORYTYPE_DEVICE) return {memory_space::device, first, size};
+    if (type == CU_MEMORYTYPE_HOST && on_device == given) return {memory_space::pinned, first, size};
+    return {};
+  }
+
+  void copy(copy_piece first, copy_rows rows, stream_ref stream) override {
+    check(rows.count == 1 ? cudaMemcpyAsync(first.to, first.from, first.bytes, cudaMemcpyDefault, stream)
+                          : cudaMemcpy2DAsync(first.to, rows.to_pitch, first.from, rows.from_pitch,
+                                              first.bytes, rows.count, cudaMemcpyDefault, stream));
+  }
+
+  void copy_scattered(std::span<const copy_piece> pieces, stream_ref stream) override {
+    const copy_piece* first = pieces.data();
+    std::size_t count = pieces.size();
+    std::array<void*, 2> arguments{static_cast<void*>(&first), &count};
+    // A block on each multiprocessor fills the link, and leaves room for the user's kernels.
+    launch(copy_kernel(), {std::min<std::size_t>(count, properties_.multiprocessors), copy_kernel_threads},
+           arguments.data(), stream);
+  }
+
+  void zero(std::byte* memory, std::size_t bytes, stream_ref stream) override {
+    check(cudaMemsetAsync(memory, 0, bytes, stream));
+  }
+
+  void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) override {
+    const visit here(among_several_);
+    if (shape.shared_bytes > kibibytes(48).count) allow_shared_memory(entry, shape.shared_bytes);
+    const auto as_dim3 = [](extent size) { return dim3(size.x, size.y, size.z); };
+    const cudaError_t status = cudaLaunchKernel(entry, as_dim3(shape.blocks), as_dim3(shape.threads),
+                                                arguments, shape.shared_bytes, stream);
+    if (status == cudaSuccess) return;
+    cudaGetLastError();  // Or the user's next launch would be blamed for it.
+    throw run_error(
+        fmt::format("CUDA: {} ({}), in a launch of {:.0f} blocks with {:.0f} threads and {} of shared memory",
+                    cudaGetErrorString(status), cudaGetErrorName(status), shape.blocks.count(),
+                    shape.threads.count(), pretty(byte_count{shape.shared_bytes})));
+  }
+
+  void push_range(const char* name) noexcept override { nvtxRangePushA(name); }
+  void pop_range() noexcept override { nvtxRangePop(); }
+
+private:
+  /// The limit belongs to the kernel, so it is never lowered. If it cannot be raised, the launch says so.
+  void allow_shared_memory(const void* entry, std::size_t bytes) const {
+    cudaFuncAttributes kernel{};
+    check(cudaFuncGetAttributes(&kernel, entry));
+    if (bytes > static_cast<std::size_t>(kernel.maxDynamicSharedSizeBytes) &&
+        bytes + kernel.sharedSizeBytes <= properties_.shared_memory_per_block.count)
+      check(
+          cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(bytes)));
+  }
+
+  gpu_properties properties_;
+  std::optional<int> among_several_;
+  decltype(&cuPointerGetAttributes) get_attributes_ = nullptr;
+  std::unique_ptr<CUmemPoolHandle_st, releaser<cudaMemPoolDestroy>> pool_;
+};
+
+}  // namespace
+
+std::vector<gpu_properties> list_gpus() {
+  int version = 0;
+  if (cudaDriverGetVersion(&version) != cudaSuccess || version == 0)
+    throw no_gpu_error("no NVIDIA driver is installed");
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess)
+    throw no_gpu_error(cudaGetErrorString(status));
+  std::vector<gpu_properties> cards;
+  for (int index = 0; index < count; ++index) {
+    cudaDeviceProp card{};
+    check(cudaGetDeviceProperties(&card, index));
+    cards.push_back({.index = index,
+                     .name = std::data(card.name),
+                     .compute_capability = 10 * card.major + card.minor,
+                     .memory = {card.totalGlobalMem},
+                     .multiprocessors = static_cast<unsigned>(card.multiProcessorCount),
+                     .shared_memory_per_block = {card.sharedMemPerBlockOptin},
+                     .copies_both_ways = card.asyncEngineCount >= 2});
+  }
+  return cards;
+}
+
+std::unique_ptr<driver> open_driver(const gpu_properties& card) {
+  return std::make_unique<cuda_driver>(card);
+}
+
+}  // namespace dovetail::detail

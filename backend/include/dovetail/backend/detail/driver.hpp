@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "dovetail/backend/gpu_properties.hpp"
+#include "dovetail/backend/launch_shape.hpp"
+
+struct CUevent_st;  // NOLINT(readability-identifier-naming): CUDA's name.
+
+namespace dovetail::detail {
+
+using event_ref = CUevent_st*;
+
+enum class memory_space : std::uint8_t {
+  device,
+  pinned,  ///< The GPU reaches it at the same address.
+  pageable,
+};
+
+/// The allocation that an address lies in. Pageable memory has no known bounds.
+struct memory_region {
+  memory_space space = memory_space::pageable;
+  std::uintptr_t first = 0;
+  std::size_t size = 0;
+
+  [[nodiscard]] bool holds(const std::byte* from, std::size_t bytes) const {
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(from) - first;
+    return offset <= size && bytes <= size - offset;
+  }
+};
+
+struct copy_piece {
+  std::byte* to = nullptr;
+  const std::byte* from = nullptr;
+  std::size_t bytes = 0;
+};
+
+/// The rows that follow a copy's first piece.
+struct copy_rows {
+  std::size_t count = 1;
+  std::size_t to_pitch = 0;
+  std::size_t from_pitch = 0;
+};
+
+/// The calls of CUDA that Dovetail's streams, memory and pipeline make, for one GPU and from any thread.
+/// Tests put threads in its place. A call that fails throws `run_error`.
+class driver {
+public:
+  driver() = default;
+  driver(const driver&) = delete;
+  driver& operator=(const driver&) = delete;
+  virtual ~driver() = default;
+
+  [[nodiscard]] virtual const gpu_properties& properties() const = 0;
+
+  /// Makes this GPU the one for the calling thread's own CUDA calls.
+  virtual void make_current() = 0;
+
+  /// One that obeys the legacy default stream, as a plain program's streams do.
+  [[nodiscard]] virtual stream_ref create_stream() = 0;
+  [[nodiscard]] virtual stream_ref legacy_stream() = 0;
+  [[nodiscard]] virtual event_ref create_event(bool is_timed) = 0;
+  virtual void destroy(stream_ref stream) noexcept = 0;
+  virtual void destroy(event_ref event) noexcept = 0;
+
+  virtual void record(event_ref event, stream_ref stream) = 0;
+  virtual void wait_for(event_ref event, stream_ref waiting) = 0;
+  [[nodiscard]] virtual bool has_passed(event_ref event) = 0;
+  [[nodiscard]] virtual duration elapsed(event_ref from, event_ref to) = 0;
+  virtual void synchronize(stream_ref stream) = 0;
+  virtual void synchronize_device() = 0;
+
+  [[nodiscard]] virtual byte_count free_memory() = 0;
+  [[nodiscard]] virtual std::byte* allocate(memory_space space, std::size_t bytes) = 0;
+  virtual void release(memory_space space, std::byte* memory) noexcept = 0;
+
+  /// Device memory that comes and goes in the stream's order, without waiting for the GPU.
+  [[nodiscard]] virtual std::byte* allocate_on(stream_ref stream, std::size_t bytes) = 0;
+  virtual void release_on(stream_ref stream, std::byte* memory) noexcept = 0;
+
+  [[nodiscard]] virtual memory_region locate(const std::byte* address) = 0;
+
+  /// A pageable source may be changed once this returns.
+  virtual void copy(copy_piece first, copy_rows rows, stream_ref stream) = 0;
+
+  /// In one launch. The list is in pinned memory, and none of the pieces is pageable.
+  virtual void copy_scattered(std::span<const copy_piece> pieces, stream_ref stream) = 0;
+  virtual void zero(std::byte* memory, std::size_t bytes, stream_ref stream) = 0;
+  virtual void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) = 0;
+
+  /// Names the calling thread's calls for profilers. Ranges nest.
+  virtual void push_range(const char* name) noexcept = 0;
+  virtual void pop_range() noexcept = 0;
+};
+
+struct driver_releaser {
+  driver* calls = nullptr;
+  void operator()(auto* handle) const noexcept { calls->destroy(handle); }
+};
+
+using owned_stream = std::unique_ptr<CUstream_st, driver_releaser>;
+using owned_event = std::unique_ptr<CUevent_st, driver_releaser>;
+
+[[nodiscard]] inline owned_stream own_stream(driver& calls) { return {calls.create_stream(), {&calls}}; }
+[[nodiscard]] inline owned_event own_event(driver& calls, bool is_timed) {
+  return {calls.create_event(is_timed), {&calls}};
+}
+
+// These throw `no_gpu_error`.
+[[nodiscard]] std::vector<gpu_properties> list_gpus();
+[[nodiscard]] std::unique_ptr<driver> open_driver(const gpu_properties& card);
+
+}  // namespace dovetail::detail

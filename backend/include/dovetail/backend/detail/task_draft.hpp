@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <memory>
+#include <string_view>
+
+#include "dovetail/backend/launch_shape.hpp"
+#include "dovetail/backend/task_buffer.hpp"
+#include "dovetail/model/command.hpp"
+
+namespace dovetail {
+
+struct task_options {
+  std::string_view name = "task";  ///< With the id, for errors, profilers and recordings.
+  int priority = 0;                ///< For policies that heed it.
+
+  /// It may share its copies and launches with tasks that do the same steps. Its buffers are then aligned
+  /// only for their elements, and it fails when any of those fails.
+  bool mergeable = false;
+};
+
+namespace detail {
+
+class task_queue;
+struct task_list;
+
+using address_finder = std::function<std::byte*(const buffer_place&)>;
+using stream_call = std::function<void(stream_ref, const address_finder&)>;
+
+/// A task while its producer writes it: all of `pipeline_task` that needs no types.
+class task_draft {
+public:
+  task_draft(task_queue& queue, std::uint64_t id, const task_options& options);
+  task_draft(task_draft&& other) noexcept;
+  ~task_draft();
+
+  [[nodiscard]] buffer_place add_buffer(std::size_t count, std::size_t each, std::size_t alignment);
+  void add_copy(command_kind kind, const buffer_place& device, std::size_t device_bytes, const void* host,
+                std::size_t host_bytes);
+
+  /// Its arguments follow.
+  void add_launch(const void* entry, const void* merged_entry, const launch_shape& shape);
+  /// With a place, the value begins with a pointer that is to point there.
+  void add_argument(const void* value, std::size_t size, std::size_t alignment, const buffer_place* place);
+
+  /// Calls of one `kind` are timed together.
+  void add_call(const void* kind, stream_call call);
+  void check_owner(const buffer_place& place);
+
+  [[nodiscard]] std::future<void> completion();
+  void end();
+
+private:
+  task_list& list();
+  [[noreturn]] void refuse(std::string_view cause);
+
+  task_queue* queue_;
+  std::unique_ptr<task_list> list_;  // Null once it has ended.
+  std::uint64_t owner_;
+  int exceptions_before_;
+  bool is_spoilt_ = false;
+};
+
+}  // namespace detail
+}  // namespace dovetail

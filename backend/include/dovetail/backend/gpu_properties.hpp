@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "dovetail/model/units.hpp"
+
+namespace dovetail {
+
+struct gpu_properties {
+  int index = 0;  ///< As `cudaSetDevice` takes it.
+  std::string name;
+  int compute_capability = 0;  ///< 90 for 9.0.
+  byte_count memory;
+  unsigned multiprocessors = 0;
+  byte_count shared_memory_per_block;  ///< The most that a kernel can ask for.
+  bool copies_both_ways = false;       ///< At the same time.
+};
+
+/// Numbers are the least that will do.
+struct gpu_requirements {
+  std::optional<int> index;
+  std::string name_contains;
+  int compute_capability = 0;
+  byte_count memory;
+  unsigned multiprocessors = 0;
+  byte_count shared_memory_per_block;
+  bool copies_both_ways = false;
+};
+
+}  // namespace dovetail

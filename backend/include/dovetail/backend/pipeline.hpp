@@ -1,0 +1,73 @@
+#pragma once
+
+// Runs a program's tasks under any policy; docs/pipeline.md is the manual.
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "dovetail/backend/gpu.hpp"
+#include "dovetail/backend/pipeline_task.hpp"
+#include "dovetail/scheduler/registry.hpp"
+
+namespace dovetail {
+
+namespace detail {
+class runtime;
+}
+
+struct pipeline_options {
+  std::string policy = "reorder:method=quick";
+  policy_registry policies = built_in_policies();
+  std::optional<byte_count>
+      memory;                     ///< The most device memory that it takes; by default half of what is free.
+  std::size_t slots = 16;         ///< Tasks that are planned together, and that hold memory together.
+  std::size_t queue = 4096;       ///< With this many unfinished tasks, ending one more waits.
+  std::optional<machine> target;  ///< What the policy plans on; by default it learns the link as it goes.
+  bool record = false;            ///< Times every command and keeps every task, for `recorded`.
+};
+
+struct pipeline_statistics {
+  std::uint64_t finished = 0;  ///< Tasks, the failed ones among them.
+  std::uint64_t failed = 0;
+  std::uint64_t copies = 0;  ///< As issued: one that tasks share counts once.
+  std::uint64_t launches = 0;
+  byte_count device_memory;  ///< The most that it has held.
+  byte_count pinned_memory;
+};
+
+/// A task did not finish. The message names it and the cause.
+struct task_error : run_error {
+  task_error(std::uint64_t task, const std::string& message) : run_error(message), id(task) {}
+  std::uint64_t id;
+};
+
+/// Any number of threads may use one. Its tasks are independent, and finish in any order.
+class pipeline {
+public:
+  /// Throws `input_error` for options that make no sense.
+  explicit pipeline(const gpu& card = gpu(), const pipeline_options& options = {});
+  pipeline(const pipeline&) = delete;
+  pipeline& operator=(const pipeline&) = delete;
+
+  /// Waits for all tasks. A failure that `synchronize` has not thrown goes to standard error.
+  ~pipeline();
+
+  /// The task must end before the pipeline does.
+  [[nodiscard]] pipeline_task begin(std::uint64_t id, const task_options& options = {});
+
+  /// Waits for every task that has ended so far. Then throws the first `task_error` since the last call, if
+  /// any. The other tasks keep their results, and the pipeline goes on.
+  void synchronize();
+
+  [[nodiscard]] pipeline_statistics statistics() const;
+
+  /// The tasks that have finished well so far. Throws `input_error` without the option `record`.
+  [[nodiscard]] recording recorded() const;
+
+private:
+  std::unique_ptr<detail::runtime> runtime_;
+};
+
+}  // namespace dovetail

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <concepts>
+#include <future>
+#include <ranges>
+#include <type_traits>
+#include <utility>
+
+#include "dovetail/backend/detail/job_table.hpp"
+#include "dovetail/backend/detail/task_draft.hpp"
+
+namespace dovetail {
+
+namespace detail {
+
+/// It is used long after the call, so it must not be a temporary that owns its elements.
+template <typename Range>
+concept lasting_array = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
+                        std::ranges::borrowed_range<Range>;
+
+template <typename Range, typename T>
+concept lasting_array_of = lasting_array<Range> && std::is_same_v<std::ranges::range_value_t<Range>, T>;
+
+template <typename Argument, typename Parameter>
+inline constexpr bool suits =
+    std::is_convertible_v<const Argument&, Parameter> && std::is_trivially_copyable_v<Parameter> &&
+    alignof(Parameter) <= argument_alignment;
+template <typename T, typename Parameter>
+inline constexpr bool suits<task_buffer<T>, Parameter> = view_of<Parameter, T>;
+
+}  // namespace detail
+
+/// The steps of one task, which run in the order in which they are given, some time after it has ended. It
+/// ends with its scope, or at `end`. If a step is refused or an exception leaves the scope, none of it runs.
+///
+/// Host memory may be pinned or pageable. It must stay, untouched, until the task has finished. A step that
+/// makes no sense throws an `input_error` that names the task.
+class pipeline_task {
+public:
+  explicit pipeline_task(detail::task_draft draft) : draft_(std::move(draft)) {}
+
+  /// It begins with whatever an earlier task left there.
+  template <typename T>
+  [[nodiscard]] task_buffer<T> allocate(std::size_t size) {
+    static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= 256);
+    return {draft_.add_buffer(size, sizeof(T), alignof(T)), size};
+  }
+
+  /// Into a new buffer.
+  template <detail::lasting_array Range>
+  [[nodiscard]] auto copy_in(Range&& from) {
+    const auto to = allocate<std::ranges::range_value_t<Range>>(std::ranges::size(from));
+    copy_in(from, to);
+    return to;
+  }
+
+  template <typename T, detail::lasting_array_of<T> Range>
+  void copy_in(Range&& from, const task_buffer<T>& to) {
+    draft_.add_copy(command_kind::h2d, to.place(), sizeof(T) * to.size(), std::ranges::data(from),
+                    sizeof(T) * std::ranges::size(from));
+  }
+
+  template <typename T, detail::lasting_array_of<T> Range>
+    requires std::ranges::output_range<Range, T>
+  void copy_out(const task_buffer<T>& from, Range&& to) {
+    draft_.add_copy(command_kind::d2h, from.place(), sizeof(T) * from.size(), std::ranges::data(to),
+                    sizeof(T) * std::ranges::size(to));
+  }
+
+  /// A `__global__` function. Arguments other than this task's buffers are copied now.
+  template <typename... Parameters, typename... Arguments>
+    requires(sizeof...(Arguments) == sizeof...(Parameters) && (detail::suits<Arguments, Parameters> && ...))
+  void launch(void (*entry)(Parameters...), const launch_shape& shape, const Arguments&... arguments) {
+    draft_.add_launch(reinterpret_cast<const void*>(entry), nullptr, shape);
+    (add_argument<Parameters>(arguments), ...);
+  }
+
+  /// A functor with one `__device__ void operator()(job_block, parameters...) const`, which it reads in place
+  /// of `blockIdx` and `gridDim`. Only these launches can be shared.
+  template <typename Job, typename... Arguments>
+    requires std::is_class_v<Job>
+  void launch(const Job& job, const launch_shape& shape, const Arguments&... arguments) {
+    launch_job(job, static_cast<decltype(&Job::operator())>(nullptr), shape, arguments...);
+  }
+
+  /// For libraries such as cuFFT. The scheduler's thread calls `enqueue(stream, arguments...)`, with pointers
+  /// in place of this task's buffers. It must put its work on that stream, and not wait. If it throws, the
+  /// task fails.
+  template <typename Enqueue, typename... Arguments>
+  void call(Enqueue enqueue, const Arguments&... arguments) {
+    static char kind = 0;
+    (check_owner(arguments), ...);
+    draft_.add_call(&kind,
+                    [=](stream_ref stream, [[maybe_unused]] const detail::address_finder& find) mutable {
+                      enqueue(stream, resolved(arguments, find)...);
+                    });
+  }
+
+  /// Ready once the outputs are on the host, or with a `task_error`. Ask once, and before the task ends.
+  [[nodiscard]] std::future<void> completion() { return draft_.completion(); }
+
+  /// Hands it to the pipeline, and waits only if the queue is full.
+  void end() { draft_.end(); }
+
+private:
+  template <typename Job, typename... Parameters, typename... Arguments>
+  void launch_job(const Job& job, void (Job::* /*signature*/)(job_block, Parameters...) const,
+                  const launch_shape& shape, const Arguments&... arguments) {
+    static_assert(detail::suits<Job, Job>, "a functor is copied to the device byte by byte");
+    static_assert((detail::suits<Arguments, Parameters> && ...), "an argument does not suit its parameter");
+    using kernels = detail::job_kernels<Job, Parameters...>;
+    draft_.add_launch(kernels::alone(), kernels::merged(), shape);
+    add_argument<Job>(job);
+    (add_argument<Parameters>(arguments), ...);
+  }
+
+  template <typename Parameter, typename Argument>
+  void add_argument(const Argument& given) {
+    const auto value = static_cast<Parameter>(given);
+    draft_.add_argument(static_cast<const void*>(&value), sizeof(Parameter), alignof(Parameter), nullptr);
+  }
+
+  template <typename Parameter, typename T>
+  void add_argument(const task_buffer<T>& given) {
+    const device_span<T> span(nullptr, given.size());
+    draft_.add_argument(&span, sizeof(Parameter), alignof(Parameter), &given.place());
+  }
+
+  static void check_owner(const auto& /*value*/) {}
+  template <typename T>
+  void check_owner(const task_buffer<T>& buffer) {
+    draft_.check_owner(buffer.place());
+  }
+
+  static const auto& resolved(const auto& value, const detail::address_finder& /*find*/) { return value; }
+  template <typename T>
+  static T* resolved(const task_buffer<T>& buffer, const detail::address_finder& find) {
+    return reinterpret_cast<T*>(find(buffer.place()));
+  }
+
+  detail::task_draft draft_;
+};
+
+}  // namespace dovetail

@@ -1,0 +1,150 @@
+#include "dovetail/backend/detail/gpu_state.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "dovetail/backend/detail/recorder.hpp"
+#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/text.hpp"
+
+namespace dovetail::detail {
+namespace {
+
+copy_piece piece_of(void* to, const void* from, std::size_t bytes) {
+  return {static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes};
+}
+
+}  // namespace
+
+std::size_t bytes_of(std::size_t count, std::size_t each) {
+  if (count > max_size.count / each)
+    throw run_error(fmt::format("{} elements of {} bytes are more than any memory holds", count, each));
+  return count * each;
+}
+
+gpu_state::gpu_state(std::shared_ptr<driver> calls) : driver_(std::move(calls)) {}
+
+memory_block gpu_state::allocate(std::size_t bytes) {
+  if (bytes == 0) return {};
+  return {driver_->allocate_on(stream(), bytes), [self = shared_from_this()](std::byte* memory) {
+            self->driver_->release_on(self->stream(), memory);
+          }};
+}
+
+memory_block gpu_state::allocate_pinned(std::size_t bytes) {
+  if (bytes == 0) return {};
+  return {driver_->allocate(memory_space::pinned, bytes),
+          [calls = driver_](std::byte* memory) { calls->release(memory_space::pinned, memory); }};
+}
+
+template <typename Enqueue>
+void gpu_state::issue(std::string_view name, const command& what, bool is_aside, Enqueue enqueue) {
+  stream_ref on = is_aside ? aside_.get() : stream();
+  if (!clock_) {
+    enqueue(on);
+    return;
+  }
+  timed_command timed{fmt::format("{}#{}", name, recorded_.size()),
+                      what,
+                      is_aside,
+                      std::chrono::steady_clock::now() - origin_,
+                      own_event(*driver_, true),
+                      own_event(*driver_, true)};
+  driver_->record(timed.began.get(), on);
+  enqueue(on);
+  driver_->record(timed.ended.get(), on);
+  recorded_.push_back(std::move(timed));
+}
+
+void gpu_state::copy(std::string_view name, command_kind kind, copy_piece piece, bool is_aside) {
+  if (piece.bytes == 0) return;
+  const std::byte* on_host = kind == command_kind::h2d ? piece.from : piece.to;
+  const bool pageable = clock_ && is_copy(kind) && driver_->locate(on_host).space == memory_space::pageable;
+  issue(name, {.kind = kind, .pageable = pageable, .bytes = {piece.bytes}}, is_aside,
+        [&](stream_ref on) { driver_->copy(piece, {}, on); });
+  if (!is_copy(kind)) return;
+  ++(kind == command_kind::h2d ? counts_.uploads : counts_.downloads);
+  (kind == command_kind::h2d ? counts_.uploaded : counts_.downloaded).count += piece.bytes;
+}
+
+void gpu_state::upload(void* to, const void* from, std::size_t bytes) {
+  copy("upload", command_kind::h2d, piece_of(to, from, bytes), false);
+}
+
+void gpu_state::copy_within(void* to, const void* from, std::size_t bytes) {
+  copy("copy", command_kind::d2d, piece_of(to, from, bytes), false);
+}
+
+void gpu_state::download(void* to, const void* from, std::size_t bytes) {
+  copy("download", command_kind::d2h, piece_of(to, from, bytes), false);
+  driver_->synchronize(stream());
+}
+
+void gpu_state::download_aside(void* to, const void* from, std::size_t bytes) {
+  driver_->record(fork_.get(), stream());
+  driver_->wait_for(fork_.get(), aside_.get());
+  copy("download", command_kind::d2h, piece_of(to, from, bytes), true);
+}
+
+void gpu_state::await_aside() { driver_->synchronize(aside_.get()); }
+
+void gpu_state::zero(void* memory, std::size_t bytes) {
+  if (bytes == 0) return;
+  issue("zero", {.kind = command_kind::memset, .bytes = {bytes}}, false,
+        [&](stream_ref on) { driver_->zero(static_cast<std::byte*>(memory), bytes, on); });
+}
+
+void gpu_state::launch(const void* entry, const launch_shape& shape, void** arguments,
+                       const std::string& name) {
+  if (shape.blocks.count() == 0) return;
+  try {
+    issue(name, {.kind = command_kind::kernel}, false,
+          [&](stream_ref on) { driver_->launch(entry, shape, arguments, on); });
+  } catch (const run_error& error) {
+    throw run_error(fmt::format("launching {} failed: {}", quote(name), error.what()));
+  }
+  ++counts_.launches;
+}
+
+void gpu_state::synchronize() {
+  driver_->synchronize(stream());
+  await_aside();
+}
+
+void gpu_state::start_recording() {
+  recorded_.clear();
+  origin_ = std::chrono::steady_clock::now();
+  clock_.emplace(*driver_, stream(), origin_);
+}
+
+recording gpu_state::stop_recording() {
+  if (!clock_) throw input_error("stop_recording needs start_recording before it");
+  synchronize();
+  recorder tasks;
+  std::array<std::optional<task_id>, 2> last_on;
+  for (task_id id = 0; id < recorded_.size(); ++id) {
+    const timed_command& each = recorded_[id];
+    const stream_id on = each.is_aside ? 1 : 0;
+    task work{.name = each.name, .commands = {each.what}, .arrival = each.issued, .stream = on};
+    for (const auto& earlier : std::span(last_on).first(each.is_aside ? 2 : 1)) {
+      if (earlier) work.after.push_back(*earlier);
+    }
+    last_on.at(on) = id;
+    const auto [start, end] = clock_->span_of(each.began.get(), each.ended.get());
+    tasks.add(id, std::move(work),
+              std::array{timeline_entry{.kind = each.what.kind,
+                                        .stream = on,
+                                        .bytes = each.what.bytes,
+                                        .issued = each.issued,
+                                        .start = start,
+                                        .end = end}});
+  }
+  clock_.reset();
+  recorded_.clear();
+  return tasks.finish(assumed_machine(driver_->properties()), "in-order");
+}
+
+}  // namespace dovetail::detail

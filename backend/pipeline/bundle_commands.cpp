@@ -1,0 +1,126 @@
+// What a bundle's commands do, once it has its memory.
+
+#include <cstring>
+
+#include "bundle.hpp"
+
+namespace dovetail::detail {
+namespace {
+
+copy_piece piece_for(command_kind kind, std::byte* on_host, std::byte* other, std::size_t bytes) {
+  return kind == command_kind::h2d ? copy_piece{other, on_host, bytes} : copy_piece{on_host, other, bytes};
+}
+
+}  // namespace
+
+void bundle::bind(std::byte* on_device, std::byte* pinned) {
+  on_device_ = on_device;
+  pinned_ = pinned;
+  for (const action& each : actions_) {
+    if (each.way == route::launch && members_.size() > 1) write_table(each);
+    if (each.way == route::scattered) write_pieces(each);
+  }
+}
+
+void bundle::write_arguments(std::size_t member, std::uint32_t step, std::byte* to) const {
+  const auto& launch = step_of<launch_step>(member, step);
+  const queued_task& owner = *members_[member];
+  std::ranges::copy(owner.bytes.in(list_->bytes).subspan(launch.bytes.first, launch.bytes.count), to);
+  for (const queued_argument& each :
+       owner.arguments.in(list_->arguments).subspan(launch.arguments.first, launch.arguments.count)) {
+    if (each.buffer == queued_argument::no_buffer) continue;
+    std::size_t offset = 0;
+    std::memcpy(&offset, to + each.position, sizeof offset);
+    const std::byte* address = address_of(member, each.buffer) + offset;
+    std::memcpy(to + each.position, static_cast<const void*>(&address), sizeof address);
+  }
+}
+
+void bundle::write_table(const action& launch) const {
+  const std::size_t stride = stride_of(launch.step);
+  std::byte* table = pinned_ + launch.offset;
+  auto* first_blocks = reinterpret_cast<unsigned*>(table + members_.size() * stride);
+  first_blocks[0] = 0;
+  for (std::size_t member = 0; member < members_.size(); ++member) {
+    write_arguments(member, launch.step, table + member * stride);
+    first_blocks[member + 1] =
+        first_blocks[member] + step_of<launch_step>(member, launch.step).shape.blocks.x;
+  }
+}
+
+void bundle::write_pieces(const action& copy) const {
+  auto* next = reinterpret_cast<copy_piece*>(pinned_ + copy.offset);
+  for (std::size_t member = 0; member < members_.size(); ++member) {
+    const auto& own = step_of<copy_step>(member, copy.step);
+    for (std::size_t done = 0; done < own.bytes; done += largest_piece) {
+      *next++ = piece_for(own.kind, own.host + done, address_of(member, own.buffer) + done,
+                          std::min(largest_piece, own.bytes - done));
+    }
+  }
+}
+
+void bundle::stage(std::uint32_t index) const {
+  for (const action& each : std::span(actions_).subspan(actions_[index].step, actions_[index].count)) {
+    std::byte* staged = pinned_ + each.offset;
+    for (std::size_t member = 0; each.way == route::staged && member < members_.size(); ++member) {
+      const auto& own = step_of<copy_step>(member, each.step);
+      const copy_piece piece = piece_for(own.kind, own.host, staged, own.bytes);
+      std::memcpy(piece.to, piece.from, piece.bytes);
+      staged += own.bytes;
+    }
+  }
+}
+
+void bundle::launch(const action& how, driver& calls, stream_ref stream) const {
+  const auto& first = step_of<launch_step>(0, how.step);
+  if (members_.size() == 1) {
+    std::vector<std::byte> bytes(first.bytes.count);
+    write_arguments(0, how.step, bytes.data());
+    std::vector<void*> arguments;
+    for (const queued_argument& each : members_.front()
+                                           ->arguments.in(list_->arguments)
+                                           .subspan(first.arguments.first, first.arguments.count))
+      arguments.push_back(&bytes[each.position]);
+    calls.launch(first.entry, first.shape, arguments.data(), stream);
+    return;
+  }
+  const std::byte* rows = tables_on_device() + how.offset;
+  const std::size_t stride = stride_of(how.step);
+  job_table table{.arguments = rows,
+                  .first_blocks = reinterpret_cast<const unsigned*>(rows + members_.size() * stride),
+                  .jobs = static_cast<unsigned>(members_.size()),
+                  .stride = static_cast<unsigned>(stride),
+                  .blocks_each = first.shape.blocks.x};
+  launch_shape shape = first.shape;
+  for (std::size_t member = 1; member < members_.size(); ++member) {
+    const unsigned blocks = step_of<launch_step>(member, how.step).shape.blocks.x;
+    if (blocks != table.blocks_each) table.blocks_each = 0;
+    shape.blocks.x += blocks;
+  }
+  void* argument = &table;
+  calls.launch(first.merged_entry, shape, &argument, stream);
+}
+
+void bundle::enqueue(std::uint32_t index, driver& calls, stream_ref stream) const {
+  const action& how = actions_[index];
+  if (how.way == route::launch) {
+    launch(how, calls, stream);
+  } else if (how.way == route::call) {
+    members_.front()->extras->calls[step_of<call_step>(0, how.step).call](
+        stream, [&](const buffer_place& place) { return address_of(0, place.buffer) + place.offset; });
+  } else if (how.way == route::tables) {
+    calls.copy({tables_on_device(), pinned_, table_bytes_}, {}, stream);
+  } else if (how.way == route::scattered) {
+    calls.copy_scattered({reinterpret_cast<const copy_piece*>(pinned_ + how.offset), how.count}, stream);
+  } else {
+    const auto& first = step_of<copy_step>(0, how.step);
+    const std::size_t width = commands_[index].bytes.count / how.count;
+    calls.copy(piece_for(first.kind, how.way == route::staged ? pinned_ + how.offset : first.host,
+                         address_of(0, first.buffer) + first.offset, width),
+               first.kind == command_kind::h2d ? copy_rows{how.count, width, how.pitch}
+                                               : copy_rows{how.count, how.pitch, width},
+               stream);
+  }
+}
+
+}  // namespace dovetail::detail

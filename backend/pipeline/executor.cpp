@@ -1,0 +1,127 @@
+#include "executor.hpp"
+
+#include <thread>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace dovetail::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Spinning reacts soonest. But once a wait is long, a pause of under 1% of it is lost in the rest.
+void pause_after(duration waited) {
+  if (waited > 20ms) {
+    std::this_thread::sleep_for(std::min<duration>(waited / 128, 1ms));
+  } else if (waited > 100us) {
+    std::this_thread::yield();
+  }
+}
+
+std::string failure_in(const timeline_entry& step, std::string_view cause) {
+  return fmt::format("failed in a {}: {}", step.kind == command_kind::kernel ? "launch" : "copy", cause);
+}
+
+}  // namespace
+
+executor::executor(stream_pool& pool, estimates& known, const policy_choice& chosen, bool times_all,
+                   hooks owner)
+    : pool_(&pool),
+      known_(&known),
+      times_all_(times_all),
+      owner_(std::move(owner)),
+      policy_(chosen.make()),
+      dispatcher_(known.target(), chosen.name),
+      streams_(pool, *this) {
+  streams_.prepare_timing();
+}
+
+void executor::submit(std::unique_ptr<flight> next) {
+  next->entries.resize(next->work.commands.size());
+  next->is_timed.resize(next->work.commands.size());
+  const task* work = &flights_.emplace_back(std::move(next))->work;
+  dispatcher_.submit({&work, 1});
+}
+
+void executor::step() {
+  dispatcher_.step(*policy_, *this, std::nullopt, [](ticket, const timeline_entry&) {});
+  for (; !flights_.empty() && flights_.front()->has_landed; ++first_flight_) flights_.pop_front();
+}
+
+void executor::give_up(const std::string& cause) {
+  owner_.has_news = [] { return false; };
+  for (std::vector<completion> finished; in_flight_ > 0; finished.clear()) wait(std::nullopt, finished);
+  for (const std::unique_ptr<flight>& each : flights_) {
+    if (each->has_landed) continue;
+    each->fail(cause);
+    land(*each);
+  }
+}
+
+ticket executor::issue(const request& next) {
+  flight_of(next.ref).entries[next.ref.index] = {.ref = next.ref,
+                                                 .kind = next.what.kind,
+                                                 .stream = next.stream,
+                                                 .bytes = next.what.bytes,
+                                                 .issued = now()};
+  const ticket number = streams_.issue(next);
+  ++in_flight_;
+  return number;
+}
+
+bool executor::wants_times(command_ref ref) {
+  flight& owner = flight_of(ref);
+  const bool is_wanted =
+      times_all_ || known_->wants_sample(owner.work.commands[ref.index], owner.layout->load_of(ref.index));
+  owner.is_timed[ref.index] = is_wanted;
+  return is_wanted;
+}
+
+void executor::enqueue(command_ref ref, stream_ref stream) {
+  flight& owner = flight_of(ref);
+  if (owner.failure) return;
+  driver& calls = pool_->calls();
+  calls.push_range(owner.work.name.c_str());
+  try {
+    owner.layout->enqueue(ref.index, calls, stream);
+    ++(is_copy(owner.entries[ref.index].kind) ? owner.copies : owner.launches);
+  } catch (...) {
+    owner.fail(failure_in(owner.entries[ref.index], current_cause()));
+  }
+  calls.pop_range();
+}
+
+std::function<void()> executor::cpu_job(command_ref ref) {
+  const flight& owner = flight_of(ref);
+  if (owner.failure) return [] {};
+  return [layout = &*owner.layout, ref] { layout->stage(ref.index); };
+}
+
+void executor::wait(std::optional<duration> /*deadline*/, std::vector<completion>& finished) {
+  const std::size_t before = finished.size();
+  for (const duration start = now(); in_flight_ > 0; pause_after(now() - start)) {
+    streams_.wait(duration{}, finished);
+    if (finished.size() > before || owner_.has_news()) break;
+  }
+  for (completion& done : std::span(finished).subspan(before)) note(done);
+}
+
+void executor::note(completion& done) {
+  --in_flight_;
+  flight& owner = flight_of(done.ref);
+  timeline_entry& entry = owner.entries[done.ref.index];
+  entry.start = done.start;
+  entry.end = done.end;
+  if (const auto failure = std::exchange(done.failure, std::nullopt)) owner.fail(failure_in(entry, *failure));
+  if (owner.is_timed[done.ref.index] && !owner.failure)
+    known_->learn(owner.work.commands[done.ref.index], owner.layout->load_of(done.ref.index), entry.length());
+  if (++owner.finished == owner.entries.size()) land(owner);
+}
+
+void executor::land(flight& done) const {
+  done.has_landed = true;
+  owner_.landed(done);
+}
+
+}  // namespace dovetail::detail

@@ -1,0 +1,278 @@
+#include "runtime.hpp"
+
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "dovetail/model/detail/text.hpp"
+#include "dovetail/scheduler/schedule.hpp"
+
+namespace dovetail::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A producer's loop hands over dozens of tasks in this time, so waiting for it gives the policy a choice.
+constexpr auto gathering_time = 10us;
+/// Waking the scheduler adds tens of microseconds, which shows where work comes back sooner than this.
+constexpr auto idle_spin = 50ms;
+
+/// Sharing gains no more beyond this, and the engines need several groups to overlap.
+constexpr byte_count largest_group = mebibytes(8);
+constexpr byte_count most_pinned = mebibytes(1024);
+
+/// Times count picoseconds, which last for 106 days.
+constexpr auto oldest_executor = 24h * 30;
+
+byte_count budget_for(const pipeline_options& options, driver& calls) {
+  return options.memory ? *options.memory : byte_count{calls.free_memory().count / 2};
+}
+
+/// The arenas decide what fits, since only they know of holes.
+machine machine_for(const pipeline_options& options, const driver& calls) {
+  machine target = options.target ? *options.target : assumed_machine(calls.properties());
+  target.memory.reset();
+  return target;
+}
+
+}  // namespace
+
+runtime::runtime(std::shared_ptr<driver> calls, const pipeline_options& options)
+    : driver_(std::move(calls)),
+      policy_(options.policies.choose(options.policy)),
+      slots_(options.slots),
+      records_(options.record),
+      queue_(options.queue, budget_for(options, *driver_)),
+      known_(machine_for(options, *driver_), !options.target),
+      device_memory_(*driver_, memory_space::device, queue_.budget()),
+      pinned_memory_(*driver_, memory_space::pinned, std::min(most_pinned, queue_.budget())),
+      pool_(*driver_),
+      executor_(make_executor()),
+      recorded_machine_(known_.target()),
+      thread_([this] { run(); }) {}
+
+runtime::~runtime() {
+  queue_.close();
+  thread_.join();
+  try {
+    queue_.set_scheduler({});
+    queue_.synchronize();
+  } catch (const std::exception& error) {
+    report_lost(error.what());
+  }
+}
+
+std::unique_ptr<executor> runtime::make_executor() {
+  return std::make_unique<executor>(
+      pool_, known_, policy_, records_,
+      executor::hooks{[this] { return can_take_batch(); }, [this](flight& done) { land(done); }});
+}
+
+void runtime::run() {
+  queue_.set_scheduler(std::this_thread::get_id());
+  for (;;) {
+    if (can_take_batch()) take_batch();
+    plan_some();
+    admit();
+    if (executor_ && !executor_->is_idle()) execute();
+    publish();
+    if (!batches_.empty()) continue;
+    if (queue_.is_closed() && !queue_.has_tasks()) return;
+    rest();
+  }
+}
+
+void runtime::rest() {
+  const auto until = clock::now() + idle_spin;
+  while (!queue_.has_tasks() && !queue_.is_closed()) {
+    if (clock::now() > until) queue_.sleep();
+    std::this_thread::yield();
+  }
+}
+
+bool runtime::has_ungrouped() const {
+  return !batches_.empty() && batches_.back().grouped < batches_.back().list.tasks.size();
+}
+
+/// While there is other work for the free slots, the queue may as well go on filling.
+bool runtime::can_take_batch() {
+  if (!queue_.has_tasks()) return false;
+  if (admitted_ == slots_ || !planned_.empty() || has_ungrouped()) {
+    has_backlog_ = true;
+    return false;
+  }
+  if (!first_seen_) first_seen_ = clock::now();
+  return queue_.is_awaited() || clock::now() - *first_seen_ >= gathering_time;
+}
+
+void runtime::take_batch() {
+  if (spare_batches_.empty()) spare_batches_.emplace_back();
+  batches_.splice(batches_.end(), spare_batches_, spare_batches_.begin());
+  batch& next = batches_.back();
+  const bool was_full = queue_.take(next.list);
+  // Tasks that the pipeline itself kept waiting would have come sooner under a better policy.
+  if (!std::exchange(has_backlog_, false) && !was_full && records_) last_arrival_ = clock::now() - origin_;
+  next.arrival = last_arrival_;
+  next.first_position = std::exchange(tasks_taken_, tasks_taken_ + next.list.tasks.size());
+  next.grouped = 0;
+  next.unfinished = next.list.tasks.size();
+  first_seen_.reset();
+}
+
+void runtime::plan_some() {
+  if (!planned_.empty() || admitted_ == slots_ || !has_ungrouped()) return;
+  batch& source = batches_.back();
+  flight_list waiting;
+  for (task_group& members :
+       next_groups(source, slots_, std::min(largest_group.count, queue_.budget().count / 4))) {
+    auto next = std::make_unique<flight>(flight{.source = &source, .members = std::move(members)});
+    try {
+      describe(*next);
+    } catch (...) {
+      next->fail("failed: " + current_cause());
+    }
+    if (next->failure || next->work.commands.empty()) {
+      land(*next);
+    } else {
+      waiting.push_back(std::move(next));
+    }
+  }
+  if (!waiting.empty()) plan(std::move(waiting));
+}
+
+void runtime::describe(flight& next) {
+  const bundle& layout = next.layout.emplace(next.source->list, next.members, *driver_);
+  const queued_task& first = *next.members.front();
+  next.work = {.name = first.label(),
+               .commands = layout.commands(),
+               .priority = first.priority,
+               .memory = byte_count{layout.device_bytes()}};
+  if (next.members.size() > 1) next.work.name += fmt::format("+{}", next.members.size() - 1);
+  for (std::uint32_t index = 0; index < next.work.commands.size(); ++index) {
+    command& what = next.work.commands[index];
+    if (what.kind == command_kind::kernel) what.time = known_.kernel_time(layout.load_of(index));
+  }
+}
+
+/// The tasks permit no step but ordering and placing, so each planned task is one of them.
+void runtime::plan(flight_list waiting) {
+  try {
+    workload work{.origin = "pipeline"};
+    work.tasks.reserve(waiting.size());
+    for (const auto& each : waiting) work.tasks.push_back(each->work);
+    for (const task& each : make_schedule(work, known_.target(), policy_).work.tasks) {
+      flight& next = *planned_.emplace_back(std::move(waiting[each.source]));
+      next.work.placed = each.placed;
+      next.work.source = flights_made_ + each.source;
+    }
+    flights_made_ += waiting.size();
+  } catch (...) {
+    const std::string cause =
+        fmt::format("failed as policy {} planned it: {}", quote(policy_.name), current_cause());
+    for (const auto& each : waiting) {
+      if (!each) continue;
+      each->fail(cause);
+      land(*each);
+    }
+  }
+}
+
+void runtime::admit() {
+  for (; !planned_.empty() && admitted_ < slots_; planned_.pop_front()) {
+    flight& next = *planned_.front();
+    try {
+      if (!try_to_admit(next)) return;
+    } catch (...) {
+      next.fail("could not begin: " + current_cause());
+      land(next);
+      continue;
+    }
+    ++admitted_;
+    next.is_admitted = true;
+    executor_->submit(std::move(planned_.front()));
+  }
+}
+
+bool runtime::try_to_admit(flight& next) {
+  if (executor_ && executor_->now() > oldest_executor) {
+    if (!executor_->is_idle()) return false;
+    executor_.reset();
+  }
+  if (!executor_) executor_ = make_executor();
+  driver_->make_current();  // For the user's calls.
+  const auto take = [](slot_arena& arena, std::size_t bytes, std::span<std::byte>& slot) {
+    if (slot.size() < bytes) slot = arena.take(bytes);
+    return slot.size() >= bytes;
+  };
+  if (!take(device_memory_, next.layout->device_bytes(), next.device_slot) ||
+      !take(pinned_memory_, next.layout->pinned_bytes(), next.pinned_slot))
+    return false;
+  next.layout->bind(next.device_slot.data(), next.pinned_slot.data());
+  return true;
+}
+
+void runtime::execute() {
+  try {
+    executor_->step();
+  } catch (...) {
+    executor_->give_up(
+        fmt::format("failed as policy {} dispatched it: {}", quote(policy_.name), current_cause()));
+    executor_.reset();  // The next tasks get a fresh policy.
+  }
+}
+
+void runtime::land(flight& done) {
+  device_memory_.give_back(done.device_slot);
+  pinned_memory_.give_back(done.pinned_slot);
+  if (done.is_admitted) --admitted_;
+  if (done.is_admitted && records_ && !done.failure) record(done);
+  for (const queued_task* member : done.members) settle(*member, done.failure);
+
+  pipeline_statistics& totals = progress_.totals;
+  totals.finished += done.members.size();
+  totals.copies += done.copies;
+  totals.launches += done.launches;
+  if (done.failure) totals.failed += done.members.size();
+  if (done.failure && !progress_.first_failure)
+    progress_.first_failure = error_of(*done.members.front(), *done.failure);
+  done.source->unfinished -= done.members.size();
+  has_progress_ = true;
+}
+
+void runtime::record(const flight& done) {
+  std::vector<timeline_entry> entries = done.entries;
+  const duration shift = executor_->origin() - origin_;
+  for (timeline_entry& each : entries) {
+    for (duration* time : {&each.issued, &each.start, &each.end}) *time += shift;
+  }
+  task work = done.work;
+  work.arrival = done.source->arrival;
+  const std::scoped_lock lock(recording_mutex_);
+  recorder_.add(done.work.source, std::move(work), entries);
+  recorded_machine_.h2d.alone = known_.target().h2d.alone;
+  recorded_machine_.d2h.alone = known_.target().d2h.alone;
+}
+
+recording runtime::recorded() const {
+  if (!records_) throw input_error("this pipeline does not record; its option \"record\" turns that on");
+  const std::scoped_lock lock(recording_mutex_);
+  return recorder_.finish(recorded_machine_, policy_.name);
+}
+
+void runtime::publish() {
+  constexpr std::size_t most_spare = 4;
+  if (!std::exchange(has_progress_, false)) return;
+  for (auto next = batches_.begin(); next != batches_.end();) {
+    const auto each = next++;
+    if (each->unfinished > 0) continue;
+    each->list.clear();
+    spare_batches_.splice(spare_batches_.begin(), batches_, each);
+  }
+  if (spare_batches_.size() > most_spare) spare_batches_.resize(most_spare);
+  progress_.finished_in_order = batches_.empty() ? tasks_taken_ : batches_.front().first_position;
+  progress_.totals.device_memory = device_memory_.peak();
+  progress_.totals.pinned_memory = pinned_memory_.peak();
+  queue_.publish(progress_);
+}
+
+}  // namespace dovetail::detail

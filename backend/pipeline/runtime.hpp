@@ -1,0 +1,78 @@
+#pragma once
+
+#include <deque>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "dovetail/backend/detail/recorder.hpp"
+#include "executor.hpp"
+#include "slot_arena.hpp"
+#include "task_queue.hpp"
+
+namespace dovetail::detail {
+
+/// A pipeline's scheduler thread. It takes tasks from the queue in batches, groups and plans a few at a time,
+/// and hands them to the executor in the plan's order as slots and memory come free.
+class runtime {
+public:
+  runtime(std::shared_ptr<driver> calls, const pipeline_options& options);
+  runtime(const runtime&) = delete;
+  runtime& operator=(const runtime&) = delete;
+  ~runtime();
+
+  [[nodiscard]] task_queue& queue() { return queue_; }
+  [[nodiscard]] recording recorded() const;
+
+private:
+  using clock = std::chrono::steady_clock;
+  using flight_list = std::vector<std::unique_ptr<flight>>;
+
+  [[nodiscard]] std::unique_ptr<executor> make_executor();
+  void run();
+  void rest();
+  [[nodiscard]] bool has_ungrouped() const;
+  [[nodiscard]] bool can_take_batch();
+  void take_batch();
+  void plan_some();
+  void describe(flight& next);
+  void plan(flight_list waiting);
+  void admit();
+  [[nodiscard]] bool try_to_admit(flight& next);
+  void execute();
+  void land(flight& done);
+  void record(const flight& done);
+  void publish();
+
+  std::shared_ptr<driver> driver_;
+  const policy_choice policy_;
+  const std::size_t slots_;
+  const bool records_;
+  task_queue queue_;
+  estimates known_;
+  slot_arena device_memory_;
+  slot_arena pinned_memory_;
+  stream_pool pool_;
+
+  std::list<batch> batches_;  // Those with unfinished tasks. Only the last has tasks left to plan.
+  std::list<batch> spare_batches_;
+  std::optional<clock::time_point> first_seen_;  // Of the tasks in the queue.
+  std::deque<std::unique_ptr<flight>> planned_;
+  std::size_t admitted_ = 0;
+  std::uint64_t flights_made_ = 0;
+  std::uint64_t tasks_taken_ = 0;
+  bool has_backlog_ = false;
+  duration last_arrival_{};
+  progress progress_;
+  bool has_progress_ = false;
+  const clock::time_point origin_ = clock::now();
+  std::unique_ptr<executor> executor_;
+
+  mutable std::mutex recording_mutex_;
+  recorder recorder_;
+  machine recorded_machine_;
+
+  std::thread thread_;
+};
+
+}  // namespace dovetail::detail

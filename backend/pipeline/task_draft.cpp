@@ -1,0 +1,159 @@
+#include "dovetail/backend/detail/task_draft.hpp"
+
+#include <atomic>
+#include <cstring>
+
+#include <fmt/core.h>
+
+#include "dovetail/backend/detail/job_table.hpp"
+#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "task_queue.hpp"
+
+namespace dovetail::detail {
+namespace {
+
+/// What a producer keeps between tasks, so that it shares nothing with others until it hands one over.
+struct producer {
+  std::unique_ptr<task_list> spare;
+  std::uint64_t next_owner = first_owner();
+
+  static std::uint64_t first_owner() {
+    static std::atomic<std::uint64_t> producers{0};
+    return ++producers << 40U;
+  }
+};
+
+producer& this_producer() {
+  thread_local producer own;
+  return own;
+}
+
+}  // namespace
+
+task_draft::task_draft(task_queue& queue, std::uint64_t id, const task_options& options)
+    : queue_(&queue),
+      list_(std::move(this_producer().spare)),
+      owner_(this_producer().next_owner++),
+      exceptions_before_(std::uncaught_exceptions()) {
+  if (!list_) list_ = std::make_unique<task_list>();
+  queued_task& own = list_->tasks.emplace_back();
+  own.id = id;
+  own.name = options.name;
+  own.priority = options.priority;
+  own.is_mergeable = options.mergeable;
+}
+
+task_draft::task_draft(task_draft&& other) noexcept = default;
+
+task_draft::~task_draft() {
+  is_spoilt_ = is_spoilt_ || std::uncaught_exceptions() > exceptions_before_;
+  try {
+    end();
+  } catch (const std::exception& error) {
+    report_lost(error.what());
+  }
+}
+
+task_list& task_draft::list() {
+  if (!list_) throw input_error("a task that has ended takes no more steps");
+  return *list_;
+}
+
+void task_draft::refuse(std::string_view cause) {
+  is_spoilt_ = true;
+  throw input_error(fmt::format("{}: {}", quote(list().tasks.front().label()), cause));
+}
+
+void task_draft::check_owner(const buffer_place& place) {
+  if (place.owner != owner_) refuse("it was given another task's buffer");
+}
+
+buffer_place task_draft::add_buffer(std::size_t count, std::size_t each, std::size_t alignment) {
+  task_list& own = list();
+  std::size_t& total = own.tasks.front().device_bytes;
+  if (count > max_size.count / each)
+    refuse(fmt::format("{} elements of {} bytes are more than any memory holds", count, each));
+  total += round_up(count * each, buffer_alignment);
+  if (total > queue_->budget().count) {
+    refuse(fmt::format("it needs {} of device memory, but the pipeline's option \"memory\" allows {}",
+                       pretty(byte_count{total}), pretty(queue_->budget())));
+  }
+  own.buffers.push_back({count * each, alignment});
+  return {owner_, static_cast<std::uint32_t>(own.buffers.size() - 1)};
+}
+
+void task_draft::add_copy(command_kind kind, const buffer_place& device, std::size_t device_bytes,
+                          const void* host, std::size_t host_bytes) {
+  task_list& own = list();
+  check_owner(device);
+  if (device_bytes != host_bytes) {
+    refuse(fmt::format("a copy has {} bytes on the host and {} on the device; part() picks some of a buffer",
+                       host_bytes, device_bytes));
+  }
+  if (host_bytes == 0) return;
+  if (host == nullptr) refuse("a copy's host memory is null");
+  // A shared copy covers its tasks' buffers from end to end.
+  if (device_bytes != own.buffers[device.buffer].bytes) own.tasks.front().is_mergeable = false;
+  own.steps.emplace_back(copy_step{kind, device.buffer, device.offset, host_bytes,
+                                   static_cast<std::byte*>(const_cast<void*>(host))});
+}
+
+void task_draft::add_launch(const void* entry, const void* merged_entry, const launch_shape& shape) {
+  constexpr double most_shared_blocks = 1 << 20;
+  task_list& own = list();
+  if (entry == nullptr) refuse("a kernel is null");
+  if (merged_entry != nullptr && (shape.blocks.y != 1 || shape.blocks.z != 1))
+    refuse("a functor's blocks must lie in one row");
+  if (!(shape.work >= 0 && shape.work <= 1e30)) refuse("a launch's work must be from 0 to 1e30");
+  if (merged_entry == nullptr || shape.blocks.x > most_shared_blocks) own.tasks.front().is_mergeable = false;
+  own.steps.emplace_back(launch_step{entry,
+                                     merged_entry,
+                                     shape,
+                                     {static_cast<std::uint32_t>(own.arguments.size())},
+                                     {static_cast<std::uint32_t>(own.bytes.size())}});
+}
+
+void task_draft::add_argument(const void* value, std::size_t size, std::size_t alignment,
+                              const buffer_place* place) {
+  if (place != nullptr) check_owner(*place);
+  task_list& own = list();
+  auto& launch = std::get<launch_step>(own.steps.back());
+  const auto position = static_cast<std::uint32_t>((launch.bytes.count + alignment - 1) & ~(alignment - 1));
+  launch.bytes.count = position + static_cast<std::uint32_t>(size);
+  ++launch.arguments.count;
+  own.arguments.push_back({position, place != nullptr ? place->buffer : queued_argument::no_buffer});
+  own.bytes.resize(launch.bytes.first + launch.bytes.count);
+  std::byte* to = &own.bytes[launch.bytes.first + position];
+  std::memcpy(to, value, size);
+  if (place != nullptr) std::memcpy(to, &place->offset, sizeof place->offset);
+}
+
+void task_draft::add_call(const void* kind, stream_call call) {
+  queued_task& own = list().tasks.front();
+  if (!own.extras) own.extras = std::make_unique<task_extras>();
+  own.is_mergeable = false;
+  own.extras->calls.push_back(std::move(call));
+  list_->steps.emplace_back(call_step{kind, static_cast<std::uint32_t>(own.extras->calls.size() - 1)});
+}
+
+std::future<void> task_draft::completion() {
+  queued_task& own = list().tasks.front();
+  if (!own.extras) own.extras = std::make_unique<task_extras>();
+  if (own.extras->completion) refuse("its completion was asked for twice");
+  return own.extras->completion.emplace().get_future();
+}
+
+void task_draft::end() {
+  if (!list_) return;
+  std::unique_ptr<task_list> own = std::move(list_);
+  if (is_spoilt_) {
+    settle(own->tasks.front(), "was dropped before it ended");
+  } else {
+    queue_->push(*own);
+  }
+  own->clear();
+  this_producer().spare = std::move(own);
+}
+
+}  // namespace dovetail::detail

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstdint>
+#include <future>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "dovetail/backend/detail/task_draft.hpp"
+
+namespace dovetail::detail {
+
+/// As `cudaMalloc` aligns.
+inline constexpr std::size_t buffer_alignment = 256;
+
+/// Part of one of a list's arrays.
+struct stretch {
+  std::uint32_t first = 0;
+  std::uint32_t count = 0;
+
+  template <typename T>
+  [[nodiscard]] std::span<const T> in(const std::vector<T>& all) const {
+    return std::span(all).subspan(first, count);
+  }
+};
+
+struct queued_buffer {
+  std::size_t bytes = 0;
+  std::size_t alignment = 1;
+};
+
+struct copy_step {
+  command_kind kind = command_kind::h2d;
+  std::uint32_t buffer = 0;
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+  std::byte* host = nullptr;
+};
+
+/// Its stretches count from the task's own first argument and byte.
+struct launch_step {
+  const void* entry = nullptr;
+  const void* merged_entry = nullptr;  ///< Only for a functor.
+  launch_shape shape;
+  stretch arguments;
+  stretch bytes;
+};
+
+struct call_step {
+  const void* kind = nullptr;
+  std::uint32_t call = 0;
+};
+
+using queued_step = std::variant<copy_step, launch_step, call_step>;
+
+struct queued_argument {
+  static constexpr std::uint32_t no_buffer = UINT32_MAX;
+
+  std::uint32_t position = 0;        ///< Among its launch's bytes.
+  std::uint32_t buffer = no_buffer;  ///< If it has one, it begins with an offset into that.
+};
+
+/// What few tasks have.
+struct task_extras {
+  std::optional<std::promise<void>> completion;
+  std::vector<stream_call> calls;
+};
+
+struct queued_task {
+  std::uint64_t id = 0;
+  std::string name;
+  int priority = 0;
+  bool is_mergeable = false;
+  std::size_t device_bytes = 0;  ///< If it runs alone.
+  stretch buffers;
+  stretch steps;
+  stretch arguments;
+  stretch bytes;
+  std::unique_ptr<task_extras> extras;
+
+  /// Such as `frame#7`.
+  [[nodiscard]] std::string label() const { return name + '#' + std::to_string(id); }
+};
+
+/// Tasks in a few flat arrays, so that handing one over allocates nothing.
+struct task_list {
+  std::vector<queued_task> tasks;
+  std::vector<queued_buffer> buffers;
+  std::vector<queued_step> steps;
+  std::vector<queued_argument> arguments;
+  std::vector<std::byte> bytes;
+
+  /// Moves in the one task of a draft.
+  void append(task_list& draft) {
+    const auto add = [](auto& all, const auto& more) {
+      const stretch added{static_cast<std::uint32_t>(all.size()), static_cast<std::uint32_t>(more.size())};
+      all.insert(all.end(), more.begin(), more.end());
+      return added;
+    };
+    queued_task& next = draft.tasks.front();
+    next.buffers = add(buffers, draft.buffers);
+    next.steps = add(steps, draft.steps);
+    next.arguments = add(arguments, draft.arguments);
+    next.bytes = add(bytes, draft.bytes);
+    tasks.push_back(std::move(next));
+  }
+
+  void clear() {
+    tasks.clear();
+    buffers.clear();
+    steps.clear();
+    arguments.clear();
+    bytes.clear();
+  }
+};
+
+}  // namespace dovetail::detail

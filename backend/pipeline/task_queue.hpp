@@ -1,0 +1,81 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "dovetail/backend/pipeline.hpp"
+#include "task_list.hpp"
+
+namespace dovetail::detail {
+
+/// The task's name, and then the cause.
+[[nodiscard]] task_error error_of(const queued_task& failed, std::string_view cause);
+
+/// Fulfils its promise, if it has one.
+void settle(const queued_task& done, const std::optional<std::string>& failure);
+
+/// What the scheduler has done since it last said.
+struct progress {
+  pipeline_statistics totals;
+  std::uint64_t finished_in_order = 0;  ///< All of the first so many tasks have finished.
+  std::optional<task_error> first_failure;
+};
+
+/// All that producers and the scheduler share.
+class task_queue {
+public:
+  task_queue(std::size_t capacity, byte_count budget) : capacity_(capacity), budget_(budget) {}
+
+  [[nodiscard]] byte_count budget() const { return budget_; }
+
+  // For producers.
+  void push(task_list& draft);
+  void synchronize();
+  [[nodiscard]] pipeline_statistics statistics() const;
+
+  /// The scheduler is to finish what there is, and stop.
+  void close();
+
+  // For the scheduler. It polls the first three, which take no lock.
+  [[nodiscard]] bool has_tasks() const { return has_tasks_; }
+  [[nodiscard]] bool is_awaited() const { return waiters_ > 0 || is_closed(); }
+  [[nodiscard]] bool is_closed() const { return is_closed_; }
+  void set_scheduler(std::thread::id id) { scheduler_ = id; }
+
+  /// Swaps all that waits for an empty list. Gives whether a producer was held up since the last call.
+  bool take(task_list& all);
+  void publish(progress& done);
+
+  /// Returns when there are tasks, or it is closed.
+  void sleep();
+
+private:
+  [[nodiscard]] std::uint64_t unfinished() const { return pushed_ - totals_.finished; }
+
+  const std::size_t capacity_;
+  const byte_count budget_;
+  std::atomic<std::thread::id> scheduler_;
+
+  // A cache line that changes seldom, so that polling it does not slow a producer.
+  alignas(64) std::atomic<bool> has_tasks_{false};
+  std::atomic<bool> is_closed_{false};
+  std::atomic<int> waiters_{0};
+  std::atomic<std::uint64_t> finished_in_order_{0};
+
+  alignas(64) mutable std::mutex mutex_;
+  task_list waiting_;
+  std::uint64_t pushed_ = 0;
+  bool is_asleep_ = false;
+  bool was_full_ = false;
+  pipeline_statistics totals_;
+  std::optional<task_error> failure_;
+  std::uint64_t failures_thrown_ = 0;
+  std::condition_variable has_work_;
+  std::condition_variable has_room_;
+  std::condition_variable has_finished_;
+};
+
+}  // namespace dovetail::detail

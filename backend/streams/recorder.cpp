@@ -1,0 +1,99 @@
+#include "dovetail/backend/detail/recorder.hpp"
+
+#include <algorithm>
+#include <map>
+#include <thread>
+#include <unordered_set>
+
+#include "dovetail/model/detail/task_graph.hpp"
+#include "dovetail/model/files.hpp"
+
+namespace dovetail {
+namespace detail {
+namespace {
+
+void make_names_unique(workload& work) {
+  std::unordered_set<std::string> taken;
+  for (std::size_t at = 0; at < work.tasks.size(); ++at) {
+    std::string& name = work.tasks[at].name;
+    while (!taken.insert(name).second) name += '.' + std::to_string(at);
+  }
+}
+
+}  // namespace
+
+machine assumed_machine(const gpu_properties& card) {
+  using enum command_kind;
+  using namespace std::chrono_literals;
+  const link_direction link{.alone = {25e9}, .latency = 2us};
+  machine target{.name = "assumed",
+                 .description = "Round figures for " + card.name + "; not calibrated",
+                 .h2d = link,
+                 .d2h = link,
+                 .device_bandwidth = {5e11},
+                 .multiprocessors = card.multiprocessors,
+                 .memory = card.memory,
+                 .host = {.launch = 5us, .copy = 2us}};
+  if (card.copies_both_ways) {
+    target.engines = {{"h2d", {h2d}}, {"compute", {kernel, memset, d2d}}, {"d2h", {d2h}}};
+  } else {
+    target.engines = {{"copy", {h2d, d2h}}, {"compute", {kernel, memset, d2d}}};
+  }
+  // More threads than this copy no faster.
+  target.engines.push_back({"cpu", {cpu}, std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U)});
+  return target;
+}
+
+void recorder::add(std::uint64_t position, task work, std::span<const timeline_entry> entries) {
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    if (!moves_bytes(entries[index].kind)) work.commands[index].time = entries[index].length();
+  }
+  tasks_.push_back({position, std::move(work), {entries.begin(), entries.end()}});
+}
+
+recording recorder::finish(const machine& target, const std::string& policy) const {
+  std::map<std::uint64_t, const finished_task*> in_order;
+  for (const finished_task& each : tasks_) in_order.emplace(each.position, &each);
+  const duration origin = tasks_.empty() ? duration{} : in_order.begin()->second->work.arrival;
+
+  recording made{.work = {.origin = "recording"},
+                 .run = {.source = "cuda", .version = DOVETAIL_VERSION, .policy = policy}};
+  timeline& commands = made.run.commands;
+  std::map<std::uint64_t, task_id> id_at;
+  for (const auto& [position, each] : in_order) {
+    const task_id id = id_at[position] = made.work.tasks.size();
+    task& work = made.work.tasks.emplace_back(each->work);
+    work.arrival -= origin;
+    for (task_id& earlier : work.after) earlier = id_at.at(earlier);
+    for (timeline_entry entry : each->entries) {
+      entry.ref.task = id;
+      entry.engine = engine_for(target, entry.kind);
+      // The GPU's clock is tied to the host's only within microseconds.
+      const duration shift = std::max(duration{}, entry.issued - entry.start) - origin;
+      entry.issued -= origin;
+      entry.start += shift;
+      entry.end += shift;
+      commands.makespan = std::max(commands.makespan, entry.end);
+      commands.entries.push_back(entry);
+    }
+  }
+  make_names_unique(made.work);
+  std::ranges::stable_sort(commands.entries, {}, &timeline_entry::issued);
+  commands.dependencies = dependencies_in(commands, made.work);
+  for (const task& each : made.work.tasks) commands.tasks.push_back(each.name);
+  commands.engines = names_of_engines(target);
+  made.run.makespan = commands.makespan;
+  made.run.workload_json = to_json(made.work);
+  made.run.machine_json = to_json(target);
+  return made;
+}
+
+}  // namespace detail
+
+void recording::save(const std::string& workload_path, const std::string& run_path) const {
+  detail::check_writable(run_path);
+  write_file(workload_path, to_json(work));
+  write_file(run_path, to_json(run));
+}
+
+}  // namespace dovetail

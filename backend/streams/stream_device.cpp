@@ -1,0 +1,139 @@
+#include "dovetail/backend/detail/stream_device.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "dovetail/model/errors.hpp"
+
+namespace dovetail::detail {
+
+stream_device::stream_device(stream_pool& pool, binding& work) : pool_(&pool), binding_(&work) {}
+
+stream_device::~stream_device() {
+  for (const stream_queue& queue : busy_streams_) {
+    try {
+      pool_->calls().synchronize(pool_->stream(queue.stream));
+    } catch (const std::exception& error) {
+      report_lost(error.what());
+    }
+  }
+  pool_->workers().drain();
+}
+
+ticket stream_device::issue(const request& next) {
+  const ticket number = operations_.past_last();
+  const duration issued = operations_.push({.ref = next.ref, .issued = now()}).issued;
+  try {
+    if (runs_on_gpu(next.what.kind)) {
+      enqueue(number, next);
+    } else if (next.what.kind == command_kind::cpu) {
+      pool_->workers().submit(static_cast<std::size_t>(next.stream), number, binding_->cpu_job(next.ref));
+    } else {
+      run_on_host(next);
+      complete(number, issued, now());
+    }
+  } catch (const std::exception& error) {
+    complete(number, issued, now(), error.what());
+  }
+  return number;
+}
+
+void stream_device::enqueue(ticket number, const request& next) {
+  driver& calls = pool_->calls();
+  stream_ref stream = pool_->stream(next.stream);
+  for (const ticket earlier : next.after) {
+    if (!operations_[earlier].is_over) calls.wait_for(operations_[earlier].done.get(), stream);
+  }
+  operation& op = operations_[number];
+  const bool is_timed = binding_->wants_times(next.ref);
+  if (is_timed) calls.record((op.began = pool_->take_event(true)).get(), stream);
+  op.done = pool_->take_event(is_timed);
+  binding_->enqueue(next.ref, stream);
+  calls.record(op.done.get(), stream);
+
+  const auto queue = std::ranges::find(busy_streams_, next.stream, &stream_queue::stream);
+  if (queue == busy_streams_.end()) {
+    busy_streams_.push_back({next.stream, number, number});
+  } else {
+    operations_[std::exchange(queue->last, number)].next_in_stream = number;
+  }
+}
+
+void stream_device::run_on_host(const request& next) {
+  if (next.what.kind == command_kind::host) {
+    for (const duration until = now() + next.what.time; now() < until;) {
+    }
+  } else if (next.what.whole_device) {
+    pool_->calls().synchronize_device();
+  } else {
+    pool_->calls().synchronize(pool_->stream(next.stream));
+  }
+}
+
+void stream_device::complete(ticket number, duration start, duration end,
+                             std::optional<std::string> failure) {
+  operation& op = operations_[number];
+  op.is_over = true;
+  if (op.done) pool_->give_back(std::move(op.done), op.began != nullptr);
+  if (op.began) pool_->give_back(std::move(op.began), true);
+  unreported_.push_back(
+      {.number = number, .ref = op.ref, .start = start, .end = end, .failure = std::move(failure)});
+}
+
+bool stream_device::try_complete(ticket number) {
+  const operation& op = operations_[number];
+  try {
+    if (!pool_->calls().has_passed(op.done.get())) return false;
+    const auto [start, end] =
+        op.began ? event_clock_.value().span_of(op.began.get(), op.done.get()) : std::pair(op.issued, now());
+    complete(number, start, end);
+  } catch (const run_error& error) {
+    complete(number, op.issued, now(), error.what());
+  }
+  return true;
+}
+
+/// True once the stream has drained.
+bool stream_device::poll_stream(stream_queue& queue) {
+  while (try_complete(queue.first)) {
+    const std::optional<ticket> next = operations_[queue.first].next_in_stream;
+    if (!next) return true;
+    queue.first = *next;
+  }
+  return false;
+}
+
+void stream_device::poll() {
+  for (std::size_t at = 0; at < busy_streams_.size();) {
+    if (poll_stream(busy_streams_[at])) {
+      busy_streams_[at] = busy_streams_.back();
+      busy_streams_.pop_back();
+    } else {
+      ++at;
+    }
+  }
+  cpu_results_.clear();
+  pool_->workers().collect(cpu_results_);
+  for (worker_pool::result& each : cpu_results_) {
+    complete(each.tag, each.start - origin_, each.end - origin_, std::move(each.failure));
+  }
+}
+
+void stream_device::wait(std::optional<duration> deadline, std::vector<completion>& finished) {
+  // It spins, since blocking in the driver adds tens of microseconds to every reaction. Only a long idle wait
+  // sleeps.
+  constexpr duration waking_time = std::chrono::milliseconds{2};
+  if (operations_.empty() && deadline && *deadline - now() > waking_time) {
+    std::this_thread::sleep_for(*deadline - now() - waking_time);
+  }
+  do {
+    poll();
+  } while (unreported_.empty() && (deadline ? now() < *deadline : !operations_.empty()));
+
+  finished.insert(finished.end(), unreported_.begin(), unreported_.end());
+  unreported_.clear();
+  while (!operations_.empty() && operations_.front().is_over) operations_.drop_front();
+}
+
+}  // namespace dovetail::detail

@@ -1,0 +1,15 @@
+# The library for applications is tested by programs that link only what an application does.
+function(library_tests name prefix)
+  add_executable(${name} ${ARGN} ../../support/scratch_folder.cpp)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name} PRIVATE dovetail::pipeline dovetail::analysis GTest::gmock GTest::gtest_main)
+  target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O0>)
+  dovetail_warnings(${name})
+  gtest_discover_tests(${name} TEST_PREFIX ${prefix} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+endfunction()
+
+library_tests(dovetail-library-tests library. fake_driver.cpp memory_test.cpp pipeline_test.cpp queueing_test.cpp)
+if(DOVETAIL_HAS_CUDA)
+  library_tests(dovetail-library-gpu-tests on_gpu. on_gpu.cu)
+endif()

@@ -1,0 +1,148 @@
+#pragma once
+
+// A test that includes this runs on a real GPU where nvcc compiles it, and on the fake one elsewhere.
+
+#include <numeric>
+#include <tuple>
+#include <vector>
+
+#include "dovetail/backend/pipeline.hpp"
+#include "fake_driver.hpp"
+#include "tests/support/expectations.hpp"
+
+#ifdef __CUDACC__
+#define TEST_KERNEL __global__
+#else
+#define TEST_KERNEL
+#endif
+
+namespace dovetail {
+
+#ifdef __CUDACC__
+
+namespace test {
+
+inline gpu open_card() { return gpu(); }
+
+template <typename Entry>
+Entry launchable(Entry entry) {
+  return entry;
+}
+
+__device__ inline unsigned thread_in_block() { return threadIdx.x; }
+__device__ inline unsigned threads_in_block() { return blockDim.x; }
+__device__ inline job_block own_block() { return {blockIdx.x, gridDim.x}; }
+
+}  // namespace test
+
+#else
+
+namespace test {
+
+inline gpu open_card() { return gpu(std::make_shared<fake_driver>()); }
+
+/// A reference reaches a kernel as an address.
+template <typename Parameter>
+Parameter read_argument(void* address) {
+  if constexpr (std::is_reference_v<Parameter>) {
+    return **static_cast<std::remove_reference_t<Parameter>**>(address);
+  } else {
+    return *static_cast<Parameter*>(address);
+  }
+}
+
+// The fake runs each block of a launch as one thread.
+inline unsigned thread_in_block() { return 0; }
+inline unsigned threads_in_block() { return 1; }
+inline job_block& own_block() {
+  thread_local job_block block;
+  return block;
+}
+
+template <typename... Parameters>
+auto launchable(void (*entry)(Parameters...)) {
+  add_fake_kernel(reinterpret_cast<const void*>(entry), [entry](const launch_shape& shape, void** next) {
+    return [entry, blocks = shape.blocks.x,
+            arguments = std::tuple<Parameters...>{read_argument<Parameters>(*next++)...}] {
+      for (own_block() = {0, blocks}; own_block().index < blocks; ++own_block().index)
+        std::apply(entry, arguments);
+    };
+  });
+  return entry;
+}
+
+}  // namespace test
+
+template <typename Job, typename... Parameters>
+struct detail::job_kernels {
+  static void run_alone(Job job, Parameters... arguments) { job(test::own_block(), arguments...); }
+  static void run_together(job_table table) {
+    run_job_block<Job, Parameters...>(table, test::own_block().index);
+  }
+  static const void* alone() { return reinterpret_cast<const void*>(test::launchable(run_alone)); }
+  static const void* merged() { return reinterpret_cast<const void*>(test::launchable(run_together)); }
+};
+
+#endif
+
+namespace test {
+
+/// Spreads the items over a launch's threads.
+template <typename Visit>
+DOVETAIL_DEVICE void for_each_item(job_block block, std::size_t count, Visit visit) {
+  for (std::size_t at = block.index * threads_in_block() + thread_in_block(); at < count;
+       at += std::size_t{block.count} * threads_in_block())
+    visit(at);
+}
+
+/// out = in * factor + 1
+struct scale_job {
+  int factor = 1;
+
+  DOVETAIL_DEVICE void operator()(job_block block, const int* in, device_span<int> out) const {
+    for_each_item(block, out.size(), [&](std::size_t at) { out[at] = in[at] * factor + 1; });
+  }
+};
+
+static TEST_KERNEL void scale(const int* in, device_span<int> out, int factor) {
+  scale_job{factor}(own_block(), in, out);
+}
+
+inline constexpr launch_shape two_blocks{2, 64};
+
+inline std::vector<int> counting(std::size_t size) {
+  std::vector<int> values(size);
+  std::iota(values.begin(), values.end(), 0);
+  return values;
+}
+
+inline bool is_scaled(std::span<const int> in, std::span<const int> out, int factor) {
+  return std::ranges::equal(in, out, [&](int from, int to) { return to == from * factor + 1; });
+}
+
+/// The three steps of a plain task.
+inline void add_scaling(pipeline_task& work, std::span<const int> in, std::span<int> out, int factor,
+                        const launch_shape& shape = two_blocks) {
+  const auto result = work.allocate<int>(out.size());
+  work.launch(launchable(scale), shape, work.copy_in(in), result, factor);
+  work.copy_out(result, out);
+}
+
+class on_card : public ::testing::Test {
+protected:
+  void SetUp() override {
+    try {
+      card_ = open_card();
+    } catch (const no_gpu_error& error) {
+      GTEST_SKIP() << "no GPU: " << error.what();
+    }
+  }
+
+  [[nodiscard]] const gpu& card() const { return *card_; }
+
+private:
+  std::optional<gpu> card_;
+};
+
+}  // namespace test
+}  // namespace dovetail

@@ -1,0 +1,190 @@
+// What only the fake can show, since it can be paused and asked what is held.
+
+#include <atomic>
+#include <thread>
+
+#include "dovetail/backend/detail/recorder.hpp"
+#include "dovetail/backend/pinned_buffer.hpp"
+#include "either_card.hpp"
+
+namespace dovetail::test {
+namespace {
+
+class queueing : public ::testing::Test {
+protected:
+  void TearDown() override { EXPECT_EQ(fake->resources(), 0U) << "something leaked"; }
+
+  std::shared_ptr<fake_driver> fake = std::make_shared<fake_driver>();
+};
+
+/// Holds up the scheduler's thread, so that the tasks ended meanwhile reach it as one batch.
+class gate {
+public:
+  explicit gate(pipeline& pipe) {
+    pipe.begin(0, {.name = "gate"}).call([this, opened = opened_.get_future().share()](stream_ref) {
+      reached_.set_value();
+      opened.wait();
+    });
+    reached_.get_future().wait();
+  }
+  void open() { opened_.set_value(); }
+
+private:
+  std::promise<void> reached_;
+  std::promise<void> opened_;
+};
+
+TEST_F(queueing, a_full_queue_blocks_the_producer) {
+  pipeline pipe(gpu(fake), {.queue = 5});
+  const auto in = counting(4);
+  std::atomic<int> ended = 0;
+  fake->pause(true);
+  std::jthread producer([&] {
+    for (; ended < 9; ++ended) static_cast<void>(pipe.begin(0).copy_in(in));
+  });
+  while (ended < 5) std::this_thread::yield();
+  std::this_thread::sleep_for(50ms);
+  EXPECT_EQ(ended, 5);
+  fake->pause(false);
+  producer.join();
+  pipe.synchronize();
+  EXPECT_EQ(pipe.statistics().finished, 9U);
+}
+
+TEST_F(queueing, mergeable_tasks_share_one_command_for_each_step_and_one_for_their_arguments) {
+  const gpu card(fake);
+  pinned_buffer<int> data(card, 303);
+  pipeline pipe(card);
+  gate held(pipe);
+  for (std::size_t id = 0; id < 101; ++id) {
+    auto work = pipe.begin(id, {.name = "small", .mergeable = id != 50});
+    const auto own = work.copy_in(std::span(data).subspan(3 * id, 3));
+    work.launch(scale_job{}, two_blocks, own, own);
+    work.copy_out(own, std::span(data).subspan(3 * id, 3));
+  }
+  held.open();
+  pipe.synchronize();
+  EXPECT_EQ(pipe.statistics().launches, 3U);  // The gate, the hundred, and the one apart.
+  EXPECT_EQ(pipe.statistics().copies, 5U);
+  EXPECT_THAT(fake->last_range(), ::testing::AnyOf("small#0+99", "small#50"));
+  EXPECT_EQ(std::ranges::count(data, 1), 303);
+}
+
+void nap(int milliseconds) { std::this_thread::sleep_for(std::chrono::milliseconds{milliseconds}); }
+
+TEST_F(queueing, it_learns_kernel_times_and_puts_the_long_kernel_before_the_long_copy) {
+  const gpu card(fake);
+  pinned_buffer<char> data(card, 1000);
+  machine slow_link = detail::assumed_machine(card.properties());
+  slow_link.h2d.alone = {1e5};
+  pipeline pipe(card, {.target = slow_link, .record = true});
+  const auto add = [&](const char* name, std::size_t bytes, int milliseconds) {
+    auto work = pipe.begin(0, {.name = name});
+    static_cast<void>(work.copy_in(std::span(data).first(bytes)));
+    work.launch(launchable(nap), {1, 1, 0, 1.0 + milliseconds}, milliseconds);
+  };
+  const auto first_of_two = [&] {
+    gate held(pipe);
+    add("short", 900, 0);
+    add("long", 1000, 40);
+    held.open();
+    pipe.synchronize();
+    const timeline run = pipe.recorded().run.commands;
+    return run.tasks[run.entries[run.entries.size() - 4].ref.task];
+  };
+  const std::string unlearnt = first_of_two();
+  EXPECT_THAT(first_of_two(), HasSubstr("long")) << "at first it was " << unlearnt;
+}
+
+TEST_F(queueing, memory_and_events_do_not_grow_with_the_tasks) {
+  const auto in = counting(1000);
+  pipeline pipe(gpu(fake), {.slots = 4});
+  for (std::size_t id = 0; id < 2000; ++id) static_cast<void>(pipe.begin(id).copy_in(in));
+  pipe.synchronize();
+  EXPECT_EQ(fake->peak_memory(), mebibytes(2));
+  EXPECT_EQ(pipe.statistics().pinned_memory, mebibytes(2));
+  EXPECT_LT(fake->resources(), 40U);
+}
+
+TEST_F(queueing, growing_tasks_fit_a_budget_and_a_card_that_smaller_ones_have_cut_up) {
+  for (const byte_count budget : {mebibytes(21), mebibytes(4000)}) {
+    const auto small_card = std::make_shared<fake_driver>(mebibytes(24));
+    pipeline pipe(gpu(small_card), {.memory = budget});
+    for (std::size_t id = 0; id < 42; ++id) {
+      auto work = pipe.begin(id);
+      work.call([](stream_ref, char*) {}, work.allocate<char>(mebibytes(1 + id % 21).count));
+    }
+    pipe.synchronize();
+    EXPECT_LE(small_card->peak_memory(), budget);
+  }
+}
+
+TEST_F(queueing, after_a_fault_every_task_fails_and_nothing_hangs) {
+  const auto in = counting(8);
+  std::vector<int> out(8 * 41);
+  pipeline pipe(gpu{fake});
+  for (std::size_t id = 0; id < 41; ++id) {
+    auto work = pipe.begin(id);
+    add_scaling(work, in, std::span(out).subspan(8 * id, 8), 2);
+    work.end();
+    if (id > 0) continue;
+    pipe.synchronize();
+    fake->crash();
+  }
+  EXPECT_THAT(message_of<task_error>([&] { pipe.synchronize(); }),
+              AllOf(HasSubstr("task#"), HasSubstr("illegal memory access (40 tasks failed)")));
+  EXPECT_TRUE(is_scaled(in, std::span(out).first(8), 2));
+}
+
+TEST_F(queueing, a_task_that_is_refused_or_left_by_an_exception_does_not_run) {
+  const auto in = counting(8);
+  std::vector<int> out(9);
+  pipeline pipe(gpu(fake), {.memory = mebibytes(1)});
+  std::future<void> dropped;
+  const auto refusal = [&](const std::function<void(pipeline_task&)>& step) {
+    return message_of([&] {
+      auto work = pipe.begin(7);
+      dropped = work.completion();
+      step(work);
+    });
+  };
+  auto other = pipe.begin(8);
+  const auto foreign = other.copy_in(in);
+  EXPECT_THAT(refusal([&](auto& work) { work.copy_out(work.copy_in(in), out); }),
+              HasSubstr("\"task#7\": a copy has 36 bytes on the host and 32 on the device"));
+  EXPECT_THAT(refusal([&](auto& work) { work.copy_in(in, foreign); }), HasSubstr("another task's buffer"));
+  EXPECT_THAT(refusal([&](auto& work) { static_cast<void>(work.template allocate<int>(1 << 20)); }),
+              HasSubstr("it needs 4 MiB"));
+  EXPECT_THAT(refusal([&](auto& work) { static_cast<void>(work.copy_in(in).part(8, 1)); }),
+              HasSubstr("past the end"));
+  EXPECT_THROW(dropped.get(), task_error);
+  pipe.synchronize();
+  EXPECT_EQ(pipe.statistics().finished, 0U);
+}
+
+TEST_F(queueing, bad_options_are_named) {
+  const auto refusal = [&](const pipeline_options& options) {
+    return message_of([&] { const pipeline pipe(gpu(fake), options); });
+  };
+  EXPECT_THAT(refusal({.policy = "reoder"}), HasSubstr("reorder"));
+  EXPECT_THAT(refusal({.slots = 0}), HasSubstr("\"slots\" is 0"));
+  EXPECT_THAT(message_of([&] { static_cast<void>(pipeline(gpu(fake)).recorded()); }),
+              HasSubstr("\"record\""));
+}
+
+TEST_F(queueing, its_end_waits_for_the_tasks_and_reports_what_no_one_has_heard) {
+  const auto in = counting(8);
+  std::vector<int> out(8);
+  ::testing::internal::CaptureStderr();
+  {
+    pipeline pipe(gpu{fake});
+    pipe.begin(1).call([&](stream_ref) { pipe.synchronize(); });
+    auto work = pipe.begin(2);
+    add_scaling(work, in, out, 2);
+  }
+  EXPECT_THAT(::testing::internal::GetCapturedStderr(), AllOf(HasSubstr("task#1"), HasSubstr("cannot wait")));
+  EXPECT_TRUE(is_scaled(in, out, 2));
+}
+
+}  // namespace
+}  // namespace dovetail::test
