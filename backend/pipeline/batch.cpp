@@ -29,12 +29,34 @@ bool can_share(const task_list& list, const queued_task& one, const queued_task&
                             &queued_buffer::alignment, &queued_buffer::alignment);
 }
 
+bool costs_the_same(const queued_step& one, const queued_step& other) {
+  if (one.index() != other.index()) return false;
+  if (const auto* copy = std::get_if<copy_step>(&one)) {
+    const auto& twin = std::get<copy_step>(other);
+    return copy->kind == twin.kind && copy->bytes == twin.bytes;
+  }
+  if (const auto* call = std::get_if<call_step>(&one)) return call->kind == std::get<call_step>(other).kind;
+  const auto& launch = std::get<launch_step>(one);
+  const auto& twin = std::get<launch_step>(other);
+  return launch.entry == twin.entry && launch.shape.blocks == twin.shape.blocks &&
+         launch.shape.work == twin.shape.work;
+}
+
 /// No less than it adds to a group: its buffers, and its rows in the launches' tables.
 std::size_t bytes_in_group(const queued_task& member) {
   return member.device_bytes + member.bytes.count + 2 * argument_alignment * member.steps.count;
 }
 
 }  // namespace
+
+bool next_are_alike(const batch& from, std::size_t count) {
+  const task_list& list = from.list;
+  const auto rest = std::span(list.tasks).subspan(from.grouped);
+  return std::ranges::all_of(rest.first(std::min(count, rest.size())), [&](const queued_task& each) {
+    return each.priority == rest.front().priority &&
+           std::ranges::equal(each.steps.in(list.steps), rest.front().steps.in(list.steps), costs_the_same);
+  });
+}
 
 std::vector<task_group> next_groups(batch& from, std::size_t most_groups, std::size_t most_bytes) {
   std::vector<task_group> groups;

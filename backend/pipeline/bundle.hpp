@@ -48,8 +48,7 @@ private:
     std::uint32_t step = 0;  ///< For `staging`, the first of the actions that it serves.
     std::size_t count = 1;   ///< Of rows, pieces or actions served.
     std::size_t pitch = 0;   ///< Of rows on the host.
-    std::size_t offset =
-        0;  ///< In the pinned slot. A launch's table has the same one among the device's tables.
+    std::size_t offset = 0;  ///< In the pinned slot, and for a launch also among the device's tables.
     kernel_load load;
   };
 

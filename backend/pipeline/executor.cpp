@@ -39,7 +39,7 @@ executor::executor(stream_pool& pool, estimates& known, const policy_choice& cho
 
 void executor::submit(std::unique_ptr<flight> next) {
   next->entries.resize(next->work.commands.size());
-  next->is_timed.resize(next->work.commands.size());
+  next->is_sample.resize(next->work.commands.size());
   const task* work = &flights_.emplace_back(std::move(next))->work;
   dispatcher_.submit({&work, 1});
 }
@@ -60,22 +60,22 @@ void executor::give_up(const std::string& cause) {
 }
 
 ticket executor::issue(const request& next) {
-  flight_of(next.ref).entries[next.ref.index] = {.ref = next.ref,
-                                                 .kind = next.what.kind,
-                                                 .stream = next.stream,
-                                                 .bytes = next.what.bytes,
-                                                 .issued = now()};
-  const ticket number = streams_.issue(next);
+  flight& owner = flight_of(next.ref);
+  owner.entries[next.ref.index] = {.ref = next.ref,
+                                   .kind = next.what.kind,
+                                   .stream = next.stream,
+                                   .bytes = next.what.bytes,
+                                   .issued = now()};
+  const bool is_sample = known_->wants_sample(next.what, owner.layout->load_of(next.ref.index));
+  owner.is_sample[next.ref.index] = is_sample;
+  waits_.assign(next.after.begin(), next.after.end());
+  fence_.add_waits(next, is_sample, waits_);
+  request fenced = next;
+  fenced.after = waits_;
+  const ticket number = streams_.issue(fenced);
+  fence_.note_issue(next, is_sample, number);
   ++in_flight_;
   return number;
-}
-
-bool executor::wants_times(command_ref ref) {
-  flight& owner = flight_of(ref);
-  const bool is_wanted =
-      times_all_ || known_->wants_sample(owner.work.commands[ref.index], owner.layout->load_of(ref.index));
-  owner.is_timed[ref.index] = is_wanted;
-  return is_wanted;
 }
 
 void executor::enqueue(command_ref ref, stream_ref stream) {
@@ -109,12 +109,13 @@ void executor::wait(std::optional<duration> /*deadline*/, std::vector<completion
 
 void executor::note(completion& done) {
   --in_flight_;
+  fence_.note_end(done.number);
   flight& owner = flight_of(done.ref);
   timeline_entry& entry = owner.entries[done.ref.index];
   entry.start = done.start;
   entry.end = done.end;
   if (const auto failure = std::exchange(done.failure, std::nullopt)) owner.fail(failure_in(entry, *failure));
-  if (owner.is_timed[done.ref.index] && !owner.failure)
+  if (owner.is_sample[done.ref.index] && !owner.failure)
     known_->learn(owner.work.commands[done.ref.index], owner.layout->load_of(done.ref.index), entry.length());
   if (++owner.finished == owner.entries.size()) land(owner);
 }

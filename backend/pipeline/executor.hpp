@@ -9,6 +9,7 @@
 #include "dovetail/scheduler/registry.hpp"
 #include "estimates.hpp"
 #include "flight.hpp"
+#include "sample_fence.hpp"
 
 namespace dovetail::detail {
 
@@ -42,7 +43,7 @@ private:
   void wait(std::optional<duration> deadline, std::vector<completion>& finished) override;
   void enqueue(command_ref ref, stream_ref stream) override;
   std::function<void()> cpu_job(command_ref ref) override;
-  bool wants_times(command_ref ref) override;
+  bool wants_times(command_ref ref) override { return times_all_ || flight_of(ref).is_sample[ref.index]; }
 
   flight& flight_of(command_ref ref) { return *flights_[ref.task - first_flight_]; }
   void note(completion& done);
@@ -55,6 +56,8 @@ private:
   std::deque<std::unique_ptr<flight>> flights_;  // As long as the dispatcher holds their tasks.
   task_id first_flight_ = 0;
   std::size_t in_flight_ = 0;
+  sample_fence fence_;
+  std::vector<ticket> waits_;  // Scratch.
   std::unique_ptr<policy> policy_;
   dispatcher dispatcher_;
   stream_device streams_;  // Last, so that it has drained before anything that it uses goes.

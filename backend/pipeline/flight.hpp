@@ -18,7 +18,7 @@ struct flight {
   std::span<std::byte> pinned_slot;
 
   std::vector<timeline_entry> entries;  ///< One for each command.
-  std::vector<bool> is_timed;
+  std::vector<bool> is_sample;
   std::size_t copies = 0;  ///< As issued.
   std::size_t launches = 0;
   std::size_t finished = 0;

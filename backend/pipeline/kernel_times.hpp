@@ -18,7 +18,7 @@ class sampler {
 public:
   [[nodiscard]] bool is_due() {
     const std::uint64_t number = seen_++;
-    return number < 3 || number % 32 == 0;
+    return number < 3 || number % 64 == 0;
   }
 
 private:

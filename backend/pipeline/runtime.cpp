@@ -63,16 +63,16 @@ runtime::~runtime() {
 }
 
 std::unique_ptr<executor> runtime::make_executor() {
-  return std::make_unique<executor>(
-      pool_, known_, policy_, records_,
-      executor::hooks{[this] { return can_take_batch(); }, [this](flight& done) { land(done); }});
+  return std::make_unique<executor>(pool_, known_, policy_, records_,
+                                    executor::hooks{[this] { return can_take_batch() || can_plan(); },
+                                                    [this](flight& done) { land(done); }});
 }
 
 void runtime::run() {
   queue_.set_scheduler(std::this_thread::get_id());
   for (;;) {
     if (can_take_batch()) take_batch();
-    plan_some();
+    if (can_plan()) plan_some();
     admit();
     if (executor_ && !executor_->is_idle()) execute();
     publish();
@@ -119,12 +119,15 @@ void runtime::take_batch() {
   first_seen_.reset();
 }
 
+bool runtime::can_plan() const { return planned_.empty() && admitted_ < slots_ && has_ungrouped(); }
+
 void runtime::plan_some() {
-  if (!planned_.empty() || admitted_ == slots_ || !has_ungrouped()) return;
   batch& source = batches_.back();
+  // Where there is nothing to choose, an idle GPU gets one task at once, and the rest is planned behind it.
+  const std::size_t count = next_are_alike(source, slots_) ? std::max<std::size_t>(admitted_, 1) : slots_;
   flight_list waiting;
   for (task_group& members :
-       next_groups(source, slots_, std::min(largest_group.count, queue_.budget().count / 4))) {
+       next_groups(source, count, std::min(largest_group.count, queue_.budget().count / 4))) {
     auto next = std::make_unique<flight>(flight{.source = &source, .members = std::move(members)});
     try {
       describe(*next);
@@ -141,6 +144,8 @@ void runtime::plan_some() {
 }
 
 void runtime::describe(flight& next) {
+  driver_
+      ->make_current();  // For the user's calls. And a thread without a GPU takes pinned memory for pageable.
   const bundle& layout = next.layout.emplace(next.source->list, next.members, *driver_);
   const queued_task& first = *next.members.front();
   next.work = {.name = first.label(),
@@ -199,7 +204,6 @@ bool runtime::try_to_admit(flight& next) {
     executor_.reset();
   }
   if (!executor_) executor_ = make_executor();
-  driver_->make_current();  // For the user's calls.
   const auto take = [](slot_arena& arena, std::size_t bytes, std::span<std::byte>& slot) {
     if (slot.size() < bytes) slot = arena.take(bytes);
     return slot.size() >= bytes;

@@ -34,6 +34,7 @@ private:
   [[nodiscard]] bool has_ungrouped() const;
   [[nodiscard]] bool can_take_batch();
   void take_batch();
+  [[nodiscard]] bool can_plan() const;
   void plan_some();
   void describe(flight& next);
   void plan(flight_list waiting);

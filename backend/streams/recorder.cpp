@@ -4,6 +4,7 @@
 #include <map>
 #include <thread>
 #include <unordered_set>
+#include <utility>
 
 #include "dovetail/model/detail/task_graph.hpp"
 #include "dovetail/model/files.hpp"
@@ -17,6 +18,17 @@ void make_names_unique(workload& work) {
   for (std::size_t at = 0; at < work.tasks.size(); ++at) {
     std::string& name = work.tasks[at].name;
     while (!taken.insert(name).second) name += '.' + std::to_string(at);
+  }
+}
+
+/// An event marks when its stream reached a command, which may then have waited for its engine. So each
+/// command counts from the end of the one before it there.
+void leave_out_waiting(timeline& run) {
+  std::ranges::stable_sort(run.entries, {}, &timeline_entry::end);
+  std::map<engine_id, duration> free_from;
+  for (timeline_entry& each : run.entries) {
+    if (runs_on_gpu(each.kind))
+      each.start = std::max(each.start, std::exchange(free_from[each.engine], each.end));
   }
 }
 
@@ -45,9 +57,6 @@ machine assumed_machine(const gpu_properties& card) {
 }
 
 void recorder::add(std::uint64_t position, task work, std::span<const timeline_entry> entries) {
-  for (std::size_t index = 0; index < entries.size(); ++index) {
-    if (!moves_bytes(entries[index].kind)) work.commands[index].time = entries[index].length();
-  }
   tasks_.push_back({position, std::move(work), {entries.begin(), entries.end()}});
 }
 
@@ -78,6 +87,10 @@ recording recorder::finish(const machine& target, const std::string& policy) con
     }
   }
   make_names_unique(made.work);
+  leave_out_waiting(commands);
+  for (const timeline_entry& each : commands.entries) {
+    if (!moves_bytes(each.kind)) made.work.tasks[each.ref.task].commands[each.ref.index].time = each.length();
+  }
   std::ranges::stable_sort(commands.entries, {}, &timeline_entry::issued);
   commands.dependencies = dependencies_in(commands, made.work);
   for (const task& each : made.work.tasks) commands.tasks.push_back(each.name);

@@ -22,7 +22,7 @@ constexpr std::array<std::pair<const char*, const char*>, 5> versions{
      {"no pre-issue", "in-order:streams=16"},
      {"pre-issue", "in-order:streams=16,issue=breadth"},
      {"middleware", "priority"},
-     {"lanes", "reorder:method=quick"}}};
+     {"lanes", "reorder:method=quick,lanes=3"}}};
 
 constexpr std::size_t row_of(std::size_t ratio, host_code which) { return ratio * versions.size() + which; }
 

@@ -40,7 +40,7 @@ struct job {
 struct contest_result {
   std::string rival;
   double rival_us = 0;
-  double pipeline_us = 0;
+  std::vector<double> ratios;  ///< The pipeline's time over the rival's, in each round.
 };
 
 class contest {
@@ -83,8 +83,16 @@ public:
     const timed_run ours = [&] { return wall_time([&] { submit_all(pipe); }); };
     expect_right(rivals[best[0]]);
     expect_right(ours);
-    const std::vector<double> times = medians_in_turns({rivals[best[0]], ours}, rounds);
-    return {names[best[0]], times[0], times[1]};
+    // The link drifts by more than the two differ, so each round is its own comparison: A B B A.
+    std::vector<double> their_times;
+    std::vector<double> ratios;
+    for (duration spent{}; ratios.size() < rounds || spent < std::chrono::milliseconds{500};) {
+      const std::array times{rivals[best[0]](), ours(), ours(), rivals[best[0]]()};
+      their_times.push_back(to_us(times[0] + times[3]) / 2);
+      ratios.push_back(to_us(times[1] + times[2]) / to_us(times[0] + times[3]));
+      spent += times[0] + times[1] + times[2] + times[3];
+    }
+    return {names[best[0]], detail::median(their_times), std::move(ratios)};
   }
 
 private:
@@ -158,16 +166,17 @@ private:
 };
 
 double print(const std::string& name, const contest_result& result) {
-  std::printf("%-32s %-20s %9.1f us; pipeline %9.1f us, %.3fx the time\n", name.c_str(), result.rival.c_str(),
-              result.rival_us, result.pipeline_us, result.pipeline_us / result.rival_us);
-  return result.pipeline_us / result.rival_us;
+  const auto ratio = [&](double fraction) { return detail::quantile(result.ratios, fraction); };
+  std::printf("%-22s %-20s %8.0f us; the pipeline takes %.3fx that (quartiles %.3f, %.3f)\n", name.c_str(),
+              result.rival.c_str(), result.rival_us, ratio(0.5), ratio(0.25), ratio(0.75));
+  return ratio(0.5);
 }
 
 }  // namespace
 
 void benchmark_equal_tasks(const library_benchmark& bench) {
   contest arena;
-  for (const auto& [tasks, size] : {std::pair(16, 2), {64, 2}, {256, 2}, {16, 8}, {64, 8}, {16, 32}}) {
+  for (const auto& [tasks, size] : {std::pair(16, 2), {128, 2}, {16, 8}, {8, 32}}) {
     for (const int kernel_us : {10 * size, 20 * size, 40 * size}) {
       const byte_count bytes = mebibytes(size);
       const task one{.commands = {{.bytes = bytes}, {.time = from_us(kernel_us)}, {.bytes = bytes}}};

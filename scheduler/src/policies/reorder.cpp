@@ -1,5 +1,5 @@
 // Works for a batch of unlike tasks, where a good order hides copies behind kernels. Fails to gain on tasks
-// that are all alike or arrive one by one, and its single compute lane keeps small kernels from running side
+// that are all alike or arrive one by one, and a single compute lane keeps small kernels from running side
 // by side.
 
 #include <fmt/core.h>
@@ -34,7 +34,8 @@ public:
   explicit reorder(const arguments& given)
       : method_(static_cast<method>(
             given.choice("method", {"batch", "neh", "johnson", "exact", "quick", "none"}))),
-        refine_(given.integer("refine", 0, 1'000)) {}
+        refine_(given.integer("refine", 0, 1'000)),
+        kernel_lanes_(static_cast<task_id>(given.integer("lanes", 1, 64))) {}
 
   void plan(planner& waiting) override {
     const std::size_t count = waiting.tasks().size();
@@ -63,10 +64,25 @@ public:
     if (method_ == method::exact) waiting.order(best_order(waiting));
   }
 
+  void dispatch(dispatch_view& view) override {
+    const machine& target = view.target();
+    if (kernel_lanes_ == 1 ||
+        engine_for(target, command_kind::h2d) == engine_for(target, command_kind::d2h)) {
+      policy::dispatch(view);
+      return;
+    }
+    while (const auto next = view.first_ready()) {
+      const task_id turn = next->what->kind == command_kind::kernel ? next->ref.task % kernel_lanes_ : 0;
+      view.issue(*next,
+                 turn == 0 ? view.lane(*next) : static_cast<stream_id>(target.engines.size() + turn - 1));
+    }
+  }
+
 private:
   enum class method : std::uint8_t { batch, neh, johnson, exact, quick, none };
   method method_;
   std::int64_t refine_;
+  task_id kernel_lanes_;
 };
 
 }  // namespace
@@ -75,12 +91,15 @@ policy_info reorder_policy() {
   return {
       .name = "reorder",
       .summary = "Chooses the order of whole tasks with the model, and enforces it on lanes",
-      .parameters = {{"method", "neh",
-                      fmt::format("batch, neh, johnson, exact (up to {} tasks), quick (neh without "
-                                  "simulating), or none (file order)",
-                                  most_for_exact)},
-                     {"refine", "2",
-                      "passes in which neh tries each task in every other place; 0 is the published rule"}},
+      .parameters =
+          {{"method", "neh",
+            fmt::format("batch, neh, johnson, exact (up to {} tasks), quick (neh without "
+                        "simulating), or none (file order)",
+                        most_for_exact)},
+           {"refine", "2",
+            "passes in which neh tries each task in every other place; 0 is the published rule"},
+           {"lanes", "1",
+            "for kernels; with more, each fills the tail of the one before, and small ones run together"}},
       .make = [](const arguments& given) { return std::make_unique<reorder>(given); }};
 }
 

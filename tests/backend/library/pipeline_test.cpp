@@ -143,6 +143,7 @@ TEST_F(pipeline_runs, a_job_of_four_times_the_budget_stays_inside_it) {
   pipe.synchronize();
   EXPECT_TRUE(is_scaled(in, out, 3));
   EXPECT_LE(pipe.statistics().device_memory, mebibytes(4));
+  EXPECT_EQ(pipe.statistics().pinned_memory.count, 0U) << "pinned memory was staged";
 }
 
 TEST_F(pipeline_runs, a_failed_launch_names_its_task_and_spares_the_others) {

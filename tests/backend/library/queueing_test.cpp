@@ -57,7 +57,7 @@ TEST_F(queueing, mergeable_tasks_share_one_command_for_each_step_and_one_for_the
   pipeline pipe(card);
   gate held(pipe);
   for (std::size_t id = 0; id < 101; ++id) {
-    auto work = pipe.begin(id, {.name = "small", .mergeable = id != 50});
+    auto work = pipe.begin(id, {.name = "small", .mergeable = id != 5});
     const auto own = work.copy_in(std::span(data).subspan(3 * id, 3));
     work.launch(scale_job{}, two_blocks, own, own);
     work.copy_out(own, std::span(data).subspan(3 * id, 3));
@@ -66,7 +66,7 @@ TEST_F(queueing, mergeable_tasks_share_one_command_for_each_step_and_one_for_the
   pipe.synchronize();
   EXPECT_EQ(pipe.statistics().launches, 3U);  // The gate, the hundred, and the one apart.
   EXPECT_EQ(pipe.statistics().copies, 5U);
-  EXPECT_THAT(fake->last_range(), ::testing::AnyOf("small#0+99", "small#50"));
+  EXPECT_THAT(fake->last_range(), ::testing::AnyOf("small#0+99", "small#5"));
   EXPECT_EQ(std::ranges::count(data, 1), 303);
 }
 

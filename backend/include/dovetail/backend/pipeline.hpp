@@ -18,14 +18,13 @@ class runtime;
 }
 
 struct pipeline_options {
-  std::string policy = "reorder:method=quick";
+  std::string policy = "reorder:method=quick,lanes=3";
   policy_registry policies = built_in_policies();
-  std::optional<byte_count>
-      memory;                     ///< The most device memory that it takes; by default half of what is free.
-  std::size_t slots = 16;         ///< Tasks that are planned together, and that hold memory together.
-  std::size_t queue = 4096;       ///< With this many unfinished tasks, ending one more waits.
-  std::optional<machine> target;  ///< What the policy plans on; by default it learns the link as it goes.
-  bool record = false;            ///< Times every command and keeps every task, for `recorded`.
+  std::optional<byte_count> memory;  ///< The most that it takes of the device's; by default half of the free.
+  std::size_t slots = 16;            ///< Tasks that are planned together, and that hold memory together.
+  std::size_t queue = 4096;          ///< With this many unfinished tasks, ending one more waits.
+  std::optional<machine> target;     ///< What the policy plans on; by default it learns the link as it goes.
+  bool record = false;               ///< Times every command and keeps every task, for `recorded`.
 };
 
 struct pipeline_statistics {
