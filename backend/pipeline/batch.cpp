@@ -53,7 +53,7 @@ bool next_are_alike(const batch& from, std::size_t count) {
   const task_list& list = from.list;
   const auto rest = std::span(list.tasks).subspan(from.grouped);
   return std::ranges::all_of(rest.first(std::min(count, rest.size())), [&](const queued_task& each) {
-    return each.priority == rest.front().priority &&
+    return each.priority == rest.front().priority && each.is_mergeable == rest.front().is_mergeable &&
            std::ranges::equal(each.steps.in(list.steps), rest.front().steps.in(list.steps), costs_the_same);
   });
 }

@@ -16,8 +16,9 @@ public:
   [[nodiscard]] duration kernel_time(kernel_load load) const { return kernels_.estimate(load); }
 
   [[nodiscard]] bool wants_sample(const command& what, kernel_load load) {
-    if (what.kind == command_kind::kernel) return kernels_.wants_sample(load);
-    return shows_link(what) && direction_of(what).samples.is_due();
+    const moment now = std::chrono::steady_clock::now();
+    if (what.kind == command_kind::kernel) return kernels_.wants_sample(load, now);
+    return shows_link(what) && direction_of(what).samples.is_due(now);
   }
 
   void learn(const command& what, kernel_load load, duration time) {

@@ -7,22 +7,27 @@
 
 namespace dovetail::detail {
 
+using moment = std::chrono::steady_clock::time_point;
+
 /// A kernel, and how much it is given to do.
 struct kernel_load {
   const void* kernel = nullptr;
   double work = 1;
 };
 
-/// Timing a command costs microseconds, so it is done for the first few of a kind and then now and again.
+/// A sample costs tens of microseconds, so after the first few of a kind they are taken far apart.
 class sampler {
 public:
-  [[nodiscard]] bool is_due() {
-    const std::uint64_t number = seen_++;
-    return number < 3 || number % 64 == 0;
+  [[nodiscard]] bool is_due(moment now) {
+    if (taken_ >= 3 && now - last_ < std::chrono::milliseconds{25}) return false;
+    ++taken_;
+    last_ = now;
+    return true;
   }
 
 private:
-  std::uint64_t seen_ = 0;
+  std::uint64_t taken_ = 0;
+  moment last_;
 };
 
 /// A sample can be too long, for a first launch or a busy engine, but never too short. So it falls to a
@@ -34,7 +39,9 @@ private:
 /// Each kernel's time against its work: a point for each doubling of that, and lines between them.
 class kernel_times {
 public:
-  [[nodiscard]] bool wants_sample(kernel_load load) { return point_for(load).samples.is_due(); }
+  [[nodiscard]] bool wants_sample(kernel_load load, moment now) {
+    return point_for(load).samples.is_due(now);
+  }
   void learn(kernel_load load, duration time);
   [[nodiscard]] duration estimate(kernel_load load) const;
 

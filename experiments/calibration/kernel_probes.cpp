@@ -174,29 +174,17 @@ void fit_row_overheads(testbed& gpu, machine& target, const shape_pointer& shape
   }
 }
 
-/// A thin and a thick tile, of a matrix whose rows start on cache lines and of one whose rows do not.
+/// A tile of a matrix whose rows start on cache lines, and of one whose rows do not.
 void fit_raggedness(testbed& gpu, const machine& target, const shape_pointer& shape, kernel_cost& cost) {
-  constexpr std::array<std::uint64_t, 2> rows{64, 384};
-  std::vector<task> tiles;
-  for (const std::uint64_t count : rows) {
-    for (const std::uint64_t size : {2480, 2482}) tiles.push_back(on_cpu({shape, size, 64, count}, 0));
+  const std::vector tiles{on_cpu({shape, 2480, 64, 512}, 0), on_cpu({shape, 2482, 64, 512}, 0)};
+  std::vector<double> ratios;
+  for (const timeline& run : time_runs(*gpu.load(on_lanes(tiles), target), 25)) {
+    const auto per_step = [&](std::size_t at) {
+      return to_us(run.entries[at].length() - cost.cpu_fixed) / detail::steps_of(tiles[at].use.value());
+    };
+    ratios.push_back(per_step(1) / per_step(0));
   }
-  const std::vector<timeline> runs = time_runs(*gpu.load(on_lanes(tiles), target), 25);
-  const auto ratio_for = [&](std::size_t thickness) {
-    std::vector<double> ratios;
-    for (const timeline& run : runs) {
-      const auto per_step = [&](std::size_t at) {
-        return to_us(run.entries[at].length() - cost.cpu_fixed) / detail::steps_of(tiles[at].use.value());
-      };
-      ratios.push_back(per_step(2 * thickness + 1) / per_step(2 * thickness));
-    }
-    return std::clamp(median(ratios), 1.0, 8.0);
-  };
-  const double thin = ratio_for(0);
-  const double thick = std::min(thin, ratio_for(1));
-  const double slowdown = std::max(1.0, (thick * rows[1] - thin * rows[0]) / (rows[1] - rows[0]));
-  cost.ragged_slowdown = std::round(1000 * slowdown) / 1000;
-  cost.ragged_rows = std::round(10 * (thin / slowdown - 1) * rows[0]) / 10;
+  cost.ragged_slowdown = std::round(1000 * std::clamp(median(ratios), 1.0, 8.0)) / 1000;
 }
 
 }  // namespace

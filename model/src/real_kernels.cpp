@@ -30,9 +30,8 @@ command copy_of(command_kind kind, const array_part& part) {
 
 double raggedness(const kernel_use& use, const kernel_cost& cost) {
   constexpr std::uint64_t cache_line = 64;
-  if (use.shape->output != output_form::transposed || unit_bytes(use) % cache_line == 0 || use.count == 0)
-    return 1;
-  return cost.ragged_slowdown * (1 + cost.ragged_rows / static_cast<double>(use.count));
+  const bool is_ragged = use.shape->output == output_form::transposed && unit_bytes(use) % cache_line != 0;
+  return is_ragged ? cost.ragged_slowdown : 1;
 }
 
 }  // namespace
@@ -126,11 +125,11 @@ command cpu_command_for(const kernel_use& use, const machine& target, std::uint3
                         bool beside_copies) {
   const kernel_cost& cost = cost_of(use, target);
   const double all = cpu_threads(target);
-  const double alone = (beside_copies ? cost.cpu_slowdown : 1) / cost.cpu_per_second;
+  const double alone = raggedness(use, cost) * (beside_copies ? cost.cpu_slowdown : 1) / cost.cpu_per_second;
   const double crowded = (beside_copies ? cost.all_cpu_slowdown : 1) * all / cost.all_cpu_per_second;
   const double each = std::lerp(alone, std::max(alone, crowded), threads > 1 ? (threads - 1) / (all - 1) : 0);
   return {.kind = command_kind::cpu,
-          .time = cost.cpu_fixed + from_seconds(steps_of(use) * each * raggedness(use, cost)),
+          .time = cost.cpu_fixed + from_seconds(steps_of(use) * each),
           .link_drag = (cost.copy_slowdown - 1) / all};
 }
 

@@ -46,10 +46,7 @@ plan_context::plan_context(const workload& source, const machine& target, const 
       is_awaited_(source.tasks.size()),
       has_dependents_(source.tasks.size()),
       rank_(source.tasks.size()),
-      planned_for_(source.tasks.size()),
-      shadow_policy_(chosen.make()),
-      shadow_{dispatcher(target, chosen.name), simulator(target)},
-      trial_(shadow_) {
+      planned_for_(source.tasks.size()) {
   planned_.reserve(source.tasks.size());
   for (const task& each : source.tasks) {
     for (const task_id earlier : each.after) has_dependents_[earlier] = true;
@@ -173,11 +170,15 @@ void plan_context::commit(const planner& batch) {
 /// Brings the shadow to the batch's arrival. If work has piled up by then, it runs on until little is left:
 /// the batch would queue behind that anyway, and every candidate would have to simulate it again.
 void plan_context::catch_up() {
+  if (!shadow_) {
+    shadow_policy_ = chosen_->make();
+    shadow_ = {dispatcher(*machine_, chosen_->name), simulator(*machine_)};
+  }
   const timeline_sink ignore = [](ticket, const timeline_entry&) {};
   while (shadow_tasks_.size() < planned_.size()) shadow_tasks_.push_back(planned_[shadow_tasks_.size()]);
-  feed(shadow_.work, shadow_tasks_, *shadow_policy_, shadow_.model, batch_time_, ignore);
-  while (shadow_.work.backlog() > most_simulated_backlog)
-    shadow_.work.step(*shadow_policy_, shadow_.model, std::nullopt, ignore);
+  feed(shadow_->work, shadow_tasks_, *shadow_policy_, shadow_->model, batch_time_, ignore);
+  while (shadow_->work.backlog() > most_simulated_backlog)
+    shadow_->work.step(*shadow_policy_, shadow_->model, std::nullopt, ignore);
 }
 
 forecast plan_context::cost(const planner& batch, std::span<const task_id> sequence) {
@@ -193,8 +194,8 @@ forecast plan_context::cost(const planner& batch, std::span<const task_id> seque
 
   catch_up();
   trial_ = shadow_;
-  trial_.work.announce_again();
-  trial_.work.submit(trial_batch_);
+  trial_->work.announce_again();
+  trial_->work.submit(trial_batch_);
   forecast result;
   const timeline_sink note_end = [&](ticket, const timeline_entry& entry) {
     const duration end = entry.end - batch_time_;
@@ -208,8 +209,8 @@ forecast plan_context::cost(const planner& batch, std::span<const task_id> seque
   };
   try {
     const std::unique_ptr<policy> rules = chosen_->make();
-    while (!trial_.work.is_idle()) trial_.work.step(*rules, trial_.model, std::nullopt, note_end);
-    result.makespan = trial_.model.now() - batch_time_;
+    while (!trial_->work.is_idle()) trial_->work.step(*rules, trial_->model, std::nullopt, note_end);
+    result.makespan = trial_->model.now() - batch_time_;
   } catch (const memory_error&) {
     result.makespan = duration::max();
   }

@@ -69,10 +69,10 @@ private:
   std::size_t dependencies_ = 0;
   std::deque<task> shadow_tasks_;  // Those of `planned_` that it has needed so far. It points into them.
   std::unique_ptr<policy> shadow_policy_;
-  snapshot shadow_;
+  std::optional<snapshot> shadow_;  // Made when a cost is first asked for.
 
   // Scratch for `cost`.
-  snapshot trial_;
+  std::optional<snapshot> trial_;
   std::vector<std::optional<task_id>> number_of_;
   std::deque<task> trial_tasks_;
   std::vector<const task*> trial_batch_;

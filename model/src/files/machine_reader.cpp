@@ -131,7 +131,7 @@ std::vector<engine> read_engines(const json_node& node) {
 kernel_cost read_kernel(const json_node& node, kernel_cost cost) {
   static constexpr auto keys = std::to_array<std::string_view>(
       {"gpu_fixed", "gpu_per_second", "cpu_fixed", "cpu_per_second", "all_cpu_per_second", "cpu_slowdown",
-       "all_cpu_slowdown", "copy_slowdown", "ragged_slowdown", "ragged_rows"});
+       "all_cpu_slowdown", "copy_slowdown", "ragged_slowdown"});
   node.allow_only(keys);
   node.read("gpu_fixed", cost.gpu_fixed, parse_cost);
   node.read("cpu_fixed", cost.cpu_fixed, parse_cost);
@@ -139,7 +139,6 @@ kernel_cost read_kernel(const json_node& node, kernel_cost cost) {
   node.read("all_cpu_slowdown", cost.all_cpu_slowdown, parse_number, 1.0, max_slowdown);
   node.read("copy_slowdown", cost.copy_slowdown, parse_number, 1.0, max_slowdown);
   node.read("ragged_slowdown", cost.ragged_slowdown, parse_number, 1.0, max_slowdown);
-  node.read("ragged_rows", cost.ragged_rows, parse_number, 0.0, 1e4);
   const auto read_rate = [&](std::string_view key, double& rate) {
     if (rate == 0 || node.find(key)) rate = node.at(key).number(1, 1e18);
   };

@@ -59,7 +59,6 @@ json kernel_json(const kernel_cost& cost) {
            {"all_cpu_slowdown", cost.all_cpu_slowdown},
            {"copy_slowdown", cost.copy_slowdown}};
   if (cost.ragged_slowdown != 1) out["ragged_slowdown"] = cost.ragged_slowdown;
-  if (cost.ragged_rows != 0) out["ragged_rows"] = cost.ragged_rows;
   return out;
 }
 

@@ -122,7 +122,6 @@ struct kernel_cost {
   // Where a transposed output's rows do not start on cache lines, a CPU tile shares lines with its
   // neighbours.
   double ragged_slowdown = 1;
-  double ragged_rows = 0;  ///< It then takes as long as one with this many more rows.
 };
 
 struct machine {
