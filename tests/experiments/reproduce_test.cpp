@@ -13,6 +13,22 @@ nlohmann::json row_in(const nlohmann::json& table, const std::string& name) {
   throw std::out_of_range(name);
 }
 
+TEST(reproduce, nakagawa_needs_one_queue_and_there_the_middleware_meets_equation_4) {
+  const auto result = reproduced("nakagawa");
+  const auto& sweep = result["tables"][0];
+  EXPECT_NEAR(row_in(sweep, "r = 0.50, no pre-issue")["gtx280 model"], 16 * 1.5 / 16.5, 0.001);
+  EXPECT_NEAR(row_in(sweep, "r = 0.50, pre-issue")["gtx280 model"], 1, 0.001);
+  EXPECT_NEAR(row_in(sweep, "r = 0.50, middleware")["gtx280 model"], 1, 0.001);
+  EXPECT_EQ(result["claims"][0]["holds"]["one-queue model"], true);
+  EXPECT_EQ(result["claims"][0]["holds"]["h200 model"], false);
+  EXPECT_FALSE(row_in(result["tables"][2], "one stream").contains("measured"));
+}
+
+TEST(reproduce, cupp_predicts_that_a_flat_grid_crosses_far_faster) {
+  EXPECT_GT(row_in(reproduced("cupp")["tables"][2], "nested over flat")["h200 model"], 50);
+  EXPECT_EQ(dovetail({"reproduce", "cupp", "--gpu"}).status, 3);
+}
+
 TEST(reproduce, raju_marks_its_inputs_and_does_not_reach_the_impossible) {
   const auto result = reproduced("raju");
   const auto input = row_in(result["tables"][0], "matmul serial");
