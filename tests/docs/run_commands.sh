@@ -37,3 +37,13 @@ done < <(grep -h '^\./run ' "$root/README.md" "$root"/docs/*.md)
 diff <(sed -n '/^```cpp/,/^```$/p' "$root/README.md" | grep -v '^```') \
   <(sed -n '/^\/\/ Plans/,/^};/p' experiments/examples/policy.cpp)
 "$build/example-policy" experiments/workloads/tasks.csv experiments/machines/ideal.json | grep '^smallest-first: [0-9]'
+
+# The library's snippets are parts of programs that are compiled.
+sources=$(find experiments/ -name '*.cu' -exec sed 's/^ *//' {} +)
+snippets=0
+# shellcheck disable=SC2016
+while IFS= read -r -d '' snippet; do
+  [[ $sources == *"$snippet"* ]] || { echo "in no program: $snippet"; exit 1; }
+  snippets=$((snippets + 1))
+done < <(sed -n '/^```cuda/,/^```$/{/^```cuda/d; s/^ *//; s/^```$/\x00/; p}' "$root"/{README.md,docs/{pipeline,cpp-layer}.md})
+((snippets > 3))

@@ -35,6 +35,15 @@ TEST(registry, spells_out_parameters_and_never_falls_back) {
   EXPECT_THAT(message_of([&] { all.add({.name = "serial"}); }), HasSubstr("already"));
 }
 
+TEST(reorder, with_more_lanes_runs_small_kernels_side_by_side) {
+  const std::string small = R"({"repeat": 6, "kernel": "1 ms", "share": 0.1})";
+  EXPECT_EQ(simulate(small, "ideal", "reorder:method=quick").makespan, 6ms);
+  EXPECT_EQ(simulate(small, "ideal", "reorder:method=quick,lanes=3").makespan, 2ms);
+  EXPECT_EQ(order_of(simulate(jobs({{5, 1, 1}, {3, 3, 3}, {1, 5, 5}}), "ideal", "reorder:method=quick"),
+                     command_kind::h2d),
+            "c b a");
+}
+
 TEST(serial, overlaps_nothing_on_the_host_or_the_cpu_either) {
   EXPECT_EQ(
       simulate(
