@@ -31,6 +31,10 @@ set_source_files_properties(streams/recorder.cpp PROPERTIES COMPILE_DEFINITIONS 
 dovetail_library(memory memory/gpu.cpp memory/gpu_state.cpp)
 target_link_libraries(dovetail_memory PUBLIC dovetail::streams)
 
+if(NOT PROJECT_IS_TOP_LEVEL AND CMAKE_VERSION VERSION_LESS 3.25.2) # It does not know that nvcc takes C++20.
+  target_compile_options(dovetail_memory INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
+endif()
+
 dovetail_library(pipeline
   pipeline/batch.cpp
   pipeline/bundle_commands.cpp

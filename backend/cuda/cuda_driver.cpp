@@ -98,6 +98,7 @@ public:
   void record(event_ref event, stream_ref stream) override { check(cudaEventRecord(event, stream)); }
   void wait_for(event_ref event, stream_ref waiting) override { check(cudaStreamWaitEvent(waiting, event)); }
   void synchronize(stream_ref stream) override { check(cudaStreamSynchronize(stream)); }
+  void synchronize(event_ref event) override { check(cudaEventSynchronize(event)); }
 
   bool has_passed(event_ref event) override {
     const cudaError_t status = cudaEventQuery(event);
@@ -190,30 +191,42 @@ public:
 
   void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) override {
     const visit here(among_several_);
-    if (shape.shared_bytes > kibibytes(48).count) allow_shared_memory(entry, shape.shared_bytes);
-    const auto as_dim3 = [](extent size) { return dim3(size.x, size.y, size.z); };
-    const cudaError_t status = cudaLaunchKernel(entry, as_dim3(shape.blocks), as_dim3(shape.threads),
-                                                arguments, shape.shared_bytes, stream);
+    const auto attempt = [&] {
+      const auto as_dim3 = [](extent size) { return dim3(size.x, size.y, size.z); };
+      const cudaError_t status = cudaLaunchKernel(entry, as_dim3(shape.blocks), as_dim3(shape.threads),
+                                                  arguments, shape.shared_bytes, stream);
+      if (status != cudaSuccess) cudaGetLastError();  // Or the user's next launch would be blamed for it.
+      return status;
+    };
+    cudaError_t status = attempt();
+    if (status != cudaSuccess && try_to_allow_shared_memory(entry, shape.shared_bytes)) status = attempt();
     if (status == cudaSuccess) return;
-    cudaGetLastError();  // Or the user's next launch would be blamed for it.
     throw run_error(
         fmt::format("CUDA: {} ({}), in a launch of {:.0f} blocks with {:.0f} threads and {} of shared memory",
                     cudaGetErrorString(status), cudaGetErrorName(status), shape.blocks.count(),
                     shape.threads.count(), pretty(byte_count{shape.shared_bytes})));
   }
 
+  void run_checked(const std::function<void()>& calls) override {
+    cudaGetLastError();
+    calls();
+    const cudaError_t status = cudaGetLastError();
+    if (status != cudaSuccess && status != cudaErrorNotReady)
+      throw run_error(fmt::format("CUDA: {} ({})", cudaGetErrorString(status), cudaGetErrorName(status)));
+  }
+
   void push_range(const char* name) noexcept override { nvtxRangePushA(name); }
   void pop_range() noexcept override { nvtxRangePop(); }
 
 private:
-  /// The limit belongs to the kernel, so it is never lowered. If it cannot be raised, the launch says so.
-  void allow_shared_memory(const void* entry, std::size_t bytes) const {
+  /// Past 48 KiB, static and dynamic together, a kernel must ask first.
+  [[nodiscard]] bool try_to_allow_shared_memory(const void* entry, std::size_t bytes) const {
     cudaFuncAttributes kernel{};
-    check(cudaFuncGetAttributes(&kernel, entry));
-    if (bytes > static_cast<std::size_t>(kernel.maxDynamicSharedSizeBytes) &&
-        bytes + kernel.sharedSizeBytes <= properties_.shared_memory_per_block.count)
-      check(
-          cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(bytes)));
+    return cudaFuncGetAttributes(&kernel, entry) == cudaSuccess &&
+           bytes > static_cast<std::size_t>(kernel.maxDynamicSharedSizeBytes) &&
+           bytes <= properties_.shared_memory_per_block.count - kernel.sharedSizeBytes &&
+           cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                static_cast<int>(bytes)) == cudaSuccess;
   }
 
   gpu_properties properties_;

@@ -83,13 +83,12 @@ void gpu_state::download(void* to, const void* from, std::size_t bytes) {
   driver_->synchronize(stream());
 }
 
-void gpu_state::download_aside(void* to, const void* from, std::size_t bytes) {
+void gpu_state::download_aside(void* to, const void* from, std::size_t bytes, event_ref arrived) {
   driver_->record(fork_.get(), stream());
   driver_->wait_for(fork_.get(), aside_.get());
   copy("download", command_kind::d2h, piece_of(to, from, bytes), true);
+  driver_->record(arrived, aside_.get());
 }
-
-void gpu_state::await_aside() { driver_->synchronize(aside_.get()); }
 
 void gpu_state::zero(void* memory, std::size_t bytes) {
   if (bytes == 0) return;
@@ -111,7 +110,7 @@ void gpu_state::launch(const void* entry, const launch_shape& shape, void** argu
 
 void gpu_state::synchronize() {
   driver_->synchronize(stream());
-  await_aside();
+  driver_->synchronize(aside_.get());
 }
 
 void gpu_state::start_recording() {

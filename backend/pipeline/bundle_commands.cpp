@@ -106,8 +106,10 @@ void bundle::enqueue(std::uint32_t index, driver& calls, stream_ref stream) cons
   if (how.way == route::launch) {
     launch(how, calls, stream);
   } else if (how.way == route::call) {
-    members_.front()->extras->calls[step_of<call_step>(0, how.step).call](
-        stream, [&](const buffer_place& place) { return address_of(0, place.buffer) + place.offset; });
+    const stream_call& call = members_.front()->extras->calls[step_of<call_step>(0, how.step).call];
+    calls.run_checked([&] {
+      call(stream, [&](const buffer_place& place) { return address_of(0, place.buffer) + place.offset; });
+    });
   } else if (how.way == route::tables) {
     calls.copy({tables_on_device(), pinned_, table_bytes_}, {}, stream);
   } else if (how.way == route::scattered) {

@@ -11,6 +11,15 @@ namespace {
 
 constexpr std::size_t largest_pitch = (std::size_t{1} << 31U) - 1;
 
+/// Pageable memory gets the bounds of a device's page, which saves asking for each of its neighbours.
+memory_region region_of(const copy_step& copy, driver& calls) {
+  constexpr std::size_t page = mebibytes(2).count;
+  const memory_region region = calls.locate(copy.host);
+  if (region.space == memory_space::device) throw run_error("a copy's host memory is on the device");
+  if (region.space == memory_space::pinned) return region;
+  return {memory_space::pageable, reinterpret_cast<std::uintptr_t>(copy.host) / page * page, page};
+}
+
 }  // namespace
 
 bundle::bundle(const task_list& list, task_group members, driver& calls)
@@ -77,10 +86,9 @@ void bundle::add_copy(std::uint32_t step, driver& calls) {
   memory_region region;
   for (std::size_t member = 0; member < members_.size(); ++member) {
     const auto& copy = step_of<copy_step>(member, step);
-    if (is_pinned && !region.holds(copy.host, copy.bytes)) {
-      region = calls.locate(copy.host);
-      if (region.space == memory_space::device) throw run_error("a copy's host memory is on the device");
-      is_pinned = region.space == memory_space::pinned && region.holds(copy.host, copy.bytes);
+    if (!region.holds(copy.host, copy.bytes)) {
+      region = region_of(copy, calls);
+      is_pinned = is_pinned && region.space == memory_space::pinned && region.holds(copy.host, copy.bytes);
       if (member > 0) is_in_one_piece = is_in_rows = false;
     }
     is_in_one_piece = is_in_one_piece && address_in(member) == address_in(0) + bytes;

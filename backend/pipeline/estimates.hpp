@@ -18,7 +18,7 @@ public:
   [[nodiscard]] bool wants_sample(const command& what, kernel_load load) {
     const moment now = std::chrono::steady_clock::now();
     if (what.kind == command_kind::kernel) return kernels_.wants_sample(load, now);
-    return shows_link(what) && direction_of(what).samples.is_due(now);
+    return shows_link(what) && direction_of(what).samples.is_due(now, 0);
   }
 
   void learn(const command& what, kernel_load load, duration time) {

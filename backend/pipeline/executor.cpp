@@ -66,7 +66,8 @@ ticket executor::issue(const request& next) {
                                    .stream = next.stream,
                                    .bytes = next.what.bytes,
                                    .issued = now()};
-  const bool is_sample = known_->wants_sample(next.what, owner.layout->load_of(next.ref.index));
+  const bool is_sample = (times_all_ && runs_on_gpu(next.what.kind)) ||
+                         known_->wants_sample(next.what, owner.layout->load_of(next.ref.index));
   owner.is_sample[next.ref.index] = is_sample;
   waits_.assign(next.after.begin(), next.after.end());
   fence_.add_waits(next, is_sample, waits_);

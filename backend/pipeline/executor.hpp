@@ -43,7 +43,7 @@ private:
   void wait(std::optional<duration> deadline, std::vector<completion>& finished) override;
   void enqueue(command_ref ref, stream_ref stream) override;
   std::function<void()> cpu_job(command_ref ref) override;
-  bool wants_times(command_ref ref) override { return times_all_ || flight_of(ref).is_sample[ref.index]; }
+  bool wants_times(command_ref ref) override { return flight_of(ref).is_sample[ref.index]; }
 
   flight& flight_of(command_ref ref) { return *flights_[ref.task - first_flight_]; }
   void note(completion& done);

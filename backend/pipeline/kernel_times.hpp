@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 
@@ -15,11 +16,13 @@ struct kernel_load {
   double work = 1;
 };
 
-/// A sample costs tens of microseconds, so after the first few of a kind they are taken far apart.
+/// A sample costs tens of microseconds, and keeps others off its engine while it runs. So after the first few
+/// of a kind they are taken far apart.
 class sampler {
 public:
-  [[nodiscard]] bool is_due(moment now) {
-    if (taken_ >= 3 && now - last_ < std::chrono::milliseconds{25}) return false;
+  [[nodiscard]] bool is_due(moment now, double length_us) {
+    const double since_us = std::chrono::duration<double, std::micro>(now - last_).count();
+    if (taken_ >= 3 && since_us < std::max(25'000.0, 100 * length_us)) return false;
     ++taken_;
     last_ = now;
     return true;
@@ -40,7 +43,9 @@ private:
 class kernel_times {
 public:
   [[nodiscard]] bool wants_sample(kernel_load load, moment now) {
-    return point_for(load).samples.is_due(now);
+    point& known = point_for(load);
+    const bool is_first_awaited = known.microseconds == 0;
+    return known.samples.is_due(now, is_first_awaited ? 1e5 : known.microseconds);
   }
   void learn(kernel_load load, duration time);
   [[nodiscard]] duration estimate(kernel_load load) const;

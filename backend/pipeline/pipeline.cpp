@@ -8,7 +8,7 @@
 namespace dovetail {
 namespace {
 
-const pipeline_options& checked(const pipeline_options& options) {
+void check_ranges(const pipeline_options& options) {
   const auto check = [](std::string_view name, std::uint64_t value, std::uint64_t least, std::uint64_t most) {
     if (value >= least && value <= most) return;
     throw input_error(fmt::format("the pipeline's option \"{}\" is {}, but must be from {} to {}", name,
@@ -17,13 +17,14 @@ const pipeline_options& checked(const pipeline_options& options) {
   check("slots", options.slots, 1, 4096);
   check("queue", options.queue, 1, 1'000'000);
   if (options.memory) check("memory", options.memory->count, kibibytes(4).count, UINT64_MAX);
-  return options;
 }
 
 }  // namespace
 
-pipeline::pipeline(const gpu& card, const pipeline_options& options)
-    : runtime_(std::make_unique<detail::runtime>(detail::state_of(card).calls(), checked(options))) {}
+pipeline::pipeline(const gpu& card, const pipeline_options& options) {
+  check_ranges(options);
+  runtime_ = std::make_unique<detail::runtime>(detail::state_of(card).calls(), options);
+}
 
 pipeline::~pipeline() = default;
 

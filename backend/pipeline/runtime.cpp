@@ -48,7 +48,7 @@ runtime::runtime(std::shared_ptr<driver> calls, const pipeline_options& options)
       pinned_memory_(*driver_, memory_space::pinned, std::min(most_pinned, queue_.budget())),
       pool_(*driver_),
       executor_(make_executor()),
-      recorded_machine_(known_.target()),
+      log_(known_.target()),
       thread_([this] { run(); }) {}
 
 runtime::~runtime() {
@@ -229,38 +229,25 @@ void runtime::land(flight& done) {
   device_memory_.give_back(done.device_slot);
   pinned_memory_.give_back(done.pinned_slot);
   if (done.is_admitted) --admitted_;
-  if (done.is_admitted && records_ && !done.failure) record(done);
-  for (const queued_task* member : done.members) settle(*member, done.failure);
+  if (done.is_admitted && records_ && !done.failure)
+    log_.add(done, executor_->origin() - origin_, known_.target());
+  for (const queued_task* member : done.members) {
+    settle(*member, done.failure);
+    if (done.failure) progress_.failures.push_back({member->producer, {error_of(*member, *done.failure), 1}});
+  }
 
   pipeline_statistics& totals = progress_.totals;
   totals.finished += done.members.size();
   totals.copies += done.copies;
   totals.launches += done.launches;
   if (done.failure) totals.failed += done.members.size();
-  if (done.failure && !progress_.first_failure)
-    progress_.first_failure = error_of(*done.members.front(), *done.failure);
   done.source->unfinished -= done.members.size();
   has_progress_ = true;
 }
 
-void runtime::record(const flight& done) {
-  std::vector<timeline_entry> entries = done.entries;
-  const duration shift = executor_->origin() - origin_;
-  for (timeline_entry& each : entries) {
-    for (duration* time : {&each.issued, &each.start, &each.end}) *time += shift;
-  }
-  task work = done.work;
-  work.arrival = done.source->arrival;
-  const std::scoped_lock lock(recording_mutex_);
-  recorder_.add(done.work.source, std::move(work), entries);
-  recorded_machine_.h2d.alone = known_.target().h2d.alone;
-  recorded_machine_.d2h.alone = known_.target().d2h.alone;
-}
-
 recording runtime::recorded() const {
   if (!records_) throw input_error("this pipeline does not record; its option \"record\" turns that on");
-  const std::scoped_lock lock(recording_mutex_);
-  return recorder_.finish(recorded_machine_, policy_.name);
+  return log_.read(policy_.name);
 }
 
 void runtime::publish() {

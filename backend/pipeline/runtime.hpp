@@ -2,11 +2,10 @@
 
 #include <deque>
 #include <list>
-#include <mutex>
 #include <thread>
 
-#include "dovetail/backend/detail/recorder.hpp"
 #include "executor.hpp"
+#include "flight_log.hpp"
 #include "slot_arena.hpp"
 #include "task_queue.hpp"
 
@@ -42,7 +41,6 @@ private:
   [[nodiscard]] bool try_to_admit(flight& next);
   void execute();
   void land(flight& done);
-  void record(const flight& done);
   void publish();
 
   std::shared_ptr<driver> driver_;
@@ -68,11 +66,7 @@ private:
   bool has_progress_ = false;
   const clock::time_point origin_ = clock::now();
   std::unique_ptr<executor> executor_;
-
-  mutable std::mutex recording_mutex_;
-  recorder recorder_;
-  machine recorded_machine_;
-
+  flight_log log_;
   std::thread thread_;
 };
 

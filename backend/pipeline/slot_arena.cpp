@@ -18,8 +18,10 @@ std::span<std::byte> slot_arena::take(std::size_t bytes) {
   bytes = round_up(bytes, buffer_alignment);
   if (const auto slot = cut(bytes); !slot.empty()) return slot;
   if (slots_taken_ == 0) is_exhausted_ = false;
-  const std::size_t left = budget_ - std::min(budget_, held_);
   const std::size_t needed = round_up(bytes, page);
+  // Chunks that are too small give way, or they would keep a part of the budget idle for good.
+  if (held_ + needed > budget_ && held_ - idle_bytes() + needed <= budget_) release_idle();
+  const std::size_t left = budget_ - std::min(budget_, held_);
   if (needed <= left && !is_exhausted_) {
     if (try_to_grow(std::max(needed, std::min(held_, left / page * page))) || try_to_grow(needed))
       return cut(bytes);
@@ -29,7 +31,7 @@ std::span<std::byte> slot_arena::take(std::size_t bytes) {
 
   // No chunk is large enough, so one takes the place of all.
   const std::size_t together = std::max(bytes, std::min(budget_, held_ + needed));
-  release_all();
+  release_idle();
   if (!try_to_grow(together)) grow(bytes);
   return cut(bytes);
 }
@@ -82,10 +84,22 @@ void slot_arena::grow(std::size_t bytes) {
   peak_ = std::max(peak_, held_);
 }
 
-void slot_arena::release_all() {
+std::size_t slot_arena::idle_bytes() const {
+  std::size_t bytes = 0;
+  for (const chunk& each : chunks_) bytes += each.is_idle() ? each.size : 0;
+  return bytes;
+}
+
+void slot_arena::release_idle() {
+  held_ -= idle_bytes();
+  for (const chunk& each : chunks_) {
+    if (each.is_idle()) driver_->release(space_, each.first);
+  }
+  std::erase_if(chunks_, [](const chunk& each) { return each.is_idle(); });
+}
+
+slot_arena::~slot_arena() {
   for (const chunk& each : chunks_) driver_->release(space_, each.first);
-  chunks_.clear();
-  held_ = 0;
 }
 
 }  // namespace dovetail::detail

@@ -14,7 +14,7 @@ public:
       : driver_(&calls), space_(space), budget_(budget.count) {}
   slot_arena(const slot_arena&) = delete;
   slot_arena& operator=(const slot_arena&) = delete;
-  ~slot_arena() { release_all(); }
+  ~slot_arena();
 
   /// Empty if there is no room until a slot is given back. With none taken it never is: it then goes past the
   /// budget if it must, or throws `run_error`.
@@ -28,12 +28,15 @@ private:
     std::byte* first = nullptr;
     std::size_t size = 0;
     std::map<std::byte*, std::size_t> holes;
+
+    [[nodiscard]] bool is_idle() const { return !holes.empty() && holes.begin()->second == size; }
   };
 
   [[nodiscard]] std::span<std::byte> cut(std::size_t bytes);
   [[nodiscard]] bool try_to_grow(std::size_t bytes);
   void grow(std::size_t bytes);
-  void release_all();
+  [[nodiscard]] std::size_t idle_bytes() const;
+  void release_idle();
 
   driver* driver_;
   memory_space space_;

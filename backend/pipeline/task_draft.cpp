@@ -1,6 +1,6 @@
 #include "dovetail/backend/detail/task_draft.hpp"
 
-#include <atomic>
+#include <cmath>
 #include <cstring>
 
 #include <fmt/core.h>
@@ -13,19 +13,14 @@
 namespace dovetail::detail {
 namespace {
 
-/// What a producer keeps between tasks, so that it shares nothing with others until it hands one over.
-struct producer {
+/// What a producer keeps between tasks, so that beginning one allocates nothing.
+struct desk {
   std::unique_ptr<task_list> spare;
-  std::uint64_t next_owner = first_owner();
-
-  static std::uint64_t first_owner() {
-    static std::atomic<std::uint64_t> producers{0};
-    return ++producers << 40U;
-  }
+  std::uint64_t next_owner = this_producer() << 40U;
 };
 
-producer& this_producer() {
-  thread_local producer own;
+desk& own_desk() {
+  thread_local desk own;
   return own;
 }
 
@@ -33,8 +28,8 @@ producer& this_producer() {
 
 task_draft::task_draft(task_queue& queue, std::uint64_t id, const task_options& options)
     : queue_(&queue),
-      list_(std::move(this_producer().spare)),
-      owner_(this_producer().next_owner++),
+      list_(std::move(own_desk().spare)),
+      owner_(own_desk().next_owner++),
       exceptions_before_(std::uncaught_exceptions()) {
   if (!list_) list_ = std::make_unique<task_list>();
   queued_task& own = list_->tasks.emplace_back();
@@ -42,6 +37,11 @@ task_draft::task_draft(task_queue& queue, std::uint64_t id, const task_options& 
   own.name = options.name;
   own.priority = options.priority;
   own.is_mergeable = options.mergeable;
+  own.producer = this_producer();
+  constexpr int most_priority = 1'000'000'000;  // As in a workload file.
+  if (own.priority < -most_priority || own.priority > most_priority)
+    refuse(fmt::format("its priority must be from {} to {}", -most_priority, most_priority));
+  queue.open(own);
 }
 
 task_draft::task_draft(task_draft&& other) noexcept = default;
@@ -105,7 +105,8 @@ void task_draft::add_launch(const void* entry, const void* merged_entry, const l
   if (entry == nullptr) refuse("a kernel is null");
   if (merged_entry != nullptr && (shape.blocks.y != 1 || shape.blocks.z != 1))
     refuse("a functor's blocks must lie in one row");
-  if (!(shape.work >= 0 && shape.work <= 1e30)) refuse("a launch's work must be from 0 to 1e30");
+  if (std::isnan(shape.work) || shape.work < 0 || shape.work > 1e30)
+    refuse("a launch's work must be from 0 to 1e30");
   if (merged_entry == nullptr || shape.blocks.x > most_shared_blocks) own.tasks.front().is_mergeable = false;
   own.steps.emplace_back(launch_step{entry,
                                      merged_entry,
@@ -137,23 +138,30 @@ void task_draft::add_call(const void* kind, stream_call call) {
   list_->steps.emplace_back(call_step{kind, static_cast<std::uint32_t>(own.extras->calls.size() - 1)});
 }
 
-std::future<void> task_draft::completion() {
+std::future<void> task_draft::end_with_future() {
   queued_task& own = list().tasks.front();
   if (!own.extras) own.extras = std::make_unique<task_extras>();
-  if (own.extras->completion) refuse("its completion was asked for twice");
-  return own.extras->completion.emplace().get_future();
+  std::future<void> done = own.extras->completion.emplace().get_future();
+  end();
+  return done;
+}
+
+void task_draft::cancel() {
+  is_spoilt_ = true;
+  end();
 }
 
 void task_draft::end() {
   if (!list_) return;
   std::unique_ptr<task_list> own = std::move(list_);
   if (is_spoilt_) {
-    settle(own->tasks.front(), "was dropped before it ended");
+    queue_->drop(own->tasks.front());
+    settle(own->tasks.front(), "did not run, since a step was refused");
   } else {
     queue_->push(*own);
   }
   own->clear();
-  this_producer().spare = std::move(own);
+  own_desk().spare = std::move(own);
 }
 
 }  // namespace dovetail::detail

@@ -71,6 +71,7 @@ struct task_extras {
 
 struct queued_task {
   std::uint64_t id = 0;
+  std::uint64_t producer = 0;
   std::string name;
   int priority = 0;
   bool is_mergeable = false;

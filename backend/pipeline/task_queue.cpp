@@ -1,5 +1,6 @@
 #include "task_queue.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -32,8 +33,25 @@ void settle(const queued_task& done, const std::optional<std::string>& failure) 
   }
 }
 
+std::uint64_t this_producer() {
+  static std::atomic<std::uint64_t> producers{0};
+  thread_local const std::uint64_t own = ++producers;
+  return own;
+}
+
+void task_queue::open(const queued_task& draft) {
+  const std::scoped_lock lock(mutex_);
+  open_.push_back(&draft);
+}
+
+void task_queue::drop(const queued_task& draft) {
+  const std::scoped_lock lock(mutex_);
+  std::erase(open_, &draft);
+}
+
 void task_queue::push(task_list& draft) {
   std::unique_lock lock(mutex_);
+  std::erase(open_, &draft.tasks.front());
   const auto has_room = [&] {
     return unfinished() < capacity_ && waiting_.bytes.size() < most_bytes_waiting;
   };
@@ -56,6 +74,11 @@ void task_queue::synchronize() {
   if (std::this_thread::get_id() == scheduler_)
     throw input_error("a policy or a call cannot wait for the pipeline that runs it");
   std::unique_lock lock(mutex_);
+  if (const auto own = std::ranges::find(open_, this_producer(), &queued_task::producer);
+      own != open_.end()) {
+    throw input_error(fmt::format("{} is still open, so it cannot be waited for; call its end() first",
+                                  quote((*own)->label())));
+  }
   const auto is_done = [&, wanted = pushed_] { return finished_in_order_ >= wanted; };
   lock.unlock();
   ++waiters_;
@@ -65,11 +88,16 @@ void task_queue::synchronize() {
   has_finished_.wait(lock, is_done);
   --waiters_;
 
-  const std::optional<task_error> first = std::exchange(failure_, std::nullopt);
-  const std::uint64_t failures = totals_.failed - std::exchange(failures_thrown_, totals_.failed);
-  if (!first) return;
-  throw task_error(first->id,
-                   first->what() + (failures > 1 ? fmt::format(" ({} tasks failed)", failures) : ""));
+  // A thread always hears of its own tasks. It also hears of others' that no one has heard of, since their
+  // producers may never ask.
+  unheard_failures news = unheard_by_producer_[this_producer()];
+  unheard_by_producer_.erase(this_producer());
+  for (const std::uint64_t producer : std::exchange(unheard_by_all_, {})) {
+    if (producer != this_producer()) news.add(unheard_by_producer_.at(producer));
+  }
+  if (!news.first) return;
+  throw task_error(news.first->id, news.first->what() +
+                                       (news.count > 1 ? fmt::format(" ({} tasks failed)", news.count) : ""));
 }
 
 pipeline_statistics task_queue::statistics() const {
@@ -93,8 +121,10 @@ bool task_queue::take(task_list& all) {
 void task_queue::publish(progress& done) {
   std::unique_lock lock(mutex_);
   totals_ = done.totals;
-  if (!failure_) failure_ = done.first_failure;
-  done.first_failure.reset();
+  for (const auto& [producer, failures] : std::exchange(done.failures, {})) {
+    unheard_by_producer_[producer].add(failures);
+    if (std::ranges::count(unheard_by_all_, producer) == 0) unheard_by_all_.push_back(producer);
+  }
   finished_in_order_ = done.finished_in_order;
   lock.unlock();
   has_room_.notify_all();

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <map>
 #include <mutex>
 #include <thread>
 
@@ -17,11 +18,25 @@ namespace dovetail::detail {
 /// Fulfils its promise, if it has one.
 void settle(const queued_task& done, const std::optional<std::string>& failure);
 
+/// A number for the calling thread that no other will ever have.
+[[nodiscard]] std::uint64_t this_producer();
+
+/// Failures that have not been thrown yet.
+struct unheard_failures {
+  std::optional<task_error> first;
+  std::uint64_t count = 0;
+
+  void add(const unheard_failures& later) {
+    if (!first) first = later.first;
+    count += later.count;
+  }
+};
+
 /// What the scheduler has done since it last said.
 struct progress {
   pipeline_statistics totals;
   std::uint64_t finished_in_order = 0;  ///< All of the first so many tasks have finished.
-  std::optional<task_error> first_failure;
+  std::vector<std::pair<std::uint64_t, unheard_failures>> failures;  ///< With their producers.
 };
 
 /// All that producers and the scheduler share.
@@ -32,7 +47,9 @@ public:
   [[nodiscard]] byte_count budget() const { return budget_; }
 
   // For producers.
+  void open(const queued_task& draft);
   void push(task_list& draft);
+  void drop(const queued_task& draft);
   void synchronize();
   [[nodiscard]] pipeline_statistics statistics() const;
 
@@ -71,8 +88,9 @@ private:
   bool is_asleep_ = false;
   bool was_full_ = false;
   pipeline_statistics totals_;
-  std::optional<task_error> failure_;
-  std::uint64_t failures_thrown_ = 0;
+  std::vector<const queued_task*> open_;
+  std::map<std::uint64_t, unheard_failures> unheard_by_producer_;
+  std::vector<std::uint64_t> unheard_by_all_;  // Those producers, in the order of their failures.
   std::condition_variable has_work_;
   std::condition_variable has_room_;
   std::condition_variable has_finished_;

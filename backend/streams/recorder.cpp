@@ -4,7 +4,6 @@
 #include <map>
 #include <thread>
 #include <unordered_set>
-#include <utility>
 
 #include "dovetail/model/detail/task_graph.hpp"
 #include "dovetail/model/files.hpp"
@@ -18,17 +17,6 @@ void make_names_unique(workload& work) {
   for (std::size_t at = 0; at < work.tasks.size(); ++at) {
     std::string& name = work.tasks[at].name;
     while (!taken.insert(name).second) name += '.' + std::to_string(at);
-  }
-}
-
-/// An event marks when its stream reached a command, which may then have waited for its engine. So each
-/// command counts from the end of the one before it there.
-void leave_out_waiting(timeline& run) {
-  std::ranges::stable_sort(run.entries, {}, &timeline_entry::end);
-  std::map<engine_id, duration> free_from;
-  for (timeline_entry& each : run.entries) {
-    if (runs_on_gpu(each.kind))
-      each.start = std::max(each.start, std::exchange(free_from[each.engine], each.end));
   }
 }
 
@@ -87,7 +75,6 @@ recording recorder::finish(const machine& target, const std::string& policy) con
     }
   }
   make_names_unique(made.work);
-  leave_out_waiting(commands);
   for (const timeline_entry& each : commands.entries) {
     if (!moves_bytes(each.kind)) made.work.tasks[each.ref.task].commands[each.ref.index].time = each.length();
   }

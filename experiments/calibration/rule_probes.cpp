@@ -15,7 +15,7 @@ using detail::median;
 using enum command_kind;
 using namespace std::chrono_literals;
 
-constexpr std::size_t repeats = 7;
+constexpr std::size_t rule_repeats = 7;
 constexpr duration long_time = 2ms;
 constexpr std::uint32_t most_queues = 32;
 
@@ -30,7 +30,7 @@ command copy_lasting(const machine& target, command_kind kind, duration time) {
 
 /// Chain i goes on stream i.
 std::vector<timeline> on_own_streams(testbed& gpu, const machine& target, std::vector<task> chains,
-                                     std::size_t count = repeats) {
+                                     std::size_t count = rule_repeats) {
   for (std::size_t at = 0; at < chains.size(); ++at) chains[at].placed = static_cast<stream_id>(at);
   return time_runs(*gpu.load(on_lanes(std::move(chains)), target), count);
 }
@@ -158,7 +158,7 @@ void fit_kernels_at_once(testbed& gpu, machine& target) {
 }
 
 void fit_memory_contention(testbed& gpu, machine& target) {
-  constexpr std::size_t many = 3 * repeats;
+  constexpr std::size_t many = 3 * rule_repeats;
   const auto first_length = [](const auto& all) { return to_us(all[0].end - all[0].issued); };
   const task whole{.commands = {{.kind = kernel, .memory_bound = true, .time = long_time}}};
   const task half{.commands = {{.kind = kernel, .memory_bound = true, .share = 0.5, .time = long_time}}};

@@ -10,7 +10,7 @@ enum space : std::uint8_t {
   shared,
   conflicts,
   constant,
-  divergent,
+  constant_divergent,
   texture,
   coalesced,
   scattered,
@@ -27,7 +27,7 @@ constexpr std::array<contrast, 6> contrasts{{{"register / mapped host", register
                                              {"register / shared", registers, shared},
                                              {"shared / global", shared, coalesced},
                                              {"shared / with bank conflicts", shared, conflicts},
-                                             {"constant / divergent", constant, divergent},
+                                             {"constant / divergent", constant, constant_divergent},
                                              {"coalesced / not", coalesced, scattered}}};
 
 constexpr double warp = 32;             // Words that one bank, or the constant cache, then serves one by one.
@@ -74,7 +74,7 @@ reproduction reproduce_memory(const laboratory& lab) {
            judge("Shared memory is not as fast as registers", on_gpu, exceeds(registers, shared, 1.1)),
            judge("Reuse within a multiprocessor beats global memory", on_gpu, exceeds(shared, coalesced, 2)),
            judge("Constant memory serialises unless a warp reads one address", on_gpu,
-                 exceeds(constant, divergent, 4)),
+                 exceeds(constant, constant_divergent, 4)),
            judge("A texture's cache beats global memory", on_gpu, exceeds(texture, coalesced, 1.1))},
           {"The paper gives one figure for these, and otherwise words. The machine's model knows only what "
            "lies off the chip, so the claims "

@@ -13,10 +13,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t elements = 16;
+constexpr std::size_t stream_length = 16;
 constexpr std::array ratios{0.1, 0.25, 0.5, 1.0};
 
-enum host_code : std::uint8_t { original, without_pre_issue, with_pre_issue, middleware, lanes };
+enum host_code : std::uint8_t { original, without_pre_issue, with_pre_issue, middleware };
 constexpr std::array<std::pair<const char*, const char*>, 5> versions{
     {{"original", "in-order:streams=1"},
      {"no pre-issue", "in-order:streams=16"},
@@ -36,7 +36,7 @@ struct sweep {
     for (const double ratio : ratios) {
       const duration copy = from_us(to_us(kernel) * ratio / 2);
       workload work{.origin = "nakagawa"};
-      for (std::size_t id = 0; id < elements; ++id) {
+      for (std::size_t id = 0; id < stream_length; ++id) {
         work.tasks.push_back({.name = fmt::format("e{}", id),
                               .commands = {{.kind = command_kind::h2d, .time = copy},
                                            {.memory_bound = memory_bound, .time = kernel},
@@ -46,7 +46,7 @@ struct sweep {
       for (const auto& [name, policy] : versions) {
         planned.push_back(make_schedule(work, strict.value_or(target), built_in_policies().choose(policy)));
         planned.back().emulated = strict;
-        bounds_us.push_back(to_us(2 * copy + std::int64_t{elements} * kernel));
+        bounds_us.push_back(to_us(2 * copy + std::int64_t{stream_length} * kernel));
         predicted_us.push_back(to_us(predict(planned.back(), target).makespan));
       }
     }

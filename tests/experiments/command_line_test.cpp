@@ -6,7 +6,6 @@
 namespace dovetail::test {
 namespace {
 
-constexpr const char* four_jobs = "tests/data/pitfalls/four-jobs.json";
 constexpr const char* tour = "experiments/workloads/tour.json";
 
 testbed_opener fake_gpu(const std::optional<std::string>& fault = std::nullopt, bool can_trace = true) {

@@ -4,8 +4,6 @@
 namespace dovetail::test {
 namespace {
 
-constexpr const char* four_jobs = "tests/data/pitfalls/four-jobs.json";
-
 testbed_opener fake_gpu(bool can_trace) {
   return [=](std::uint64_t) {
     auto gpu = std::make_unique<simulated_testbed>(machine_from("h200"));

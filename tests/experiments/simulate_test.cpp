@@ -6,8 +6,6 @@
 namespace dovetail::test {
 namespace {
 
-constexpr const char* four_jobs = "tests/data/pitfalls/four-jobs.json";
-
 TEST_F(on_simgrid, simulate_names_its_engine_and_compare_takes_the_run_for_a_prediction) {
   const scratch_folder folder;
   const std::string saved = folder.path("run.json");

@@ -9,6 +9,8 @@
 
 namespace dovetail::test {
 
+inline constexpr const char* four_jobs = "tests/data/pitfalls/four-jobs.json";
+
 struct outcome {
   int status = 0;
   std::string out;

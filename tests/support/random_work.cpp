@@ -11,7 +11,7 @@
 namespace dovetail::test {
 namespace {
 
-class dice : public detail::dice {
+class work_dice : public detail::dice {
 public:
   using detail::dice::dice;
 
@@ -24,7 +24,7 @@ public:
   }
 };
 
-command random_command(dice& roll, command_kind kind) {
+command random_command(work_dice& roll, command_kind kind) {
   command what{.kind = kind};
   if (moves_bytes(kind)) {
     what.bytes = roll.size();
@@ -42,7 +42,7 @@ command random_command(dice& roll, command_kind kind) {
   return what;
 }
 
-task random_task(dice& roll, std::size_t number) {
+task random_task(work_dice& roll, std::size_t number) {
   task work{.name = "t" + std::to_string(number),
             .priority = roll.one_in(5) ? 1 : 0,
             .divisible = roll.one_in(2),
@@ -69,7 +69,7 @@ task random_task(dice& roll, std::size_t number) {
 }  // namespace
 
 workload random_workload(std::uint64_t seed) {
-  dice roll(seed);
+  work_dice roll(seed);
   workload work{.origin = "random " + std::to_string(seed)};
   for (std::size_t count = 1 + roll.below(7); work.tasks.size() < count;)
     work.tasks.push_back(random_task(roll, work.tasks.size()));
@@ -90,7 +90,7 @@ workload random_workload(std::uint64_t seed) {
 }
 
 machine random_machine(std::uint64_t seed, const workload& work) {
-  dice roll(~seed);
+  work_dice roll(~seed);
   machine target = machine_from(std::array{"ideal", "ideal-one-queue", "h200"}.at(roll.below(3)));
   if (!roll.one_in(3)) return target;
   byte_count largest;

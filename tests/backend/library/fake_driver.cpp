@@ -118,7 +118,12 @@ void fake_driver::synchronize(stream_ref stream) {
   check_health();
 }
 
-void fake_driver::synchronize_device() { synchronize(nullptr); }
+void fake_driver::synchronize(event_ref event) {
+  while (*reinterpret_cast<mark*>(event) && !has_passed(event)) {
+  }
+}
+
+void fake_driver::synchronize_device() { synchronize(stream_ref{}); }
 
 void fake_driver::destroy(stream_ref stream) noexcept {
   auto* own = reinterpret_cast<fake_stream*>(stream);

@@ -47,6 +47,7 @@ public:
   bool has_passed(detail::event_ref event) override;
   duration elapsed(detail::event_ref from, detail::event_ref to) override;
   void synchronize(stream_ref stream) override;
+  void synchronize(detail::event_ref event) override;
   void synchronize_device() override;
   byte_count free_memory() override;
   std::byte* allocate(detail::memory_space space, std::size_t bytes) override;
@@ -58,6 +59,7 @@ public:
   void copy_scattered(std::span<const detail::copy_piece> pieces, stream_ref stream) override;
   void zero(std::byte* memory, std::size_t bytes, stream_ref stream) override;
   void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) override;
+  void run_checked(const std::function<void()>& calls) override { calls(); }
   void push_range(const char* name) noexcept override;
   void pop_range() noexcept override {}
 

@@ -26,6 +26,15 @@ struct one_way {
   int value = 0;
 };
 
+/// Its kernels change what it owns, and not the object itself.
+struct owner {
+  struct device_type {
+    int* count;
+  };
+  [[nodiscard]] device_type transform(const gpu& card) { return {counts.write_on(card).data()}; }
+  lazy_vector<int> counts{0};
+};
+
 }  // namespace test::types
 
 template <>
@@ -69,19 +78,18 @@ TEST_KERNEL void negate_rows(device_span<device_span<int>> rows) {
   }
 }
 
+TEST_KERNEL void count_one(device_span<const owner::device_type> all) { ++*all[0].count; }
+
 constexpr launch_shape one_thread{1, 1};
 
-template <typename Kernel, typename... Arguments>
-constexpr bool takes = std::is_invocable_v<Kernel, const gpu&, launch_shape, Arguments...>;
-
-using scaling = kernel<const int*, device_span<int>, int>;
-static_assert(takes<scaling, const lazy_vector<int>&, device_buffer<int>&, short>);
-static_assert(!takes<scaling, lazy_vector<int>&, lazy_vector<int>&>, "too few");
-static_assert(!takes<scaling, lazy_vector<float>&, lazy_vector<int>&, int>, "another element");
-static_assert(!takes<scaling, lazy_vector<int>&, const lazy_vector<int>&, int>, "it writes to a const one");
-static_assert(!takes<scaling, std::vector<int>&, lazy_vector<int>&, int>, "that is on the host");
-static_assert(takes<kernel<const pair_sum&>, one_way&> && !takes<kernel<pair_sum&>, one_way&>);
-static_assert(!takes<kernel<int&>, const int&> && !takes<kernel<int&>, long&>);
+using detail::passes;
+static_assert(passes<const int*, const lazy_vector<int>&> && passes<device_span<int>, device_buffer<int>&>);
+static_assert(!passes<const int*, lazy_vector<float>&>, "another element");
+static_assert(!passes<device_span<int>, const lazy_vector<int>&>, "it writes to a const one");
+static_assert(!passes<const int*, std::vector<int>&>, "that is on the host");
+static_assert(passes<const pair_sum&, one_way&> && !passes<pair_sum&, one_way&>);
+static_assert(passes<int, short> && passes<const int&, int> && passes<int&, int&>);
+static_assert(!passes<int&, const int&> && !passes<int&, long&> && !passes<int&, int>);
 
 class cpp_layer : public on_card {
 protected:
@@ -92,7 +100,7 @@ protected:
             static_cast<int>(seen_.downloads - before.downloads)};
   }
 
-  const scaling scale_all{launchable(scale), "scale"};
+  const kernel<const int*, device_span<int>, int> scale_all{launchable(scale), "scale"};
 
 private:
   transfer_counts seen_;
@@ -202,6 +210,15 @@ TEST_F(cpp_layer, transformed_elements_cross_as_one_array) {
   kernel(launchable(double_sums))(card(), one_thread, all);
   EXPECT_EQ(all.read()[1].text, "42");
   EXPECT_EQ(moved(), std::pair(1, 1));
+}
+
+TEST_F(cpp_layer, elements_are_transformed_for_each_kernel) {
+  const lazy_vector<owner> all(1);
+  for (int turn = 1; turn <= 3; ++turn) {
+    kernel(launchable(count_one))(card(), one_thread, all);
+    EXPECT_EQ(all[0].counts[0], turn);
+  }
+  EXPECT_EQ(moved(), std::pair(2, 3));
 }
 
 TEST_F(cpp_layer, a_vector_follows_to_another_handle) {

@@ -8,6 +8,34 @@ namespace {
 
 __global__ void write_to(int* nowhere) { *nowhere = 1; }
 
+__global__ void use_both_shared_memories(int* out) {
+  __shared__ volatile int fixed[8192];
+  extern __shared__ int dynamic[];
+  fixed[8191] = dynamic[8191] = 21;
+  *out = fixed[8191] + dynamic[8191];
+}
+
+TEST_F(cpp_layer, a_kernel_gets_more_than_48_kib_of_shared_memory) {
+  lazy_vector<int> out(1);
+  kernel{use_both_shared_memories}(card(), {1, 1, 32'768}, out);
+  EXPECT_EQ(out[0], 42);
+}
+
+TEST_F(pipeline_runs, a_call_works_on_its_stream_and_its_failed_launch_fails_its_task) {
+  const auto in = counting(8);
+  std::vector<int> out(8);
+  pipeline pipe(card());
+  for (const unsigned threads : {4096, 32}) {
+    auto work = pipe.begin(threads);
+    const auto data = work.copy_in(in);
+    work.call([=](stream_ref stream, int* own) { scale<<<1, threads, 0, stream>>>(own, {own, 8}, 3); }, data);
+    work.copy_out(data, out);
+  }
+  EXPECT_THAT(message_of<task_error>([&] { pipe.synchronize(); }),
+              AllOf(HasSubstr("task#4096"), Not(HasSubstr("tasks failed"))));
+  EXPECT_TRUE(is_scaled(in, out, 3));
+}
+
 void run_into_a_fault() {
   const auto in = counting(8);
   std::vector<int> out(8);

@@ -54,14 +54,14 @@ TEST_F(pipeline_runs, several_producers_each_wait_for_their_own_tasks) {
   std::array<int, 4> right{};
   {
     std::vector<std::jthread> producers;
+    producers.reserve(4);
     for (int producer = 0; producer < 4; ++producer) {
       producers.emplace_back([&, producer] {
         for (int id = 50 * producer; id < 50 * (producer + 1); ++id) {
           std::vector<int> out(100);
           auto work = pipe.begin(id);
           add_scaling(work, in, out, id);
-          std::future<void> done = work.completion();
-          work.end();
+          std::future<void> done = work.end_with_future();
           if (id % 2 == 0) pipe.synchronize();
           if (id % 2 != 0) done.get();
           right.at(producer) += is_scaled(in, out, id) ? 1 : 0;
@@ -154,7 +154,7 @@ TEST_F(pipeline_runs, a_failed_launch_names_its_task_and_spares_the_others) {
   for (std::size_t id = 0; id < 30; ++id) {
     auto work = pipe.begin(id, {.name = "frame"});
     add_scaling(work, part_of(in, id, 8), part_of(out, id, 8), 2, {1, id == 17 ? 4096 : 32});
-    if (id == 17) failed = work.completion();
+    if (id == 17) failed = work.end_with_future();
   }
   EXPECT_THAT(message_of<task_error>([&] { pipe.synchronize(); }),
               AllOf(HasSubstr("\"frame#17\" failed in a launch"), HasSubstr("invalid")));

@@ -4,7 +4,8 @@
 #include <thread>
 
 #include "dovetail/backend/detail/recorder.hpp"
-#include "dovetail/backend/pinned_buffer.hpp"
+#include "dovetail/backend/double_buffer.hpp"
+#include "dovetail/backend/kernel.hpp"
 #include "either_card.hpp"
 
 namespace dovetail::test {
@@ -140,11 +141,9 @@ TEST_F(queueing, a_task_that_is_refused_or_left_by_an_exception_does_not_run) {
   const auto in = counting(8);
   std::vector<int> out(9);
   pipeline pipe(gpu(fake), {.memory = mebibytes(1)});
-  std::future<void> dropped;
   const auto refusal = [&](const std::function<void(pipeline_task&)>& step) {
     return message_of([&] {
       auto work = pipe.begin(7);
-      dropped = work.completion();
       step(work);
     });
   };
@@ -157,9 +156,63 @@ TEST_F(queueing, a_task_that_is_refused_or_left_by_an_exception_does_not_run) {
               HasSubstr("it needs 4 MiB"));
   EXPECT_THAT(refusal([&](auto& work) { static_cast<void>(work.copy_in(in).part(8, 1)); }),
               HasSubstr("past the end"));
-  EXPECT_THROW(dropped.get(), task_error);
+  EXPECT_THAT(message_of([&] { static_cast<void>(pipe.begin(9, {.priority = 1 << 30})); }),
+              HasSubstr("priority"));
+  EXPECT_THAT(message_of([&] { pipe.synchronize(); }), HasSubstr("\"task#8\" is still open"));
+  other.cancel();
   pipe.synchronize();
   EXPECT_EQ(pipe.statistics().finished, 0U);
+}
+
+TEST_F(queueing, a_producer_hears_of_its_failure_though_another_thread_has) {
+  pipeline pipe(gpu{fake});
+  const auto heard = [&] { return message_of<task_error>([&] { pipe.synchronize(); }); };
+  pipe.begin(3).call([](stream_ref) { throw std::runtime_error("no luck"); });
+  EXPECT_THAT(std::async(std::launch::async, heard).get(), HasSubstr("task#3"));
+  EXPECT_THAT(std::async(std::launch::async, heard).get(), HasSubstr("nothing was thrown"));
+  EXPECT_THAT(heard(), HasSubstr("task#3"));
+  EXPECT_THAT(heard(), HasSubstr("nothing was thrown"));
+}
+
+TEST_F(queueing, a_small_first_task_does_not_cost_later_ones_a_slot) {
+  pipeline pipe(gpu(fake), {.memory = mebibytes(16)});
+  const auto add = [&](byte_count size) {
+    auto work = pipe.begin(0);
+    work.call([](stream_ref, char*) {}, work.allocate<char>(size.count));
+  };
+  add({1});
+  pipe.synchronize();
+  gate held(pipe);
+  add(mebibytes(8));
+  add({mebibytes(8).count - 1});
+  held.open();
+  pipe.synchronize();
+  EXPECT_EQ(fake->peak_memory(), mebibytes(16));
+}
+
+TEST_F(queueing, recorded_kernels_have_their_times_alone) {
+  pipeline pipe(gpu(fake), {.record = true});
+  for (std::size_t id = 0; id < 12; ++id) pipe.begin(id).launch(launchable(nap), {1, 1}, 2);
+  pipe.synchronize();
+  const recording made = pipe.recorded();
+  for (const task& each : made.work.tasks) EXPECT_GE(each.commands.at(0).time, 2ms);
+  EXPECT_GE(made.run.makespan, 24ms);
+}
+
+void wait_until_set(const std::atomic<bool>* flag) { flag->wait(false); }
+
+TEST_F(queueing, a_double_buffer_waits_for_no_other) {
+  const gpu card(fake);
+  double_buffer<int> one(card, 1);
+  double_buffer<int> other(card, 1);
+  std::atomic<bool> may_end = false;
+  one.swap();
+  kernel(launchable(wait_until_set))(card, {1, 1}, &may_end);
+  other.swap();
+  EXPECT_EQ(one.front()[0], 0);
+  may_end = true;
+  may_end.notify_all();
+  card.synchronize();
 }
 
 TEST_F(queueing, bad_options_are_named) {

@@ -25,7 +25,7 @@ public:
 
   ~double_buffer() {
     try {
-      detail::state_of(card_).await_aside();
+      await_front();
     } catch (const std::exception& error) {
       detail::report_lost(error.what());
     }
@@ -39,22 +39,29 @@ public:
 
   /// The front frame on the host, good until the next `swap`. It waits for that frame, not for later kernels.
   [[nodiscard]] std::span<const T> front() const {
-    detail::state_of(card_).await_aside();
+    await_front();
     return front_;
   }
 
   /// The back frame becomes the front one, and sets off for the host once its kernels have ended.
   void swap() {
-    detail::state_of(card_).await_aside();  // The frame that is filled next may still be on its way.
+    if (back_.read_on(card_).size() != front_.size())
+      throw input_error("a double_buffer's frames must keep their size");
+    await_front();  // The frame that is filled next may still be on its way.
     std::swap(back_, previous_);
-    detail::state_of(card_).download_aside(front_.data(), previous_.data(), sizeof(T) * front_.size());
+    detail::state_of(card_).download_aside(front_.data(), previous_.data(), sizeof(T) * front_.size(),
+                                           arrived_.get());
   }
 
 private:
+  [[nodiscard]] detail::driver& calls() const { return *detail::state_of(card_).calls(); }
+  void await_front() const { calls().synchronize(arrived_.get()); }
+
   gpu card_;
   device_buffer<T> back_;
   device_buffer<T> previous_;
   pinned_buffer<T> front_;
+  detail::owned_event arrived_ = detail::own_event(calls(), false);
 };
 
 }  // namespace dovetail

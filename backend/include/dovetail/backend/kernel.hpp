@@ -28,23 +28,25 @@ public:
       : entry_(entry), name_(std::move(name)) {}
 
   template <typename... Arguments>
-    requires(sizeof...(Arguments) == sizeof...(Parameters) &&
-             (detail::passes<Parameters, std::remove_reference_t<Arguments>> && ...))
   void operator()(const gpu& card, const launch_shape& shape, Arguments&&... arguments) const {
-    // The braces keep the arguments' order.
-    std::tuple<detail::passed<Parameters, std::remove_reference_t<Arguments>>...> all{
-        detail::passed<Parameters, std::remove_reference_t<Arguments>>(card, arguments)...};
-    std::apply(
-        [&](auto&... each) {
-          std::array<void*, sizeof...(Parameters)> addresses{each.address()...};
-          detail::state_of(card).launch(reinterpret_cast<const void*>(entry_), shape, addresses.data(),
-                                        name_);
-          (each.after_launch(), ...);
-        },
-        all);
+    constexpr bool counts_agree = sizeof...(Arguments) == sizeof...(Parameters);
+    static_assert(counts_agree, "the kernel takes another number of arguments");
+    if constexpr (counts_agree) {
+      (detail::check_argument<Parameters, Arguments>(), ...);
+      // The braces keep the arguments' order.
+      std::tuple<detail::passed<Parameters, std::remove_reference_t<Arguments>>...> all{
+          detail::passed<Parameters, std::remove_reference_t<Arguments>>(card, arguments)...};
+      std::apply([&](auto&... each) { launch(card, shape, each...); }, all);
+    }
   }
 
 private:
+  void launch(const gpu& card, const launch_shape& shape, auto&... passed) const {
+    std::array<void*, sizeof...(Parameters)> addresses{passed.address()...};
+    detail::state_of(card).launch(reinterpret_cast<const void*>(entry_), shape, addresses.data(), name_);
+    (passed.after_launch(), ...);
+  }
+
   void (*entry_)(Parameters...);
   std::string name_;
 };

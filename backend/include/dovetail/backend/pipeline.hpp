@@ -56,8 +56,9 @@ public:
   /// The task must end before the pipeline does.
   [[nodiscard]] pipeline_task begin(std::uint64_t id, const task_options& options = {});
 
-  /// Waits for every task that has ended so far. Then throws the first `task_error` since the last call, if
-  /// any. The other tasks keep their results, and the pipeline goes on.
+  /// Waits for every task that has ended so far. Then throws a `task_error` if one of this thread's tasks has
+  /// failed since its last call, or another's that no thread has heard of. The other tasks keep their
+  /// results, and the pipeline goes on. Throws `input_error` if this thread has a task open.
   void synchronize();
 
   [[nodiscard]] pipeline_statistics statistics() const;

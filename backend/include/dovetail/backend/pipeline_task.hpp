@@ -25,8 +25,6 @@ template <typename Argument, typename Parameter>
 inline constexpr bool suits =
     std::is_convertible_v<const Argument&, Parameter> && std::is_trivially_copyable_v<Parameter> &&
     alignof(Parameter) <= argument_alignment;
-template <typename T, typename Parameter>
-inline constexpr bool suits<task_buffer<T>, Parameter> = view_of<Parameter, T>;
 
 }  // namespace detail
 
@@ -37,8 +35,6 @@ inline constexpr bool suits<task_buffer<T>, Parameter> = view_of<Parameter, T>;
 /// makes no sense throws an `input_error` that names the task.
 class pipeline_task {
 public:
-  explicit pipeline_task(detail::task_draft draft) : draft_(std::move(draft)) {}
-
   /// It begins with whatever an earlier task left there.
   template <typename T>
   [[nodiscard]] task_buffer<T> allocate(std::size_t size) {
@@ -56,23 +52,22 @@ public:
 
   template <typename T, detail::lasting_array_of<T> Range>
   void copy_in(Range&& from, const task_buffer<T>& to) {
-    draft_.add_copy(command_kind::h2d, to.place(), sizeof(T) * to.size(), std::ranges::data(from),
+    draft_.add_copy(command_kind::h2d, to.place_, sizeof(T) * to.size(), std::ranges::data(from),
                     sizeof(T) * std::ranges::size(from));
   }
 
   template <typename T, detail::lasting_array_of<T> Range>
     requires std::ranges::output_range<Range, T>
   void copy_out(const task_buffer<T>& from, Range&& to) {
-    draft_.add_copy(command_kind::d2h, from.place(), sizeof(T) * from.size(), std::ranges::data(to),
+    draft_.add_copy(command_kind::d2h, from.place_, sizeof(T) * from.size(), std::ranges::data(to),
                     sizeof(T) * std::ranges::size(to));
   }
 
   /// A `__global__` function. Arguments other than this task's buffers are copied now.
   template <typename... Parameters, typename... Arguments>
-    requires(sizeof...(Arguments) == sizeof...(Parameters) && (detail::suits<Arguments, Parameters> && ...))
   void launch(void (*entry)(Parameters...), const launch_shape& shape, const Arguments&... arguments) {
     draft_.add_launch(reinterpret_cast<const void*>(entry), nullptr, shape);
-    (add_argument<Parameters>(arguments), ...);
+    add_arguments<Parameters...>(arguments...);
   }
 
   /// A functor with one `__device__ void operator()(job_block, parameters...) const`, which it reads in place
@@ -90,52 +85,74 @@ public:
   void call(Enqueue enqueue, const Arguments&... arguments) {
     static char kind = 0;
     (check_owner(arguments), ...);
-    draft_.add_call(&kind,
-                    [=](stream_ref stream, [[maybe_unused]] const detail::address_finder& find) mutable {
-                      enqueue(stream, resolved(arguments, find)...);
-                    });
+    draft_.add_call(
+        &kind, [=, own = std::move(enqueue)](stream_ref stream,
+                                             [[maybe_unused]] const detail::address_finder& find) mutable {
+          own(stream, resolved(arguments, find)...);
+        });
   }
-
-  /// Ready once the outputs are on the host, or with a `task_error`. Ask once, and before the task ends.
-  [[nodiscard]] std::future<void> completion() { return draft_.completion(); }
 
   /// Hands it to the pipeline, and waits only if the queue is full.
   void end() { draft_.end(); }
 
+  /// The future is ready once the outputs are on the host, or holds a `task_error`.
+  [[nodiscard]] std::future<void> end_with_future() { return draft_.end_with_future(); }
+
+  /// Ends it so that none of it runs.
+  void cancel() { draft_.cancel(); }
+
 private:
+  friend class pipeline;
+
+  explicit pipeline_task(detail::task_draft draft) : draft_(std::move(draft)) {}
+
   template <typename Job, typename... Parameters, typename... Arguments>
   void launch_job(const Job& job, void (Job::* /*signature*/)(job_block, Parameters...) const,
                   const launch_shape& shape, const Arguments&... arguments) {
     static_assert(detail::suits<Job, Job>, "a functor is copied to the device byte by byte");
-    static_assert((detail::suits<Arguments, Parameters> && ...), "an argument does not suit its parameter");
     using kernels = detail::job_kernels<Job, Parameters...>;
     draft_.add_launch(kernels::alone(), kernels::merged(), shape);
-    add_argument<Job>(job);
-    (add_argument<Parameters>(arguments), ...);
+    add_arguments<Job, Parameters...>(job, arguments...);
+  }
+
+  template <typename Job>
+  void launch_job(const Job& /*job*/, const auto&... /*rest*/) {
+    static_assert(sizeof(Job) == 0, "a functor needs `void operator()(job_block, parameters...) const`");
+  }
+
+  template <typename... Parameters, typename... Arguments>
+  void add_arguments(const Arguments&... arguments) {
+    constexpr bool counts_agree = sizeof...(Arguments) == sizeof...(Parameters);
+    static_assert(counts_agree, "the kernel takes another number of arguments");
+    if constexpr (counts_agree) (add_argument<Parameters>(arguments), ...);
   }
 
   template <typename Parameter, typename Argument>
   void add_argument(const Argument& given) {
+    static_assert(
+        detail::suits<Argument, Parameter>,
+        "this Argument must convert to this Parameter, which must be a plain value and no reference");
     const auto value = static_cast<Parameter>(given);
     draft_.add_argument(static_cast<const void*>(&value), sizeof(Parameter), alignof(Parameter), nullptr);
   }
 
   template <typename Parameter, typename T>
   void add_argument(const task_buffer<T>& given) {
+    static_assert(detail::view_of<Parameter, T>, "a task_buffer<T> goes to a T* or a device_span<T>");
     const device_span<T> span(nullptr, given.size());
-    draft_.add_argument(&span, sizeof(Parameter), alignof(Parameter), &given.place());
+    draft_.add_argument(&span, sizeof(Parameter), alignof(Parameter), &given.place_);
   }
 
   static void check_owner(const auto& /*value*/) {}
   template <typename T>
   void check_owner(const task_buffer<T>& buffer) {
-    draft_.check_owner(buffer.place());
+    draft_.check_owner(buffer.place_);
   }
 
   static const auto& resolved(const auto& value, const detail::address_finder& /*find*/) { return value; }
   template <typename T>
   static T* resolved(const task_buffer<T>& buffer, const detail::address_finder& find) {
-    return reinterpret_cast<T*>(find(buffer.place()));
+    return reinterpret_cast<T*>(find(buffer.place_));
   }
 
   detail::task_draft draft_;

@@ -23,10 +23,7 @@ struct buffer_place {
 template <typename T>
 class task_buffer {
 public:
-  task_buffer(detail::buffer_place place, std::size_t size) : place_(place), size_(size) {}
-
   [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] const detail::buffer_place& place() const { return place_; }
 
   /// Throws `input_error` past the end.
   [[nodiscard]] task_buffer part(std::size_t first, std::size_t count) const {
@@ -36,6 +33,10 @@ public:
   }
 
 private:
+  friend class pipeline_task;
+
+  task_buffer(detail::buffer_place place, std::size_t size) : place_(place), size_(size) {}
+
   detail::buffer_place place_;
   std::size_t size_;
 };

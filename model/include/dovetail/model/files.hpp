@@ -37,7 +37,7 @@ using machine_catalog = std::map<std::string, std::string, std::less<>>;
 [[nodiscard]] machine parse_machine(const source_text& source, const machine_catalog& known = {});
 
 /// Appends to `files_read` the files that it comes from, its bases too.
-[[nodiscard]] machine load_machine(const std::string& name_or_path, const machine_catalog& known,
+[[nodiscard]] machine load_machine(const std::string& name_or_path, const machine_catalog& known = {},
                                    std::vector<std::string>* files_read = nullptr);
 
 [[nodiscard]] run_record parse_run(const source_text& source);

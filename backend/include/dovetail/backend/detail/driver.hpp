@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -72,6 +73,7 @@ public:
   [[nodiscard]] virtual bool has_passed(event_ref event) = 0;
   [[nodiscard]] virtual duration elapsed(event_ref from, event_ref to) = 0;
   virtual void synchronize(stream_ref stream) = 0;
+  virtual void synchronize(event_ref event) = 0;
   virtual void synchronize_device() = 0;
 
   [[nodiscard]] virtual byte_count free_memory() = 0;
@@ -91,6 +93,9 @@ public:
   virtual void copy_scattered(std::span<const copy_piece> pieces, stream_ref stream) = 0;
   virtual void zero(std::byte* memory, std::size_t bytes, stream_ref stream) = 0;
   virtual void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) = 0;
+
+  /// Runs a user's own CUDA calls, and throws for an error that they left behind, as `<<<>>>` does.
+  virtual void run_checked(const std::function<void()>& calls) = 0;
 
   /// Names the calling thread's calls for profilers. Ranges nest.
   virtual void push_range(const char* name) noexcept = 0;

@@ -43,8 +43,7 @@ public:
   void download(void* to, const void* from, std::size_t bytes);
 
   /// Into pinned memory: behind what the stream holds, but beside what comes next.
-  void download_aside(void* to, const void* from, std::size_t bytes);
-  void await_aside();
+  void download_aside(void* to, const void* from, std::size_t bytes, event_ref arrived);
 
   void synchronize();
   void start_recording();

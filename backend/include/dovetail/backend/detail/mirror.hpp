@@ -74,8 +74,8 @@ public:
       static_cast<void>(edit());
       image_.reset();
     }
-    // An inner vector knows for itself whether it has changed.
-    if (behind_ == side::device || is_lazy_vector<T>) send(card);
+    // An element's transform may do more than give its image, as an inner vector's does.
+    if (behind_ == side::device || (!plain<T> && behind_ == side::neither)) send(card);
     return {reinterpret_cast<element*>(image_->memory.get()), host_.size()};
   }
 
@@ -126,7 +126,7 @@ private:
       table.reserve(host_.size());
       for (T& each : host_) table.push_back(detail::transform(each, card));
       // No kernel writes to the table of a nested vector.
-      if (!is_lazy_vector<T> || table.size() != image_->table.size() ||
+      if ((!is_lazy_vector<T> && behind_ == side::device) || table.size() != image_->table.size() ||
           (!table.empty() && std::memcmp(table.data(), image_->table.data(), bytes()) != 0))
         state_of(card).upload(image_->memory.get(), table.data(), bytes());
       image_->table = std::move(table);

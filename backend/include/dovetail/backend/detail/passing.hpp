@@ -12,7 +12,7 @@ namespace dovetail::detail {
 
 template <typename T>
 [[nodiscard]] T& pointee(T& array) {
-  return array;
+  return array;  // NOLINT(bugprone-return-const-ref-from-parameter): it is used within the expression.
 }
 
 template <typename T>
@@ -50,9 +50,19 @@ concept passes_by_reference =
     (std::is_same_v<Parameter, const device_type_of<Argument>&> && reaches_device<Argument>) ||
     (std::is_same_v<Parameter, device_type_of<Argument>&> && comes_back<Argument>);
 
-template <typename Parameter, typename Argument>
+/// `Given` is a reference unless the argument is a temporary.
+template <typename Parameter, typename Given, typename Argument = std::remove_reference_t<Given>>
 concept passes = passes_as_view<Parameter, Argument> || passes_by_value<Parameter, Argument> ||
-                 passes_by_reference<Parameter, Argument>;
+                 (passes_by_reference<Parameter, Argument> &&
+                  (std::is_reference_v<Given> || std::is_const_v<std::remove_reference_t<Parameter>>));
+
+template <typename Parameter, typename Given>
+constexpr void check_argument() {
+  static_assert(
+      passes<Parameter, Given>,
+      "the Given argument does not suit this Parameter: element and device types must match, and what "
+      "the kernel may change must not be const or a temporary, and needs a way back");
+}
 
 template <typename Parameter, typename Argument>
 class passed {

@@ -48,8 +48,9 @@ public:
   void add_call(const void* kind, stream_call call);
   void check_owner(const buffer_place& place);
 
-  [[nodiscard]] std::future<void> completion();
   void end();
+  [[nodiscard]] std::future<void> end_with_future();
+  void cancel();
 
 private:
   task_list& list();
