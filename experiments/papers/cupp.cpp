@@ -96,7 +96,8 @@ reproduction reproduce_cupp(const laboratory& lab) {
        "takes a small part of that, so the same work is a larger share.",
        "Its factor of 5,000 is for Einstein@Home's nested data, whose size it does not give. The factor "
        "grows "
-       "with the number of pieces; this grid has 2,197 cells.",
+       "with the number of pieces; this grid has 2,197 cells. The measured flat time includes flattening, "
+       "which the model leaves out.",
        "The memory paper's figure is computer A's neighbour search in its table 5. That search used a grid, "
        "and "
        "shared memory only while sorting. Here shared memory holds tiles of the brute-force search."}};

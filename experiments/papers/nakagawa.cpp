@@ -137,6 +137,8 @@ reproduction reproduce_nakagawa(const laboratory& lab) {
        "The "
        "claims are judged up to r = 0.5. The middleware is the policy priority, and lanes are the pipeline's "
        "default. Kernels take 20 ms on the gtx280, and 1 ms otherwise.",
+       "Memory-bound kernels on several streams fill each other's tails, and so can beat equation 4. The "
+       "model does not predict that.",
        "The paper plots its sweep and prints one figure of it, 4.6% at r = 0.5. It says that copies and "
        "kernels "
        "take equally long there, which by its own definition is r = 1.",

@@ -147,19 +147,27 @@ TEST(rank_correlation, is_spearmans_with_shared_ranks) {
   EXPECT_EQ(detail::rank_correlation(rising, std::vector<double>{7, 7, 7, 7}), std::nullopt);
 }
 
-// The limits lie just above what the model achieves on these runs. Lower them when it gets better.
-TEST(recorded_gpu_runs, are_predicted_no_worse_than_they_were) {
-  const std::map<std::string, experiments::error_figures> limits{
-      {"coarse", {0.4, 0.9}}, {"fine", {1.4, 4.6}},      {"streams", {1.7, 9.9}},
-      {"live", {1.5, 3.4}},   {"kernels", {11.0, 39.7}}, {"pitfalls", {0.4, 1.3}}};
-  const auto record =
-      detail::parse_validation(read_file("tests/data/recorded/h200.json"), built_in_kernels());
-  const auto scores = experiments::score(record);
+void expect_within(const std::string& path, const std::map<std::string, experiments::error_figures>& limits) {
+  const auto scores = experiments::score(detail::parse_validation(read_file(path), built_in_kernels()));
   ASSERT_EQ(scores.size(), limits.size());
   for (const experiments::class_score& each : scores) {
-    EXPECT_LE(each.error.median, limits.at(each.name).median) << each.name;
-    EXPECT_LE(each.error.p95, limits.at(each.name).p95) << each.name;
+    EXPECT_LE(each.error.median, limits.at(each.name).median) << path << ": " << each.name;
+    EXPECT_LE(each.error.p95, limits.at(each.name).p95) << path << ": " << each.name;
   }
+}
+
+// The limits lie just above what the model achieves on these runs. Lower them when it gets better.
+TEST(recorded_gpu_runs, are_predicted_no_worse_than_they_were) {
+  expect_within("tests/data/recorded/h200.json", {{"coarse", {0.4, 0.9}},
+                                                  {"fine", {1.4, 4.6}},
+                                                  {"streams", {1.7, 9.9}},
+                                                  {"live", {1.5, 3.4}},
+                                                  {"pitfalls", {0.4, 1.3}}});
+  expect_within("tests/data/recorded/h200-busy.json", {{"coarse", {1.3, 4.0}},
+                                                       {"fine", {2.3, 9.8}},
+                                                       {"streams", {3.5, 14.7}},
+                                                       {"live", {2.6, 6.4}},
+                                                       {"kernels", {5.1, 27.4}}});
 }
 
 }  // namespace

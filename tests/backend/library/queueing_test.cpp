@@ -182,12 +182,13 @@ TEST_F(queueing, a_small_first_task_does_not_cost_later_ones_a_slot) {
   };
   add({1});
   pipe.synchronize();
-  gate held(pipe);
+  fake->pause(true);
   add(mebibytes(8));
-  add({mebibytes(8).count - 1});
-  held.open();
-  pipe.synchronize();
+  add(mebibytes(8));
+  for (int wait = 0; wait < 10'000 && fake->peak_memory() < mebibytes(16); ++wait)
+    std::this_thread::sleep_for(1ms);
   EXPECT_EQ(fake->peak_memory(), mebibytes(16));
+  fake->pause(false);
 }
 
 TEST_F(queueing, recorded_kernels_have_their_times_alone) {
