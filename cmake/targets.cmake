@@ -23,6 +23,19 @@ function(dovetail_warnings target)
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${DOVETAIL_WERROR})
 endfunction()
 
+# In a unity build, the files of each folder make one unit, and so must not share local names. Files that only one of
+# the builds with and without CUDA has stay apart, so that ccache serves both.
+function(dovetail_unite_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources EXCLUDE REGEX "cuda|\\.cu$")
+  foreach(source IN LISTS sources)
+    get_filename_component(folder "${source}" ABSOLUTE)
+    string(REGEX REPLACE ".*/([^/]+)/[^/]+$" "\\1" folder "${folder}")
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${folder}")
+  endforeach()
+endfunction()
+
 # dovetail_library(NAME SOURCES...) makes dovetail::NAME, with its headers in include/ and src/.
 function(dovetail_library name)
   add_library(dovetail_${name} STATIC ${ARGN})
@@ -31,6 +44,7 @@ function(dovetail_library name)
   target_compile_features(dovetail_${name} PUBLIC cxx_std_20)
   target_link_libraries(dovetail_${name} PRIVATE fmt::fmt)
   dovetail_warnings(dovetail_${name})
+  dovetail_unite_folders(dovetail_${name})
 endfunction()
 
 # dovetail_inner_loop(SOURCES...) marks the files that every simulated command passes through, so that they are

@@ -53,6 +53,8 @@ target_link_libraries(dovetail_experiments
   PUBLIC dovetail::analysis dovetail::kernels dovetail::pipeline dovetail::simgrid fmt::fmt
   PRIVATE CLI11::CLI11)
 dovetail_warnings(dovetail_experiments)
+dovetail_unite_folders(dovetail_experiments)
+set_target_properties(dovetail_experiments PROPERTIES UNITY_BUILD ON) # It compiles in half the time.
 
 # dovetail_program(NAME SOURCE LIBRARIES...)
 function(dovetail_program name source)

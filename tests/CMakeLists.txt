@@ -12,6 +12,8 @@ target_link_libraries(dovetail-tests PRIVATE
   dovetail::experiments dovetail::workers GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
 target_compile_options(dovetail-tests PRIVATE -O1) # Test bodies compile in half the time.
 dovetail_warnings(dovetail-tests)
+dovetail_unite_folders(dovetail-tests)
+set_target_properties(dovetail-tests PROPERTIES UNITY_BUILD ON)
 
 add_subdirectory(backend/library)
 

@@ -16,7 +16,7 @@ using detail::dice;
 using detail::trial;
 using detail::trial_run;
 
-constexpr std::size_t rivals = 3;
+constexpr std::size_t runs_each = 3;
 
 struct mix {
   std::uint64_t fewest_tasks = 0;
@@ -69,7 +69,7 @@ trial on_lanes_in_three_orders(workload work, const machine& target) {
 
 trial under_some_of(std::vector<std::string> policies, workload work, dice& roll) {
   trial drawn{.work = std::move(work)};
-  while (drawn.runs.size() < rivals) {
+  while (drawn.runs.size() < runs_each) {
     const auto chosen = policies.begin() + static_cast<std::ptrdiff_t>(roll.below(policies.size()));
     drawn.runs.push_back({.policy = *chosen});
     policies.erase(chosen);

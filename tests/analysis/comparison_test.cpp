@@ -8,8 +8,8 @@
 namespace dovetail::test {
 namespace {
 
-const std::string first = R"({"name": "a", "h2d": "1 ms", "kernel": "1 ms"})";
-const std::string second = R"({"name": "b", "h2d": "1 ms", "kernel": "2 ms"})";
+const std::string task_a = R"({"name": "a", "h2d": "1 ms", "kernel": "1 ms"})";
+const std::string task_b = R"({"name": "b", "h2d": "1 ms", "kernel": "2 ms"})";
 
 std::string parting_of(const std::string& tasks_a, const std::string& tasks_b, duration tolerance = 10us) {
   const timeline a = simulate(tasks_a);
@@ -23,23 +23,23 @@ std::string parting_of(const std::string& tasks_a, const std::string& tasks_b, d
 }
 
 TEST(comparison, finds_the_first_command_at_which_timelines_part) {
-  const std::string both = first + "," + second;
+  const std::string both = task_a + "," + task_b;
   EXPECT_EQ(parting_of(both, both), "never");
-  EXPECT_EQ(parting_of(both, second + "," + first), "order a h2d");
-  EXPECT_EQ(parting_of(second + "," + first, both), "order b h2d");
-  EXPECT_EQ(parting_of(first, both), "missing b h2d");
+  EXPECT_EQ(parting_of(both, task_b + "," + task_a), "order a h2d");
+  EXPECT_EQ(parting_of(task_b + "," + task_a, both), "order b h2d");
+  EXPECT_EQ(parting_of(task_a, both), "missing b h2d");
   EXPECT_EQ(
-      parting_of(both, first + R"(, {"name": "b", "h2d": "1 ms", "kernel": "2 ms", "arrival": "1.5 ms"})"),
+      parting_of(both, task_a + R"(, {"name": "b", "h2d": "1 ms", "kernel": "2 ms", "arrival": "1.5 ms"})"),
       "start b h2d");
-  const std::string longer = first + R"(, {"name": "b", "h2d": "1 ms", "kernel": "2.1 ms"})";
+  const std::string longer = task_a + R"(, {"name": "b", "h2d": "1 ms", "kernel": "2.1 ms"})";
   EXPECT_EQ(parting_of(both, longer), "length b kernel");
   EXPECT_EQ(parting_of(both, longer, 100us), "never");
   EXPECT_DOUBLE_EQ(error_percent(3ms, 4ms), -25);
 }
 
 TEST(drawing, puts_timelines_on_one_axis) {
-  const timeline overlapped = simulate(first + "," + second);
-  const timeline serial = simulate(first + "," + second, "ideal", "serial");
+  const timeline overlapped = simulate(task_a + "," + task_b);
+  const timeline serial = simulate(task_a + "," + task_b, "ideal", "serial");
   EXPECT_EQ(detail::draw(std::array{detail::titled_timeline{"one", &overlapped},
                                     detail::titled_timeline{"two", &serial}},
                          {.width = 39}),

@@ -86,15 +86,15 @@ TEST_F(queueing, it_learns_kernel_times_and_puts_the_long_kernel_before_the_long
   };
   const auto first_of_two = [&] {
     gate held(pipe);
-    add("short", 900, 0);
-    add("long", 1000, 40);
+    add("short", 1000, 0);
+    add("long", 900, 40);
     held.open();
     pipe.synchronize();
     const timeline run = pipe.recorded().run.commands;
     return run.tasks[run.entries[run.entries.size() - 4].ref.task];
   };
-  const std::string unlearnt = first_of_two();
-  EXPECT_THAT(first_of_two(), HasSubstr("long")) << "at first it was " << unlearnt;
+  EXPECT_THAT(first_of_two(), HasSubstr("short"));
+  EXPECT_THAT(first_of_two(), HasSubstr("long"));
 }
 
 TEST_F(queueing, memory_and_events_do_not_grow_with_the_tasks) {
