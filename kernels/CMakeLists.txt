@@ -1,5 +1,5 @@
 dovetail_library(kernels src/catalog.cpp src/layout.cpp src/stand_in.cpp src/tokens.cpp)
-target_link_libraries(dovetail_kernels PUBLIC dovetail::model PRIVATE Threads::Threads)
+target_link_libraries(dovetail_kernels PUBLIC dovetail::model dovetail::workers PRIVATE Threads::Threads)
 
 if(DOVETAIL_HAS_CUDA)
   target_sources(dovetail_kernels PRIVATE

@@ -6,6 +6,16 @@
 
 namespace dovetail::detail {
 
+std::string current_cause() {
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "it threw something that is no std::exception";
+  }
+}
+
 class worker_pool::worker {
 public:
   explicit worker(worker_pool& pool)
@@ -57,10 +67,8 @@ private:
     result done{.tag = tag, .start = std::chrono::steady_clock::now()};
     try {
       job();
-    } catch (const std::exception& error) {
-      done.failure = error.what();
     } catch (...) {
-      done.failure = "it threw something that is no std::exception";
+      done.failure = current_cause();
     }
     done.end = std::chrono::steady_clock::now();
     return done;

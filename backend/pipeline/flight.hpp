@@ -31,15 +31,4 @@ struct flight {
   }
 };
 
-/// What the exception in hand says.
-[[nodiscard]] inline std::string current_cause() {
-  try {
-    throw;
-  } catch (const std::exception& error) {
-    return error.what();
-  } catch (...) {
-    return "it threw something that is no std::exception";
-  }
-}
-
 }  // namespace dovetail::detail

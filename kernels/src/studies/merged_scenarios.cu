@@ -35,7 +35,7 @@ struct add_arrays {
 
 /// Scenarios 3 and 4.
 struct add_loop {
-  DOVETAIL_ON_BOTH unsigned index(unsigned step, unsigned thread) const {
+  DOVETAIL_HOST_DEVICE unsigned index(unsigned step, unsigned thread) const {
     return cached ? step : step * threads + thread;
   }
 

@@ -20,7 +20,7 @@ public:
   }
 
   [[nodiscard]] std::uint32_t* get() const { return reinterpret_cast<std::uint32_t*>(memory_.get()); }
-  DOVETAIL_ON_BOTH static std::uint32_t value_at(std::uint64_t at) {
+  DOVETAIL_HOST_DEVICE static std::uint32_t value_at(std::uint64_t at) {
     return scramble(static_cast<std::uint32_t>(at) + 1);
   }
 

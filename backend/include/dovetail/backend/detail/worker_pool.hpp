@@ -13,6 +13,9 @@
 
 namespace dovetail::detail {
 
+/// What the exception in hand says. Only for a `catch` block.
+[[nodiscard]] std::string current_cause();
+
 /// CPU threads that last, each with its own queue. One thread drives the pool.
 class worker_pool {
 public:

@@ -34,8 +34,8 @@ struct stand_in_size {
 };
 
 /// The word of a buffer that a warp stamps, where `stamps` warps do.
-DOVETAIL_ON_BOTH constexpr std::uint64_t stamped_word(std::uint64_t warp, std::uint64_t stamps,
-                                                      std::uint64_t words) {
+DOVETAIL_HOST_DEVICE constexpr std::uint64_t stamped_word(std::uint64_t warp, std::uint64_t stamps,
+                                                          std::uint64_t words) {
   return stamps == 1 ? 0 : warp * (words - 1) / (stamps - 1);
 }
 

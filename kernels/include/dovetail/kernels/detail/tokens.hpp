@@ -8,18 +8,13 @@
 #include <optional>
 #include <vector>
 
+#include "dovetail/backend/device_span.hpp"
 #include "dovetail/model/detail/task_graph.hpp"
-
-#ifdef __CUDACC__
-#define DOVETAIL_ON_BOTH __host__ __device__
-#else
-#define DOVETAIL_ON_BOTH
-#endif
 
 namespace dovetail::detail {
 
 /// A bijection that spreads every bit over the whole word.
-DOVETAIL_ON_BOTH constexpr std::uint32_t scramble(std::uint32_t word) {
+DOVETAIL_HOST_DEVICE constexpr std::uint32_t scramble(std::uint32_t word) {
   word = (word ^ (word >> 16U)) * 0x9E3779B1U;
   word = (word ^ (word >> 15U)) * 0x85EBCA77U;
   return word ^ (word >> 16U);
