@@ -12,8 +12,13 @@ dovetail_embed("${CMAKE_CURRENT_BINARY_DIR}/generated/web_files.inc" ${web_files
 target_include_directories(dovetail_analysis PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 
 file(GLOB sources CONFIGURE_DEPENDS src/trace_readers/*.cpp src/traces/*.cpp)
+if(NOT SQLite3_FOUND)
+  message(STATUS "Building without the reader of Nsight Systems databases: SQLite is not found")
+  list(FILTER sources EXCLUDE REGEX "database.cpp$")
+endif()
 dovetail_library(traces ${sources})
-target_link_libraries(dovetail_traces PUBLIC dovetail::analysis PRIVATE SQLite3::SQLite3 ZLIB::ZLIB)
+target_link_libraries(dovetail_traces PUBLIC dovetail::analysis PRIVATE $<TARGET_NAME_IF_EXISTS:SQLite3::SQLite3> ZLIB::ZLIB)
+target_compile_definitions(dovetail_traces PRIVATE DOVETAIL_HAS_SQLITE=$<BOOL:${SQLite3_FOUND}>)
 target_compile_options(dovetail_traces PRIVATE $<$<CONFIG:Release>:-O2>)
 
 # simdjson comes only as a shared library. In a module, it is not needed to start the program on another computer.

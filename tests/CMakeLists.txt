@@ -6,11 +6,17 @@ if(NOT DOVETAIL_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "_cuda_test.cpp$")
 endif()
 
+if(NOT SQLite3_FOUND OR NOT TARGET dovetail-kineto)
+  list(FILTER sources EXCLUDE REGEX "/traces/[^/]+$|/corpus_test.cpp$")
+  add_test(NAME traces.need_simdjson_and_sqlite COMMAND sh -c "exit 77")
+  set_tests_properties(traces.need_simdjson_and_sqlite PROPERTIES SKIP_RETURN_CODE 77)
+endif()
+
 add_executable(dovetail-tests ${sources})
 set_target_properties(dovetail-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 target_link_libraries(dovetail-tests PRIVATE
   dovetail::experiments dovetail::workers GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json
-  SQLite3::SQLite3 ZLIB::ZLIB)
+  $<TARGET_NAME_IF_EXISTS:SQLite3::SQLite3> ZLIB::ZLIB)
 
 # Test bodies compile sooner unoptimised. The linker keeps the first copy of each inline function, so the libraries go
 # before them, or they would run at a third of their speed.

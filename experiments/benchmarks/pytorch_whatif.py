@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks `dovetail whatif` on two PyTorch programs. It needs a GPU.
+"""Checks `dovetail whatif` on PyTorch programs. It needs a GPU, PyTorch and torchvision.
 
 Each program is traced with pageable memory. From that trace alone, `whatif` predicts the times with pinned memory
 and with pinned memory on three streams; all three variants are timed in turns, without the profiler.
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
+import torchvision
 from torch import nn
 from torch.profiler import ProfilerActivity, profile
 
@@ -54,6 +55,28 @@ def encoder() -> Program:
     """Embeddings of 16 MiB a batch go up, and 64 MiB of logits come down."""
     layers = [nn.TransformerEncoderLayer(512, 8, 2048, dropout=0.0, batch_first=True) for _ in range(2)]
     return Program(nn.Sequential(*layers, nn.Linear(512, 2048)), (64, 256, 512))
+
+
+def resnet() -> Program:
+    """ResNet-18, on 74 MiB of images a batch."""
+    return Program(torchvision.models.resnet18(), (256, 3, 224, 224))
+
+
+def upscaler() -> Program:
+    """Frames of 6 MiB a batch go up, and come down with nine times the pixels."""
+    layers = [nn.Conv2d(3, 32, 5, padding=2), nn.Tanh(), nn.Conv2d(32, 27, 3, padding=1), nn.PixelShuffle(3)]
+    return Program(nn.Sequential(*layers), (8, 3, 270, 480))
+
+
+def gated_stack() -> Program:
+    """Six gated layers, with 32 MiB a batch each way."""
+    layers: list[nn.Module] = []
+    for _ in range(6):
+        layers += [nn.LayerNorm(1024), nn.Linear(1024, 2048), nn.GLU()]
+    return Program(nn.Sequential(*layers), (16384, 1024))
+
+
+PROGRAMS = {"conv": conv_net, "encoder": encoder, "resnet": resnet, "upscaler": upscaler, "gated": gated_stack}
 
 
 def loop_of(program: Program, variant: Variant) -> Callable[[], None]:
@@ -113,6 +136,7 @@ def main() -> None:
     parser.add_argument("dovetail")
     parser.add_argument("output", type=Path, help="a folder for the traces, the answers and walls_us.json")
     parser.add_argument("--repeats", type=int, default=21)
+    parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=list(PROGRAMS))
     given = parser.parse_args()
     if not torch.cuda.is_available():
         parser.error("PyTorch finds no GPU")
@@ -121,7 +145,7 @@ def main() -> None:
     torch.set_grad_enabled(False)
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
 
-    programs = {"conv": conv_net(), "encoder": encoder()}
+    programs = {name: PROGRAMS[name]() for name in given.programs}
     loops: dict[str, Callable[[], None]] = {}
     for name, program in programs.items():
         program.network.cuda().half().eval()

@@ -46,7 +46,7 @@ scenario simulate_changed(const invocation& call, const detail::device_work& wor
   const trace_settings& wanted = call.given().tracing;
   detail::traced_program program = without_profiler(work, view);
   if (other) detail::take_link_and_engines(program, *other);
-  if (wanted.pins) detail::pin_memory(program);
+  if (wanted.pins) detail::pin_memory(program, view);
   if (wanted.link_speed) detail::speed_up_link(program, *wanted.link_speed);
   if (wanted.kernel_speed) detail::speed_up_kernels(program, *wanted.kernel_speed);
   if (wanted.streams || wanted.is_independent) {
@@ -70,17 +70,22 @@ bool asks_for_a_change(const settings& given) {
          wanted.is_independent || wanted.streams || wanted.link_speed || wanted.kernel_speed;
 }
 
+std::string_view cure_for_guesses(const detail::device_work& work, bool has_machine) {
+  if (!work.has_calls()) return "Record the host's calls too";
+  return has_machine ? "Record with fewer host events (no stacks, shapes or CPU activities)"
+                     : "Record with fewer host events (no stacks, shapes or CPU activities), or give the "
+                       "link with --machine";
+}
+
 /// Why the answer is not to be trusted, if it is not.
-std::vector<std::string> distortions(const replay_check& check, detail::interval range, bool has_calls) {
+std::vector<std::string> distortions(const replay_check& check, detail::interval range,
+                                     std::string_view cure) {
   constexpr double widest_range = 1.5;
   std::vector<std::string> reasons;
   if (const auto misfit = check.misfit()) reasons.push_back(*misfit);
   if (to_us(range.end) > widest_range * to_us(range.start)) {
     reasons.push_back(fmt::format("the answer rests on guesses, and lies anywhere from {} to {}. {}",
-                                  detail::pretty(range.start), detail::pretty(range.end),
-                                  has_calls ? "Record with fewer host events (no stacks, shapes or CPU "
-                                              "activities), or give the link with --machine"
-                                            : "Record the host's calls too"));
+                                  detail::pretty(range.start), detail::pretty(range.end), cure));
   }
   return reasons;
 }
@@ -107,7 +112,8 @@ void whatif_command(const invocation& call) {
   const timeline with_profiler = replay_of(work).run;
   const duration profiled = with_profiler.makespan;
   const replay_check check = check_replay(work, with_profiler);
-  const std::vector<std::string> reasons = distortions(check, range, work.has_calls());
+  const std::vector<std::string> reasons =
+      distortions(check, range, cure_for_guesses(work, target.has_value()));
   const duration bound = lower_bound(changed.posed.work, changed.posed.target);
   const double speedup = to_us(unchanged.makespan) / to_us(std::max(makespan, duration{1}));
 

@@ -23,6 +23,12 @@ while read -r line; do
     cp native.json simgrid.json
     continue
   fi
+  if grep -q 'reader of JSON traces is not available' output && "$build/dovetail" --version | grep -q 'simdjson *none'; then
+    echo "skipped, for want of simdjson: $line"
+    cp experiments/workloads/demo.json imported.json
+    cp simulated.json traced.json 2>/dev/null || true
+    continue
+  fi
   if ((status != 0 && status != 3)); then
     echo "exit $status: $line"
     cat output

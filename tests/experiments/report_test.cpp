@@ -57,7 +57,7 @@ TEST(report, comes_from_every_command_that_has_results) {
   const std::string spec = folder.write(
       "s.json",
       R"({"workloads": ["gen:mix"], "machines": ["ideal"], "policies": ["serial", "in-order"], "seeds": 2})");
-  const std::string trace = "experiments/traces/mlp-pageable.json.gz";
+  const std::string trace = "tests/fuzz/corpus/trace-table/nvprof.csv";
   const std::vector<std::pair<std::vector<std::string>, std::string>> expected{
       {{"rank", four_jobs, "--gpu", "--repeats", "1", "--traced-repeats", "1"}, "serial measured"},
       {{"explain", "tests/data/formats/run-1.json"}, timelines_figure},

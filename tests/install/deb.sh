@@ -15,7 +15,8 @@ try_installation "$scratch/unpacked/usr"
 [[ -f $scratch/unpacked/usr/share/zsh/vendor-completions/_dovetail ]]
 
 dpkg --field "$deb" Depends >"$output"
-for package in libc6 'libstdc\+\+6' 'libfmt[0-9]' libfmt-dev libsqlite3 zlib1g; do has "$output" "$package"; done
+for package in libc6 'libstdc\+\+6' 'libfmt[0-9]' libfmt-dev zlib1g; do has "$output" "$package"; done
+if is_built_with SQLite; then has "$output" libsqlite3; fi
 lacks "$output" 'cuda|cupti|nvidia|simgrid|simdjson'
 dpkg --field "$deb" Recommends >"$output"
 if is_built_with SimGrid; then has "$output" libsimgrid; fi

@@ -29,7 +29,7 @@ fi
 
 # Then with what the program needs, and without CUDA, which would take much longer.
 sed -i '/square/d' mine/CMakeLists.txt
-cmake mine/build -DDOVETAIL_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_{CLI11,Eigen3,SQLite3,ZLIB}=OFF >/dev/null
+cmake mine/build -DDOVETAIL_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_{CLI11,Eigen3,ZLIB}=OFF >/dev/null
 cmake --build mine/build --parallel "$(nproc)" >/dev/null
 find mine/build/_deps/dovetail-build -name '*.o' >"$output"
 has "$output" dovetail_pipeline
@@ -44,3 +44,6 @@ has "$output" '^predicted: [0-9.]+ us$'
 has "$output" '^no GPU: this program was built without'
 dovetail doctor >"$output"
 has "$output" 'MISSING +SimGrid +this program was built without'
+has "$output" 'MISSING +nsys traces +this program was built without SQLite'
+if dovetail inspect "$root/tests/fuzz/corpus/nsys/small.sqlite" >"$output" 2>&1; then exit 1; fi
+has "$output" 'small.sqlite: this is a database.*libsqlite3-dev'

@@ -116,6 +116,7 @@ test("a tile's twin is the whole task", async (t) => {
 });
 
 test("a traced command keeps its size and finds its twin, however the program was changed", async (t) => {
+  if (/simdjson +none/.test(dovetail("--version"))) return t.skip("for want of simdjson");
   const trace = resolve("../../experiments/traces/mlp-pageable.json.gz");
   const changed = await report(t, ["whatif", trace, "--pinned", "--streams", "3"]);
   assert.match(await press(changed, "ArrowRight", "End"), /h2d, 32 MiB \(as it is\)[^]*In changed: starts .* earlier/);

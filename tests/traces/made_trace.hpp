@@ -53,6 +53,11 @@ public:
     return *this;
   }
 
+  made_trace& on_card(std::string_view name) {
+    properties_ = fmt::format(R"("deviceProperties": [{{"name": "{}"}}], )", name);
+    return *this;
+  }
+
   /// Records an event on one stream, and makes the other wait for it.
   made_trace& wait(double called, int stream, int awaited) {
     call("cudaEventRecord", called, 1);
@@ -76,7 +81,9 @@ public:
     return *this;
   }
 
-  [[nodiscard]] std::string text() const { return "{\"traceEvents\": [\n" + events_ + "\n]}"; }
+  [[nodiscard]] std::string text() const {
+    return "{" + properties_ + "\"traceEvents\": [\n" + events_ + "\n]}";
+  }
 
   /// A command, whose name comes first.
   [[nodiscard]] outcome run(std::vector<std::string> arguments) const {
@@ -101,6 +108,7 @@ private:
                fmt::format(R"(, "device": {}, "stream": {}, "bytes": {:.0f})", device_, when.stream, bytes));
   }
 
+  std::string properties_;
   std::string events_;
   int last_id_ = 0;
   int thread_ = 1;

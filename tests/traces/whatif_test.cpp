@@ -4,14 +4,55 @@ namespace dovetail::test {
 namespace {
 
 TEST(recorded_traces, predict_the_times_of_their_other_variants) {
-  const auto walls = nlohmann::json::parse(read_file("experiments/traces/walls_us.json").text);
-  const double pinned = walls["mlp-pinned"];
-  const double streamed = walls["mlp-streams3"];
-  EXPECT_NEAR(dovetail({"whatif", pageable_loop, "--pinned", "--json"}).json()["makespan_us"], pinned,
-              0.1 * pinned);
-  EXPECT_NEAR(
-      dovetail({"whatif", pageable_loop, "--pinned", "--streams", "3", "--json"}).json()["makespan_us"],
-      streamed, 0.2 * streamed);
+  for (const auto& [folder, name] : {std::pair("experiments", "mlp"),
+                                     {"tests/data", "resnet"},
+                                     {"tests/data", "upscaler"},
+                                     {"tests/data", "gated"}}) {
+    const auto walls = nlohmann::json::parse(read_file(fmt::format("{}/traces/walls_us.json", folder)).text);
+    const std::string trace = fmt::format("{}/traces/{}-pageable.json.gz", folder, name);
+    const double pinned = walls[fmt::format("{}-pinned", name)];
+    const double streamed = walls[fmt::format("{}-streams3", name)];
+    EXPECT_NEAR(dovetail({"whatif", trace, "--pinned", "--json"}).json()["makespan_us"], pinned, 0.1 * pinned)
+        << name;
+    EXPECT_NEAR(dovetail({"whatif", trace, "--pinned", "--streams", "3", "--json"}).json()["makespan_us"],
+                streamed, 0.2 * streamed)
+        << name;
+  }
+}
+
+TEST(whatif_command, guesses_the_pinned_rate_from_the_cards_name) {
+  for (const auto& [card, gigabytes_a_second] : {std::pair("NVIDIA H100 80GB HBM3", 50.4),
+                                                 {"NVIDIA GH200 480GB", 360},
+                                                 {"AMD Instinct MI300X", 50.4},
+                                                 {"NVIDIA A100-SXM4-40GB", 25.2},
+                                                 {"NVIDIA RTX 5000 Ada Generation", 25.2},
+                                                 {"Quadro RTX 5000", 12.6},
+                                                 {"Tesla V100-SXM2-16GB", 12.6},
+                                                 {"XH100", 25}}) {
+    made_trace made;
+    made.on_card(card).copy({0, 5, 200'000, 13, 200'005}, "HtoD (Pageable -> Device)", 1e9);
+    EXPECT_NEAR(predicted_us(made, {"--pinned"}), 1e6 / gigabytes_a_second, 15) << card;
+  }
+}
+
+TEST(whatif_command, believes_a_pinned_copy_over_the_cards_name) {
+  made_trace made;
+  made.on_card("NVIDIA H200")
+      .readback({0, 5, 100})
+      .copy({200, 205, 4000, 13, 4005}, "HtoD (Pageable -> Device)", 1e7);
+  EXPECT_NEAR(predicted_us(made, {"--pinned"}), 1205, 15);
+}
+
+TEST(whatif_command, speeds_the_host_up_only_briefly_and_only_after_a_large_pageable_copy) {
+  const auto pinned_us = [](double bytes, double pause) {
+    made_trace made;
+    made.on_card("NVIDIA GH200").copy({0, 5, 4000, 13, 4005}, "HtoD (Pageable -> Device)", bytes);
+    for (int turn = 1; turn <= 20; ++turn) made.kernel({4000 + turn * pause, 4005 + turn * pause, 1});
+    return predicted_us(made, {"--pinned"});
+  };
+  EXPECT_NEAR(pinned_us(1e5, 200), 4000, 60);
+  EXPECT_NEAR(pinned_us(10 << 20, 200), 4000 - 400, 60);
+  EXPECT_NEAR(pinned_us(50 << 20, 5000), 100'000 - 20 * 60, 60);
 }
 
 TEST(whatif_command, says_when_an_option_or_the_lack_of_one_changes_nothing) {
@@ -51,7 +92,8 @@ TEST(whatif_command, pins_a_synchronous_copy_without_freeing_the_host) {
     made.readback({0, 5, 1000})
         .copy({1000, 1005, 4000, 13, 4005}, "HtoD (Pageable -> Device)", 1e7, call)
         .kernel({5505, 5510, 100});
-    EXPECT_NEAR(predicted_us(made, {"--pinned"}), call == "cudaMemcpy" ? 2610 : 2105, 15);
+    constexpr double for_cold_caches = 60;
+    EXPECT_NEAR(predicted_us(made, {"--pinned"}), call == "cudaMemcpy" ? 2610 - for_cold_caches : 2105, 15);
   }
 }
 

@@ -20,6 +20,7 @@ namespace {
 
 enum class trace_format : std::uint8_t { json, sqlite, text };
 
+constexpr bool has_sqlite = DOVETAIL_HAS_SQLITE != 0;
 constexpr std::string_view sqlite_magic{"SQLite format 3\0", 16};
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 constexpr std::size_t head_size = 1U << 16U;
@@ -63,7 +64,11 @@ bool is_profilers(std::string_view path, std::string_view head) {
 
 trace_format format_of(const std::string& origin, std::string_view head) {
   if (head.empty()) throw value_error("it is empty");
-  if (head.starts_with(sqlite_magic)) return trace_format::sqlite;
+  if (head.starts_with(sqlite_magic)) {
+    if (has_sqlite) return trace_format::sqlite;
+    throw value_error(
+        fmt::format("this is a database, and the program was built without SQLite. {}", sqlite_advice));
+  }
   if (head.starts_with(byte_order_mark)) head.remove_prefix(byte_order_mark.size());
   if (!is_utf16(head) && is_json(head)) return trace_format::json;
   const bool is_text = head.find('\0') == std::string_view::npos || is_utf16(head);
@@ -103,7 +108,9 @@ trace read_pieces(const std::string& origin, const std::function<std::string_vie
   bytes.fill(next, std::min(most, largest_trace),
              [&](std::string_view head) { format = format_of(origin, head); });
   if (format == trace_format::json) return read_json(origin, bytes.all());
-  if (format == trace_format::sqlite) return read_nsys_bytes(origin, bytes.all());
+  if constexpr (has_sqlite) {
+    if (format == trace_format::sqlite) return read_nsys_bytes(origin, bytes.all());
+  }
   std::optional<std::string> text = decode_text(bytes.text());
   if (!text) throw value_error("it starts as text, but does not go on so");
   if (!is_json(*text)) return read_gpu_trace_table(origin, *text);
@@ -145,9 +152,11 @@ trace read_trace(const std::string& path, byte_count most_bytes) try {
   };
   std::optional first = read_piece();
   // A database is read where it lies, since most of a large one is about other things.
-  std::error_code ignored;
-  if (first->starts_with(sqlite_magic) && std::filesystem::is_regular_file(path, ignored))
-    return read_nsys_file(path);
+  if constexpr (has_sqlite) {
+    std::error_code ignored;
+    if (first->starts_with(sqlite_magic) && std::filesystem::is_regular_file(path, ignored))
+      return read_nsys_file(path);
+  }
   return read_pieces(
       path, [&] { return first ? *std::exchange(first, std::nullopt) : read_piece(); }, most_bytes);
 } catch (const value_error& error) {

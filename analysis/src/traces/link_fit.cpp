@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/core.h>
+
 #include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "traces/card_links.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -92,6 +96,12 @@ struct direction_samples {
   }
 };
 
+double guessed_rate(const std::optional<card_link>& link, outlook view) {
+  if (!link) return guess(view, 55e9, 25e9, 12e9);  // PCIe 5, 4 and 3.
+  // The part of it that copies reach: on a quiet host, on one with neighbours, and on a loaded one.
+  return link->signalling.bytes_per_second * guess(view, 0.88, 0.8, 0.7);
+}
+
 /// So that a machine file stays readable.
 bandwidth rounded_rate(double rate) { return {std::clamp(std::round(rate / 1e6), 1.0, 1e8) * 1e6}; }
 
@@ -117,12 +127,18 @@ fitted_link fit_link(const device_work& work, outlook view) {
     if (samples[way].shows_duplex()) duplex[way] = samples[way].duplex_part();
     rates[way] = samples[way].pinned_rate(duplex[way]);
   }
+  const std::string& card = work.source->devices.at(work.id).name;
+  const std::optional<card_link> made_for = link_of_card(card);
+  if (rates[command_kind::h2d] == 0 && rates[command_kind::d2h] == 0) {
+    link.pinned_rate_guess =
+        made_for ? fmt::format("for the {} link that the {} is made for", made_for->name, printable(card))
+                 : "for a card whose link is not known";
+  }
   for (const command_kind way : copy_kinds) {
     const direction_samples& own = samples[way];
     const double pageable = own.pageable.empty() ? 0 : median(own.pageable);
     double rate = rates[way] > 0 ? rates[way] : rates[opposite(way)];
-    link.knows_pinned_rate = rate > 0;
-    if (rate == 0) rate = std::max(guess(view, 55e9, 25e9, 12e9), pageable);  // PCIe 5, 4 and 3.
+    if (rate == 0) rate = std::max(guessed_rate(made_for, view), pageable);
     link_direction& direction = link.directions[way];
     direction = {.alone = rounded_rate(rate), .duplex = rounded_rate(rate * duplex[way])};
     if (pageable > 0) direction.pageable = rounded_rate(pageable);

@@ -15,7 +15,7 @@ struct copy_time {
 
 struct fitted_link {
   by_engine<link_direction> directions;
-  bool knows_pinned_rate = false;
+  std::optional<std::string> pinned_rate_guess;  ///< What it rests on, if the trace does not show the rate.
   bool knows_duplex_rates = false;
   std::vector<copy_time> times;  ///< By launch.
 };

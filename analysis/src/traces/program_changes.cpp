@@ -20,6 +20,11 @@ duration shorten(interval& stretch, duration amount) {
   return amount - taken;
 }
 
+std::int64_t events_within(const trace& source, interval stretch) {
+  return std::ranges::lower_bound(source.host_events, stretch.end) -
+         std::ranges::lower_bound(source.host_events, stretch.start);
+}
+
 bool is_pageable(const program_step& step) { return step.traced->memory == host_memory::pageable; }
 
 /// The host limits pageable copies, unless the link is slower still.
@@ -36,17 +41,47 @@ void keep_pageable_times(traced_program& program, bool may_be_slower) {
   if (has_any && std::ranges::count(program.assumptions, said) == 0) program.assumptions.push_back(said);
 }
 
+/// The host stages a pageable copy through its caches, and its own work is slower until it has filled them
+/// again. Gives the time that this takes out. docs/traces.md has the evidence.
+duration take_out_cold_caches(traced_program& program, outlook view) {
+  constexpr duration refill_for_a_mebibyte = std::chrono::microseconds{40};
+  constexpr duration longest_refill = std::chrono::microseconds{1'500};
+  // A long stretch with no events is a loop, which soon warms up, or a wait.
+  constexpr duration most_for_an_event = std::chrono::microseconds{60};
+  const double part = guess(view, 0.7, 0.55, 0.3);
+  duration refill{};
+  duration saved{};
+  for (program_step& step : program.steps) {
+    const auto warm = [&](interval& stretch) {
+      const duration allowed =
+          std::max<std::int64_t>(events_within(*program.source, stretch), 1) * most_for_an_event;
+      const duration taken = std::min({from_us(part * to_us(stretch.length())), allowed, refill});
+      stretch.end -= taken;
+      refill -= taken;
+      saved += taken;
+    };
+    for (program_sync& sync : step.syncs) warm(sync.host);
+    warm(step.host);
+    if (!is_pageable(step)) {
+      warm(step.call);
+    } else if (step.is_host_limited) {
+      const auto staged = static_cast<std::int64_t>(std::min(step.what.bytes, mebibytes(1024)).count >> 20U);
+      refill = std::min(refill + staged * refill_for_a_mebibyte, longest_refill);
+    }
+  }
+  return saved;
+}
+
 }  // namespace
 
 void take_out_profiler(traced_program& program, outlook view) {
   using std::chrono::nanoseconds;
   const trace& source = *program.source;
-  const duration per_event = guess(view, nanoseconds{3'000}, nanoseconds{1'000}, nanoseconds{0});
+  const duration per_event = guess(view, nanoseconds{3'000}, nanoseconds{2'000}, nanoseconds{1'000});
   duration recorded{};
   std::int64_t events = 0;
   const auto cost_within = [&](interval stretch) {
-    const std::int64_t count = std::ranges::lower_bound(source.host_events, stretch.end) -
-                               std::ranges::lower_bound(source.host_events, stretch.start);
+    const std::int64_t count = events_within(source, stretch);
     events += count;
     recorded += source.overhead.within(stretch);
     return source.overhead.within(stretch) + count * per_event;
@@ -63,7 +98,8 @@ void take_out_profiler(traced_program& program, outlook view) {
                   pretty(recorded), pretty(per_event), events));
 }
 
-void pin_memory(traced_program& program) {
+void pin_memory(traced_program& program, outlook view) {
+  const duration saved = take_out_cold_caches(program, view);
   std::vector<duration> calls;
   for (const program_step& step : program.steps) {
     if (!is_pageable(step)) calls.push_back(step.call.length());
@@ -89,12 +125,18 @@ void pin_memory(traced_program& program) {
     said.emplace_back("No copy is known to be pageable, so pinning changes nothing");
     return;
   }
-  said.push_back(
-      fmt::format("{} pageable copies are pinned beforehand, at no cost. They move at {} up and {} down, {}. "
-                  "Syncs and synchronous calls stay",
-                  pinned, pretty(program.target.h2d.alone), pretty(program.target.d2h.alone),
-                  program.knows_pinned_rate ? "as far as is known of this link"
-                                            : "which is a guess, since the trace has no large pinned copy"));
+  said.push_back(fmt::format(
+      "{} pageable copies are pinned beforehand, at no cost. They move at {} up and {} down, {}. "
+      "Syncs and synchronous calls stay",
+      pinned, pretty(program.target.h2d.alone), pretty(program.target.d2h.alone),
+      program.pinned_rate_guess ? fmt::format("which is a guess {}, since the trace has no large pinned copy",
+                                              *program.pinned_rate_guess)
+                                : "as far as is known of this link"));
+  if (saved > duration{}) {
+    said.push_back(fmt::format(
+        "The host works more slowly after a large pageable copy. Without those, it is guessed to save {}",
+        pretty(saved)));
+  }
 }
 
 void drop_syncs(traced_program& program) {
@@ -136,7 +178,8 @@ void take_link_and_engines(traced_program& program, const machine& other) {
     link.staged_up_to = old.staged_up_to;
     link.pageable_call = old.pageable_call;
   }
-  program.knows_pinned_rate = program.knows_duplex_rates = true;
+  program.pinned_rate_guess.reset();
+  program.knows_duplex_rates = true;
   std::size_t without_size = 0;
   for (program_step& step : program.steps) {
     if (!is_copy(step.what.kind) || step.is_host_limited) continue;

@@ -37,7 +37,7 @@ public:
                    .device_bandwidth = {1e12},
                    .engines = pace_.engines,
                    .host = pace_.host},
-        .knows_pinned_rate = link_.knows_pinned_rate,
+        .pinned_rate_guess = link_.pinned_rate_guess,
         .knows_duplex_rates = link_.knows_duplex_rates};
     host_at_ = work.span.start - pace_.engine_of(work.launches.front()).start - pace_.host.launch;
   }

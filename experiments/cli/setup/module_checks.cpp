@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "dovetail/analysis/detail/trace.hpp"
 #include "dovetail/model/detail/modules.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "experiments/cli/setup/checks.hpp"
@@ -22,12 +23,19 @@ setup_check check_module(const setup_check& check, const detail::optional_module
   }
 }
 
+setup_check check_sqlite(const setup_check& check, std::string_view version) {
+  return version.empty() ? check.missing("this program was built without SQLite",
+                                         fmt::format("{}.", detail::sqlite_advice))
+                         : check.found(fmt::format("SQLite {}", version));
+}
+
 }  // namespace
 
 check_group check_modules() {
-  return {"For --engine simgrid, and for traces in JSON",
+  return {"For --engine simgrid, and for traces in JSON or SQLite",
           {check_module({"simgrid", "SimGrid"}, detail::simgrid_module, this_build().simgrid),
-           check_module({"json_traces", "JSON traces"}, detail::kineto_module, this_build().simdjson)}};
+           check_module({"json_traces", "JSON traces"}, detail::kineto_module, this_build().simdjson),
+           check_sqlite({"sqlite_traces", "nsys traces"}, this_build().sqlite)}};
 }
 
 }  // namespace dovetail::experiments

@@ -13,6 +13,7 @@ struct build_facts {
   std::string_view cuda_architectures;
   std::string_view simgrid;
   std::string_view simdjson;
+  std::string_view sqlite;
   std::string_view package_folder;  ///< Of `find_package`, from the installed program's.
 };
 

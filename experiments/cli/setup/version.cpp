@@ -19,6 +19,7 @@ std::string version_text() {
                          : fmt::format("{}, for architectures {}", built.cuda, built.cuda_architectures)});
   lines.add({"SimGrid", or_none(built.simgrid)});
   lines.add({"simdjson", or_none(built.simdjson)});
+  lines.add({"SQLite", or_none(built.sqlite)});
   lines.add({"plug-in interface", DOVETAIL_PLUGIN_INTERFACE});
   return fmt::format("dovetail {}\n{}", version(), lines.text());
 }
@@ -36,6 +37,7 @@ std::string version_json() {
   add("cuda_architectures", built.cuda_architectures);
   add("simgrid", built.simgrid);
   add("simdjson", built.simdjson);
+  add("sqlite", built.sqlite);
   add("plugin_interface", DOVETAIL_PLUGIN_INTERFACE);
   return facts.text();
 }

@@ -59,7 +59,9 @@ TEST_F(pipeline_runs, a_plugin_brings_its_policy) {
   }
   pipe.synchronize();
   EXPECT_TRUE(is_scaled(in, out, 3));
-  const std::vector<timeline_entry> entries = pipe.recorded().run.commands.entries;
+  std::vector<timeline_entry> entries = pipe.recorded().run.commands.entries;
+  // Staging goes to thread 5 only on a computer that has so many.
+  std::erase_if(entries, [](const timeline_entry& each) { return each.kind == command_kind::cpu; });
   EXPECT_EQ(std::ranges::count(entries, 5, &timeline_entry::stream), 24);
 }
 

@@ -104,6 +104,10 @@ struct trace {
 /// simdjson reads no more.
 inline constexpr byte_count largest_trace{4'000'000'000};
 
+/// For a build that cannot read the databases of Nsight Systems.
+inline constexpr std::string_view sqlite_advice =
+    "Install SQLite (on Debian, `apt-get install libsqlite3-dev`), remove the build folder and build again";
+
 /// Tells the formats apart by content, gzipped or not. Throws `input_error`.
 [[nodiscard]] trace read_trace(const std::string& path, byte_count most_bytes = largest_trace);
 [[nodiscard]] trace parse_trace(const std::string& origin, std::string_view bytes,

@@ -53,7 +53,7 @@ struct traced_program {
   /// If not empty: the first step of each independent iteration, and then the step after the last.
   std::vector<position> iterations;
   std::vector<std::string> assumptions;
-  bool knows_pinned_rate = false;
+  std::optional<std::string> pinned_rate_guess;  ///< What it rests on, if the rate is not known.
   bool knows_duplex_rates = false;
 };
 
@@ -66,7 +66,7 @@ traced_program program_of(device_work&& work, outlook view = outlook::usual) = d
 // Each change adds what it assumes.
 
 void take_out_profiler(traced_program& program, outlook view);
-void pin_memory(traced_program& program);
+void pin_memory(traced_program& program, outlook view);
 void drop_syncs(traced_program& program);
 void speed_up_kernels(traced_program& program, double factor);
 void speed_up_link(traced_program& program, double factor);
