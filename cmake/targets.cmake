@@ -71,6 +71,8 @@ function(dovetail_module name)
   add_library(dovetail-${name} MODULE ${ARGN})
   target_include_directories(dovetail-${name} PRIVATE "${PROJECT_SOURCE_DIR}/model/include")
   set_target_properties(dovetail-${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+  # Its library may lie outside the loader's path, as under Spack or conda.
+  set_target_properties(dovetail-${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   dovetail_warnings(dovetail-${name})
   dovetail_unite_folders(dovetail-${name})
   add_dependencies(dovetail-modules dovetail-${name})

@@ -7,7 +7,7 @@ source "$(dirname "$0")/common.sh"
 for part in Compiler CMake fmt Package; do has "$output" "found +$part"; done
 
 cp "$build/dovetail" .
-PATH=$PWD ./dovetail doctor >"$output"
+CXX=c++ PATH=$PWD ./dovetail doctor >"$output"
 for part in SimGrid 'JSON traces' Compiler CMake fmt Package; do has "$output" "MISSING +$part"; done
 has "$output" 'apt-get install g\+\+'
 

@@ -42,7 +42,7 @@ void keep_pageable_times(traced_program& program, bool may_be_slower) {
 }
 
 /// The host stages a pageable copy through its caches, and its own work is slower until it has filled them
-/// again. Gives the time that this takes out. docs/traces.md has the evidence.
+/// again. Gives the time that this takes out. docs/results.md has the evidence.
 duration take_out_cold_caches(traced_program& program, outlook view) {
   constexpr duration refill_for_a_mebibyte = std::chrono::microseconds{40};
   constexpr duration longest_refill = std::chrono::microseconds{1'500};

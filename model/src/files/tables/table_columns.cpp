@@ -77,7 +77,8 @@ std::vector<std::string_view> keys_absent_from(std::span<const table_column> col
 
 bool resembles(const table_column& stranger, const std::string& letters, std::string_view key) {
   std::vector<std::string_view> words{key};
-  for (const key_alias& each : key_pattern(key).aliases()) {
+  const key_pattern pattern(key);
+  for (const key_alias& each : pattern.aliases()) {
     if (each.word.size() > 3 && key != "name") words.push_back(each.word);
   }
   if (nearest(letters, words)) return true;
