@@ -20,6 +20,7 @@ struct scenario {
   timeline run;
   std::vector<std::string> assumptions;
   std::map<std::size_t, detail::command_label> labels;  ///< Only for a report.
+  bool is_link_unknown = false;
 
   [[nodiscard]] detail::figure_run figure(detail::titled_timeline drawn) const {
     return {.drawn = std::move(drawn), .context = {{&posed.work, &posed.target}}, .labels = labels};
@@ -30,6 +31,7 @@ scenario simulate_program(const invocation& call, detail::traced_program program
                           detail::workload_options options, const policy_choice& chosen) {
   detail::imported_program imported = detail::to_workload(program, options);
   scenario result{call.pose(std::move(imported.work), program.target), {}, std::move(program.assumptions)};
+  result.is_link_unknown = program.pinned_rate_guess && program.pinned_rate_guess->link.empty();
   result.run = predict(make_schedule(result.posed.work, program.target, chosen), program.target);
   if (call.page().is_wanted()) result.labels = traced_labels(result.run, imported.traced, program);
   return result;
@@ -70,11 +72,12 @@ bool asks_for_a_change(const settings& given) {
          wanted.is_independent || wanted.streams || wanted.link_speed || wanted.kernel_speed;
 }
 
-std::string_view cure_for_guesses(const detail::device_work& work, bool has_machine) {
-  if (!work.has_calls()) return "Record the host's calls too";
-  return has_machine ? "Record with fewer host events (no stacks, shapes or CPU activities)"
-                     : "Record with fewer host events (no stacks, shapes or CPU activities), or give the "
-                       "link with --machine";
+std::string cure_for_guesses(const detail::device_work& work, bool is_link_unknown) {
+  const std::string_view recording = work.has_calls()
+                                         ? "with fewer host events (no stacks, shapes or CPU activities)"
+                                         : "the host's calls too";
+  return fmt::format("{} {}", is_link_unknown ? "Give the link with --machine, or else record" : "Record",
+                     recording);
 }
 
 /// Why the answer is not to be trusted, if it is not.
@@ -113,7 +116,7 @@ void whatif_command(const invocation& call) {
   const duration profiled = with_profiler.makespan;
   const replay_check check = check_replay(work, with_profiler);
   const std::vector<std::string> reasons =
-      distortions(check, range, cure_for_guesses(work, target.has_value()));
+      distortions(check, range, cure_for_guesses(work, changed.is_link_unknown));
   const duration bound = lower_bound(changed.posed.work, changed.posed.target);
   const double speedup = to_us(unchanged.makespan) / to_us(std::max(makespan, duration{1}));
 

@@ -44,6 +44,6 @@ has "$output" '^predicted: [0-9.]+ us$'
 has "$output" '^no GPU: this program was built without'
 dovetail doctor >"$output"
 has "$output" 'MISSING +SimGrid +this program was built without'
-has "$output" 'MISSING +nsys traces +this program was built without SQLite'
+has "$output" 'MISSING +nsys SQLite +this program was built without SQLite'
 if dovetail inspect "$root/tests/fuzz/corpus/nsys/small.sqlite" >"$output" 2>&1; then exit 1; fi
 has "$output" 'small.sqlite: this is a database.*libsqlite3-dev'

@@ -17,10 +17,11 @@ stand_in() {
 {
   stand_in sudo '"$@"'
   stand_in dpkg-query '[[ $3 != libsimgrid-dev || -f installed ]] && echo installed'
-  stand_in apt-get 'echo "apt-get $*"; [[ -f online ]] && touch installed'
+  stand_in apt-get 'echo "apt-get $*"; [[ $1 == install && -f online ]] && touch installed'
+  stand_in ctest true
   stand_in cmake 'echo "cmake $*"; [[ ! -f unusable ]] && touch checkout/build/release/build.ninja'
 }
-start() { PATH=$PWD/tools:$PATH checkout/run build >"$output" 2>&1; }
+start() { PATH=$PWD/tools:$PATH checkout/run "${1:-test}" >"$output" 2>&1; }
 
 start
 has "$output" 'Installing libsimgrid-dev$'
@@ -32,18 +33,28 @@ start
 lacks "$output" 'apt-get|--fresh'
 has "$output" 'cmake --build'
 
+# Unless it is asked to.
+start build
+has "$output" 'apt-get install'
+lacks "$output" --fresh
+
 # A package that arrives later is taken up.
 touch installed
 start
 lacks "$output" apt-get
 has "$output" --fresh
 
-# One that goes is installed again, and a set-up that fails is tried again.
+# One that goes is installed again.
 rm installed
-touch online unusable
-if start; then exit 1; fi
+touch online
+start
 has "$output" 'apt-get install .* libsimgrid-dev$'
-lacks "$output" 'Going on without|cmake --build'
+lacks "$output" 'Going on without'
+
+# A set-up that fails is tried again.
+touch unusable
+if DOVETAIL_CMAKE_ARGS=-DOTHER=1 start; then exit 1; fi
+lacks "$output" 'cmake --build'
 rm unusable
 start
 has "$output" --fresh

@@ -28,11 +28,33 @@ TEST(whatif_command, guesses_the_pinned_rate_from_the_cards_name) {
                                                  {"NVIDIA RTX 5000 Ada Generation", 25.2},
                                                  {"Quadro RTX 5000", 12.6},
                                                  {"Tesla V100-SXM2-16GB", 12.6},
-                                                 {"XH100", 25}}) {
+                                                 {"NVIDIA GeForce RTX 5070 Laptop GPU", 25},
+                                                 {"NVIDIA RTX PRO 2000 Blackwell", 25},
+                                                 {"Tesla K20c", 25},
+                                                 {"AMD Instinct MI300A", 25}}) {
     made_trace made;
     made.on_card(card).copy({0, 5, 200'000, 13, 200'005}, "HtoD (Pageable -> Device)", 1e9);
     EXPECT_NEAR(predicted_us(made, {"--pinned"}), 1e6 / gigabytes_a_second, 15) << card;
   }
+}
+
+TEST(whatif_command, says_what_the_pinned_rate_rests_on) {
+  const auto said = [](const char* card, double length, std::vector<std::string> more = {}) {
+    more.insert(more.begin(), {"whatif", "--pinned"});
+    return made_trace()
+        .on_card(card)
+        .copy({0, 5, length, 13, length + 5}, "HtoD (Pageable -> Device)", 1e8)
+        .run(more)
+        .out;
+  };
+  EXPECT_THAT(said("Tesla T4", 20'000), HasSubstr("the Tesla T4 is made for PCIe 3 x16"));
+  EXPECT_THAT(said("Tesla T4", 5'000), HasSubstr("the link of this Tesla T4 is not known"));
+  EXPECT_THAT(said("", 20'000),
+              testing::AllOf(HasSubstr("does not name the card"), HasSubstr("Give the link with --machine")));
+  EXPECT_THAT(said("", 20'000, {"--machine", "h200"}),
+              testing::Not(testing::AnyOf(HasSubstr("is a guess"), HasSubstr("keep their"))));
+  EXPECT_THAT(said("Tesla T4", 20'000, {"--faster-link", "2"}),
+              HasSubstr("The link is 2 times as fast as 12.6 GB/s"));
 }
 
 TEST(whatif_command, believes_a_pinned_copy_over_the_cards_name) {

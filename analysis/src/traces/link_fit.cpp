@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/core.h>
-
 #include "dovetail/analysis/detail/statistics.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "traces/card_links.hpp"
 
 namespace dovetail::detail {
@@ -86,6 +83,8 @@ struct direction_samples {
                       1.0);
   }
 
+  [[nodiscard]] double pageable_rate() const { return pageable.empty() ? 0 : median(pageable); }
+
   /// 0 if there is none to go by.
   [[nodiscard]] double pinned_rate(double duplex) const {
     if (!pinned.empty()) return median(pinned);
@@ -128,15 +127,15 @@ fitted_link fit_link(const device_work& work, outlook view) {
     rates[way] = samples[way].pinned_rate(duplex[way]);
   }
   const std::string& card = work.source->devices.at(work.id).name;
-  const std::optional<card_link> made_for = link_of_card(card);
-  if (rates[command_kind::h2d] == 0 && rates[command_kind::d2h] == 0) {
-    link.pinned_rate_guess =
-        made_for ? fmt::format("for the {} link that the {} is made for", made_for->name, printable(card))
-                 : "for a card whose link is not known";
+  std::optional<card_link> made_for = link_of_card(card);
+  for (const command_kind way : copy_kinds) {
+    if (made_for && samples[way].pageable_rate() > made_for->signalling.bytes_per_second) made_for.reset();
   }
+  if (rates[command_kind::h2d] == 0 && rates[command_kind::d2h] == 0)
+    link.pinned_rate_guess = {card, made_for ? std::string(made_for->name) : ""};
   for (const command_kind way : copy_kinds) {
     const direction_samples& own = samples[way];
-    const double pageable = own.pageable.empty() ? 0 : median(own.pageable);
+    const double pageable = own.pageable_rate();
     double rate = rates[way] > 0 ? rates[way] : rates[opposite(way)];
     if (rate == 0) rate = std::max(guessed_rate(made_for, view), pageable);
     link_direction& direction = link.directions[way];

@@ -15,7 +15,7 @@ struct copy_time {
 
 struct fitted_link {
   by_engine<link_direction> directions;
-  std::optional<std::string> pinned_rate_guess;  ///< What it rests on, if the trace does not show the rate.
+  std::optional<rate_guess> pinned_rate_guess;
   bool knows_duplex_rates = false;
   std::vector<copy_time> times;  ///< By launch.
 };

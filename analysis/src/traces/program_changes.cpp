@@ -13,6 +13,20 @@
 namespace dovetail::detail {
 namespace {
 
+constexpr std::string_view kept_pageable_times =
+    "Pageable copies keep their times, since the host limits them, unless the link is slower still";
+
+std::string rates_in_words(const traced_program& program) {
+  const std::string rates =
+      fmt::format("{} up and {} down", pretty(program.target.h2d.alone), pretty(program.target.d2h.alone));
+  if (!program.pinned_rate_guess) return rates + ", as far as is known of this link";
+  const auto& [card, link] = *program.pinned_rate_guess;
+  const std::string basis = card.empty()   ? "it does not name the card"
+                            : link.empty() ? fmt::format("the link of this {} is not known", printable(card))
+                                           : fmt::format("the {} is made for {}", printable(card), link);
+  return fmt::format("{}. That is a guess: the trace has no large pinned copy, and {}", rates, basis);
+}
+
 /// Gives what it could not take.
 duration shorten(interval& stretch, duration amount) {
   const duration taken = std::min(amount, stretch.length());
@@ -36,13 +50,13 @@ void keep_pageable_times(traced_program& program, bool may_be_slower) {
     const command pinned{.kind = step.what.kind, .bytes = step.what.bytes};
     if (may_be_slower) step.what.time = std::max(step.what.time, time_alone(program.target, pinned));
   }
-  const std::string said =
-      "Pageable copies keep their times, since the host limits them, unless the link is slower still";
-  if (has_any && std::ranges::count(program.assumptions, said) == 0) program.assumptions.push_back(said);
+  if (has_any && std::ranges::count(program.assumptions, kept_pageable_times) == 0)
+    program.assumptions.emplace_back(kept_pageable_times);
 }
 
-/// The host stages a pageable copy through its caches, and its own work is slower until it has filled them
-/// again. Gives the time that this takes out. docs/results.md has the evidence.
+/// The host's own work is slower after a large pageable copy, probably until it has refilled its caches.
+/// Gives the time that this takes out. The figures are fitted to PyTorch programs on H200s; docs/results.md
+/// says how well.
 duration take_out_cold_caches(traced_program& program, outlook view) {
   constexpr duration refill_for_a_mebibyte = std::chrono::microseconds{40};
   constexpr duration longest_refill = std::chrono::microseconds{1'500};
@@ -65,8 +79,10 @@ duration take_out_cold_caches(traced_program& program, outlook view) {
     if (!is_pageable(step)) {
       warm(step.call);
     } else if (step.is_host_limited) {
-      const auto staged = static_cast<std::int64_t>(std::min(step.what.bytes, mebibytes(1024)).count >> 20U);
-      refill = std::min(refill + staged * refill_for_a_mebibyte, longest_refill);
+      const double staged =
+          static_cast<double>(step.what.bytes.count) / static_cast<double>(mebibytes(1).count);
+      refill =
+          from_us(std::min(to_us(refill) + staged * to_us(refill_for_a_mebibyte), to_us(longest_refill)));
     }
   }
   return saved;
@@ -125,17 +141,16 @@ void pin_memory(traced_program& program, outlook view) {
     said.emplace_back("No copy is known to be pageable, so pinning changes nothing");
     return;
   }
-  said.push_back(fmt::format(
-      "{} pageable copies are pinned beforehand, at no cost. They move at {} up and {} down, {}. "
-      "Syncs and synchronous calls stay",
-      pinned, pretty(program.target.h2d.alone), pretty(program.target.d2h.alone),
-      program.pinned_rate_guess ? fmt::format("which is a guess {}, since the trace has no large pinned copy",
-                                              *program.pinned_rate_guess)
-                                : "as far as is known of this link"));
-  if (saved > duration{}) {
-    said.push_back(fmt::format(
-        "The host works more slowly after a large pageable copy. Without those, it is guessed to save {}",
-        pretty(saved)));
+  std::erase(said, kept_pageable_times);
+  said.push_back(
+      fmt::format("{} pageable copies are pinned beforehand, at no cost. Syncs and synchronous calls stay. "
+                  "The copies move at {}",
+                  pinned, rates_in_words(program)));
+  if (saved > longest_pause) {
+    said.push_back(
+        fmt::format("Large pageable copies slow the host's next work. With them pinned, that work is guessed "
+                    "to take {} less in all",
+                    pretty(saved)));
   }
 }
 
@@ -154,6 +169,8 @@ void speed_up_kernels(traced_program& program, double factor) {
 }
 
 void speed_up_link(traced_program& program, double factor) {
+  program.assumptions.push_back(
+      fmt::format("The link is {:g} times as fast as {}", factor, rates_in_words(program)));
   for (program_step& step : program.steps) {
     if (!is_copy(step.what.kind) || step.is_host_limited) continue;
     const duration latency = std::min(link_for(program.target, step.what.kind).latency, step.what.time);
@@ -187,7 +204,7 @@ void take_link_and_engines(traced_program& program, const machine& other) {
     if (step.what.bytes.count > 0) step.what.time = time_alone(program.target, step.what);
   }
   program.assumptions.push_back(
-      fmt::format("The link and the engines are those of {}. Kernels and the host keep their traced times",
+      fmt::format("The link and the engines are those of {}. Kernels and the host come from the trace",
                   quote(other.name)));
   if (without_size > 0)
     program.assumptions.push_back(

@@ -35,7 +35,7 @@ check_group check_modules() {
   return {"For --engine simgrid, and for traces in JSON or SQLite",
           {check_module({"simgrid", "SimGrid"}, detail::simgrid_module, this_build().simgrid),
            check_module({"json_traces", "JSON traces"}, detail::kineto_module, this_build().simdjson),
-           check_sqlite({"sqlite_traces", "nsys traces"}, this_build().sqlite)}};
+           check_sqlite({"sqlite_traces", "nsys SQLite"}, this_build().sqlite)}};
 }
 
 }  // namespace dovetail::experiments

@@ -46,6 +46,13 @@ struct program_step {
   std::uint32_t branch = 0;
 };
 
+/// What the pinned rate rests on, where the trace does not show it.
+struct rate_guess {
+  std::string card;  ///< Empty if the trace names none.
+  std::string
+      link;  ///< That the card is made for. Empty if it is not known, or the trace's copies are faster.
+};
+
 struct traced_program {
   const trace* source = nullptr;
   machine target;  ///< Fitted to the trace.
@@ -53,7 +60,7 @@ struct traced_program {
   /// If not empty: the first step of each independent iteration, and then the step after the last.
   std::vector<position> iterations;
   std::vector<std::string> assumptions;
-  std::optional<std::string> pinned_rate_guess;  ///< What it rests on, if the rate is not known.
+  std::optional<rate_guess> pinned_rate_guess;
   bool knows_duplex_rates = false;
 };
 
