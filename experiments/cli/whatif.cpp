@@ -43,10 +43,9 @@ detail::traced_program without_profiler(const detail::device_work& work, outlook
   return program;
 }
 
-scenario simulate_changed(const invocation& call, const detail::device_work& work,
-                          const policy_choice& chosen, const std::optional<machine>& other, outlook view) {
+scenario simulate_changed(const invocation& call, detail::traced_program program, const policy_choice& chosen,
+                          const std::optional<machine>& other, outlook view) {
   const trace_settings& wanted = call.given().tracing;
-  detail::traced_program program = without_profiler(work, view);
   if (other) detail::take_link_and_engines(program, *other);
   if (wanted.pins) detail::pin_memory(program, view);
   if (wanted.link_speed) detail::speed_up_link(program, *wanted.link_speed);
@@ -102,15 +101,17 @@ void whatif_command(const invocation& call) {
   if (!asks_for_a_change(call.given()))
     call.note("no change was asked for; try --pinned, --streams 3 or --faster-kernels 2");
   const auto target = call.given().is_machine_chosen ? std::optional(call.chosen_machine()) : std::nullopt;
-  const scenario changed = simulate_changed(call, work, chosen, target, outlook::usual);
+  detail::traced_program usual = without_profiler(work, outlook::usual);
+  const scenario changed = simulate_changed(call, usual, chosen, target, outlook::usual);
   const duration makespan = changed.run.makespan;
   detail::interval range{makespan, makespan};
   for (const outlook view : {outlook::hopeful, outlook::fearful}) {
-    const duration other = simulate_changed(call, work, chosen, target, view).run.makespan;
+    const duration other =
+        simulate_changed(call, without_profiler(work, view), chosen, target, view).run.makespan;
     range = {std::min(range.start, other), std::max(range.end, other)};
   }
   const policy_choice plain = built_in_policies().choose("in-order");
-  const scenario as_it_is = simulate_program(call, without_profiler(work, outlook::usual), {}, plain);
+  const scenario as_it_is = simulate_program(call, std::move(usual), {}, plain);
   const timeline& unchanged = as_it_is.run;
   const timeline with_profiler = replay_of(work).run;
   const duration profiled = with_profiler.makespan;

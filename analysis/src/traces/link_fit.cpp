@@ -122,25 +122,25 @@ fitted_link fit_link(const device_work& work, outlook view) {
   duplex[command_kind::h2d] = guess(view, 0.93, 1 / 1.28, 0.65);
   duplex[command_kind::d2h] = guess(view, 0.93, 1 / 1.08, 0.65);
   by_engine<double> rates;
+  by_engine<double> pageable;
   for (const command_kind way : copy_kinds) {
     if (samples[way].shows_duplex()) duplex[way] = samples[way].duplex_part();
     rates[way] = samples[way].pinned_rate(duplex[way]);
+    pageable[way] = samples[way].pageable_rate();
   }
   const std::string& card = work.source->devices.at(work.id).name;
   std::optional<card_link> made_for = link_of_card(card);
-  for (const command_kind way : copy_kinds) {
-    if (made_for && samples[way].pageable_rate() > made_for->signalling.bytes_per_second) made_for.reset();
-  }
+  const double fastest_pageable = std::max(pageable[command_kind::h2d], pageable[command_kind::d2h]);
+  if (made_for && fastest_pageable > made_for->signalling.bytes_per_second) made_for.reset();
   if (rates[command_kind::h2d] == 0 && rates[command_kind::d2h] == 0)
     link.pinned_rate_guess = {card, made_for ? std::string(made_for->name) : ""};
   for (const command_kind way : copy_kinds) {
     const direction_samples& own = samples[way];
-    const double pageable = own.pageable_rate();
     double rate = rates[way] > 0 ? rates[way] : rates[opposite(way)];
-    if (rate == 0) rate = std::max(guessed_rate(made_for, view), pageable);
+    if (rate == 0) rate = std::max(guessed_rate(made_for, view), pageable[way]);
     link_direction& direction = link.directions[way];
     direction = {.alone = rounded_rate(rate), .duplex = rounded_rate(rate * duplex[way])};
-    if (pageable > 0) direction.pageable = rounded_rate(pageable);
+    if (pageable[way] > 0) direction.pageable = rounded_rate(pageable[way]);
     direction.latency = direction.small_latency = own.shortest < longest_latency ? own.shortest : duration{};
   }
   link.directions[command_kind::h2d].small_up_to = bypassing_size;
