@@ -14,11 +14,11 @@ if(DOVETAIL_HAS_SIMGRID)
 endif()
 
 # All above the driver is plain C++, and is built and tested without CUDA too.
-dovetail_library(streams streams/recorder.cpp streams/stream_device.cpp streams/stream_pool.cpp)
+dovetail_library(streams streams/event_clock.cpp streams/recorder.cpp streams/stream_device.cpp streams/stream_pool.cpp)
 target_link_libraries(dovetail_streams PUBLIC dovetail::model dovetail::workers)
 target_compile_definitions(dovetail_streams PRIVATE "DOVETAIL_VERSION=\"${PROJECT_VERSION}\"")
 
-dovetail_library(memory memory/gpu.cpp memory/gpu_state.cpp)
+dovetail_library(memory memory/deferred_release.cpp memory/gpu.cpp memory/gpu_state.cpp)
 target_link_libraries(dovetail_memory PUBLIC dovetail::streams)
 
 dovetail_library(pipeline
@@ -26,6 +26,8 @@ dovetail_library(pipeline
   pipeline/bundle_commands.cpp
   pipeline/bundle_layout.cpp
   pipeline/executor.cpp
+  pipeline/flight_order.cpp
+  pipeline/host_footprint.cpp
   pipeline/kernel_times.cpp
   pipeline/pipeline.cpp
   pipeline/runtime.cpp
@@ -38,7 +40,8 @@ if(NOT DOVETAIL_HAS_CUDA)
   target_sources(dovetail_memory PRIVATE cuda/without_cuda.cpp)
   dovetail_library(cupti cupti/without_cuda.cpp)
 else()
-  dovetail_library(cuda cuda/copy_kernel.cu cuda/cuda_driver.cpp cuda/gpu_context.cpp cuda/handles.cpp)
+  dovetail_library(cuda
+    cuda/call_scope.cpp cuda/copy_kernel.cu cuda/cuda_driver.cpp cuda/gpu_context.cpp cuda/handles.cpp)
   target_link_libraries(dovetail_cuda PUBLIC dovetail::streams CUDA::cudart_static)
   target_link_libraries(dovetail_memory PUBLIC dovetail::cuda)
 

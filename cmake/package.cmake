@@ -55,5 +55,5 @@ foreach(file config config-version plugin)
   install(FILES "${PROJECT_BINARY_DIR}/dovetail-${file}.cmake" DESTINATION "${DOVETAIL_PACKAGE_FOLDER}")
 endforeach()
 
-install(FILES README.md TYPE DOC)
+install(FILES CHANGELOG.md README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

@@ -9,6 +9,8 @@ namespace dovetail::detail {
 std::string current_cause() {
   try {
     throw;
+  } catch (const std::bad_alloc&) {
+    return "out of memory";  // Short enough for a string to hold without allocating.
   } catch (const std::exception& error) {
     return error.what();
   } catch (...) {
@@ -93,6 +95,10 @@ worker_pool::worker& worker_pool::at(std::size_t number) {
 }
 
 void worker_pool::submit(std::size_t number, std::uint64_t tag, std::function<void()> job) {
+  {
+    const std::scoped_lock lock(results_mutex_);  // A worker has no one to tell that memory ran out.
+    if (results_.capacity() <= uncollected_) results_.reserve(2 * uncollected_ + 1);
+  }
   at(number).submit(tag, std::move(job));
   ++uncollected_;
 }
@@ -113,7 +119,12 @@ void worker_pool::collect(std::vector<result>& finished) {
 }
 
 void worker_pool::drain() {
-  for (std::vector<result> dropped; uncollected_ > 0; std::this_thread::yield()) collect(dropped);
+  for (; uncollected_ > 0; std::this_thread::yield()) {
+    const std::scoped_lock lock(results_mutex_);
+    uncollected_ -= results_.size();
+    results_.clear();
+    has_results_ = false;
+  }
 }
 
 void worker_pool::keep_awake(std::size_t count) {

@@ -1,9 +1,9 @@
 #include <array>
 
-#include <cuda.h>
 #include <fmt/core.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include "call_scope.hpp"
 #include "copy_kernel.hpp"
 #include "dovetail/backend/detail/driver.hpp"
 #include "dovetail/backend/detail/handles.hpp"
@@ -13,38 +13,6 @@
 namespace dovetail::detail {
 namespace {
 
-/// Makes a GPU current for one call, and leaves the thread as it was.
-class visit {
-public:
-  explicit visit(std::optional<int> index) {
-    int current = 0;
-    if (!index || cudaGetDevice(&current) != cudaSuccess || current == *index) return;
-    before_ = current;
-    report(cudaSetDevice(*index));
-  }
-  visit(const visit&) = delete;
-  visit& operator=(const visit&) = delete;
-  ~visit() {
-    if (before_) report(cudaSetDevice(*before_));
-  }
-
-private:
-  std::optional<int> before_;
-};
-
-/// The runtime has no call that gives an allocation's bounds.
-decltype(&cuPointerGetAttributes) find_attributes_call() {
-  constexpr unsigned since = 12'000;
-  void* found = nullptr;
-#if CUDART_VERSION >= 12050
-  check(cudaGetDriverEntryPointByVersion("cuPointerGetAttributes", &found, since, cudaEnableDefault));
-#else
-  static_assert(CUDART_VERSION >= since);
-  check(cudaGetDriverEntryPoint("cuPointerGetAttributes", &found, cudaEnableDefault));
-#endif
-  return reinterpret_cast<decltype(&cuPointerGetAttributes)>(found);
-}
-
 void check_allocation(cudaError_t status, std::size_t bytes, std::string_view kind) {
   if (status != cudaErrorMemoryAllocation) return check(status);
   cudaGetLastError();
@@ -53,14 +21,11 @@ void check_allocation(cudaError_t status, std::size_t bytes, std::string_view ki
 
 class cuda_driver final : public driver {
 public:
-  explicit cuda_driver(gpu_properties card) : properties_(std::move(card)) {
-    int count = 0;
-    check(cudaGetDeviceCount(&count));
-    if (count > 1) among_several_ = properties_.index;
-    const visit here(among_several_);
+  explicit cuda_driver(gpu_properties card)
+      : properties_(std::move(card)), context_(primary_context(properties_.index)) {
+    const call_scope scope(context_);
     if (const cudaError_t status = cudaFree(nullptr); status != cudaSuccess)
       throw no_gpu_error(cudaGetErrorString(status));
-    get_attributes_ = find_attributes_call();
 
     int has_pools = 0;
     check(cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, properties_.index));
@@ -76,11 +41,19 @@ public:
     check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept));
   }
 
+  cuda_driver(const cuda_driver&) = delete;
+  cuda_driver& operator=(const cuda_driver&) = delete;
+
+  ~cuda_driver() override {
+    const call_scope scope(context_);
+    pool_.reset();
+  }
+
   [[nodiscard]] const gpu_properties& properties() const override { return properties_; }
   void make_current() override { check(cudaSetDevice(properties_.index)); }
 
   stream_ref create_stream() override {
-    const visit here(among_several_);
+    const call_scope scope(context_);
     cudaStream_t stream = nullptr;
     check(cudaStreamCreate(&stream));
     return stream;
@@ -89,36 +62,68 @@ public:
   stream_ref legacy_stream() override { return cudaStreamLegacy; }
 
   event_ref create_event(bool is_timed) override {
-    const visit here(among_several_);
+    const call_scope scope(context_);
     return make_event(is_timed ? cudaEventDefault : cudaEventDisableTiming).release();
   }
 
-  void destroy(stream_ref stream) noexcept override { report(cudaStreamDestroy(stream)); }
-  void destroy(event_ref event) noexcept override { report(cudaEventDestroy(event)); }
-  void record(event_ref event, stream_ref stream) override { check(cudaEventRecord(event, stream)); }
-  void wait_for(event_ref event, stream_ref waiting) override { check(cudaStreamWaitEvent(waiting, event)); }
-  void synchronize(stream_ref stream) override { check(cudaStreamSynchronize(stream)); }
-  void synchronize(event_ref event) override { check(cudaEventSynchronize(event)); }
+  void destroy(stream_ref stream) noexcept override {
+    const call_scope scope(context_);
+    report(cudaStreamDestroy(stream));
+  }
+
+  void destroy(event_ref event) noexcept override {
+    const call_scope scope(context_);
+    report(cudaEventDestroy(event));
+  }
+
+  bool is_capturing(stream_ref stream) override {
+    const call_scope scope(context_);
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    check(cudaStreamIsCapturing(stream, &status));
+    return status != cudaStreamCaptureStatusNone;
+  }
+
+  void record(event_ref event, stream_ref stream) override {
+    const call_scope scope(context_);
+    check(cudaEventRecord(event, stream));
+  }
+
+  void wait_for(event_ref event, stream_ref waiting) override {
+    const call_scope scope(context_);
+    check(cudaStreamWaitEvent(waiting, event));
+  }
+
+  void synchronize(stream_ref stream) override {
+    const call_scope scope(context_);
+    check(cudaStreamSynchronize(stream));
+  }
+
+  void synchronize(event_ref event) override {
+    const call_scope scope(context_);
+    check(cudaEventSynchronize(event));
+  }
 
   bool has_passed(event_ref event) override {
+    const call_scope scope(context_);
     const cudaError_t status = cudaEventQuery(event);
     if (status != cudaErrorNotReady) check(status);
     return status == cudaSuccess;
   }
 
   duration elapsed(event_ref from, event_ref to) override {
+    const call_scope scope(context_);
     float milliseconds = 0;
     check(cudaEventElapsedTime(&milliseconds, from, to));
     return std::chrono::round<std::chrono::nanoseconds>(from_us(1e3 * milliseconds));
   }
 
   void synchronize_device() override {
-    const visit here(among_several_);
+    const call_scope scope(context_);
     check(cudaDeviceSynchronize());
   }
 
   byte_count free_memory() override {
-    const visit here(among_several_);
+    const call_scope scope(context_);
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total));
@@ -126,7 +131,7 @@ public:
   }
 
   std::byte* allocate(memory_space space, std::size_t bytes) override {
-    const visit here(among_several_);
+    const call_scope scope(context_);
     void* memory = nullptr;
     if (space == memory_space::device) {
       check_allocation(cudaMalloc(&memory, bytes), bytes, "device");
@@ -137,10 +142,12 @@ public:
   }
 
   void release(memory_space space, std::byte* memory) noexcept override {
+    const call_scope scope(context_);
     report(space == memory_space::device ? cudaFree(memory) : cudaFreeHost(memory));
   }
 
   std::byte* allocate_on(stream_ref stream, std::size_t bytes) override {
+    const call_scope scope(context_);
     if (!pool_) return allocate(memory_space::device, bytes);
     void* memory = nullptr;
     check_allocation(cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream), bytes, "device");
@@ -148,10 +155,12 @@ public:
   }
 
   void release_on(stream_ref stream, std::byte* memory) noexcept override {
+    const call_scope scope(context_);
     report(pool_ ? cudaFreeAsync(memory, stream) : cudaFree(memory));
   }
 
   memory_region locate(const std::byte* address) override {
+    const call_scope scope(context_);
     unsigned type = 0;
     unsigned is_managed = 0;
     CUdeviceptr on_device = 0;
@@ -162,7 +171,8 @@ public:
                       CU_POINTER_ATTRIBUTE_RANGE_SIZE};
     std::array<void*, wanted.size()> answers{&type, &is_managed, &on_device, &first, &size};
     const auto given = reinterpret_cast<CUdeviceptr>(address);
-    if (get_attributes_(wanted.size(), wanted.data(), answers.data(), given) != CUDA_SUCCESS ||
+    if (find_driver_functions().get_pointer_attributes(wanted.size(), wanted.data(), answers.data(), given) !=
+            CUDA_SUCCESS ||
         is_managed != 0)
       return {};
     if (type == CU_MEMORYTYPE_DEVICE) return {memory_space::device, first, size};
@@ -171,6 +181,7 @@ public:
   }
 
   void copy(copy_piece first, copy_rows rows, stream_ref stream) override {
+    const call_scope scope(context_);
     check(rows.count == 1 ? cudaMemcpyAsync(first.to, first.from, first.bytes, cudaMemcpyDefault, stream)
                           : cudaMemcpy2DAsync(first.to, rows.to_pitch, first.from, rows.from_pitch,
                                               first.bytes, rows.count, cudaMemcpyDefault, stream));
@@ -186,11 +197,12 @@ public:
   }
 
   void zero(std::byte* memory, std::size_t bytes, stream_ref stream) override {
+    const call_scope scope(context_);
     check(cudaMemsetAsync(memory, 0, bytes, stream));
   }
 
   void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) override {
-    const visit here(among_several_);
+    const call_scope scope(context_);
     const auto attempt = [&] {
       const auto as_dim3 = [](extent size) { return dim3(size.x, size.y, size.z); };
       const cudaError_t status = cudaLaunchKernel(entry, as_dim3(shape.blocks), as_dim3(shape.threads),
@@ -208,6 +220,7 @@ public:
   }
 
   void run_checked(const std::function<void()>& calls) override {
+    const call_scope scope(context_);
     cudaGetLastError();
     calls();
     const cudaError_t status = cudaGetLastError();
@@ -230,8 +243,7 @@ private:
   }
 
   gpu_properties properties_;
-  std::optional<int> among_several_;
-  decltype(&cuPointerGetAttributes) get_attributes_ = nullptr;
+  CUcontext context_;
   std::unique_ptr<CUmemPoolHandle_st, releaser<cudaMemPoolDestroy>> pool_;
 };
 

@@ -7,6 +7,9 @@
 
 #include <fmt/core.h>
 
+#include "copy_kernel.hpp"
+#include "dovetail/model/errors.hpp"
+
 namespace dovetail::detail {
 namespace {
 
@@ -33,6 +36,13 @@ gpu_context::gpu_context() : calls_(open_first_gpu()), pool_(*calls_) {
   int cuda = 0;
   check(cudaDriverGetVersion(&cuda));
   driver_ = driver_version(cuda);
+  // A driver that is a little older than the toolkit opens the card, but cannot compile the toolkit's PTX.
+  cudaFuncAttributes kernel{};
+  if (const cudaError_t status = cudaFuncGetAttributes(&kernel, copy_kernel()); status != cudaSuccess) {
+    throw no_gpu_error(fmt::format("kernels built with CUDA {}.{} do not load on this {} (driver {}): {}",
+                                   CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10,
+                                   std::data(properties_.name), driver_, cudaGetErrorString(status)));
+  }
 }
 
 void gpu_context::shuffle_copy_queues() {

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/backend/detail/deferred_release.hpp"
 #include "dovetail/backend/detail/recorder.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
@@ -27,17 +28,32 @@ std::size_t bytes_of(std::size_t count, std::size_t each) {
 
 gpu_state::gpu_state(std::shared_ptr<driver> calls) : driver_(std::move(calls)) {}
 
+std::byte* gpu_state::find_room(memory_space space, std::size_t bytes) {
+  const auto attempt = [&] {
+    return space == memory_space::device ? driver_->allocate_on(stream(), bytes)
+                                         : driver_->allocate(space, bytes);
+  };
+  try {
+    return attempt();
+  } catch (const run_error&) {
+    await_deferred_releases();
+    driver_->synchronize(stream());
+    return attempt();
+  }
+}
+
 memory_block gpu_state::allocate(std::size_t bytes) {
   if (bytes == 0) return {};
-  return {driver_->allocate_on(stream(), bytes), [self = shared_from_this()](std::byte* memory) {
-            self->driver_->release_on(self->stream(), memory);
-          }};
+  return with_deferred_release(
+      find_room(memory_space::device, bytes),
+      [self = shared_from_this()](std::byte* memory) { self->driver_->release_on(self->stream(), memory); });
 }
 
 memory_block gpu_state::allocate_pinned(std::size_t bytes) {
   if (bytes == 0) return {};
-  return {driver_->allocate(memory_space::pinned, bytes),
-          [calls = driver_](std::byte* memory) { calls->release(memory_space::pinned, memory); }};
+  return with_deferred_release(find_room(memory_space::pinned, bytes), [calls = driver_](std::byte* memory) {
+    calls->release(memory_space::pinned, memory);
+  });
 }
 
 template <typename Enqueue>
@@ -45,6 +61,7 @@ void gpu_state::issue(std::string_view name, const command& what, bool is_aside,
   stream_ref on = is_aside ? aside_.get() : stream();
   if (!clock_) {
     enqueue(on);
+    ++issued_;
     return;
   }
   timed_command timed{fmt::format("{}#{}", name, recorded_.size()),
@@ -55,8 +72,22 @@ void gpu_state::issue(std::string_view name, const command& what, bool is_aside,
                       own_event(*driver_, true)};
   driver_->record(timed.began.get(), on);
   enqueue(on);
+  ++issued_;
   driver_->record(timed.ended.get(), on);
   recorded_.push_back(std::move(timed));
+}
+
+void gpu_state::wait_for_stream() {
+  driver_->synchronize(stream());
+  seen_to_end_ = issued_.load();
+  // Read now, the times can be held against the host's clock.
+  for (; read_ < recorded_.size() && driver_->has_passed(recorded_[read_].ended.get()); ++read_) {
+    timed_command& each = recorded_[read_];
+    each.span = clock_->span_of(each.began, each.ended.get(), each.issued,
+                                std::chrono::steady_clock::now() - origin_);
+    each.began.reset();
+    each.ended.reset();
+  }
 }
 
 void gpu_state::copy(std::string_view name, command_kind kind, copy_piece piece, bool is_aside) {
@@ -80,7 +111,7 @@ void gpu_state::copy_within(void* to, const void* from, std::size_t bytes) {
 
 void gpu_state::download(void* to, const void* from, std::size_t bytes) {
   copy("download", command_kind::d2h, piece_of(to, from, bytes), false);
-  driver_->synchronize(stream());
+  wait_for_stream();
 }
 
 void gpu_state::download_aside(void* to, const void* from, std::size_t bytes, event_ref arrived) {
@@ -109,12 +140,13 @@ void gpu_state::launch(const void* entry, const launch_shape& shape, void** argu
 }
 
 void gpu_state::synchronize() {
-  driver_->synchronize(stream());
   driver_->synchronize(aside_.get());
+  wait_for_stream();
 }
 
 void gpu_state::start_recording() {
   recorded_.clear();
+  read_ = 0;
   origin_ = std::chrono::steady_clock::now();
   clock_.emplace(*driver_, stream(), origin_);
 }
@@ -132,7 +164,7 @@ recording gpu_state::stop_recording() {
       if (earlier) work.after.push_back(*earlier);
     }
     last_on.at(on) = id;
-    const auto [start, end] = clock_->span_of(each.began.get(), each.ended.get());
+    const auto [start, end] = each.span;
     tasks.add(id, std::move(work),
               std::array{timeline_entry{.kind = each.what.kind,
                                         .stream = on,
@@ -143,6 +175,7 @@ recording gpu_state::stop_recording() {
   }
   clock_.reset();
   recorded_.clear();
+  read_ = 0;
   return tasks.finish(assumed_machine(driver_->properties()), "in-order");
 }
 

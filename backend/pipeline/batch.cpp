@@ -7,7 +7,7 @@
 namespace dovetail::detail {
 namespace {
 
-/// With the limit on a mergeable launch's blocks, this keeps a shared launch below 2^31 of them.
+/// More would save next to nothing, and would keep the first of them waiting longer.
 constexpr std::size_t most_members = 1024;
 
 bool is_same_step(const queued_step& one, const queued_step& other) {
@@ -44,7 +44,7 @@ bool costs_the_same(const queued_step& one, const queued_step& other) {
 
 /// No less than it adds to a group: its buffers, and its rows in the launches' tables.
 std::size_t bytes_in_group(const queued_task& member) {
-  return member.device_bytes + member.bytes.count + 2 * argument_alignment * member.steps.count;
+  return member.device_bytes + member.bytes.count + argument_alignment * member.steps.count;
 }
 
 }  // namespace
@@ -58,23 +58,29 @@ bool next_are_alike(const batch& from, std::size_t count) {
   });
 }
 
-std::vector<task_group> next_groups(batch& from, std::size_t most_groups, std::size_t most_bytes) {
-  std::vector<task_group> groups;
-  std::vector<std::size_t> room;
+std::vector<formed_group> next_groups(batch& from, std::size_t most_groups, std::size_t most_bytes,
+                                      driver& calls) {
+  std::vector<formed_group> groups;
+  access_finder finder(from.list, calls);
   for (; from.grouped < from.list.tasks.size(); ++from.grouped) {
     const queued_task& next = from.list.tasks[from.grouped];
     const std::size_t bytes = bytes_in_group(next);
-    std::size_t at = next.is_mergeable ? 0 : groups.size();
-    while (at < groups.size() && (room[at] <= bytes || groups[at].size() == most_members ||
-                                  !can_share(from.list, *groups[at].front(), next)))
-      ++at;
-    if (at == most_groups) break;
-    if (at == groups.size()) {
-      groups.emplace_back();
-      room.push_back(next.is_mergeable ? most_bytes : 0);
+    const std::span<const host_access> accesses = finder.accesses_of(next);
+    // The first group that can take it, of those behind the last that it conflicts with.
+    std::size_t chosen = groups.size();
+    for (std::size_t at = next.is_mergeable ? 0 : groups.size(); at < groups.size(); ++at) {
+      const formed_group& group = groups[at];
+      if (chosen == groups.size() && group.room > bytes && group.members.size() < most_members &&
+          can_share(from.list, *group.members.front(), next))
+        chosen = at;
+      if (chosen <= at && group.footprint.conflicts_with(accesses)) chosen = groups.size();
     }
-    groups[at].push_back(&next);
-    room[at] -= std::min(room[at], bytes);
+    if (chosen == most_groups) break;
+    if (chosen == groups.size()) groups.push_back({.room = next.is_mergeable ? most_bytes : 0});
+    formed_group& group = groups[chosen];
+    group.members.push_back(&next);
+    group.footprint.add(accesses);
+    group.room -= std::min(group.room, bytes);
   }
   return groups;
 }

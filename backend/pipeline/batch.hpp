@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "dovetail/model/units.hpp"
+#include "host_footprint.hpp"
 #include "task_list.hpp"
 
 namespace dovetail::detail {
@@ -20,12 +21,19 @@ struct batch {
 /// Tasks that run as one. All have the same steps.
 using task_group = std::vector<const queued_task*>;
 
+struct formed_group {
+  task_group members;
+  host_footprint footprint;
+  std::size_t room = 0;  ///< The device memory that further members may take.
+};
+
 /// Whether the next so many tasks have the same sizes, kernels and priority, so that no order beats another.
 [[nodiscard]] bool next_are_alike(const batch& from, std::size_t count);
 
 /// Takes the batch's next tasks, as far as they make up to `most_groups`. Mergeable tasks with the same steps
-/// share a group while it stays within `most_bytes` of device memory.
-[[nodiscard]] std::vector<task_group> next_groups(batch& from, std::size_t most_groups,
-                                                  std::size_t most_bytes);
+/// share a group while it stays within `most_bytes` of device memory. Of two tasks that conflict over host
+/// memory, the later one is in a later group.
+[[nodiscard]] std::vector<formed_group> next_groups(batch& from, std::size_t most_groups,
+                                                    std::size_t most_bytes, driver& calls);
 
 }  // namespace dovetail::detail

@@ -27,7 +27,13 @@ public:
   /// Gives it its memory, and writes the tables that hold addresses.
   void bind(std::byte* on_device, std::byte* pinned);
 
-  void enqueue(std::uint32_t index, driver& calls, stream_ref stream) const;
+  /// Whether it is a `call` that must not run beside another such.
+  [[nodiscard]] bool is_exclusive(std::uint32_t index) const {
+    return actions_[index].way == route::call && !members_.front()->has_independent_calls;
+  }
+
+  /// Gives how many copies or launches that took.
+  std::size_t enqueue(std::uint32_t index, driver& calls, stream_ref stream) const;
 
   /// Carries out a `cpu` command. Any thread may.
   void stage(std::uint32_t index) const;
@@ -62,11 +68,12 @@ private:
   [[nodiscard]] std::size_t stride_of(std::uint32_t step) const {
     return round_up(step_of<launch_step>(0, step).bytes.count, argument_alignment);
   }
-  /// The members' arguments, and then their first blocks.
-  [[nodiscard]] std::size_t table_size(std::uint32_t step) const {
-    return round_up(members_.size() * stride_of(step) + (members_.size() + 1) * sizeof(unsigned),
-                    argument_alignment);
+  [[nodiscard]] std::size_t table_size(std::uint32_t step) const { return members_.size() * stride_of(step); }
+  [[nodiscard]] unsigned blocks_of(std::size_t member, std::uint32_t step) const {
+    return step_of<launch_step>(member, step).shape.blocks.x;
   }
+  /// The member in each row of a launch's table. Those with equally many blocks are neighbours.
+  [[nodiscard]] std::vector<std::size_t> table_rows(std::uint32_t step) const;
   [[nodiscard]] std::byte* tables_on_device() const { return on_device_ + device_bytes_ - table_bytes_; }
 
   void place_buffers();
@@ -79,7 +86,8 @@ private:
   void write_arguments(std::size_t member, std::uint32_t step, std::byte* to) const;
   void write_table(const action& launch) const;
   void write_pieces(const action& copy) const;
-  void launch(const action& how, driver& calls, stream_ref stream) const;
+  void launch_alone(const action& how, driver& calls, stream_ref stream) const;
+  std::size_t launch_together(const action& how, driver& calls, stream_ref stream) const;
 
   const task_list* list_;
   task_group members_;

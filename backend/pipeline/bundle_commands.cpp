@@ -1,6 +1,8 @@
 // What a bundle's commands do, once it has its memory.
 
+#include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "bundle.hpp"
 
@@ -36,15 +38,19 @@ void bundle::write_arguments(std::size_t member, std::uint32_t step, std::byte* 
   }
 }
 
+std::vector<std::size_t> bundle::table_rows(std::uint32_t step) const {
+  std::vector<std::size_t> rows(members_.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  const auto blocks = [&](std::size_t member) { return blocks_of(member, step); };
+  if (!std::ranges::is_sorted(rows, {}, blocks)) std::ranges::stable_sort(rows, {}, blocks);
+  return rows;
+}
+
 void bundle::write_table(const action& launch) const {
-  const std::size_t stride = stride_of(launch.step);
-  std::byte* table = pinned_ + launch.offset;
-  auto* first_blocks = reinterpret_cast<unsigned*>(table + members_.size() * stride);
-  first_blocks[0] = 0;
-  for (std::size_t member = 0; member < members_.size(); ++member) {
-    write_arguments(member, launch.step, table + member * stride);
-    first_blocks[member + 1] =
-        first_blocks[member] + step_of<launch_step>(member, launch.step).shape.blocks.x;
+  std::byte* row = pinned_ + launch.offset;
+  for (const std::size_t member : table_rows(launch.step)) {
+    write_arguments(member, launch.step, row);
+    row += stride_of(launch.step);
   }
 }
 
@@ -71,40 +77,41 @@ void bundle::stage(std::uint32_t index) const {
   }
 }
 
-void bundle::launch(const action& how, driver& calls, stream_ref stream) const {
-  const auto& first = step_of<launch_step>(0, how.step);
-  if (members_.size() == 1) {
-    std::vector<std::byte> bytes(first.bytes.count);
-    write_arguments(0, how.step, bytes.data());
-    std::vector<void*> arguments;
-    for (const queued_argument& each : members_.front()
-                                           ->arguments.in(list_->arguments)
-                                           .subspan(first.arguments.first, first.arguments.count))
-      arguments.push_back(&bytes[each.position]);
-    calls.launch(first.entry, first.shape, arguments.data(), stream);
-    return;
-  }
-  const std::byte* rows = tables_on_device() + how.offset;
-  const std::size_t stride = stride_of(how.step);
-  job_table table{.arguments = rows,
-                  .first_blocks = reinterpret_cast<const unsigned*>(rows + members_.size() * stride),
-                  .jobs = static_cast<unsigned>(members_.size()),
-                  .stride = static_cast<unsigned>(stride),
-                  .blocks_each = first.shape.blocks.x};
-  launch_shape shape = first.shape;
-  for (std::size_t member = 1; member < members_.size(); ++member) {
-    const unsigned blocks = step_of<launch_step>(member, how.step).shape.blocks.x;
-    if (blocks != table.blocks_each) table.blocks_each = 0;
-    shape.blocks.x += blocks;
-  }
-  void* argument = &table;
-  calls.launch(first.merged_entry, shape, &argument, stream);
+void bundle::launch_alone(const action& how, driver& calls, stream_ref stream) const {
+  const auto& own = step_of<launch_step>(0, how.step);
+  std::vector<std::byte> bytes(own.bytes.count);
+  write_arguments(0, how.step, bytes.data());
+  std::vector<void*> arguments;
+  for (const queued_argument& each :
+       members_.front()->arguments.in(list_->arguments).subspan(own.arguments.first, own.arguments.count))
+    arguments.push_back(&bytes[each.position]);
+  calls.launch(own.entry, own.shape, arguments.data(), stream);
 }
 
-void bundle::enqueue(std::uint32_t index, driver& calls, stream_ref stream) const {
+/// One launch for each count of blocks, since that count is the launch's `gridDim.x`.
+std::size_t bundle::launch_together(const action& how, driver& calls, stream_ref stream) const {
+  const std::vector<std::size_t> rows = table_rows(how.step);
+  const std::size_t stride = stride_of(how.step);
+  std::size_t launches = 0;
+  for (std::size_t first = 0, end = 0; first < rows.size(); first = end) {
+    const auto& own = step_of<launch_step>(rows[first], how.step);
+    while (end < rows.size() && blocks_of(rows[end], how.step) == own.shape.blocks.x) ++end;
+    if (own.shape.blocks.x == 0) continue;
+    launch_shape shape = own.shape;
+    shape.blocks.z = static_cast<unsigned>(end - first);
+    job_table table{tables_on_device() + how.offset + first * stride, static_cast<unsigned>(stride)};
+    void* argument = &table;
+    calls.launch(own.merged_entry, shape, &argument, stream);
+    ++launches;
+  }
+  return launches;
+}
+
+std::size_t bundle::enqueue(std::uint32_t index, driver& calls, stream_ref stream) const {
   const action& how = actions_[index];
+  if (how.way == route::launch && members_.size() > 1) return launch_together(how, calls, stream);
   if (how.way == route::launch) {
-    launch(how, calls, stream);
+    launch_alone(how, calls, stream);
   } else if (how.way == route::call) {
     const stream_call& call = members_.front()->extras->calls[step_of<call_step>(0, how.step).call];
     calls.run_checked([&] {
@@ -123,6 +130,7 @@ void bundle::enqueue(std::uint32_t index, driver& calls, stream_ref stream) cons
                                                : copy_rows{how.count, how.pitch, width},
                stream);
   }
+  return 1;
 }
 
 }  // namespace dovetail::detail

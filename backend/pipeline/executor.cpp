@@ -71,10 +71,14 @@ ticket executor::issue(const request& next) {
   owner.is_sample[next.ref.index] = is_sample;
   waits_.assign(next.after.begin(), next.after.end());
   fence_.add_waits(next, is_sample, waits_);
+  const bool is_exclusive = owner.layout->is_exclusive(next.ref.index);
+  if (is_exclusive && last_exclusive_ && last_exclusive_->stream != next.stream)
+    waits_.push_back(last_exclusive_->number);
   request fenced = next;
   fenced.after = waits_;
   const ticket number = streams_.issue(fenced);
   fence_.note_issue(next, is_sample, number);
+  if (is_exclusive) last_exclusive_ = {number, next.stream};
   ++in_flight_;
   return number;
 }
@@ -85,8 +89,8 @@ void executor::enqueue(command_ref ref, stream_ref stream) {
   driver& calls = pool_->calls();
   calls.push_range(owner.work.name.c_str());
   try {
-    owner.layout->enqueue(ref.index, calls, stream);
-    ++(is_copy(owner.entries[ref.index].kind) ? owner.copies : owner.launches);
+    (is_copy(owner.entries[ref.index].kind) ? owner.copies : owner.launches) +=
+        owner.layout->enqueue(ref.index, calls, stream);
   } catch (...) {
     owner.fail(failure_in(owner.entries[ref.index], current_cause()));
   }
@@ -111,6 +115,7 @@ void executor::wait(std::optional<duration> /*deadline*/, std::vector<completion
 void executor::note(completion& done) {
   --in_flight_;
   fence_.note_end(done.number);
+  if (last_exclusive_ && last_exclusive_->number == done.number) last_exclusive_.reset();
   flight& owner = flight_of(done.ref);
   timeline_entry& entry = owner.entries[done.ref.index];
   entry.start = done.start;

@@ -39,6 +39,11 @@ public:
   [[nodiscard]] std::chrono::steady_clock::time_point origin() const { return streams_.origin(); }
 
 private:
+  struct issued_call {
+    ticket number = 0;
+    stream_id stream = 0;
+  };
+
   ticket issue(const request& next) override;
   void wait(std::optional<duration> deadline, std::vector<completion>& finished) override;
   void enqueue(command_ref ref, stream_ref stream) override;
@@ -57,7 +62,8 @@ private:
   task_id first_flight_ = 0;
   std::size_t in_flight_ = 0;
   sample_fence fence_;
-  std::vector<ticket> waits_;  // Scratch.
+  std::optional<issued_call> last_exclusive_;  // While it is unfinished. The next such call waits for it.
+  std::vector<ticket> waits_;                  // Scratch.
   std::unique_ptr<policy> policy_;
   dispatcher dispatcher_;
   stream_device streams_;  // Last, so that it has drained before anything that it uses goes.

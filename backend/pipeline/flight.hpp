@@ -12,6 +12,10 @@ namespace dovetail::detail {
 struct flight {
   batch* source = nullptr;
   task_group members;
+  host_footprint footprint;
+  std::size_t unfinished_inputs = 0;  ///< Earlier flights that it conflicts with.
+  std::vector<flight*> dependents;    ///< Later ones that conflict with it.
+  std::vector<task_id> recorded_inputs;
   std::optional<bundle> layout;
   task work;  ///< As the policy sees it.
   std::span<std::byte> device_slot;
@@ -30,5 +34,7 @@ struct flight {
     if (!failure) failure = cause;
   }
 };
+
+using flight_list = std::vector<std::unique_ptr<flight>>;
 
 }  // namespace dovetail::detail

@@ -20,6 +20,8 @@ public:
     }
     task work = done.work;
     work.arrival = done.source->arrival;
+    work.after = done.recorded_inputs;
+    for (flight* later : done.dependents) later->recorded_inputs.push_back(done.work.source);
     const std::scoped_lock lock(mutex_);
     recorder_.add(done.work.source, std::move(work), entries);
     machine_.h2d.alone = known.h2d.alone;

@@ -23,7 +23,7 @@ void check_ranges(const pipeline_options& options) {
 
 pipeline::pipeline(const gpu& card, const pipeline_options& options) {
   check_ranges(options);
-  runtime_ = std::make_unique<detail::runtime>(detail::state_of(card).calls(), options);
+  runtime_ = std::make_unique<detail::runtime>(detail::state_of(card).shared_from_this(), options);
 }
 
 pipeline::~pipeline() = default;

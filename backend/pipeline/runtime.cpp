@@ -1,5 +1,6 @@
 #include "runtime.hpp"
 
+#include <cstdio>
 #include <utility>
 
 #include <fmt/core.h>
@@ -44,8 +45,8 @@ machine machine_for(const pipeline_options& options, const driver& calls) {
 
 }  // namespace
 
-runtime::runtime(std::shared_ptr<driver> calls, const pipeline_options& options)
-    : driver_(std::move(calls)),
+runtime::runtime(const std::shared_ptr<gpu_state>& card, const pipeline_options& options)
+    : driver_(card->calls()),
       policy_(policy_for(options)),
       slots_(options.slots),
       records_(options.record),
@@ -54,6 +55,7 @@ runtime::runtime(std::shared_ptr<driver> calls, const pipeline_options& options)
       device_memory_(*driver_, memory_space::device, queue_.budget()),
       pinned_memory_(*driver_, memory_space::pinned, std::min(most_pinned, queue_.budget())),
       pool_(*driver_),
+      handle_(card),
       executor_(make_executor()),
       log_(known_.target()),
       thread_([this] { run(); }) {}
@@ -61,12 +63,18 @@ runtime::runtime(std::shared_ptr<driver> calls, const pipeline_options& options)
 runtime::~runtime() {
   queue_.close();
   thread_.join();
+  const bool must_end = queue_.has_untold_failure() && std::uncaught_exceptions() <= exceptions_before_;
   try {
     queue_.set_scheduler({});
     queue_.synchronize();
   } catch (const std::exception& error) {
     report_lost(error.what());
   }
+  if (!must_end) return;
+  // A destructor cannot throw, and the program must not go on with results that were never made.
+  report_lost("the program ends, since it did not call the pipeline's synchronize() to catch that");
+  static_cast<void>(std::fflush(nullptr));
+  std::abort();
 }
 
 std::unique_ptr<executor> runtime::make_executor() {
@@ -75,13 +83,27 @@ std::unique_ptr<executor> runtime::make_executor() {
                                                     [this](flight& done) { land(done); }});
 }
 
-void runtime::run() {
+void runtime::run() noexcept {
   queue_.set_scheduler(std::this_thread::get_id());
+  try {
+    schedule();
+  } catch (...) {
+    executor_.reset();  // It waits for what is running.
+    queue_.stop(current_cause(), batches_);
+  }
+}
+
+void runtime::schedule() {
+  driver_->make_current();
   for (;;) {
     if (can_take_batch()) take_batch();
     if (can_plan()) plan_some();
     admit();
-    if (executor_ && !executor_->is_idle()) execute();
+    if (executor_ && !executor_->is_idle()) {
+      execute();
+    } else if (!handle_.is_open()) {
+      std::this_thread::yield();
+    }
     publish();
     if (!batches_.empty()) continue;
     if (queue_.is_closed() && !queue_.has_tasks()) return;
@@ -124,18 +146,31 @@ void runtime::take_batch() {
   next.grouped = 0;
   next.unfinished = next.list.tasks.size();
   first_seen_.reset();
+  handle_.close();
 }
 
-bool runtime::can_plan() const { return planned_.empty() && admitted_ < slots_ && has_ungrouped(); }
+bool runtime::can_group() { return has_ungrouped() && order_.held() < slots_ && handle_.is_open(); }
+
+bool runtime::can_plan() {
+  return planned_.empty() && admitted_ < slots_ && (order_.has_unblocked() || can_group());
+}
 
 void runtime::plan_some() {
+  flight_list ready = order_.take_unblocked(slots_);
+  if (ready.size() < slots_ && can_group()) form_flights(ready);
+  if (!ready.empty()) plan(std::move(ready));
+}
+
+/// Makes flights of the next tasks, and adds those that need not wait for others to `ready`.
+void runtime::form_flights(flight_list& ready) {
   batch& source = batches_.back();
   // Where there is nothing to choose, an idle GPU gets one task at once, and the rest is planned behind it.
-  const std::size_t count = next_are_alike(source, slots_) ? std::max<std::size_t>(admitted_, 1) : slots_;
-  flight_list waiting;
-  for (task_group& members :
-       next_groups(source, count, std::min(largest_group.count, queue_.budget().count / 4))) {
-    auto next = std::make_unique<flight>(flight{.source = &source, .members = std::move(members)});
+  const std::size_t wanted = next_are_alike(source, slots_) ? std::max<std::size_t>(admitted_, 1) : slots_;
+  const std::size_t most_bytes = std::min(largest_group.count, queue_.budget().count / 4);
+  for (formed_group& group :
+       next_groups(source, std::min(wanted, slots_ - ready.size()), most_bytes, *driver_)) {
+    auto next = std::make_unique<flight>(flight{
+        .source = &source, .members = std::move(group.members), .footprint = std::move(group.footprint)});
     try {
       describe(*next);
     } catch (...) {
@@ -143,16 +178,13 @@ void runtime::plan_some() {
     }
     if (next->failure || next->work.commands.empty()) {
       land(*next);
-    } else {
-      waiting.push_back(std::move(next));
+    } else if (std::unique_ptr<flight> unblocked = order_.add(std::move(next))) {
+      ready.push_back(std::move(unblocked));
     }
   }
-  if (!waiting.empty()) plan(std::move(waiting));
 }
 
 void runtime::describe(flight& next) {
-  driver_
-      ->make_current();  // For the user's calls. And a thread without a GPU takes pinned memory for pageable.
   const bundle& layout = next.layout.emplace(next.source->list, next.members, *driver_);
   const queued_task& first = *next.members.front();
   next.work = {.name = first.label(),
@@ -225,6 +257,8 @@ bool runtime::try_to_admit(flight& next) {
 void runtime::execute() {
   try {
     executor_->step();
+  } catch (const std::bad_alloc&) {
+    throw;  // The executor may have lost count of what is running.
   } catch (...) {
     executor_->give_up(
         fmt::format("failed as policy {} dispatched it: {}", quote(policy_.name), current_cause()));
@@ -238,7 +272,9 @@ void runtime::land(flight& done) {
   if (done.is_admitted) --admitted_;
   if (done.is_admitted && records_ && !done.failure)
     log_.add(done, executor_->origin() - origin_, known_.target());
+  order_.remove(done);
   for (const queued_task* member : done.members) {
+    progress_.has_failure_without_future |= done.failure && !member->has_future();
     settle(*member, done.failure);
     if (done.failure) progress_.failures.push_back({member->producer, {error_of(*member, *done.failure), 1}});
   }

@@ -6,6 +6,8 @@
 
 #include "executor.hpp"
 #include "flight_log.hpp"
+#include "flight_order.hpp"
+#include "handle_fence.hpp"
 #include "slot_arena.hpp"
 #include "task_queue.hpp"
 
@@ -15,7 +17,7 @@ namespace dovetail::detail {
 /// and hands them to the executor in the plan's order as slots and memory come free.
 class runtime {
 public:
-  runtime(std::shared_ptr<driver> calls, const pipeline_options& options);
+  runtime(const std::shared_ptr<gpu_state>& card, const pipeline_options& options);
   runtime(const runtime&) = delete;
   runtime& operator=(const runtime&) = delete;
   ~runtime();
@@ -25,15 +27,17 @@ public:
 
 private:
   using clock = std::chrono::steady_clock;
-  using flight_list = std::vector<std::unique_ptr<flight>>;
 
   [[nodiscard]] std::unique_ptr<executor> make_executor();
-  void run();
+  void run() noexcept;
+  void schedule();
   void rest();
   [[nodiscard]] bool has_ungrouped() const;
   [[nodiscard]] bool can_take_batch();
   void take_batch();
-  [[nodiscard]] bool can_plan() const;
+  [[nodiscard]] bool can_group();
+  [[nodiscard]] bool can_plan();
+  void form_flights(flight_list& ready);
   void plan_some();
   void describe(flight& next);
   void plan(flight_list waiting);
@@ -52,10 +56,12 @@ private:
   slot_arena device_memory_;
   slot_arena pinned_memory_;
   stream_pool pool_;
+  handle_fence handle_;
 
   std::list<batch> batches_;  // Those with unfinished tasks. Only the last has tasks left to plan.
   std::list<batch> spare_batches_;
   std::optional<clock::time_point> first_seen_;  // Of the tasks in the queue.
+  flight_order order_;
   std::deque<std::unique_ptr<flight>> planned_;
   std::size_t admitted_ = 0;
   std::uint64_t flights_made_ = 0;
@@ -67,6 +73,7 @@ private:
   const clock::time_point origin_ = clock::now();
   std::unique_ptr<executor> executor_;
   flight_log log_;
+  const int exceptions_before_ = std::uncaught_exceptions();
   std::thread thread_;
 };
 

@@ -37,6 +37,7 @@ task_draft::task_draft(task_queue& queue, std::uint64_t id, const task_options& 
   own.name = options.name;
   own.priority = options.priority;
   own.is_mergeable = options.mergeable;
+  own.has_independent_calls = options.independent_calls;
   own.producer = this_producer();
   constexpr int most_priority = 1'000'000'000;  // As in a workload file.
   if (own.priority < -most_priority || own.priority > most_priority)
@@ -100,14 +101,13 @@ void task_draft::add_copy(command_kind kind, const buffer_place& device, std::si
 }
 
 void task_draft::add_launch(const void* entry, const void* merged_entry, const launch_shape& shape) {
-  constexpr double most_shared_blocks = 1 << 20;
   task_list& own = list();
   if (entry == nullptr) refuse("a kernel is null");
   if (merged_entry != nullptr && (shape.blocks.y != 1 || shape.blocks.z != 1))
     refuse("a functor's blocks must lie in one row");
   if (std::isnan(shape.work) || shape.work < 0 || shape.work > 1e30)
     refuse("a launch's work must be from 0 to 1e30");
-  if (merged_entry == nullptr || shape.blocks.x > most_shared_blocks) own.tasks.front().is_mergeable = false;
+  if (merged_entry == nullptr) own.tasks.front().is_mergeable = false;
   own.steps.emplace_back(launch_step{entry,
                                      merged_entry,
                                      shape,
@@ -128,6 +128,12 @@ void task_draft::add_argument(const void* value, std::size_t size, std::size_t a
   std::byte* to = &own.bytes[launch.bytes.first + position];
   std::memcpy(to, value, size);
   if (place != nullptr) std::memcpy(to, &place->offset, sizeof place->offset);
+}
+
+void task_draft::add_pointer(const volatile void* address, std::size_t bytes, bool is_written) {
+  if (address == nullptr) return;
+  list().pointers.push_back(
+      {static_cast<const std::byte*>(const_cast<const void*>(address)), bytes, is_written});
 }
 
 void task_draft::add_call(const void* kind, stream_call call) {

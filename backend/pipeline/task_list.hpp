@@ -63,6 +63,13 @@ struct queued_argument {
   std::uint32_t buffer = no_buffer;  ///< If it has one, it begins with an offset into that.
 };
 
+/// An argument that points to memory which is not one of the task's buffers.
+struct queued_pointer {
+  const std::byte* address = nullptr;
+  std::size_t bytes = 0;  ///< 0 if that is not known.
+  bool is_written = false;
+};
+
 /// What few tasks have.
 struct task_extras {
   std::optional<std::promise<void>> completion;
@@ -75,12 +82,16 @@ struct queued_task {
   std::string name;
   int priority = 0;
   bool is_mergeable = false;
+  bool has_independent_calls = false;
   std::size_t device_bytes = 0;  ///< If it runs alone.
   stretch buffers;
   stretch steps;
   stretch arguments;
   stretch bytes;
+  stretch pointers;
   std::unique_ptr<task_extras> extras;
+
+  [[nodiscard]] bool has_future() const { return extras && extras->completion; }
 
   /// Such as `frame#7`.
   [[nodiscard]] std::string label() const { return name + '#' + std::to_string(id); }
@@ -93,6 +104,7 @@ struct task_list {
   std::vector<queued_step> steps;
   std::vector<queued_argument> arguments;
   std::vector<std::byte> bytes;
+  std::vector<queued_pointer> pointers;
 
   /// Moves in the one task of a draft.
   void append(task_list& draft) {
@@ -106,6 +118,7 @@ struct task_list {
     next.steps = add(steps, draft.steps);
     next.arguments = add(arguments, draft.arguments);
     next.bytes = add(bytes, draft.bytes);
+    next.pointers = add(pointers, draft.pointers);
     tasks.push_back(std::move(next));
   }
 
@@ -115,6 +128,7 @@ struct task_list {
     steps.clear();
     arguments.clear();
     bytes.clear();
+    pointers.clear();
   }
 };
 

@@ -3,19 +3,22 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <list>
 #include <map>
 #include <mutex>
 #include <thread>
 
+#include "batch.hpp"
+#include "dovetail/backend/detail/deferred_release.hpp"
 #include "dovetail/backend/pipeline.hpp"
-#include "task_list.hpp"
+#include "kept_memory.hpp"
 
 namespace dovetail::detail {
 
 /// The task's name, and then the cause.
 [[nodiscard]] task_error error_of(const queued_task& failed, std::string_view cause);
 
-/// Fulfils its promise, if it has one.
+/// Fulfils its promise, if it has one that is not fulfilled yet.
 void settle(const queued_task& done, const std::optional<std::string>& failure);
 
 /// A number for the calling thread that no other will ever have.
@@ -37,10 +40,11 @@ struct progress {
   pipeline_statistics totals;
   std::uint64_t finished_in_order = 0;  ///< All of the first so many tasks have finished.
   std::vector<std::pair<std::uint64_t, unheard_failures>> failures;  ///< With their producers.
+  bool has_failure_without_future = false;
 };
 
 /// All that producers and the scheduler share.
-class task_queue {
+class task_queue final : private memory_user {
 public:
   task_queue(std::size_t capacity, byte_count budget) : capacity_(capacity), budget_(budget) {}
 
@@ -52,6 +56,9 @@ public:
   void drop(const queued_task& draft);
   void synchronize();
   [[nodiscard]] pipeline_statistics statistics() const;
+
+  /// Whether a task has failed that no future and no `synchronize` has told of.
+  [[nodiscard]] bool has_untold_failure() const;
 
   /// The scheduler is to finish what there is, and stop.
   void close();
@@ -66,11 +73,28 @@ public:
   bool take(task_list& all);
   void publish(progress& done);
 
+  /// The scheduler cannot go on, and nothing runs any more. The tasks of these batches that have not finished
+  /// fail, and so do all that wait or end later. It works without memory.
+  void stop(std::string cause, const std::list<batch>& taken) noexcept;
+
   /// Returns when there are tasks, or it is closed.
   void sleep();
 
 private:
+  struct open_task {
+    const queued_task* draft = nullptr;
+    std::uint64_t number = 0;  ///< How many began before it.
+  };
+
+  void keep(const std::shared_ptr<void>& memory) override;
+  [[nodiscard]] bool will_release() override;
+
+  // These need the lock.
   [[nodiscard]] std::uint64_t unfinished() const { return pushed_ - totals_.finished; }
+  [[nodiscard]] kept_memory::task_counts counts() const;
+  void close_draft(const queued_task& draft);
+  void release_memory(std::unique_lock<std::mutex>& lock, std::uint64_t finished);
+  void abandon(const queued_task& lost) noexcept;
 
   const std::size_t capacity_;
   const byte_count budget_;
@@ -88,12 +112,22 @@ private:
   bool is_asleep_ = false;
   bool was_full_ = false;
   pipeline_statistics totals_;
-  std::vector<const queued_task*> open_;
+  std::vector<open_task> open_;
+  std::uint64_t begun_ = 0;
+  kept_memory kept_;
+  int releasing_ = 0;                        // Threads that are freeing memory, without the lock.
+  std::optional<std::string> stop_cause_;    // From then on it takes no tasks.
+  std::optional<std::uint64_t> first_lost_;  // The id of the first task that this may have cost.
+  bool has_untold_failure_ = false;
+  // For futures, if there is no memory left to name their tasks.
+  const std::exception_ptr unnamed_error_ =
+      std::make_exception_ptr(task_error(0, "the task did not finish: out of memory"));
   std::map<std::uint64_t, unheard_failures> unheard_by_producer_;
   std::vector<std::uint64_t> unheard_by_all_;  // Those producers, in the order of their failures.
   std::condition_variable has_work_;
   std::condition_variable has_room_;
   std::condition_variable has_finished_;
+  memory_user_registration registration_{*this};  // Last, so that other threads see all the rest.
 };
 
 }  // namespace dovetail::detail

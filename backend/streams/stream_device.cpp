@@ -11,14 +11,18 @@ namespace dovetail::detail {
 stream_device::stream_device(stream_pool& pool, binding& work) : pool_(&pool), binding_(&work) {}
 
 stream_device::~stream_device() {
+  drain_streams();
+  pool_->workers().drain();
+}
+
+void stream_device::drain_streams() noexcept {
   for (const stream_queue& queue : busy_streams_) {
     try {
       pool_->calls().synchronize(pool_->stream(queue.stream));
-    } catch (const std::exception& error) {
-      report_lost(error.what());
+    } catch (const std::exception&) {
+      continue;  // A kernel has faulted, which stops all work and fails the commands in flight.
     }
   }
-  pool_->workers().drain();
 }
 
 ticket stream_device::issue(const request& next) {
@@ -35,6 +39,8 @@ ticket stream_device::issue(const request& next) {
       complete(number, issued, now());
     }
   } catch (const std::exception& error) {
+    // Whoever hears of its end reuses its memory, and no longer waits for what it waited for.
+    if (runs_on_gpu(next.what.kind)) drain_streams();
     complete(number, issued, now(), error.what());
   }
   return number;
@@ -43,6 +49,14 @@ ticket stream_device::issue(const request& next) {
 void stream_device::enqueue(ticket number, const request& next) {
   driver& calls = pool_->calls();
   stream_ref stream = pool_->stream(next.stream);
+  // It is listed first, so that the stream is drained if a call below fails with work already on it.
+  const auto queue = std::ranges::find(busy_streams_, next.stream, &stream_queue::stream);
+  if (queue == busy_streams_.end()) {
+    busy_streams_.push_back({next.stream, number, number});
+  } else {
+    operations_[std::exchange(queue->last, number)].next_in_stream = number;
+  }
+
   for (const ticket earlier : next.after) {
     if (!operations_[earlier].is_over) calls.wait_for(operations_[earlier].done.get(), stream);
   }
@@ -52,13 +66,6 @@ void stream_device::enqueue(ticket number, const request& next) {
   op.done = pool_->take_event(is_timed);
   binding_->enqueue(next.ref, stream);
   calls.record(op.done.get(), stream);
-
-  const auto queue = std::ranges::find(busy_streams_, next.stream, &stream_queue::stream);
-  if (queue == busy_streams_.end()) {
-    busy_streams_.push_back({next.stream, number, number});
-  } else {
-    operations_[std::exchange(queue->last, number)].next_in_stream = number;
-  }
 }
 
 void stream_device::spend(duration time) const {
@@ -87,12 +94,24 @@ void stream_device::complete(ticket number, duration start, duration end,
       {.number = number, .ref = op.ref, .start = start, .end = end, .failure = std::move(failure)});
 }
 
-bool stream_device::try_complete(ticket number) {
-  const operation& op = operations_[number];
+bool stream_device::has_ended(const operation& op, stream_id stream) {
   try {
-    if (!pool_->calls().has_passed(op.done.get())) return false;
-    const auto [start, end] =
-        op.began ? event_clock_.value().span_of(op.began.get(), op.done.get()) : std::pair(op.issued, now());
+    return pool_->calls().has_passed(op.done.get());
+  } catch (const run_error&) {
+    // That a query failed does not show that the command is over. After a kernel's fault this throws too.
+    pool_->calls().synchronize(pool_->stream(stream));
+    return true;
+  }
+}
+
+bool stream_device::try_complete(ticket number, stream_id stream) {
+  operation& op = operations_[number];
+  if (op.is_over) return true;  // It could not be issued.
+  try {
+    if (!has_ended(op, stream)) return false;
+    const auto [start, end] = op.began
+                                  ? event_clock_.value().span_of(op.began, op.done.get(), op.issued, now())
+                                  : std::pair(op.issued, now());
     complete(number, start, end);
   } catch (const run_error& error) {
     complete(number, op.issued, now(), error.what());
@@ -102,7 +121,7 @@ bool stream_device::try_complete(ticket number) {
 
 /// True once the stream has drained.
 bool stream_device::poll_stream(stream_queue& queue) {
-  while (try_complete(queue.first)) {
+  while (try_complete(queue.first, queue.stream)) {
     const std::optional<ticket> next = operations_[queue.first].next_in_stream;
     if (!next) return true;
     queue.first = *next;

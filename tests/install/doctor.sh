@@ -22,6 +22,12 @@ with_driver_for() {
 with_driver_for 11040
 has "$output" 'MISSING +Driver +too old: for CUDA up to 11\.4'
 has "$output" 'MISSING +CMake +cmake version 3\.9\.6 is too old'
+# The minor release before the toolkit's cannot compile its PTX.
+built=$(./dovetail doctor | sed -En 's/.*found +CUDA build +CUDA ([0-9]+)\.([0-9]+).*/\1 * 1000 + \2 * 10/p')
+with_driver_for $((${built:-12000} - 10))
+has "$output" 'MISSING +Driver +too old'
+with_driver_for $((${built:-12000}))
+has "$output" 'found +Driver'
 with_driver_for 99000
 has "$output" 'found +Driver +for CUDA up to 99\.0'
 has "$output" 'MISSING +GPU'

@@ -12,11 +12,14 @@ namespace {
 
 constexpr int oldest_cuda = 12;
 
-/// The major one of the build, or else the oldest that a build could have.
-int cuda_release() {
+/// That of the build, or else the oldest that a build could have. CUDA writes 12.4 as 12040.
+int needed_cuda() {
   const std::string built(this_build().cuda);
-  return built.empty() ? oldest_cuda : std::stoi(built);
+  if (built.empty()) return 1000 * oldest_cuda;
+  return 1000 * std::stoi(built) + 10 * std::stoi(built.substr(built.find('.') + 1));
 }
+
+std::string cuda_name(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
 
 setup_check check_cuda_build() {
   const setup_check check{"cuda_build", "CUDA build"};
@@ -27,18 +30,21 @@ setup_check check_cuda_build() {
                   oldest_cuda));
 }
 
-/// Asks the driver itself, so that a build without CUDA can tell too.
-setup_check check_driver() {
+/// Asks the driver itself, so that a build without CUDA can tell too. An earlier minor release does
+/// only for a card that the build has machine code for, since it cannot compile the build's PTX.
+setup_check check_driver(bool kernels_load) {
   const setup_check check{"driver", "Driver"};
-  const std::string advice = fmt::format(
-      "Install an NVIDIA driver for CUDA {} or later. Start a container with `--gpus all`.", cuda_release());
+  const std::string advice =
+      fmt::format("Install an NVIDIA driver for CUDA {} or later. Start a container with `--gpus all`.",
+                  cuda_name(needed_cuda()));
   void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) return check.missing("libcuda.so.1 cannot be loaded", advice);
   const auto ask = reinterpret_cast<int (*)(int*)>(dlsym(library, "cuDriverGetVersion"));
   int newest = 0;
   if (ask == nullptr || ask(&newest) != 0) return check.missing("libcuda.so.1 does not answer", advice);
-  const std::string reach = fmt::format("for CUDA up to {}.{}", newest / 1000, newest % 1000 / 10);
-  return newest / 1000 < cuda_release() ? check.missing("too old: " + reach, advice) : check.found(reach);
+  const std::string reach = "for CUDA up to " + cuda_name(newest);
+  return newest >= needed_cuda() || kernels_load ? check.found(reach)
+                                                 : check.missing("too old: " + reach, advice);
 }
 
 setup_check check_cupti() {
@@ -78,7 +84,7 @@ check_group check_measuring(const surroundings& world) {
                       "CUDA_VISIBLE_DEVICES does not hide it.");
   }
   return {"For run, calibrate, validate and --gpu",
-          {check_cuda_build(), check_driver(), gpu, check_cupti(), check_machine(card)}};
+          {check_cuda_build(), check_driver(card.has_value()), gpu, check_cupti(), check_machine(card)}};
 }
 
 }  // namespace dovetail::experiments

@@ -3,9 +3,11 @@
 // A test that includes this runs on a real GPU where nvcc compiles it, and on the fake one elsewhere.
 
 #include <numeric>
+#include <thread>
 #include <tuple>
 #include <vector>
 
+#include "dovetail/backend/detail/gpu_state.hpp"
 #include "dovetail/backend/pipeline.hpp"
 #include "fake_driver.hpp"
 #include "tests/support/expectations.hpp"
@@ -33,6 +35,11 @@ __device__ inline unsigned thread_in_block() { return threadIdx.x; }
 __device__ inline unsigned threads_in_block() { return blockDim.x; }
 __device__ inline job_block own_block() { return {blockIdx.x, gridDim.x}; }
 
+/// Keeps a kernel running, so that work which does not wait for it overtakes it.
+__device__ inline void linger(int milliseconds) {
+  for (int step = 0; step < 2 * milliseconds; ++step) __nanosleep(500'000);
+}
+
 }  // namespace test
 
 #else
@@ -59,13 +66,21 @@ inline job_block& own_block() {
   return block;
 }
 
+inline unsigned& own_layer() {
+  thread_local unsigned layer = 0;
+  return layer;
+}
+inline void linger(int milliseconds) { std::this_thread::sleep_for(std::chrono::milliseconds{milliseconds}); }
+
 template <typename... Parameters>
 auto launchable(void (*entry)(Parameters...)) {
   add_fake_kernel(reinterpret_cast<const void*>(entry), [entry](const launch_shape& shape, void** next) {
-    return [entry, blocks = shape.blocks.x,
+    return [entry, blocks = shape.blocks,
             arguments = std::tuple<Parameters...>{read_argument<Parameters>(*next++)...}] {
-      for (own_block() = {0, blocks}; own_block().index < blocks; ++own_block().index)
-        std::apply(entry, arguments);
+      for (own_layer() = 0; own_layer() < blocks.z; ++own_layer()) {
+        for (own_block() = {0, blocks.x}; own_block().index < blocks.x; ++own_block().index)
+          std::apply(entry, arguments);
+      }
     };
   });
   return entry;
@@ -77,7 +92,7 @@ template <typename Job, typename... Parameters>
 struct detail::job_kernels {
   static void run_alone(Job job, Parameters... arguments) { job(test::own_block(), arguments...); }
   static void run_together(job_table table) {
-    run_job_block<Job, Parameters...>(table, test::own_block().index);
+    run_job_block<Job, Parameters...>(table, test::own_layer(), test::own_block());
   }
   static const void* alone() { return reinterpret_cast<const void*>(test::launchable(run_alone)); }
   static const void* merged() { return reinterpret_cast<const void*>(test::launchable(run_together)); }
@@ -126,6 +141,32 @@ inline void add_scaling(pipeline_task& work, std::span<const int> in, std::span<
   const auto result = work.allocate<int>(out.size());
   work.launch(launchable(scale), shape, work.copy_in(in), result, factor);
   work.copy_out(result, out);
+}
+
+/// Holds up the scheduler's thread, so that the tasks ended meanwhile reach it as one batch.
+class gate {
+public:
+  explicit gate(pipeline& pipe) {
+    pipe.begin(0, {.name = "gate"}).call([this, opened = opened_.get_future().share()](stream_ref) {
+      reached_.set_value();
+      opened.wait();
+    });
+    reached_.get_future().wait();
+  }
+  void open() { opened_.set_value(); }
+
+private:
+  std::promise<void> reached_;
+  std::promise<void> opened_;
+};
+
+/// What a library does in a `call`: it launches on the stream that it is given.
+template <typename... Parameters>
+void launch_on(const gpu& card, stream_ref stream, void (*entry)(Parameters...),
+               std::type_identity_t<Parameters>... arguments) {
+  std::array<void*, sizeof...(Parameters)> addresses{static_cast<void*>(&arguments)...};
+  detail::state_of(card).calls()->launch(reinterpret_cast<const void*>(launchable(entry)), {1, 1},
+                                         addresses.data(), stream);
 }
 
 class on_card : public ::testing::Test {

@@ -45,6 +45,11 @@ void fake_driver::crash() {
   has_crashed_ = true;
 }
 
+void fake_driver::skip(duration time) {
+  const std::scoped_lock lock(mutex_);
+  skipped_ += std::chrono::round<std::chrono::nanoseconds>(time);
+}
+
 void fake_driver::check_health() const {
   const std::scoped_lock lock(mutex_);
   if (has_crashed_) throw run_error("an illegal memory access");
@@ -90,7 +95,7 @@ void fake_driver::serve(fake_stream& own) {
     lock.unlock();
     if (next.work) next.work();
     lock.lock();
-    if (next.reached) *next.reached = std::chrono::steady_clock::now();
+    if (next.reached) *next.reached = std::chrono::steady_clock::now() + skipped_;
     own.queue.pop_front();
     changed_.notify_all();
   }
@@ -156,6 +161,8 @@ void fake_driver::wait_for(event_ref event, stream_ref waiting) {
 }
 
 bool fake_driver::has_passed(event_ref event) {
+  if (refused_queries_ > 0 && refused_queries_-- > 0)
+    throw run_error("not permitted while a stream is captured");
   std::unique_lock lock(mutex_);
   const bool has = (*reinterpret_cast<mark*>(event))->has_value();
   lock.unlock();
@@ -166,7 +173,10 @@ bool fake_driver::has_passed(event_ref event) {
 
 duration fake_driver::elapsed(event_ref from, event_ref to) {
   const std::scoped_lock lock(mutex_);
-  return (*reinterpret_cast<mark*>(to))->value() - (*reinterpret_cast<mark*>(from))->value();
+  // As in CUDA, it is a float of milliseconds.
+  const std::chrono::duration<float, std::milli> time = std::chrono::duration<double>(
+      (*reinterpret_cast<mark*>(to))->value() - (*reinterpret_cast<mark*>(from))->value());
+  return from_us(1e3 * time.count());
 }
 
 byte_count fake_driver::free_memory() {

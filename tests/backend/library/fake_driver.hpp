@@ -34,6 +34,12 @@ public:
   /// The next wait for a stream returns this late, as if its thread had lost its core.
   void oversleep(duration time) { oversleep_ = time; }
 
+  /// The next so many queries of an event throw, although the streams go on.
+  void refuse_queries(int count) { refused_queries_ = count; }
+
+  /// The GPU's clock goes forward by this much at once.
+  void skip(duration time);
+
   /// Of any kind that is still held: memory, streams and events.
   [[nodiscard]] std::size_t resources() const;
   [[nodiscard]] byte_count peak_memory() const;
@@ -46,6 +52,7 @@ public:
   detail::event_ref create_event(bool is_timed) override;
   void destroy(stream_ref stream) noexcept override;
   void destroy(detail::event_ref event) noexcept override;
+  bool is_capturing(stream_ref /*stream*/) override { return false; }
   void record(detail::event_ref event, stream_ref stream) override;
   void wait_for(detail::event_ref event, stream_ref waiting) override;
   bool has_passed(detail::event_ref event) override;
@@ -98,6 +105,8 @@ private:
   byte_count peak_;
   std::string last_range_;
   std::atomic<duration> oversleep_{};
+  std::atomic<int> refused_queries_{0};
+  std::chrono::nanoseconds skipped_{};
   bool is_paused_ = false;
   bool has_crashed_ = false;
 };

@@ -18,23 +18,6 @@ protected:
   std::shared_ptr<fake_driver> fake = std::make_shared<fake_driver>();
 };
 
-/// Holds up the scheduler's thread, so that the tasks ended meanwhile reach it as one batch.
-class gate {
-public:
-  explicit gate(pipeline& pipe) {
-    pipe.begin(0, {.name = "gate"}).call([this, opened = opened_.get_future().share()](stream_ref) {
-      reached_.set_value();
-      opened.wait();
-    });
-    reached_.get_future().wait();
-  }
-  void open() { opened_.set_value(); }
-
-private:
-  std::promise<void> reached_;
-  std::promise<void> opened_;
-};
-
 TEST_F(queueing, a_full_queue_blocks_the_producer) {
   pipeline pipe(gpu(fake), {.queue = 5});
   const auto in = counting(4);
@@ -226,18 +209,65 @@ TEST_F(queueing, bad_options_are_named) {
               HasSubstr("\"record\""));
 }
 
-TEST_F(queueing, its_end_waits_for_the_tasks_and_reports_what_no_one_has_heard) {
+TEST_F(queueing, its_end_waits_for_the_tasks) {
   const auto in = counting(8);
   std::vector<int> out(8);
-  ::testing::internal::CaptureStderr();
   {
     pipeline pipe(gpu{fake});
-    pipe.begin(1).call([&](stream_ref) { pipe.synchronize(); });
     auto work = pipe.begin(2);
     add_scaling(work, in, out, 2);
   }
-  EXPECT_THAT(::testing::internal::GetCapturedStderr(), AllOf(HasSubstr("task#1"), HasSubstr("cannot wait")));
   EXPECT_TRUE(is_scaled(in, out, 2));
+}
+
+void meet(std::atomic<int>* arrived) {
+  ++*arrived;
+  for (int wait = 0; wait < 10'000 && *arrived < 2; ++wait) std::this_thread::sleep_for(1ms);
+  if (*arrived < 2) *arrived = -100;
+}
+
+TEST_F(queueing, independent_calls_run_side_by_side) {
+  const gpu card(fake);
+  std::atomic<int> arrived = 0;
+  pipeline pipe(card, {.policy = "in-order:streams=2"});
+  // The first three are timed, for which they run alone.
+  for (std::size_t id = 0; id < 5; ++id) {
+    pipe.begin(id, {.independent_calls = true}).call([&, id](stream_ref stream) {
+      if (id >= 3) launch_on(card, stream, meet, &arrived);
+    });
+  }
+  pipe.synchronize();
+  EXPECT_EQ(arrived, 2);
+}
+
+TEST_F(queueing, a_dropped_buffer_is_freed_once_the_tasks_before_it_have_finished) {
+  const gpu card(fake);
+  pipeline pipe(card);
+  const byte_count free = fake->free_memory();
+  const auto is_freed = [&] {
+    card.synchronize();
+    return fake->free_memory() == free;
+  };
+  auto earlier = pipe.begin(0);
+  static_cast<void>(device_buffer<char>(card, 1000));
+  auto later = pipe.begin(1);
+  EXPECT_FALSE(is_freed());
+  earlier.cancel();
+  EXPECT_TRUE(is_freed());
+  later.cancel();
+  static_cast<void>(device_buffer<char>(card, 1000));
+  EXPECT_TRUE(is_freed());
+}
+
+TEST_F(queueing, an_allocation_waits_for_the_room_that_dropped_buffers_still_take) {
+  const gpu card(std::make_shared<fake_driver>(mebibytes(8)));
+  pipeline pipe(card);
+  for (std::size_t id = 0; id < 4; ++id) {
+    const device_buffer<char> table(card, mebibytes(5).count);
+    pipe.begin(id).launch(launchable(nap), {1, 1}, 10);
+  }
+  pipe.synchronize();
+  EXPECT_EQ(pipe.statistics().finished, 4U);
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ struct task_error : run_error {
   std::uint64_t id;
 };
 
-/// Any number of threads may use one. Its tasks are independent, and finish in any order.
+/// Any number of threads may use one. Its tasks finish in any order, unless they share host memory.
 class pipeline {
 public:
   /// Throws `input_error` for options that make no sense.
@@ -52,7 +52,8 @@ public:
   pipeline(const pipeline&) = delete;
   pipeline& operator=(const pipeline&) = delete;
 
-  /// Waits for all tasks. A failure that `synchronize` has not thrown goes to standard error.
+  /// Waits for all tasks. If one without a future has failed and `synchronize` has not thrown that, it prints
+  /// the failure and aborts the program, unless an exception is already on its way.
   ~pipeline();
 
   /// The task must end before the pipeline does.

@@ -31,8 +31,9 @@ inline constexpr bool suits =
 /// The steps of one task, which run in the order in which they are given, some time after it has ended. It
 /// ends with its scope, or at `end`. If a step is refused or an exception leaves the scope, none of it runs.
 ///
-/// Host memory may be pinned or pageable. It must stay, untouched, until the task has finished. A step that
-/// makes no sense throws an `input_error` that names the task.
+/// Host memory may be pinned or pageable. The program must leave it untouched until the task has finished.
+/// Tasks that share it give the results of the order in which they ended. A step that makes no sense throws
+/// an `input_error` that names the task.
 class pipeline_task {
 public:
   /// It begins with whatever an earlier task left there.
@@ -70,8 +71,8 @@ public:
     add_arguments<Parameters...>(arguments...);
   }
 
-  /// A functor with one `__device__ void operator()(job_block, parameters...) const`, which it reads in place
-  /// of `blockIdx` and `gridDim`. Only these launches can be shared.
+  /// A functor with one `__device__ void operator()(job_block, parameters...) const`. Its blocks lie in one
+  /// row. Only these launches can be shared.
   template <typename Job, typename... Arguments>
     requires std::is_class_v<Job>
   void launch(const Job& job, const launch_shape& shape, const Arguments&... arguments) {
@@ -80,11 +81,12 @@ public:
 
   /// For libraries such as cuFFT. The scheduler's thread calls `enqueue(stream, arguments...)`, with pointers
   /// in place of this task's buffers. It must put its work on that stream, and not wait. If it throws, the
-  /// task fails.
+  /// task fails. Calls run one at a time, unless their tasks have `independent_calls`.
   template <typename Enqueue, typename... Arguments>
   void call(Enqueue enqueue, const Arguments&... arguments) {
     static char kind = 0;
     (check_owner(arguments), ...);
+    (note_memory(arguments), ...);
     draft_.add_call(
         &kind, [=, own = std::move(enqueue)](stream_ref stream,
                                              [[maybe_unused]] const detail::address_finder& find) mutable {
@@ -134,6 +136,7 @@ private:
         "this Argument must convert to this Parameter, which must be a plain value and no reference");
     const auto value = static_cast<Parameter>(given);
     draft_.add_argument(static_cast<const void*>(&value), sizeof(Parameter), alignof(Parameter), nullptr);
+    note_memory(value);
   }
 
   template <typename Parameter, typename T>
@@ -141,6 +144,17 @@ private:
     static_assert(detail::view_of<Parameter, T>, "a task_buffer<T> goes to a T* or a device_span<T>");
     const device_span<T> span(nullptr, given.size());
     draft_.add_argument(&span, sizeof(Parameter), alignof(Parameter), &given.place_);
+  }
+
+  // A kernel can reach pinned host memory through these, which other tasks may copy to or from.
+  template <typename T>
+  void note_memory(const T& value) {
+    if constexpr (std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>>)
+      draft_.add_pointer(value, 0, !std::is_const_v<std::remove_pointer_t<T>>);
+  }
+  template <typename T>
+  void note_memory(const device_span<T>& span) {
+    if (!span.empty()) draft_.add_pointer(span.data(), sizeof(T) * span.size(), !std::is_const_v<T>);
   }
 
   static void check_owner(const auto& /*value*/) {}

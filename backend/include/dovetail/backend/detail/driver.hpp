@@ -48,7 +48,8 @@ struct copy_rows {
 };
 
 /// The calls of CUDA that Dovetail's streams, memory and pipeline make, for one GPU and from any thread.
-/// Tests put threads in its place. A call that fails throws `run_error`.
+/// None but `make_current` changes the calling thread's GPU. Tests put threads in its place.
+/// A call that fails throws `run_error`.
 class driver {
 public:
   driver() = default;
@@ -67,6 +68,9 @@ public:
   [[nodiscard]] virtual event_ref create_event(bool is_timed) = 0;
   virtual void destroy(stream_ref stream) noexcept = 0;
   virtual void destroy(event_ref event) noexcept = 0;
+
+  /// Whether what is put on the stream goes into a graph, and does not run.
+  [[nodiscard]] virtual bool is_capturing(stream_ref stream) = 0;
 
   virtual void record(event_ref event, stream_ref stream) = 0;
   virtual void wait_for(event_ref event, stream_ref waiting) = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -12,7 +13,7 @@
 
 namespace dovetail::detail {
 
-/// Null for no bytes. It keeps its `gpu_state` alive.
+/// Null for no bytes. It keeps its `gpu_state` alive, and outlasts the pipelines' tasks that may use it.
 using memory_block = std::shared_ptr<std::byte>;
 
 /// Throws `run_error` where the product overflows.
@@ -30,6 +31,10 @@ public:
   [[nodiscard]] const std::shared_ptr<driver>& calls() const { return driver_; }
   [[nodiscard]] stream_ref stream() const { return stream_.get(); }
   [[nodiscard]] const transfer_counts& counts() const { return counts_; }
+
+  // How many commands it has issued, and how many of those it has waited for. Any thread may ask.
+  [[nodiscard]] std::uint64_t issued() const { return issued_; }
+  [[nodiscard]] std::uint64_t seen_to_end() const { return seen_to_end_; }
 
   [[nodiscard]] memory_block allocate(std::size_t bytes);
   [[nodiscard]] memory_block allocate_pinned(std::size_t bytes);
@@ -57,7 +62,11 @@ private:
     duration issued{};
     owned_event began;
     owned_event ended;
+    std::pair<duration, duration> span;  ///< Its start and end, once the events have been read.
   };
+
+  [[nodiscard]] std::byte* find_room(memory_space space, std::size_t bytes);
+  void wait_for_stream();
 
   template <typename Enqueue>
   void issue(std::string_view name, const command& what, bool is_aside, Enqueue enqueue);
@@ -71,6 +80,9 @@ private:
   std::chrono::steady_clock::time_point origin_;
   std::optional<event_clock> clock_;  // Set while it records.
   std::vector<timed_command> recorded_;
+  std::size_t read_ = 0;  // The first so many of those have their spans.
+  std::atomic<std::uint64_t> issued_{0};
+  std::atomic<std::uint64_t> seen_to_end_{0};
 };
 
 }  // namespace dovetail::detail

@@ -16,22 +16,11 @@ DOVETAIL_HOST_DEVICE constexpr std::size_t round_up(std::size_t size, std::size_
   return (size + unit - 1) / unit * unit;
 }
 
+/// A row of arguments for each job of a shared launch. The launch's grid has the jobs' own blocks along x and
+/// the jobs along z, so that `blockIdx.x` and `gridDim.x` are what they would be in a job's own launch.
 struct job_table {
   const std::byte* arguments = nullptr;
-  const unsigned* first_blocks = nullptr;  ///< For each job, and then the end.
-  unsigned jobs = 0;
   unsigned stride = 0;
-  unsigned blocks_each = 0;  ///< 0 where they differ.
-
-  [[nodiscard]] DOVETAIL_HOST_DEVICE unsigned job_of(unsigned block) const {
-    if (blocks_each != 0) return block / blocks_each;
-    unsigned low = 0;
-    for (unsigned high = jobs; high - low > 1;) {
-      const unsigned middle = (low + high) / 2;
-      (first_blocks[middle] <= block ? low : high) = middle;
-    }
-    return low;
-  }
 };
 
 /// Hands out packed arguments in their order.
@@ -65,12 +54,9 @@ struct call_in_order {
 };
 
 template <typename Job, typename... Parameters>
-DOVETAIL_DEVICE void run_job_block(const job_table& table, unsigned block) {
-  const unsigned job = table.job_of(block);
-  const unsigned first = table.first_blocks[job];
+DOVETAIL_DEVICE void run_job_block(const job_table& table, unsigned job, job_block block) {
   argument_reader arguments(table.arguments + std::size_t{job} * table.stride);
-  call_in_order<Job, Parameters...>{job_block{block - first, table.first_blocks[job + 1] - first},
-                                    arguments.next<Job>(), arguments.next<Parameters>()...};
+  call_in_order<Job, Parameters...>{block, arguments.next<Job>(), arguments.next<Parameters>()...};
 }
 
 /// Its `alone()` is a kernel that takes the job and its arguments, and its `merged()` one that takes a
@@ -87,13 +73,24 @@ __global__ void run_alone(const Job job, Parameters... arguments) {
 
 template <typename Job, typename... Parameters>
 __global__ void run_together(const job_table table) {
-  run_job_block<Job, Parameters...>(table, blockIdx.x);
+  // The job's number is read in a way that the compiler cannot see through. It is then told that the grid is
+  // flat, so that a job which reads `blockIdx.z` or `gridDim.z` also gets what it would alone.
+  unsigned job = 0;
+  asm volatile("mov.u32 %0, %%ctaid.z;" : "=r"(job));
+  __builtin_assume(blockIdx.z == 0);
+  __builtin_assume(gridDim.z == 1);
+  run_job_block<Job, Parameters...>(table, job, job_block{blockIdx.x, gridDim.x});
 }
 
 template <typename Job, typename... Parameters>
 struct job_kernels {
   static const void* alone() { return reinterpret_cast<const void*>(run_alone<Job, Parameters...>); }
+#ifdef __CUDACC_DEBUG__
+  // With -G the job is not inlined, so it would see the real `blockIdx.z`. It then always runs alone.
+  static const void* merged() { return nullptr; }
+#else
   static const void* merged() { return reinterpret_cast<const void*>(run_together<Job, Parameters...>); }
+#endif
 };
 
 #endif

@@ -70,7 +70,9 @@ private:
   void spend(duration time) const;
   void run_on_host(const request& next);
   void poll();
-  [[nodiscard]] bool try_complete(ticket number);
+  void drain_streams() noexcept;
+  [[nodiscard]] bool has_ended(const operation& op, stream_id stream);
+  [[nodiscard]] bool try_complete(ticket number, stream_id stream);
   bool poll_stream(stream_queue& queue);
   void complete(ticket number, duration start, duration end,
                 std::optional<std::string> failure = std::nullopt);

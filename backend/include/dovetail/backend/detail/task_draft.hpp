@@ -18,6 +18,10 @@ struct task_options {
   /// It may share its copies and launches with tasks that do the same steps. Its buffers are then aligned
   /// only for their elements, and it fails when any of those fails.
   bool mergeable = false;
+
+  /// Its `call` steps share nothing with other tasks' calls, such as a library's plan or work area, and may
+  /// run beside them. Otherwise the GPU's work for one call ends before that for the next begins.
+  bool independent_calls = false;
 };
 
 namespace detail {
@@ -43,6 +47,9 @@ public:
   void add_launch(const void* entry, const void* merged_entry, const launch_shape& shape);
   /// With a place, the value begins with a pointer that is to point there.
   void add_argument(const void* value, std::size_t size, std::size_t alignment, const buffer_place* place);
+
+  /// The task's GPU work may use this memory. With no `bytes`, it may use all of its allocation.
+  void add_pointer(const volatile void* address, std::size_t bytes, bool is_written);
 
   /// Calls of one `kind` are timed together.
   void add_call(const void* kind, stream_call call);

@@ -1,0 +1,34 @@
+#include "flight_order.hpp"
+
+namespace dovetail::detail {
+
+std::unique_ptr<flight> flight_order::add(std::unique_ptr<flight> next) {
+  for (flight* earlier : unfinished_) {
+    if (!earlier->footprint.conflicts_with(next->footprint)) continue;
+    earlier->dependents.push_back(next.get());
+    ++next->unfinished_inputs;
+  }
+  unfinished_.push_back(next.get());
+  if (next->unfinished_inputs == 0) return next;
+  held_.push_back(std::move(next));
+  return nullptr;
+}
+
+void flight_order::remove(const flight& done) {
+  std::erase(unfinished_, &done);
+  for (flight* later : done.dependents) {
+    if (--later->unfinished_inputs == 0) ++unblocked_;
+  }
+}
+
+flight_list flight_order::take_unblocked(std::size_t most) {
+  flight_list taken;
+  for (std::unique_ptr<flight>& each : held_) {
+    if (each->unfinished_inputs == 0 && taken.size() < most) taken.push_back(std::move(each));
+  }
+  std::erase(held_, nullptr);
+  unblocked_ -= taken.size();
+  return taken;
+}
+
+}  // namespace dovetail::detail

@@ -1,0 +1,85 @@
+#include "host_footprint.hpp"
+
+#include <algorithm>
+
+namespace dovetail::detail {
+namespace {
+
+address_range range_of(const std::byte* first, std::size_t bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(first);
+  return {address, address + bytes};
+}
+
+}  // namespace
+
+std::span<const host_access> access_finder::accesses_of(const queued_task& work) {
+  accesses_.clear();
+  for (const queued_step& step : work.steps.in(list_->steps)) {
+    if (const auto* copy = std::get_if<copy_step>(&step))
+      accesses_.push_back({range_of(copy->host, copy->bytes), copy->kind == command_kind::d2h});
+  }
+  const std::span<const queued_pointer> pointers = work.pointers.in(list_->pointers);
+  if (regions_.size() < pointers.size()) regions_.resize(pointers.size());
+  for (std::size_t at = 0; at < pointers.size(); ++at) {
+    const queued_pointer& given = pointers[at];
+    memory_region& region = regions_[at];
+    if (!region.holds(given.address, 1)) region = driver_->locate(given.address);
+    if (region.space != memory_space::pinned) continue;
+    const address_range allocation{region.first, region.first + region.size};
+    accesses_.push_back(
+        {given.bytes > 0 ? range_of(given.address, given.bytes) : allocation, given.is_written});
+  }
+  return accesses_;
+}
+
+void address_set::add(address_range added) {
+  const auto first = std::ranges::lower_bound(ranges_, added.first, {}, &address_range::end);
+  auto last = first;
+  for (; last != ranges_.end() && last->first <= added.end; ++last)
+    added = {std::min(added.first, last->first), std::max(added.end, last->end)};
+  if (first == last) {
+    ranges_.insert(first, added);
+  } else {
+    *first = added;
+    ranges_.erase(first + 1, last);
+  }
+}
+
+bool address_set::overlaps(address_range other) const {
+  if (ranges_.empty() || other.end <= ranges_.front().first || other.first >= ranges_.back().end)
+    return false;
+  return std::ranges::upper_bound(ranges_, other.first, {}, &address_range::end)->first < other.end;
+}
+
+bool address_set::overlaps(const address_set& other) const {
+  if (other.ranges_.empty() || !overlaps({other.ranges_.front().first, other.ranges_.back().end}))
+    return false;
+  auto own = ranges_.begin();
+  auto theirs = other.ranges_.begin();
+  while (own != ranges_.end() && theirs != other.ranges_.end()) {
+    const bool own_is_before = own->end <= theirs->first;
+    const bool theirs_is_before = theirs->end <= own->first;
+    if (!own_is_before && !theirs_is_before) return true;
+    // Not a branch, which scattered tasks would make unpredictable.
+    own += static_cast<int>(own_is_before);
+    theirs += static_cast<int>(theirs_is_before);
+  }
+  return false;
+}
+
+void host_footprint::add(std::span<const host_access> accesses) {
+  for (const host_access& each : accesses) (each.is_write ? written_ : read_).add(each.range);
+}
+
+bool host_footprint::conflicts_with(std::span<const host_access> accesses) const {
+  return std::ranges::any_of(accesses, [&](const host_access& each) {
+    return written_.overlaps(each.range) || (each.is_write && read_.overlaps(each.range));
+  });
+}
+
+bool host_footprint::conflicts_with(const host_footprint& other) const {
+  return written_.overlaps(other.written_) || written_.overlaps(other.read_) ||
+         read_.overlaps(other.written_);
+}
+
+}  // namespace dovetail::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+// Which host memory tasks read and write. Two tasks conflict if one writes what the other reads or writes.
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "dovetail/backend/detail/driver.hpp"
+#include "task_list.hpp"
+
+namespace dovetail::detail {
+
+struct address_range {
+  std::uintptr_t first = 0;
+  std::uintptr_t end = 0;
+};
+
+struct host_access {
+  address_range range;
+  bool is_write = false;
+};
+
+/// Lists the host memory that a task uses: that of its copies, and pinned memory that its arguments point to.
+class access_finder {
+public:
+  /// Both must outlive it. It remembers what the driver says, so the tasks' memory must outlive it too.
+  access_finder(const task_list& list, driver& calls) : list_(&list), driver_(&calls) {}
+
+  /// Good until the next call.
+  [[nodiscard]] std::span<const host_access> accesses_of(const queued_task& work);
+
+private:
+  const task_list* list_;
+  driver* driver_;
+  std::vector<memory_region> regions_;  // Of the previous task's pointers, which the next often shares.
+  std::vector<host_access> accesses_;
+};
+
+/// A set of addresses, as sorted ranges that do not touch.
+class address_set {
+public:
+  void add(address_range added);
+  [[nodiscard]] bool overlaps(address_range other) const;
+  [[nodiscard]] bool overlaps(const address_set& other) const;
+
+private:
+  std::vector<address_range> ranges_;
+};
+
+/// All host memory that a group of tasks uses.
+class host_footprint {
+public:
+  void add(std::span<const host_access> accesses);
+  [[nodiscard]] bool conflicts_with(std::span<const host_access> accesses) const;
+  [[nodiscard]] bool conflicts_with(const host_footprint& other) const;
+
+private:
+  address_set read_;
+  address_set written_;
+};
+
+}  // namespace dovetail::detail

@@ -1,0 +1,204 @@
+// Tasks that share something: host memory, a library's work area, a buffer, or a launch.
+
+#include <random>
+
+#include "dovetail/backend/device_buffer.hpp"
+#include "dovetail/backend/kernel.hpp"
+#include "dovetail/backend/pinned_buffer.hpp"
+#include "either_card.hpp"
+
+namespace dovetail::test {
+namespace {
+
+using sharing = on_card;
+
+TEST_KERNEL void copy_late(const int* from, int* to) {
+  linger(20);
+  *to = *from;
+}
+
+/// As a library's plan does, it passes its data through a work area of its own.
+TEST_KERNEL void pass_through(int* data, volatile int* work_area) {
+  *work_area = *data;
+  linger(2);
+  *data = *work_area;
+}
+
+TEST_F(sharing, calls_that_share_a_work_area_run_one_at_a_time) {
+  device_buffer<int> work_area(card(), 1);
+  pinned_buffer<int> data(card(), 24);
+  for (const char* policy : {"reorder:method=quick,lanes=3", "in-order:streams=8"}) {
+    std::iota(data.begin(), data.end(), 0);
+    pipeline pipe(card(), {.policy = policy});
+    // Two functions use it, as a plan's forward and inverse transforms would.
+    const auto forward = [&](stream_ref on, int* own) {
+      launch_on(card(), on, pass_through, own, work_area.data());
+    };
+    const auto inverse = [&](stream_ref on, int* own) { forward(on, own); };
+    for (std::size_t id = 0; id < data.size(); ++id) {
+      auto work = pipe.begin(id);
+      const auto own = work.copy_in(std::span(data).subspan(id, 1));
+      if (id % 2 == 0) work.call(forward, own);
+      if (id % 2 != 0) work.call(inverse, own);
+      work.copy_out(own, std::span(data).subspan(id, 1));
+    }
+    pipe.synchronize();
+    EXPECT_TRUE(std::ranges::equal(data, counting(data.size()))) << policy;
+  }
+}
+
+/// Each task reads a random part of `data` and writes another, so that they overlap in every way.
+void expect_submission_order(const gpu& card, const pipeline_options& options, std::span<int> data,
+                             bool mergeable) {
+  std::iota(data.begin(), data.end(), 0);
+  std::vector<int> expected(data.begin(), data.end());
+  std::mt19937 random(7);
+  pipeline pipe(card, options);
+  gate held(pipe);
+  for (std::size_t id = 0; id < 150; ++id) {
+    const std::size_t size = 1 + random() % 24;
+    const std::size_t from = random() % (data.size() - size);
+    const std::size_t to = random() % (data.size() - size);
+    const auto read = std::span(expected).subspan(from, size);
+    std::ranges::transform(std::vector(read.begin(), read.end()), &expected[to],
+                           [](int each) { return each + 1; });
+
+    auto work = pipe.begin(id, {.mergeable = mergeable});
+    const auto result = work.allocate<int>(size);
+    work.launch(scale_job{}, {1, id % 3 == 0 ? 32 : 64}, work.copy_in(data.subspan(from, size)), result);
+    work.copy_out(result, data.subspan(to, size));
+  }
+  held.open();
+  pipe.synchronize();
+  EXPECT_TRUE(std::ranges::equal(data, expected)) << options.policy << (mergeable ? ", merged" : "");
+}
+
+TEST_F(sharing, tasks_that_share_host_memory_give_the_result_of_submission_order) {
+  pinned_buffer<int> pinned(card(), 400);
+  std::vector<int> pageable(pinned.size());
+  const policy_registry policies = built_in_policies();
+  for (const policy_info& each : policies.all())
+    expect_submission_order(card(), {.policy = each.name, .slots = 6}, pinned, false);
+  for (const bool mergeable : {false, true}) {
+    for (const std::size_t slots : {1, 16}) {
+      expect_submission_order(card(), {.slots = slots}, pinned, mergeable);
+      expect_submission_order(card(), {.slots = slots}, pageable, mergeable);
+    }
+  }
+}
+
+TEST_F(sharing, a_kernel_that_reaches_pinned_memory_by_a_pointer_keeps_its_turn) {
+  pinned_buffer<int> source(card(), 1);
+  pinned_buffer<int> middle(card(), 1);
+  std::vector<int> out(1);
+  pipeline pipe(card());
+  for (int round = 1; round <= 5; ++round) {
+    source[0] = round;
+    pipe.begin(0).launch(launchable(copy_late), {1, 1}, source.data(), middle.data());
+    auto work = pipe.begin(1);
+    work.copy_out(work.copy_in(middle), out);
+    work.end();
+    pipe.synchronize();
+    EXPECT_EQ(out[0], round);
+  }
+}
+
+TEST_F(sharing, a_recording_keeps_the_order_of_tasks_that_share_host_memory) {
+  std::vector<int> data(8);
+  pipeline pipe(card(), {.record = true});
+  gate held(pipe);
+  for (std::size_t id = 1; id <= 2; ++id) {
+    auto work = pipe.begin(id);
+    add_scaling(work, data, data, 2);
+  }
+  held.open();
+  pipe.synchronize();
+  EXPECT_EQ(data[0], 3);
+  EXPECT_THAT(pipe.recorded().work.tasks.at(2).after, ElementsAre(1));
+}
+
+TEST_F(sharing, tasks_wait_for_the_kernels_of_their_handle) {
+  const device_buffer<int> source(card(), std::vector{41});
+  device_buffer<int> table(card(), 1);
+  std::vector<int> out(1);
+  pipeline pipe(card());
+  for (const bool is_filled : {false, true}) {
+    if (is_filled) kernel(launchable(copy_late))(card(), {1, 1}, source, table);
+    auto work = pipe.begin(0);
+    const auto result = work.allocate<int>(1);
+    work.launch(launchable(scale), two_blocks, table.data(), result, 1);
+    work.copy_out(result, out);
+    work.end();
+    pipe.synchronize();
+    EXPECT_EQ(out[0], is_filled ? 42 : 1);
+  }
+}
+
+TEST_F(sharing, a_device_buffer_that_is_dropped_lasts_for_its_tasks) {
+  std::vector<int> out(8);
+  pipeline pipe(open_card());  // Whose handle it has makes no difference.
+  gate held(pipe);
+  std::vector<device_buffer<int>> successors;
+  for (std::size_t id = 0; id < out.size(); ++id) {
+    auto work = pipe.begin(id);
+    const auto result = work.allocate<int>(1);
+    {
+      const device_buffer<int> table(card(), std::vector{static_cast<int>(id)});
+      work.launch(launchable(scale), two_blocks, table.data(), result, 2);
+    }
+    card().synchronize();
+    successors.emplace_back(card(), std::vector{-1});  // It would get the dropped one's memory.
+    work.copy_out(result, std::span(out).subspan(id, 1));
+  }
+  held.open();
+  pipe.synchronize();
+  EXPECT_TRUE(is_scaled(counting(out.size()), out, 2));
+}
+
+TEST_F(sharing, a_pinned_buffer_that_is_dropped_lasts_for_its_tasks) {
+  std::vector<int> out(8);
+  pipeline pipe(card());
+  gate held(pipe);
+  std::vector<pinned_buffer<int>> successors;
+  for (std::size_t id = 0; id < out.size(); ++id) {
+    {
+      pinned_buffer<int> in(card(), 1);
+      in[0] = static_cast<int>(id);
+      auto work = pipe.begin(id);
+      add_scaling(work, in, std::span(out).subspan(id, 1), 2);
+    }
+    successors.emplace_back(card(), 1);
+  }
+  held.open();
+  pipe.synchronize();
+  EXPECT_TRUE(is_scaled(counting(out.size()), out, 2));
+}
+
+/// It asks CUDA where its block is, and not its `job_block`.
+struct plain_cuda_job {
+  DOVETAIL_DEVICE void operator()(job_block /*block*/, const int* in, device_span<int> out) const {
+    scale_job{3}(own_block(), in, out);
+  }
+};
+
+TEST_F(sharing, a_functor_that_reads_its_grid_is_right_when_merged) {
+  constexpr std::size_t size = 300;
+  const auto in = counting(40 * size);
+  std::vector<int> out(in.size());
+  pipeline pipe(card());
+  gate held(pipe);
+  for (std::size_t id = 0; id < 40; ++id) {
+    auto work = pipe.begin(id, {.mergeable = true});
+    const auto result = work.allocate<int>(size);
+    work.launch(plain_cuda_job{}, {1 + id % 3, 32}, work.copy_in(std::span(in).subspan(id * size, size)),
+                result);
+    work.copy_out(result, std::span(out).subspan(id * size, size));
+  }
+  held.open();
+  pipe.synchronize();
+  EXPECT_TRUE(is_scaled(in, out, 3));
+  EXPECT_EQ(pipe.statistics().launches, 4U);  // The gate, and one for each count of blocks.
+}
+
+}  // namespace
+}  // namespace dovetail::test
