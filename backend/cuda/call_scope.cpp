@@ -50,18 +50,23 @@ CUcontext primary_context(int index) {
 }
 
 // Where one of these calls fails, the call that the scope is for fails too, and reports it.
-call_scope::call_scope(CUcontext context) noexcept {
+context_scope::context_scope(CUcontext context) noexcept {
   const driver_functions& cuda = find_driver_functions();
   CUcontext current = nullptr;
   has_pushed_ = cuda.get_context(&current) == CUDA_SUCCESS && current != context &&
                 cuda.push_context(context) == CUDA_SUCCESS;
-  has_relaxed_ = cudaThreadExchangeStreamCaptureMode(&mode_) == cudaSuccess;
 }
+
+context_scope::~context_scope() {
+  CUcontext popped = nullptr;
+  if (has_pushed_) find_driver_functions().pop_context(&popped);
+}
+
+call_scope::call_scope(CUcontext context) noexcept
+    : context_(context), has_relaxed_(cudaThreadExchangeStreamCaptureMode(&mode_) == cudaSuccess) {}
 
 call_scope::~call_scope() {
   if (has_relaxed_) cudaThreadExchangeStreamCaptureMode(&mode_);
-  CUcontext popped = nullptr;
-  if (has_pushed_) find_driver_functions().pop_context(&popped);
 }
 
 }  // namespace dovetail::detail

@@ -22,11 +22,22 @@ struct driver_functions {
 /// The context that CUDA's runtime uses for this GPU. It lasts as long as the process. Throws `no_gpu_error`.
 [[nodiscard]] CUcontext primary_context(int index);
 
-/// Makes the calling thread ready for CUDA calls on one GPU, and leaves it as it was afterwards.
-///
-/// It sets the context and not the device: `cudaSetDevice(0)`, to go back, would make a context on GPU 0. It
-/// also relaxes the thread's capture mode. Otherwise, while any other thread captures a graph, CUDA would
-/// refuse calls such as `cudaEventQuery` here, and spoil that thread's graph.
+/// Makes a GPU current for the calling thread, and leaves the thread as it was afterwards. It sets the
+/// context and not the device, since `cudaSetDevice(0)`, to go back, would make a context on GPU 0.
+class context_scope {
+public:
+  explicit context_scope(CUcontext context) noexcept;
+  context_scope(const context_scope&) = delete;
+  context_scope& operator=(const context_scope&) = delete;
+  ~context_scope();
+
+private:
+  bool has_pushed_ = false;
+};
+
+/// The same, for calls that do more than put work on a stream, such as `cudaEventQuery`. While any other
+/// thread captures a graph, CUDA would refuse those and spoil the graph. So this also relaxes the thread's
+/// capture mode.
 class call_scope {
 public:
   explicit call_scope(CUcontext context) noexcept;
@@ -35,9 +46,9 @@ public:
   ~call_scope();
 
 private:
-  bool has_pushed_ = false;
-  bool has_relaxed_ = false;
+  context_scope context_;
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+  bool has_relaxed_;
 };
 
 }  // namespace dovetail::detail

@@ -84,12 +84,12 @@ public:
   }
 
   void record(event_ref event, stream_ref stream) override {
-    const call_scope scope(context_);
+    const context_scope scope(context_);
     check(cudaEventRecord(event, stream));
   }
 
   void wait_for(event_ref event, stream_ref waiting) override {
-    const call_scope scope(context_);
+    const context_scope scope(context_);
     check(cudaStreamWaitEvent(waiting, event));
   }
 
@@ -181,7 +181,7 @@ public:
   }
 
   void copy(copy_piece first, copy_rows rows, stream_ref stream) override {
-    const call_scope scope(context_);
+    const context_scope scope(context_);
     check(rows.count == 1 ? cudaMemcpyAsync(first.to, first.from, first.bytes, cudaMemcpyDefault, stream)
                           : cudaMemcpy2DAsync(first.to, rows.to_pitch, first.from, rows.from_pitch,
                                               first.bytes, rows.count, cudaMemcpyDefault, stream));
@@ -197,12 +197,12 @@ public:
   }
 
   void zero(std::byte* memory, std::size_t bytes, stream_ref stream) override {
-    const call_scope scope(context_);
+    const context_scope scope(context_);
     check(cudaMemsetAsync(memory, 0, bytes, stream));
   }
 
   void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) override {
-    const call_scope scope(context_);
+    const context_scope scope(context_);
     const auto attempt = [&] {
       const auto as_dim3 = [](extent size) { return dim3(size.x, size.y, size.z); };
       const cudaError_t status = cudaLaunchKernel(entry, as_dim3(shape.blocks), as_dim3(shape.threads),

@@ -32,31 +32,33 @@ std::span<const host_access> access_finder::accesses_of(const queued_task& work)
   return accesses_;
 }
 
-void address_set::add(address_range added) {
-  const auto first = std::ranges::lower_bound(ranges_, added.first, {}, &address_range::end);
-  auto last = first;
-  for (; last != ranges_.end() && last->first <= added.end; ++last)
-    added = {std::min(added.first, last->first), std::max(added.end, last->end)};
-  if (first == last) {
-    ranges_.insert(first, added);
-  } else {
-    *first = added;
-    ranges_.erase(first + 1, last);
+const std::vector<address_range>& address_set::sorted() const {
+  for (address_range added : unsorted_) {
+    const auto first = std::ranges::lower_bound(sorted_, added.first, {}, &address_range::end);
+    auto last = first;
+    for (; last != sorted_.end() && last->first <= added.end; ++last)
+      added = {std::min(added.first, last->first), std::max(added.end, last->end)};
+    if (first == last) {
+      sorted_.insert(first, added);
+    } else {
+      *first = added;
+      sorted_.erase(first + 1, last);
+    }
   }
+  unsorted_.clear();
+  return sorted_;
 }
 
 bool address_set::overlaps(address_range other) const {
-  if (ranges_.empty() || other.end <= ranges_.front().first || other.first >= ranges_.back().end)
-    return false;
-  return std::ranges::upper_bound(ranges_, other.first, {}, &address_range::end)->first < other.end;
+  return may_overlap(other) &&
+         std::ranges::upper_bound(sorted(), other.first, {}, &address_range::end)->first < other.end;
 }
 
 bool address_set::overlaps(const address_set& other) const {
-  if (other.ranges_.empty() || !overlaps({other.ranges_.front().first, other.ranges_.back().end}))
-    return false;
-  auto own = ranges_.begin();
-  auto theirs = other.ranges_.begin();
-  while (own != ranges_.end() && theirs != other.ranges_.end()) {
+  if (!may_overlap(other.bounds_)) return false;
+  auto own = sorted().begin();
+  auto theirs = other.sorted().begin();
+  while (own != sorted_.end() && theirs != other.sorted_.end()) {
     const bool own_is_before = own->end <= theirs->first;
     const bool theirs_is_before = theirs->end <= own->first;
     if (!own_is_before && !theirs_is_before) return true;

@@ -2,6 +2,7 @@
 
 // Which host memory tasks read and write. Two tasks conflict if one writes what the other reads or writes.
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -37,15 +38,26 @@ private:
   std::vector<host_access> accesses_;
 };
 
-/// A set of addresses, as sorted ranges that do not touch.
+/// A set of addresses. It sorts them only once something within its bounds is looked for, which for inputs
+/// that lie apart from the outputs is never.
 class address_set {
 public:
-  void add(address_range added);
+  void add(address_range added) {
+    bounds_ = {std::min(bounds_.first, added.first), std::max(bounds_.end, added.end)};
+    unsorted_.push_back(added);
+  }
   [[nodiscard]] bool overlaps(address_range other) const;
   [[nodiscard]] bool overlaps(const address_set& other) const;
 
 private:
-  std::vector<address_range> ranges_;
+  [[nodiscard]] bool may_overlap(address_range other) const {
+    return other.first < bounds_.end && bounds_.first < other.end;
+  }
+  [[nodiscard]] const std::vector<address_range>& sorted() const;
+
+  address_range bounds_{UINTPTR_MAX, 0};
+  mutable std::vector<address_range> unsorted_;
+  mutable std::vector<address_range> sorted_;  // No two of them touch.
 };
 
 /// All host memory that a group of tasks uses.
