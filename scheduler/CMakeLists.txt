@@ -3,6 +3,7 @@ dovetail_library(scheduler
   src/dispatcher.cpp
   src/execution.cpp
   src/lower_bound.cpp
+  src/memory_reservations.cpp
   src/merging.cpp
   src/pieces.cpp
   src/plan_context.cpp
@@ -50,5 +51,5 @@ dovetail_library(scheduler
 target_link_libraries(dovetail_scheduler PUBLIC dovetail::model PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(dovetail_scheduler PUBLIC "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>")
 dovetail_inner_loop(dovetail_scheduler
-  src/dispatch_view.cpp src/dispatcher.cpp src/execution.cpp src/policy.cpp src/policies/in_order.cpp
-  src/policies/priority.cpp)
+  src/dispatch_view.cpp src/dispatcher.cpp src/execution.cpp src/memory_reservations.cpp src/policy.cpp
+  src/policies/in_order.cpp src/policies/priority.cpp)

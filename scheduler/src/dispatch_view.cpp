@@ -13,7 +13,7 @@ std::size_t dispatch_view::in_flight() const { return dispatcher_->in_flight_; }
 
 std::optional<byte_count> dispatch_view::free_memory() const {
   const auto& limit = target().memory;
-  return limit ? std::optional(*limit - dispatcher_->memory_held_) : std::nullopt;
+  return limit ? std::optional(*limit - dispatcher_->memory_->held()) : std::nullopt;
 }
 
 const task* dispatch_view::pending(task_id id) const {
@@ -32,7 +32,7 @@ std::optional<ready_command> dispatch_view::first_ready(task_id from) const {
 }
 
 std::optional<ready_command> dispatch_view::ready_in(task_id id) const {
-  const detail::dispatcher& work = *dispatcher_;
+  detail::dispatcher& work = *dispatcher_;
   if (!work.tasks_.holds(id) || !work.is_unblocked(id) || !work.fits(id)) return std::nullopt;
   return work.next_of(id);
 }

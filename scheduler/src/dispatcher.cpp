@@ -1,7 +1,6 @@
 #include "dovetail/scheduler/detail/dispatcher.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include <fmt/core.h>
 
@@ -15,12 +14,15 @@ dispatcher::dispatcher(const machine& target, std::string_view policy_name)
     : machine_(&target),
       policy_name_(policy_name),
       engine_of_(target),
-      in_flight_on_engine_(target.engines.size() + 1) {}
+      in_flight_on_engine_(target.engines.size() + 1) {
+  if (target.memory) memory_.emplace(*target.memory);
+}
 
 void dispatcher::submit(std::span<const task* const> batch) {
   constexpr std::size_t usual_chain = 3;
   tasks_.reserve_more(batch.size());
   commands_.reserve_more(usual_chain * batch.size());
+  if (memory_) memory_->add(batch);
   unlinked_.clear();
   for (const task* work : batch) {
     const task_id id = submitted();
@@ -39,9 +41,7 @@ bool dispatcher::add(const task& work) {
   state.work = &work;
   state.first_command = commands_.past_last();
   state.size = static_cast<std::uint32_t>(work.commands.size());
-  state.holds_memory = !machine_->memory;
-  if (machine_->memory) state.memory = memory_of(work);
-  state.waits_for_others = !work.after.empty() || !work.waits.empty();
+  state.holds_memory = !memory_;
 
   bool is_all_on_gpu = true;
   bool follows_gpu = false;
@@ -53,7 +53,7 @@ bool dispatcher::add(const task& work) {
     follows_gpu = runs_on_gpu(what.kind);
     is_all_on_gpu &= follows_gpu;
   }
-  return state.waits_for_others || !is_all_on_gpu;
+  return !work.after.empty() || !work.waits.empty() || !is_all_on_gpu;
 }
 
 void dispatcher::link_inputs(task_id id) {
@@ -86,65 +86,35 @@ void dispatcher::unblock(command_ref ref) {
 }
 
 void dispatcher::refresh(task_id id) {
-  (tasks_[id].holds_memory ? ready_with_memory_ : ready_without_memory_).assign(id, is_unblocked(id));
-}
-
-// A task that has begun must be able to end. So it also reserves for the tasks that it waits for in
-// mid-chain; otherwise it could sit on the very memory that they need.
-std::vector<task_id> dispatcher::needed_by(task_id id) const {
-  std::vector<task_id> needed;
-  std::set<task_id> seen;
-  const auto add = [&](task_id other) {
-    if (other != id && tasks_.holds(other) && !tasks_[other].holds_memory && seen.insert(other).second)
-      needed.push_back(other);
-  };
-  for (std::size_t visited = 0; visited <= needed.size(); ++visited) {
-    const task& work = *tasks_[visited == 0 ? id : needed[visited - 1]].work;
-    for (const task_id other : work.after) add(other);
-    for (const event_wait& wait : work.waits) add(wait.on.task);
+  if (tasks_[id].holds_memory) {
+    ready_with_memory_.assign(id, is_unblocked(id));
+  } else {
+    memory_->set_waiting(id, is_unblocked(id));
   }
-  return needed;
-}
-
-byte_count dispatcher::claim_of(task_id id) const {
-  byte_count total = tasks_[id].memory;
-  if (!tasks_[id].waits_for_others) return total;
-  for (const task_id each : needed_by(id)) total += tasks_[each].memory;
-  return total;
 }
 
 void dispatcher::reserve_memory(task_id id) {
-  const auto reserve = [&](task_id each) {
-    memory_held_ += tasks_[each].memory;
+  for (const task_id each : memory_->reserve(id)) {
     tasks_[each].holds_memory = true;
-    ready_without_memory_.assign(each, false);
     refresh(each);
-  };
-  if (tasks_[id].waits_for_others) std::ranges::for_each(needed_by(id), reserve);
-  reserve(id);
+  }
 }
 
-task_id dispatcher::first_ready(task_id from) const {
+task_id dispatcher::first_ready(task_id from) {
   const task_id begun = ready_with_memory_.first_from(from);
-  for (task_id fresh = ready_without_memory_.first_from(from); fresh < begun;
-       fresh = ready_without_memory_.first_from(fresh + 1)) {
-    if (fits(fresh)) return fresh;
-    // Otherwise those behind it may be the very ones that must run first.
-    if (!tasks_[fresh].waits_for_others || needed_by(fresh).empty()) break;
-  }
-  return begun;
+  return memory_ ? memory_->first_fitting(from, begun) : begun;
 }
 
 void dispatcher::refuse(std::string_view cause) const {
   throw run_error(fmt::format("policy {} {}", quote(policy_name_), cause));
 }
 
-bool dispatcher::may_issue(command_ref ref, stream_id stream) const {
+bool dispatcher::may_issue(command_ref ref, stream_id stream) {
   return tasks_.holds(ref.task) && ref.index == tasks_[ref.task].issued && is_unblocked(ref.task) &&
          stream >= default_stream && stream <= max_stream && fits(ref.task);
 }
 
-void dispatcher::refuse_issue(command_ref ref, stream_id stream) const {
+void dispatcher::refuse_issue(command_ref ref, stream_id stream) {
   if (ref.task >= submitted())
     refuse(fmt::format("issued a command of task {}, which has not arrived", ref.task));
   if (!tasks_.holds(ref.task)) refuse(fmt::format("issued a command of task {} twice; it is over", ref.task));
@@ -160,7 +130,7 @@ void dispatcher::refuse_issue(command_ref ref, stream_id stream) const {
   if (stream < default_stream || stream > max_stream)
     refuse(fmt::format("{} on stream {}, which does not exist", issued, stream));
   refuse(fmt::format("{} without room: it needs {} of device memory, and {} is held", issued,
-                     pretty(claim_of(ref.task)), pretty(memory_held_)));
+                     pretty(memory_->claim_of(ref.task)), pretty(memory_->held())));
 }
 
 /// The latest unfinished input on each other stream stands for all on that stream.
@@ -226,7 +196,7 @@ void dispatcher::finish(const completion& done, const timeline_sink& sink) {
   --in_flight_on_engine_[engine_of_(state.kind)];
   if (runs_on_gpu(state.kind))
     --in_flight_on_stream_[static_cast<std::size_t>(state.stream - default_stream)];
-  if (++owner.finished == owner.size) memory_held_ -= owner.memory;
+  if (++owner.finished == owner.size && memory_) memory_->release(done.ref.task);
   waiters_.drain(state.waiters, [&](waiter next) {
     if (!tasks_.holds(next.ref.task))
       return;  // A GPU may report a command before the one that it waited for.
@@ -248,13 +218,14 @@ void dispatcher::report_stall() {
     refuse(fmt::format("stalled: nothing is running, and it left {} waiting",
                        describe(*tasks_[id].work, tasks_[id].issued)));
   }
-  const task_id too_large = ready_without_memory_.first_from(0);
+  const task_id too_large = memory_ ? memory_->first_waiting() : id_set::none;
   if (too_large == id_set::none) refuse("stalled: the tasks that are left wait for each other");
-  const byte_count needed = memory_held_ + claim_of(too_large);
-  throw memory_error(too_large,
-                     fmt::format("it needs {} of device memory{}, but machine {} has {}", pretty(needed),
-                                 needed > tasks_[too_large].memory ? " with the tasks that it waits for" : "",
-                                 quote(machine_->name), pretty(machine_->memory.value_or(byte_count{}))));
+  const byte_count needed = memory_->held() + memory_->claim_of(too_large);
+  throw memory_error(
+      too_large,
+      fmt::format("it needs {} of device memory{}, but machine {} has {}", pretty(needed),
+                  needed > memory_->memory_of(too_large) ? " with the tasks that it waits for" : "",
+                  quote(machine_->name), pretty(machine_->memory.value_or(byte_count{}))));
 }
 
 void dispatcher::step(policy& rules, device& target, std::optional<duration> deadline,
@@ -274,7 +245,7 @@ void dispatcher::step(policy& rules, device& target, std::optional<duration> dea
     tasks_.drop_front();
   }
   ready_with_memory_.forget_below(tasks_.first());
-  ready_without_memory_.forget_below(tasks_.first());
+  if (memory_) memory_->forget_below(tasks_.first());
 }
 
 }  // namespace dovetail::detail

@@ -10,6 +10,7 @@
 
 #include "dovetail/model/detail/text.hpp"
 #include "merging.hpp"
+#include "ordering/depths.hpp"
 #include "plan_context.hpp"
 #include "tiling.hpp"
 
@@ -142,6 +143,7 @@ void planner::tile(task_id id, const tiling& how) {
     made.push_back(add({.work = std::move(piece)}));
   }
   edit(id).replaced_by = std::move(made);
+  depths_.clear();
 }
 
 bool planner::can_merge(task_id id) const {
@@ -149,9 +151,21 @@ bool planner::can_merge(task_id id) const {
   return job.work.mergeable && !job.is_final && detail::has_mergeable_form(job.work, target());
 }
 
+std::optional<std::size_t> planner::common_depth(std::span<const task_id> jobs) {
+  if (std::ranges::all_of(jobs, [&](task_id id) { return predecessors(id).empty(); })) return 0;
+  if (depths_.empty()) {
+    const detail::depths found = detail::by_depth(*this);
+    depths_.resize(nodes_.size());
+    for (std::size_t depth = 0; depth < found.levels.size(); ++depth) {
+      for (const task_id id : found.levels[depth]) depths_[id] = depth;
+    }
+  }
+  const std::optional<std::size_t> first = depths_[jobs.front()];
+  return std::ranges::all_of(jobs, [&](task_id id) { return depths_[id] == first; }) ? first : std::nullopt;
+}
+
 void planner::check_independent(std::span<const task_id> jobs) const {
   const std::set<task_id> members(jobs.begin(), jobs.end());
-  if (members.size() < std::max<std::size_t>(jobs.size(), 1)) refuse("merged no jobs, or one job twice");
   std::set<task_id> seen;
   for (std::vector<task_id> open(jobs.begin(), jobs.end()); !open.empty();) {
     const task_id id = open.back();
@@ -170,8 +184,16 @@ task_id planner::merge(std::span<const task_id> jobs) {
     if (!can_merge(id)) refuse(fmt::format("merged {}, which is not mergeable", quote(node(id).work.name)));
     members.push_back(node(id).work);
   }
-  check_independent(jobs);
+  if (std::set(jobs.begin(), jobs.end()).size() < std::max<std::size_t>(jobs.size(), 1))
+    refuse("merged no jobs, or one job twice");
+  // Jobs of one depth cannot depend on each other, which spares a search through all that they wait for.
+  const std::optional<std::size_t> depth = common_depth(jobs);
+  if (!depth) {
+    check_independent(jobs);
+    depths_.clear();
+  }
   const task_id merged = add({.work = detail::merge_jobs(std::move(members), target())});
+  if (!depths_.empty()) depths_.resize(nodes_.size(), depth);
   for (const task_id id : jobs) edit(id).replaced_by = {merged};
   return merged;
 }

@@ -9,7 +9,10 @@ namespace dovetail::detail {
 template <typename Clock>
 basic_simulator<Clock>::basic_simulator(const machine& target, std::uint32_t history,
                                         const clock_source& source)
-    : machine_(&target), engines_(target, history, source), workers_(cpu_threads(target)) {}
+    : machine_(&target), engines_(target, history, source), workers_(cpu_threads(target)) {
+  for (const engine& unit : target.engines)
+    longest_handoff_ = std::max({longest_handoff_, unit.handoff, unit.peer_handoff});
+}
 
 template <typename Clock>
 ticket basic_simulator<Clock>::issue(const request& next) {
@@ -36,7 +39,10 @@ void basic_simulator<Clock>::run_on_host(ticket number, const request& next) {
     host_time_ += next.what.time;
   } else {
     if (next.what.whole_device || next.stream == default_stream) {
-      for (const stream_state& each : streams_) hold_host_until_finished(each.last);
+      for (ticket each = std::max(first_unsynced_, engines_.commands().first()); each < number; ++each) {
+        if (runs_on_gpu(engines_.commands()[each].kind)) hold_host_until_finished(each);
+      }
+      first_unsynced_ = number;
     } else {
       hold_host_until_finished(state_of(next.stream, op.kind).last);
     }
@@ -70,7 +76,7 @@ void basic_simulator<Clock>::enqueue(ticket number, const request& next) {
 
   for (const ticket earlier : next.after) engines_.order_after(number, earlier);
   if (runs_on_gpu(op.kind) && next.stream == default_stream) {
-    for (const stream_state& each : streams_) engines_.order_after(number, each.last);
+    order_after_all_streams(number);
   } else {
     engines_.order_after(number, stream.last);
     if (runs_on_gpu(op.kind)) engines_.order_after(number, streams_.front().last);
@@ -78,6 +84,22 @@ void basic_simulator<Clock>::enqueue(ticket number, const request& next) {
 
   stream = {number, op.engine};
   engines_.submit(number, host_time_ - machine_->host.reaction);
+}
+
+template <typename Clock>
+void basic_simulator<Clock>::order_after_all_streams(ticket number) {
+  window<simulated_command>& commands = engines_.commands();
+  for (ticket each = std::max(first_awaited_, commands.first()); each < number; ++each) {
+    const simulated_command& earlier = commands[each];
+    if (runs_on_gpu(earlier.kind) && state_of(earlier.stream, earlier.kind).last == each)
+      engines_.order_after(number, each);
+  }
+  constexpr int most_commands_per_handoff = 256;  // Or commands that take no time would make this quadratic.
+  next_first_awaited_ = std::min(next_first_awaited_, number);
+  default_stream_time_ += std::max(commands[number].end, longest_handoff_ / most_commands_per_handoff);
+  if (default_stream_time_ < longest_handoff_) return;
+  first_awaited_ = std::exchange(next_first_awaited_, no_ticket);
+  default_stream_time_ = {};
 }
 
 template <typename Clock>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -82,6 +83,7 @@ private:
   [[nodiscard]] detail::plan_node& edit(task_id id);
   task_id add(detail::plan_node piece);
   void check_offload(task_id id, std::uint32_t thread, std::uint32_t threads) const;
+  [[nodiscard]] std::optional<std::size_t> common_depth(std::span<const task_id> jobs);
   void check_independent(std::span<const task_id> jobs) const;
   void append_pieces(task_id id, std::vector<task_id>& pieces) const;
   [[noreturn]] void refuse(const std::string& cause) const;
@@ -91,7 +93,10 @@ private:
   std::vector<std::shared_ptr<detail::plan_node>> nodes_;
   mutable std::vector<task_id> order_;
   mutable bool order_is_stale_ = false;  // Pieces take their task's place on demand, which keeps steps cheap.
-  bool has_company_;                     // Then the CPU must expect copies beside it.
+  // By node, the length of the longest chain of tasks that it waits for. It is made when a merge first needs
+  // it, and emptied by a step that changes it.
+  std::vector<std::optional<std::size_t>> depths_;
+  bool has_company_;  // Then the CPU must expect copies beside it.
 };
 
 }  // namespace dovetail

@@ -41,6 +41,7 @@ private:
   void run_on_host(ticket number, const request& next);
   void charge_call(const request& next, bool changes_engine);
   void enqueue(ticket number, const request& next);
+  void order_after_all_streams(ticket number);
   void hold_host_until_finished(ticket number);
   [[nodiscard]] stream_state& state_of(stream_id stream, command_kind kind);
   [[nodiscard]] duration known_at(const simulated_command& done) const;
@@ -51,6 +52,14 @@ private:
   bool is_awake_ = false;
   std::vector<stream_state> streams_;  // The default stream comes first.
   std::vector<stream_state> workers_;
+  ticket first_unsynced_ = 0;  // A sync of the whole device has waited for all before it.
+
+  // A command on the default stream waits for all before it. But it can leave out those that an earlier one
+  // has waited for, once the default stream has run for longer than any handoff from them could take.
+  duration longest_handoff_{};
+  ticket first_awaited_ = 0;
+  ticket next_first_awaited_ = no_ticket;  // A command on the default stream,
+  duration default_stream_time_{};         // and the least time that the stream has run from there on.
 };
 
 /// A copy goes on from where the original stood.

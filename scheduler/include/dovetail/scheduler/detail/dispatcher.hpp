@@ -15,6 +15,7 @@
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/timeline.hpp"
 #include "dovetail/scheduler/detail/id_set.hpp"
+#include "dovetail/scheduler/detail/memory_reservations.hpp"
 #include "dovetail/scheduler/policy.hpp"
 
 namespace dovetail::detail {
@@ -56,13 +57,11 @@ private:
   struct task_state {
     const task* work = nullptr;
     std::uint64_t first_command = 0;
-    byte_count memory;
     std::uint32_t size = 0;
     std::uint32_t issued = 0;
     std::uint32_t finished = 0;
     stream_id last_stream = 0;
-    bool holds_memory = false;
-    bool waits_for_others = false;
+    bool holds_memory = false;  ///< From the start, where memory has no limit.
   };
 
   struct waiter {
@@ -112,8 +111,8 @@ private:
   void link(command_ref input, command_ref dependent);
   void unblock(command_ref ref);
   void refresh(task_id id);
-  [[nodiscard]] bool may_issue(command_ref ref, stream_id stream) const;
-  [[noreturn]] void refuse_issue(command_ref ref, stream_id stream) const;
+  [[nodiscard]] bool may_issue(command_ref ref, stream_id stream);
+  [[noreturn]] void refuse_issue(command_ref ref, stream_id stream);
   void reserve_memory(task_id id);
   void gather_waits(command_ref ref, stream_id stream);
   void issue(command_ref ref, stream_id stream, device& target);
@@ -121,17 +120,10 @@ private:
   [[noreturn]] void report_stall();
   [[noreturn]] void refuse(std::string_view cause) const;
 
-  /// The tasks that do not hold memory yet, and that this one waits for, directly or not.
-  [[nodiscard]] std::vector<task_id> needed_by(task_id id) const;
-
-  /// The memory that beginning this task takes.
-  [[nodiscard]] byte_count claim_of(task_id id) const;
-  [[nodiscard]] bool fits(task_id id) const {
-    return tasks_[id].holds_memory || memory_held_ + claim_of(id) <= machine_->memory;
-  }
+  [[nodiscard]] bool fits(task_id id) { return tasks_[id].holds_memory || memory_->fits(id); }
 
   /// Gives `id_set::none` if there is none.
-  [[nodiscard]] task_id first_ready(task_id from) const;
+  [[nodiscard]] task_id first_ready(task_id from);
 
   const machine* machine_;
   std::string_view policy_name_;
@@ -140,9 +132,8 @@ private:
   window<command_state> commands_;
   list_pool<waiter> waiters_;
   id_set ready_with_memory_;
-  id_set ready_without_memory_;
+  std::optional<memory_reservations> memory_;  // Unset where memory has no limit.
   std::vector<task_id> arrived_;
-  byte_count memory_held_;
   std::size_t in_flight_ = 0;
   std::vector<std::size_t> in_flight_on_engine_;
   std::vector<std::size_t> in_flight_on_stream_;  // The default stream comes first.
