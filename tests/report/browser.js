@@ -29,7 +29,7 @@ export function workload(...tasks) {
 
 /** The test fails if the page throws, opens a dialog, complains, or asks for anything but itself. */
 export async function report(test, words, options = {}) {
-  dovetail(...words, "--report", "page.html");
+  dovetail(...words, "--report", "page.html", "--force");
   const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, offline: true, ...options });
   const url = pathToFileURL(join(folder, "page.html")).href;
   const faults = [];

@@ -81,9 +81,50 @@ test("rows go by engine or by stream, and a task can be found", async (t) => {
   await page.getByLabel("Rows").selectOption("stream");
   await page.getByLabel("Critical path").uncheck();
   assert.deepEqual(await rows(), ["stream 0", "stream 1"]);
-  await page.getByRole("searchbox").fill("JOB#3");
-  await page.getByRole("searchbox").press("Enter");
+  await page.getByRole("searchbox").click();
+  await page.keyboard.type("JOB#3");
+  await page.keyboard.press("Enter");
   assert.match(await press(page), /^1 of 3\njob#3: h2d/);
+});
+
+test("the search box can be edited by keys, and none of them moves the timeline", async (t) => {
+  const page = await twoRuns(t);
+  const box = page.getByRole("searchbox");
+  await box.click();
+  await page.keyboard.type("ob#0+ tgcd");
+  assert.equal(await box.inputValue(), "ob#0+ tgcd");
+  for (const key of [...Array(6).fill("Backspace"), "Home", "j"]) await page.keyboard.press(key);
+  assert.equal(await box.inputValue(), "job#0");
+  assert.equal(await press(page), "");
+});
+
+test("Tab passes through every control of a report and of a lesson, in both directions", async (t) => {
+  for (const words of [
+    ["rank", workload(job)],
+    ["learn", "1"],
+  ]) {
+    const page = await report(t, words);
+    if (words[0] === "learn") await page.getByLabel("Your guess").press("Enter");
+    const controls = await page.locator(":is(a, button, input, select, summary, canvas):visible").all();
+    assert.ok(controls.length > 10);
+    for (const [key, order] of [
+      ["Tab", controls],
+      ["Shift+Tab", controls.toReversed()],
+    ]) {
+      await order[0].focus();
+      for (const control of order.slice(1)) {
+        const hasFocus = () => control.evaluate((node) => node === document.activeElement);
+        // A block of text that scrolls takes the focus too.
+        for (let presses = 0; presses < 4 && !(await hasFocus()); ++presses) await page.keyboard.press(key);
+        assert.ok(await hasFocus(), `${key} does not reach ${await control.evaluate((node) => node.outerHTML)}`);
+      }
+    }
+  }
+});
+
+test("a gap names the command that its input queued behind", async (t) => {
+  const page = await report(t, ["simulate", resolve("../data/queues/readback-behind-offload.json")]);
+  assert.match(await press(page, "g"), /needs the d2h of “count”, which waits 5.9\d+ ms behind the d2h of “offload”/);
 });
 
 test("it follows a dark preference, and saves on white all the same", async (t) => {
@@ -165,13 +206,14 @@ test("the course asks, reveals, follows its sliders and marks answers", async (t
     ["3", "Not quite: it takes 6 ms."],
     ["6.2", "Right: it takes 6 ms."],
   ]) {
-    await question.getByLabel("Your guess").fill(guess);
-    await question.getByLabel("Your guess").press("Enter");
+    await question.getByLabel("Your guess").selectText();
+    await page.keyboard.type(guess);
+    await page.keyboard.press("Enter");
     assert.equal(await question.locator("output").textContent(), words);
   }
 
   const [sliders, exercise] = await answer.locator("figure").all();
-  await sliders.getByRole("slider", { name: "streams" }).fill("1");
+  for (const key of ["Home", "ArrowRight"]) await sliders.getByRole("slider", { name: "streams" }).press(key);
   assert.match(await sliders.locator(".verdict").textContent(), /^This takes 7 ms/);
   await sliders.getByRole("slider", { name: "kernel" }).press("End");
   assert.ok((await saved(page, sliders)).words.includes("streams=2,kernel=4ms: 18.000 ms"));

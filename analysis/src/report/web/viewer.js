@@ -55,7 +55,10 @@ class Viewer {
       this.query = find.value.trim().toLowerCase();
       this.redraw();
     };
-    find.onkeydown = (event) => event.key === "Enter" && goToNextMatch(this);
+    // Not `onkeydown`, where a handler that returns false cancels the key.
+    find.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && !event.isComposing) goToNextMatch(this);
+    });
     this.button("in").onclick = () => this.zoom(0.5);
     this.button("out").onclick = () => this.zoom(2);
     this.button("fit").onclick = () => this.look(0, this.extent);
