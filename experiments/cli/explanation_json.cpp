@@ -2,6 +2,7 @@
 #include <span>
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "dovetail/model/detail/text.hpp"
 #include "experiments/cli/explanation_parts.hpp"
@@ -12,6 +13,24 @@ namespace {
 
 using detail::json_block;
 using detail::path_segment;
+using nlohmann::ordered_json;
+
+std::string one_line(const ordered_json& value) {
+  return value.dump(-1, ' ', false, ordered_json::error_handler_t::replace);
+}
+
+ordered_json queue_wait_json(const timeline& run, const detail::queue_wait& wait) {
+  if (wait.waiting == detail::nobody) return nullptr;
+  const auto identity = [&](detail::position at) {
+    const timeline_entry& entry = run.entries[at];
+    return ordered_json{
+        {"task", run.tasks[entry.ref.task]}, {"index", entry.ref.index}, {"kind", name_of(entry.kind)}};
+  };
+  return {{"waiting", identity(wait.waiting)},
+          {"length_us", to_us(wait.length)},
+          {"behind", identity(wait.behind)},
+          {"others", wait.others}};
+}
 
 std::string command_json(const timeline& run, detail::position at) {
   return at == detail::nobody ? "null" : fmt::format("{{{}}}", identity_json(run, run.entries[at]));
@@ -55,9 +74,10 @@ std::string path_json(const timeline& run, const detail::explanation& found, boo
 std::string engine_json(const timeline& run, const detail::engine_account& account) {
   json_block gaps("[]");
   for (const detail::idle_gap& gap : account.gaps) {
-    gaps.add(fmt::format(R"({{"from_us":{},"until_us":{},"cause":"{}","waiting":{},"blamed":{}}})",
-                         json_us(gap.from), json_us(gap.until), name_of(gap.cause),
-                         command_json(run, gap.waiting), command_json(run, gap.blamed)));
+    gaps.add(
+        fmt::format(R"({{"from_us":{},"until_us":{},"cause":"{}","waiting":{},"blamed":{},"queued":{}}})",
+                    json_us(gap.from), json_us(gap.until), name_of(gap.cause), command_json(run, gap.waiting),
+                    command_json(run, gap.blamed), one_line(queue_wait_json(run, gap.queued))));
   }
   json_block unit("{}");
   unit.add("name", detail::json_quote(run.engines[account.engine]));
@@ -76,6 +96,17 @@ void add_explanation_json(json_block& block, const timeline& run, const detail::
   json_block engines("[]");
   for (const detail::engine_account& account : found.engines) engines.add(engine_json(run, account));
   block.add("engines", engines.text());
+  ordered_json waits = ordered_json::array();
+  for (const detail::queue_wait& wait : found.queue_waits) waits.push_back(queue_wait_json(run, wait));
+  block.add("queue_waits", one_line(waits));
+  ordered_json limits = ordered_json::array();
+  for (const detail::shared_queues& limit : found.queue_limits) {
+    limits.push_back({{"engine", run.engines[limit.engine]},
+                      {"streams", limit.streams},
+                      {"queues", limit.queues},
+                      {"longest_wait", queue_wait_json(run, limit.longest)}});
+  }
+  block.add("shared_queues", one_line(limits));
   const detail::overlap_achieved& overlap = found.overlap;
   block.add("overlap",
             fmt::format(R"({{"copying_us":{},"hidden_us":{},"hidden_percent":{},"busy_engines":{}}})",

@@ -67,7 +67,29 @@ std::string path_text(const timeline& run, const explanation& found) {
     text += fmt::format("  Commands that take {} are on it because the next is {}.\n",
                         pretty(avoidable[order[0]]), detail::idling_for(static_cast<wait_cause>(order[0])));
   }
+  for (const detail::queue_wait& wait : found.queue_waits) {
+    const detail::queue_words words = words_for(run, wait);
+    text += fmt::format("  On it, {} waits {} behind {}.\n", words.waiting, words.length, words.behind);
+  }
   return text;
+}
+
+std::string queue_limit_text(const timeline& run, const detail::shared_queues& limit) {
+  const detail::queue_words words = words_for(run, limit.longest);
+  return fmt::format(
+      "On engine {}, {} streams share {} hardware queue{}, so ready commands wait behind those of other "
+      "streams.\n"
+      "  The longest such wait is that of {}, for {} behind {}.\n",
+      detail::quote(run.engines[limit.engine]), limit.streams, limit.queues, limit.queues == 1 ? "" : "s",
+      words.waiting, words.length, words.behind);
+}
+
+std::string gap_reason(const timeline& run, const idle_gap& gap) {
+  const std::string waiting = name_in(run, gap.waiting);
+  const std::string blamed = name_in(run, gap.blamed);
+  return gap.queued.waiting == nobody
+             ? reason_for(gap.cause, waiting, blamed)
+             : queued_reason_for(gap.cause, waiting, blamed, words_for(run, gap.queued));
 }
 
 std::string engine_text(const timeline& run, const detail::engine_account& account) {
@@ -92,10 +114,8 @@ std::string longest_gaps_text(const timeline& run, const explanation& found) {
   gaps.resize(std::min(gaps.size(), most_listed));
   std::string text = gaps.empty() ? "" : "The longest gaps while work was left:\n";
   for (const auto& [gap, engine] : gaps) {
-    text +=
-        fmt::format("  {} on {}, from {}: {}.\n", pretty(gap->length()), detail::quote(run.engines[engine]),
-                    pretty(gap->from),
-                    detail::reason_for(gap->cause, name_in(run, gap->waiting), name_in(run, gap->blamed)));
+    text += fmt::format("  {} on {}, from {}: {}.\n", pretty(gap->length()),
+                        detail::quote(run.engines[engine]), pretty(gap->from), gap_reason(run, *gap));
   }
   return text;
 }
@@ -117,11 +137,12 @@ std::string tables_text(const timeline& run, const explanation& found) {
     path.add({each.command == nobody ? "a wait" : name_in(run, each.command),
               std::string(name_of(each.cause)), pretty(each.from), pretty(each.length())});
   }
-  table gaps({"engine", "cause", "waiting", "to blame", "from", "length"}, 4);
+  table gaps({"engine", "cause", "waiting", "to blame", "queued behind", "from", "length"}, 5);
   for (const detail::engine_account& account : found.engines) {
     for (const idle_gap& gap : account.gaps) {
       gaps.add({run.engines[account.engine], std::string(name_of(gap.cause)), name_in(run, gap.waiting),
-                name_in(run, gap.blamed), pretty(gap.from), pretty(gap.length())});
+                name_in(run, gap.blamed), name_in(run, gap.queued.behind), pretty(gap.from),
+                pretty(gap.length())});
     }
   }
   return fmt::format(
@@ -134,6 +155,7 @@ std::string tables_text(const timeline& run, const explanation& found) {
 std::string explanation_text(const timeline& run, const explanation& found, bool all) {
   std::string text = (all ? tables_text(run, found) : "") + path_text(run, found);
   for (const detail::engine_account& account : found.engines) text += engine_text(run, account);
+  for (const detail::shared_queues& limit : found.queue_limits) text += queue_limit_text(run, limit);
   return text + longest_gaps_text(run, found) + overlap_text(run, found);
 }
 

@@ -57,6 +57,8 @@ explanation explain(const timeline& run, explanation_context context, std::size_
     result.overlap.busy += result.engines.emplace_back(account_for(id, held, most_gaps)).busy;
   }
   result.critical_path = critical_path(held);
+  result.queue_waits = longest_queue_waits(result.critical_path, held);
+  result.queue_limits = costly_shared_queues(result.engines, held);
   return result;
 }
 

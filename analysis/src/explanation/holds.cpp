@@ -65,7 +65,8 @@ holds::holds(const timeline& run, explanation_context context)
     : planned_(if_it_covers(run, context.planned)),
       machine_(context.target),
       order_(run, planned_),
-      usual_(order_) {
+      usual_(order_),
+      queues_(*this, machine_) {
   if (planned_ != nullptr && context.target != nullptr && context.target->memory)
     made_room_ = room_makers(order_, *planned_, *context.target->memory);
 }
@@ -171,10 +172,22 @@ bool holds::blocked_the_queue(position head, position at) const {
          order_.end_of(order_.last_ended(order_.ends_on[first.engine], first.start, head)) < blocked_until;
 }
 
+bool holds::started_with_blocker(position at) const {
+  const position blocker = queues_.blocker_of(at);
+  if (blocker == nobody) return false;
+  const duration start = order_[at].start;
+  return order_[blocker].start <= start && start <= order_[blocker].start + usual_.patience() &&
+         start < order_[blocker].end;
+}
+
 hold holds::of_start(position at) const {
   const timeline_entry& entry = order_[at];
   const hold issue{wait_cause::host_issuing, at, moment::issue, std::min(entry.issued, entry.start)};
   if (runs_on_host(entry.kind)) return issue;
+  if (started_with_blocker(at)) {
+    const position blocker = queues_.blocker_of(at);
+    return {wait_cause::other_stream, blocker, moment::start, order_[blocker].start};
+  }
 
   latest_hold latest{issue, entry.issued + staging(at) + usual_.launch(entry.kind)};
   const auto offer = [&](wait_cause cause, position by) {

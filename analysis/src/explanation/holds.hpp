@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "explanation/delays.hpp"
+#include "explanation/hardware_queues.hpp"
 
 namespace dovetail::detail {
 
@@ -23,6 +24,7 @@ public:
 
   [[nodiscard]] const precedence& order() const { return order_; }
   [[nodiscard]] const usual_delays& usual() const { return usual_; }
+  [[nodiscard]] const hardware_queues& queues() const { return queues_; }
 
   [[nodiscard]] hold of_issue(position at) const;
   [[nodiscard]] hold of_start(position at) const;
@@ -36,6 +38,8 @@ public:
   [[nodiscard]] duration supplied(position at) const;
   /// When only its engine could still keep it waiting.
   [[nodiscard]] duration ready(position at) const;
+  /// Whether it started beside the command that had blocked its hardware queue, as soon as that did.
+  [[nodiscard]] bool started_with_blocker(position at) const;
 
 private:
   [[nodiscard]] const command* if_pageable(position at) const;
@@ -47,6 +51,7 @@ private:
   const machine* machine_;
   precedence order_;
   usual_delays usual_;
+  hardware_queues queues_;           // Its constructor uses the members above.
   std::vector<position> made_room_;  // By command; empty where memory is not known to be limited.
 };
 

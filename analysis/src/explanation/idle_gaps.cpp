@@ -45,6 +45,7 @@ public:
     add(makespan, wait_cause::no_work, nobody, nobody);
     keep_longest();
     if (account_.gaps.size() < account_.gap_count) std::ranges::sort(account_.gaps, {}, &idle_gap::from);
+    for (idle_gap& gap : account_.gaps) gap.queued = queue_wait_behind(gap, *held_);
     return std::move(account_);
   }
 

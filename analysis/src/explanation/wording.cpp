@@ -73,6 +73,18 @@ std::string reason_for(wait_cause cause, std::string_view waiting, std::string_v
   return fmt::format("{} {} {}", waiting, words.blaming, blamed);
 }
 
+queue_words words_for(const timeline& run, const queue_wait& wait) {
+  return {name_in(run, wait.waiting), pretty(wait.length),
+          name_in(run, wait.behind) + (wait.others == 0 ? "" : fmt::format(" and {} more", wait.others))};
+}
+
+std::string queued_reason_for(wait_cause cause, std::string_view waiting, std::string_view blamed,
+                              const queue_words& queued) {
+  const std::string wait = fmt::format("waits {} behind {}", queued.length, queued.behind);
+  if (cause == wait_cause::input) return fmt::format("{} needs {}, which {}", waiting, queued.waiting, wait);
+  return fmt::format("{}, while {} {}", reason_for(cause, waiting, blamed), queued.waiting, wait);
+}
+
 std::string cause_of(const divergence& found, const titled_timeline& a, const titled_timeline& b) {
   const auto [in_a, in_b] = found.command;
   if (!in_a || !in_b) return fmt::format("is only in the {} run", in_a ? a.title : b.title);

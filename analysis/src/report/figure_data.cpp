@@ -59,12 +59,14 @@ std::string explanation_members(const explanation& found) {
   columns path{"from", "until", "command", "cause"};
   for (const path_segment& each : found.critical_path)
     path.add(in_ns(each.from), in_ns(each.until), or_none(each.command), each.cause);
-  columns gaps{"engine", "from", "until", "cause", "waiting", "blamed"};
+  columns gaps{"engine", "from",   "until",  "cause",  "waiting",
+               "blamed", "queued", "length", "behind", "others"};
   for (const engine_account& account : found.engines) {
     for (const idle_gap& gap : account.gaps) {
       if (gap.cause == wait_cause::no_work) continue;
       gaps.add(account.engine, in_ns(gap.from), in_ns(gap.until), gap.cause, or_none(gap.waiting),
-               or_none(gap.blamed));
+               or_none(gap.blamed), or_none(gap.queued.waiting), in_ns(gap.queued.length),
+               or_none(gap.queued.behind), gap.queued.others);
     }
   }
   return fmt::format(R"("path":{},"gaps":{})", path.json(), gaps.json());
@@ -126,9 +128,10 @@ std::string vocabulary_json() {
   std::vector<std::string> causes;
   for (std::size_t at = 0; at < wait_cause_names.size(); ++at) {
     const auto cause = static_cast<wait_cause>(at);
-    causes.push_back(fmt::format(R"({{"idling":{},"alone":{},"blaming":{}}})", json_text(idling_for(cause)),
-                                 json_text(reason_for(cause, "{waiting}", "")),
-                                 json_text(reason_for(cause, "{waiting}", "{blamed}"))));
+    causes.push_back(fmt::format(
+        R"({{"idling":{},"alone":{},"blaming":{},"queued":{}}})", json_text(idling_for(cause)),
+        json_text(reason_for(cause, "{waiting}", "")), json_text(reason_for(cause, "{waiting}", "{blamed}")),
+        json_text(queued_reason_for(cause, "{waiting}", "{blamed}", {"{queued}", "{length}", "{behind}"}))));
   }
   return fmt::format(R"({{"kinds":["{}"],"causes":[{}]}})", fmt::join(command_kind_names, R"(",")"),
                      fmt::join(causes, ",\n"));

@@ -10,11 +10,11 @@
  * @property {Record<number, string[]>} sources The user's tasks behind a tile or a merged launch.
  * @property {Record<"task"|"index"|"kind"|"engine"|"stream"|"bytes"|"issued"|"start"|"end", number[]>} commands
  * @property {Record<"from"|"until"|"command"|"cause", number[]>} path
- * @property {Record<"engine"|"from"|"until"|"cause"|"waiting"|"blamed", number[]>} gaps
+ * @property {Record<"engine"|"from"|"until"|"cause"|"waiting"|"blamed"|"queued"|"length"|"behind"|"others", number[]>} gaps
  * @property {{run: number, command: number, text: string}} [divergence] From an earlier run of the figure.
  */
 
-/** @typedef {{idling: string, alone: string, blaming: string}} CauseWords */
+/** @typedef {{idling: string, alone: string, blaming: string, queued: string}} CauseWords */
 
 /**
  * @template T

@@ -99,11 +99,18 @@ class Run {
 
   /** @param {number} id */
   describeGap(id) {
-    const { engine, from, until, cause, waiting, blamed } = this.data.gaps;
+    const { engine, from, until, cause, waiting, blamed, queued, length, behind, others } = this.data.gaps;
     const words = vocabulary.causes[cause[id]];
-    const reason = (blamed[id] < 0 ? words.alone : words.blaming).replace(/\{(waiting|blamed)\}/g, (_, who) =>
-      this.nameOf(who === "waiting" ? waiting[id] : blamed[id]),
-    );
+    const template = queued[id] >= 0 ? words.queued : blamed[id] >= 0 ? words.blaming : words.alone;
+    /** @type {Record<string, () => string>} */
+    const parts = {
+      waiting: () => this.nameOf(waiting[id]),
+      blamed: () => this.nameOf(blamed[id]),
+      queued: () => this.nameOf(queued[id]),
+      length: () => prettyTime(length[id]),
+      behind: () => this.nameOf(behind[id]) + (others[id] > 0 ? ` and ${others[id]} more` : ""),
+    };
+    const reason = template.replace(/\{(\w+)\}/g, (_, name) => parts[name]());
     return [
       `${this.data.engines[engine[id]]} idles for ${prettyTime(until[id] - from[id])} (${this.data.title})`,
       `From ${prettyTime(from[id])}: ${waiting[id] < 0 ? words.idling : reason}.`,

@@ -58,6 +58,22 @@ struct path_segment {
   [[nodiscard]] duration length() const { return until - from; }
 };
 
+/// Time for which a command that had been issued, and had its inputs, queued behind other tasks' commands.
+struct queue_wait {
+  duration length{};
+  position waiting = nobody;  ///< `nobody` if there was no such wait.
+  position behind = nobody;   ///< The culprit.
+  std::uint32_t others = 0;   ///< Further commands that the engine ran meanwhile.
+};
+
+/// An engine with more streams than hardware queues.
+struct shared_queues {
+  engine_id engine = 0;
+  std::size_t streams = 0;
+  std::uint32_t queues = 0;
+  queue_wait longest;  ///< Of a ready command, behind another stream's in its queue.
+};
+
 /// Idle time with one cause. Where the cause changes while an engine idles, the next gap begins.
 struct idle_gap {
   duration from{};
@@ -65,6 +81,7 @@ struct idle_gap {
   wait_cause cause = wait_cause::no_work;
   position waiting = nobody;  ///< The command that the engine would have run.
   position blamed = nobody;   ///< The command that kept it from that, if one did.
+  queue_wait queued;          ///< The part of the gap in which a result that it waited for was itself queued.
 
   [[nodiscard]] duration length() const { return until - from; }
 };
@@ -87,6 +104,8 @@ struct explanation {
   std::vector<path_segment> critical_path;  ///< Tiles the time from 0 to the makespan.
   std::vector<engine_account> engines;      ///< Those of the GPU.
   overlap_achieved overlap;
+  std::vector<queue_wait> queue_waits;      ///< The longest few on the critical path.
+  std::vector<shared_queues> queue_limits;  ///< Those that kept commands from an engine with room for them.
 };
 
 /// What a timeline does not show. Either may be null.

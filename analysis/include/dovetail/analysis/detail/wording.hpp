@@ -20,6 +20,19 @@ namespace dovetail::detail {
 /// Why the named command did not run. `blamed` may be empty.
 [[nodiscard]] std::string reason_for(wait_cause cause, std::string_view waiting, std::string_view blamed);
 
+/// A `queue_wait` in words.
+struct queue_words {
+  std::string waiting;
+  std::string length;
+  std::string behind;
+};
+
+[[nodiscard]] queue_words words_for(const timeline& run, const queue_wait& wait);
+
+/// As `reason_for`, where the result that was awaited had itself to queue.
+[[nodiscard]] std::string queued_reason_for(wait_cause cause, std::string_view waiting,
+                                            std::string_view blamed, const queue_words& queued);
+
 /// How far apart a command's times may be before a run parts ways with this one.
 [[nodiscard]] inline duration usual_tolerance(const timeline& reference) { return reference.makespan / 100; }
 
