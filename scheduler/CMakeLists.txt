@@ -8,12 +8,14 @@ dovetail_library(scheduler
   src/plan_context.cpp
   src/planner.cpp
   src/plugin.cpp
+  src/plugin_policy.cpp
   src/policy.cpp
   src/prediction.cpp
   src/registry.cpp
   src/replay.cpp
   src/sampling.cpp
   src/specs.cpp
+  src/tampering.cpp
   src/tiling.cpp
   src/transfers.cpp
   src/ordering/batch.cpp

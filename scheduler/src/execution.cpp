@@ -5,15 +5,39 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/detail/emulator.hpp"
+#include "plugin_policy.hpp"
 
 namespace dovetail::detail {
+namespace {
+
+/// Null unless the policy is a plug-in's.
+guarded_run* guard_of(const policy& rules) {
+  const auto* foreign = dynamic_cast<const plugin_policy*>(&rules);
+  return foreign == nullptr ? nullptr : foreign->guard.get();
+}
+
+std::unique_ptr<policy> policy_for(const schedule& planned, const machine& target) {
+  std::unique_ptr<policy> rules = planned.dispatch.make();
+  if (auto* foreign = dynamic_cast<plugin_policy*>(rules.get()))
+    foreign->guard = std::make_unique<guarded_run>(planned.work, target, planned.dispatch.name);
+  return rules;
+}
+
+const std::vector<task>& tasks_shown_to(const policy& rules, const workload* planned) {
+  const guarded_run* guard = guard_of(rules);
+  return guard != nullptr ? guard->tasks() : planned->tasks;
+}
+
+}  // namespace
 
 execution::execution(const schedule& planned, const machine& target)
     : work_(&planned.work),
       emulated_(planned.emulated ? &*planned.emulated : nullptr),
       commands_(command_numbers(planned.work).size()),
-      policy_(planned.dispatch.make()),
-      dispatcher_(machine_seen(planned, target), planned.dispatch.name) {
+      policy_(policy_for(planned, machine_seen(planned, target))),
+      dispatcher_(
+          guard_of(*policy_) != nullptr ? guard_of(*policy_)->target() : machine_seen(planned, target),
+          planned.dispatch.name) {
   timeline_.tasks.reserve(work_->tasks.size());
   for (const task& each : work_->tasks) {
     const task_id id = timeline_.tasks.size();
@@ -23,7 +47,7 @@ execution::execution(const schedule& planned, const machine& target)
   }
   timeline_.engines = names_of_engines(machine_seen(planned, target));
   timeline_.entries.reserve(commands_);
-  submit_arrived(dispatcher_, work_->tasks, duration{});
+  submit_arrived(dispatcher_, tasks_shown_to(*policy_, work_), duration{});
 }
 
 void execution::feed_all(device& target) {
@@ -34,8 +58,11 @@ void execution::feed_all(device& target) {
     if (number >= entries.size()) entries.resize(std::min(number + growth, commands()));
     entries.at(number) = entry;
   };
+  guarded_run* guard = guard_of(*policy_);
+  if (guard != nullptr) guard->forward_to(target);
   try {
-    feed(dispatcher_, work_->tasks, *policy_, target, std::nullopt, record);
+    feed(dispatcher_, tasks_shown_to(*policy_, work_), *policy_, guard != nullptr ? *guard : target,
+         std::nullopt, record);
   } catch (const memory_error& error) {
     throw input_error(fmt::format("{}: {}", place_of(*work_, work_->tasks[error.id]), error.what()));
   }
@@ -49,6 +76,7 @@ timeline execution::run(device& target) && {
     feed_all(target);
   }
   timeline_.makespan = target.now();
+  if (const guarded_run* guard = guard_of(*policy_)) guard->check_copies();
   timeline_.dependencies = dependencies_in(timeline_, *work_);
   return std::move(timeline_);
 }

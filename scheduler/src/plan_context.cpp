@@ -10,8 +10,10 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/task_graph.hpp"
 #include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/files.hpp"
 #include "dovetail/scheduler/detail/execution.hpp"
 #include "dovetail/scheduler/detail/searching_policy.hpp"
+#include "plugin_policy.hpp"
 #include "tiling.hpp"
 
 namespace dovetail {
@@ -68,6 +70,7 @@ schedule plan_context::plan(policy& rules) && {
         rest.begin(), std::ranges::find_if(rest, [&](task_id id) { return known_at_[id] != batch_time_; }));
     planner batch(*this, batch_sources_.size());
     rules.plan(batch);
+    if (is_guarded_) check_batch(batch);
     commit(batch);
     batch_rank_ += batch_sources_.size();
   }
@@ -75,6 +78,37 @@ schedule plan_context::plan(policy& rules) && {
   workload result{.origin = source_->origin, .tasks = std::move(planned_)};
   make_names_unique(result, *source_);
   return {std::move(result), *chosen_};
+}
+
+schedule plan_context::plan_guarded(policy& rules) && {
+  is_guarded_ = true;
+  const workload& source = *source_;
+  const machine& target = *machine_;
+  const std::vector<data_edge> edges = source.data;
+  const std::string machine_before = to_json(target);
+  schedule planned = std::move(*this).plan(rules);
+  if (source.data != edges) refuse_tampering(planned.dispatch.name, "the data between tasks");
+  if (to_json(target) != machine_before) refuse_tampering(planned.dispatch.name, "the machine");
+  return planned;
+}
+
+void plan_context::seal(plan_node& node) const {
+  if (is_guarded_) node.checksum = checksum_of(node.work);
+}
+
+void plan_context::check_seal(const plan_node& node) const {
+  if (is_guarded_ && node.checksum != checksum_of(node.work))
+    refuse_tampering(chosen_->name, "task " + quote(node.work.name));
+}
+
+void plan_context::check_batch(const planner& batch) const {
+  for (const plan_node& each : originals_) check_seal(each);
+  std::size_t waiting = 0;
+  for (const auto& node : batch.nodes_) {
+    if (node) check_seal(*node);
+    if (!node || node->replaced_by.empty()) ++waiting;
+  }
+  if (batch.tasks().size() != waiting) refuse_tampering(chosen_->name, "the list of waiting tasks");
 }
 
 plan_node plan_context::node_for(task_id source) const {
@@ -97,7 +131,7 @@ plan_node plan_context::node_for(task_id source) const {
 const plan_node& plan_context::original(task_id id) {
   if (originals_.empty()) {
     originals_.reserve(batch_sources_.size());
-    for (const task_id source : batch_sources_) originals_.push_back(node_for(source));
+    for (const task_id source : batch_sources_) seal(originals_.emplace_back(node_for(source)));
   }
   return originals_[id];
 }
@@ -229,6 +263,9 @@ schedule make_schedule(const workload& resolved, const machine& target, const po
   const std::unique_ptr<policy> rules = chosen.make();
   if (const auto* searcher = dynamic_cast<const searching_policy*>(rules.get()))
     return searcher->search(resolved, target, chosen, rule);
+  // A pipeline plans estimates against the clock, and runs the user's own commands whatever the plan says.
+  if (rule == dispatch_rule::free && dynamic_cast<const plugin_policy*>(rules.get()) != nullptr)
+    return plan_context(resolved, target, chosen).plan_guarded(*rules);
   return plan_context(resolved, target, chosen).plan(*rules);
 }
 

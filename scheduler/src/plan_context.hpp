@@ -19,7 +19,8 @@ struct plan_node {
   std::vector<event_wait> waits_on_planned;  ///< On tasks of earlier batches.
   std::vector<task_id> after_nodes;          ///< The copies that bring it its data.
   std::vector<task_id> replaced_by;
-  bool is_final = false;  ///< Its commands must stay as they are.
+  bool is_final = false;       ///< Its commands must stay as they are.
+  std::uint64_t checksum = 0;  ///< Of `work` as the planner left it, if the context checks for tampering.
 };
 
 /// Called now and then while a policy plans. It may throw to cut that short.
@@ -33,6 +34,14 @@ public:
                watchdog watch = {});
 
   [[nodiscard]] schedule plan(policy& rules) &&;
+
+  /// As `plan`, but it throws `run_error` if the policy alters a task, an edge or the machine.
+  [[nodiscard]] schedule plan_guarded(policy& rules) &&;
+
+  /// Under `plan_guarded`, the planner seals each task that it makes or changes, and checks the seal of each
+  /// that it builds on. Otherwise these do nothing.
+  void seal(plan_node& node) const;
+  void check_seal(const plan_node& node) const;
 
   /// For a heuristic that goes on for long without a call of the planner.
   static void show_progress(const planner& batch) { batch.context_->tick(); }
@@ -67,6 +76,7 @@ private:
   [[nodiscard]] double cpu_share_in(const planner& batch, task_id source) const;
   [[nodiscard]] std::vector<task_id> add_transfers(planner& batch, std::span<const task_id> sequence) const;
   [[nodiscard]] forecast simulate(const planner& batch, std::span<const task_id> sequence);
+  void check_batch(const planner& batch) const;
   void commit(planner& batch);
   void catch_up();
 
@@ -75,6 +85,7 @@ private:
   const policy_choice* chosen_;
   watchdog watch_;
   std::uint32_t ticks_ = 0;
+  bool is_guarded_ = false;
   std::vector<duration> known_at_;
   std::vector<bool> is_awaited_;  // In mid-chain.
   std::vector<bool> has_dependents_;

@@ -50,6 +50,7 @@ const plan_node& planner::node(task_id id) const {
 
 plan_node& planner::edit(task_id id) {
   const plan_node& current = node(id);
+  context_->check_seal(current);
   if (nodes_[id].use_count() != 1) nodes_[id] = std::make_shared<plan_node>(current);
   return *nodes_[id];
 }
@@ -68,6 +69,7 @@ task_id planner::add(plan_node piece) {
                                   quote(context_->policy_name()), max_nodes));
   }
   piece.is_final = true;
+  context_->seal(piece);
   nodes_.push_back(std::make_shared<plan_node>(std::move(piece)));
   order_is_stale_ = true;
   return nodes_.size() - 1;
@@ -114,7 +116,9 @@ void planner::place(task_id id, stream_id stream) {
   if (stream < default_stream || stream > max_stream) {
     refuse(fmt::format("placed {} on stream {}, which does not exist", quote(node(id).work.name), stream));
   }
-  edit(id).work.placed = stream;
+  plan_node& placed = edit(id);
+  placed.work.placed = stream;
+  context_->seal(placed);
 }
 
 bool planner::can_tile(task_id id) const {
@@ -189,8 +193,10 @@ void planner::check_offload(task_id id, std::uint32_t thread, std::uint32_t thre
 
 void planner::offload(task_id id, std::uint32_t thread, std::uint32_t threads) {
   check_offload(id, thread, threads);
-  detail::move_to_cpu(edit(id).work, thread, threads, target(), has_company_);
-  edit(id).is_final = true;
+  plan_node& moved = edit(id);
+  detail::move_to_cpu(moved.work, thread, threads, target(), has_company_);
+  moved.is_final = true;
+  context_->seal(moved);
 }
 
 }  // namespace dovetail

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 #include <optional>
+#include <span>
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -10,6 +11,7 @@
 
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "plugin_policy.hpp"
 
 namespace dovetail {
 namespace {
@@ -39,6 +41,7 @@ void load_plugin(policy_registry& policies, const std::string& path) {
   if (error) throw refusal("cannot read: " + error.message());
   if (const auto flaw = flaw_in_library(file)) throw refusal("not a plug-in: " + *flaw);
 
+  const detail::plugin_call running("plug-in " + detail::printable(path));
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr)  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps one for each thread.
     throw refusal(fmt::format("cannot be loaded: {}", dlerror()));
@@ -56,9 +59,12 @@ void load_plugin(policy_registry& policies, const std::string& path) {
     add(with_more);
   } catch (const std::exception& failure) {
     throw refusal(failure.what());
+  } catch (...) {
+    throw refusal("it threw something that is no std::exception");
   }
-  if (with_more.all().size() == policies.all().size()) throw refusal("the plug-in adds no policy");
-  policies = std::move(with_more);
+  if (with_more.all().size() <= policies.all().size()) throw refusal("the plug-in adds no policy");
+  for (const policy_info& added : std::span(with_more.all()).subspan(policies.all().size()))
+    policies.add(detail::from_plugin(added, path));
 }
 
 }  // namespace dovetail

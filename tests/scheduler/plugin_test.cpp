@@ -1,5 +1,6 @@
 #include "dovetail/scheduler/plugin.hpp"
 
+#include "dovetail/scheduler/detail/plugin_checks.hpp"
 #include "tests/support/command_line.hpp"
 #include "tests/support/gpu_test.hpp"
 
@@ -37,6 +38,19 @@ TEST(a_plugin, is_refused_with_the_cause_and_adds_nothing) {
     EXPECT_THAT(message_of([&] { load_plugin(policies, file); }), AllOf(HasSubstr(path), HasSubstr(cause)));
   }
   EXPECT_EQ(policies.all().size(), count);
+}
+
+TEST(a_plugin, may_not_beat_the_lower_bound) {
+  policy_registry policies = built_in_policies();
+  load_plugin(policies, test_plugin("sample"));
+  const workload work = tasks_from(R"({"kernel": "1 ms"})");
+  const auto verdict = [&](duration makespan) {
+    return message_of<run_error>([&] {
+      detail::check_lower_bound(policies.choose("backwards"), work, machine_from("ideal"), makespan, 1ms);
+    });
+  };
+  EXPECT_THAT(verdict(999us), AllOf(HasSubstr("backwards"), HasSubstr("below the lower bound")));
+  EXPECT_EQ(verdict(1ms), "(nothing was thrown)");
 }
 
 TEST(a_plugin, is_loaded_into_every_command) {

@@ -1,0 +1,32 @@
+#pragma once
+
+// What a program needs in order to blame a plug-in's policy for a crash or for an impossible result.
+
+#include <array>
+
+#include "dovetail/model/errors.hpp"
+#include "dovetail/scheduler/schedule.hpp"
+
+namespace dovetail::detail {
+
+/// A plug-in's policy threw an exception that is not one of Dovetail's.
+struct plugin_exception : run_error {
+  using run_error::run_error;
+};
+
+/// Whose code ran last. It is plain data, so that it can lie in memory that another process reads after a
+/// crash.
+struct plugin_activity {
+  std::array<char, 1'024> title{};  ///< Such as `policy "mine" of mine.so`. Empty until a plug-in has run.
+  bool is_running = false;
+};
+
+/// Keeps `record` up to date from now on. Only for a program that runs its policies on one thread.
+void record_plugin_activity(plugin_activity& record);
+
+/// Throws `run_error` if the policy is a plug-in's, and its predicted `makespan` is below the workload's
+/// lower `bound`.
+void check_lower_bound(const policy_choice& chosen, const workload& planned, const machine& target,
+                       duration makespan, duration bound);
+
+}  // namespace dovetail::detail

@@ -1,0 +1,102 @@
+#include "plugin_policy.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "dovetail/scheduler/detail/plugin_checks.hpp"
+#include "dovetail/scheduler/detail/searching_policy.hpp"
+
+namespace dovetail::detail {
+namespace {
+
+plugin_activity* activity_record = nullptr;
+
+/// Calls a plug-in's code, and makes sure that an exception from it says whose it is.
+template <typename Call>
+auto call_plugin(const std::string& title, Call call) {
+  const plugin_call running(title);
+  try {
+    return call();
+  } catch (const input_error&) {
+    throw;  // It declines the workload or a parameter, as it may.
+  } catch (const run_error& error) {
+    if (std::string_view(error.what()).starts_with("policy \""))
+      throw;  // The planner or dispatcher named it.
+    throw run_error(fmt::format("{} failed: {}", title, error.what()));
+  } catch (const std::bad_alloc&) {
+    throw plugin_exception(fmt::format("{} ran out of memory", title));
+  } catch (const std::exception& error) {
+    throw plugin_exception(fmt::format("{} threw: {}", title, printable(error.what())));
+  } catch (...) {
+    throw plugin_exception(fmt::format("{} threw something that is no std::exception", title));
+  }
+}
+
+/// Such tiles take no copy engine, which the lower bound does not allow for.
+bool has_small_tiles(const workload& planned, const machine& target) {
+  const auto is_small = [&](const command& each) {
+    return is_copy(each.kind) && link_for(target, each.kind).is_small(each);
+  };
+  return std::ranges::any_of(planned.tasks, [&](const task& each) {
+    return !each.source_name.empty() && std::ranges::any_of(each.commands, is_small);
+  });
+}
+
+}  // namespace
+
+void record_plugin_activity(plugin_activity& record) { activity_record = &record; }
+
+plugin_call::plugin_call(const std::string& title) {
+  if (activity_record == nullptr) return;
+  auto& text = activity_record->title;
+  text[title.copy(text.data(), text.size() - 1)] = '\0';
+  was_running_ = std::exchange(activity_record->is_running, true);
+}
+
+plugin_call::~plugin_call() {
+  if (activity_record != nullptr) activity_record->is_running = was_running_;
+}
+
+plugin_policy::plugin_policy(std::unique_ptr<policy> inner, std::string title)
+    : inner_(std::move(inner)), title_(std::move(title)) {}
+
+plugin_policy::~plugin_policy() {
+  const plugin_call running(title_);
+  inner_.reset();
+}
+
+void plugin_policy::plan(planner& waiting) {
+  call_plugin(title_, [&] { inner_->plan(waiting); });
+}
+
+void plugin_policy::dispatch(dispatch_view& view) {
+  call_plugin(title_, [&] { inner_->dispatch(view); });
+}
+
+policy_info from_plugin(policy_info info, const std::string& path) {
+  info.make = [make = std::move(info.make),
+               title = fmt::format("policy {} of {}", quote(info.name), printable(path))](
+                  const arguments& given) -> std::unique_ptr<policy> {
+    std::unique_ptr<policy> made = call_plugin(title, [&] { return make(given); });
+    // A plug-in may hand out the built-in `auto`, which is known by its type.
+    if (!made || dynamic_cast<searching_policy*>(made.get()) != nullptr) return made;
+    return std::make_unique<plugin_policy>(std::move(made), title);
+  };
+  return info;
+}
+
+void check_lower_bound(const policy_choice& chosen, const workload& planned, const machine& target,
+                       duration makespan, duration bound) {
+  constexpr std::chrono::nanoseconds rounding{1};
+  if (makespan + rounding + bound / 1'000'000 >= bound || has_small_tiles(planned, target)) return;
+  if (dynamic_cast<plugin_policy*>(chosen.make().get()) == nullptr) return;
+  throw run_error(
+      fmt::format("policy {} gave a makespan of {}, below the lower bound of {}, so it broke a rule",
+                  quote(chosen.name), pretty(makespan), pretty(bound)));
+}
+
+}  // namespace dovetail::detail
