@@ -4,6 +4,7 @@
 
 #include "dovetail/analysis/detail/traced_program.hpp"
 #include "dovetail/kernels/catalog.hpp"
+#include "dovetail/model/detail/file_io.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
 #include "experiments/workloads/generators.hpp"
@@ -41,7 +42,7 @@ workload_source::workload_source(const std::string& path_or_generator, given_rat
   } else {
     detail::refuse_any_trace(path_or_generator, "a workload",
                              fmt::format("`dovetail import {} -o workload.json` makes one of it",
-                                         detail::printable(path_or_generator)));
+                                         detail::shell_word(path_or_generator)));
     read_ = read_any(read_file(path_or_generator), rates, notes);
   }
 }

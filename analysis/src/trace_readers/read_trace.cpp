@@ -76,7 +76,7 @@ trace_format format_of(const std::string& origin, std::string_view head) {
     throw value_error(fmt::format(
         "this is a report that only Nsight Systems can read. Export it with `nsys export --type sqlite "
         "--output trace.sqlite {}`, and give trace.sqlite",
-        printable(origin)));
+        shell_word(origin)));
   }
   if (!is_text) {
     throw value_error(

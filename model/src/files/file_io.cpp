@@ -8,7 +8,6 @@
 #include <system_error>
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
@@ -41,51 +40,6 @@ void check_file_size(const std::string& path, std::uintmax_t size) {
   throw input_error(fmt::format("{}: {}", detail::printable(path), detail::describe_binary(bytes)));
 }
 
-/// A pipe or a terminal must be written in place: renaming over it would replace it.
-bool is_stream(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_other(path, ignored) || path.starts_with("/dev/std") || path.starts_with("/dev/fd/");
-}
-
-/// A new file beside the target, which takes its place on `commit` and otherwise vanishes.
-class replacement {
-public:
-  explicit replacement(std::string path) : path_(std::move(path)) {
-    std::error_code error;
-    target_ = fs::weakly_canonical(path_, error);  // Writes through a link, not over it.
-    if (error || path_.empty()) fail(path_, "write", error ? error.value() : ENOENT);
-    if (fs::is_directory(target_, error)) fail(path_, "write", EISDIR);
-    if (fs::exists(target_, error) && access(target_.c_str(), W_OK) != 0) fail(path_, "write");
-    temporary_ = target_.parent_path() / fmt::format(".dovetail-{}.part", getpid());
-    file_.reset(std::fopen(temporary_.c_str(), "wbx"));
-    if (!file_) fail(path_, "write");
-  }
-  replacement(const replacement&) = delete;
-  replacement& operator=(const replacement&) = delete;
-  ~replacement() {
-    std::error_code ignored;
-    fs::remove(temporary_, ignored);
-  }
-
-  void commit(std::string_view text) {
-    std::error_code ignored;
-    if (const auto old = fs::status(target_, ignored); fs::exists(old)) {
-      fs::permissions(temporary_, old.permissions(), ignored);
-    }
-    if (std::fwrite(text.data(), 1, text.size(), file_.get()) != text.size() ||
-        std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0 ||
-        std::rename(temporary_.c_str(), target_.c_str()) != 0) {
-      fail(path_, "write");
-    }
-  }
-
-private:
-  std::string path_;
-  fs::path target_;
-  fs::path temporary_;
-  open_file file_;
-};
-
 }  // namespace
 
 source_text read_file(const std::string& path) {
@@ -109,22 +63,6 @@ source_text read_file(const std::string& path) {
   auto text = detail::decode_text(bytes);
   if (!text) refuse_binary(path, bytes);
   return {path, std::move(*text)};
-}
-
-void write_file(const std::string& path, std::string_view text) {
-  if (!is_stream(path)) {
-    replacement(path).commit(text);
-    return;
-  }
-  const open_file file(std::fopen(path.c_str(), "ab"));
-  if (!file || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
-      std::fflush(file.get()) != 0) {
-    fail(path, "write");
-  }
-}
-
-void detail::check_writable(const std::string& path) {
-  if (!is_stream(path)) const replacement trial(path);
 }
 
 }  // namespace dovetail

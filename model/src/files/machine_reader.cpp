@@ -186,7 +186,7 @@ machine read_machine(const source_text& source, const machine_catalog& known,
   static constexpr auto keys = std::to_array<std::string_view>(
       {"format", "name", "description", "base", "h2d", "d2h", "device_bandwidth", "memory_bandwidth",
        "saturating_share", "memory_contention", "shortest_kernel", "multiprocessors", "noise", "memory",
-       "engines", "host", "kernels"});
+       "engines", "host", "kernels", "written_by"});
   const json_document document(source);
   const json_node root = document.root("machine");
   root.allow_only(keys);

@@ -85,7 +85,8 @@ task_entry read_task(const json_node& node, const kernel_catalog& kernels) {
 }  // namespace
 
 workload read_task_list(const source_text& source, const kernel_catalog& kernels) {
-  static constexpr std::array<std::string_view, 5> keys{"format", "name", "description", "machine", "tasks"};
+  static constexpr auto keys =
+      std::to_array<std::string_view>({"format", "name", "description", "machine", "tasks", "written_by"});
   json_document document(source);
   const json_node root = document.root("workload");
   if (!root.is_list()) root.allow_only(keys);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,5 +12,22 @@ namespace dovetail::detail {
 
 /// Throws what `write_file` would, so that a bad path is found before the work and not after it.
 void check_writable(const std::string& path);
+
+/// The absolute path that a write lands on, behind all symbolic links. No file need be there yet. A name for
+/// an open descriptor, such as /dev/stdout, gives its entry in /proc/PID/fd.
+[[nodiscard]] std::filesystem::path destination_of(const std::string& path);
+
+/// The open descriptor of this process that the path names, such as 1 for /dev/stdout.
+[[nodiscard]] std::optional<int> descriptor_named_by(const std::string& path);
+
+/// Whether it is a pipe, a device or an open descriptor, which `write_file` appends to and does not replace.
+[[nodiscard]] bool is_stream(const std::string& path);
+
+/// Removes the temporary file of a `write_file` that is under way. It is safe in a signal handler, and meant
+/// for a process that is about to end.
+void remove_unfinished_file() noexcept;
+
+/// In quotes where a shell would need them, for a command that the user may paste.
+[[nodiscard]] std::string shell_word(std::string_view text);
 
 }  // namespace dovetail::detail
