@@ -3,7 +3,8 @@ file(GLOB shipped RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS
 dovetail_embed("${CMAKE_CURRENT_BINARY_DIR}/generated/shipped.inc" ${shipped})
 
 file(GLOB_RECURSE simulated CONFIGURE_DEPENDS
-  ../model/*.?pp ../scheduler/*.?pp ../analysis/src/service.cpp sweep/case_result.cpp workloads/*.?pp)
+  ../model/*.?pp ../scheduler/*.?pp ../analysis/src/service.cpp ../analysis/src/validity.cpp
+  ../kernels/src/catalog.cpp ../kernels/src/real/*.?pp sweep/case_result.cpp workloads/*.?pp)
 add_custom_command(OUTPUT generated/simulation_digest.inc DEPENDS ${simulated} VERBATIM
   COMMAND "${CMAKE_COMMAND}" -DOUTPUT=generated/simulation_digest.inc "-DINPUTS=${simulated}"
           -P "${PROJECT_SOURCE_DIR}/cmake/digest.cmake")
@@ -17,7 +18,7 @@ file(GLOB sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS
   workloads/*.cpp)
 list(REMOVE_ITEM sources cli/main.cpp)
 add_library(dovetail_experiments STATIC
-  ${sources} gpu/link_probe.cpp gpu/measurement.cpp gpu/trace_overlay.cpp shipped.cpp)
+  ${sources} gpu/link_probe.cpp gpu/measurement.cpp gpu/trace_overlay.cpp paths.cpp shipped.cpp)
 add_library(dovetail::experiments ALIAS dovetail_experiments)
 target_include_directories(dovetail_experiments PUBLIC "${PROJECT_SOURCE_DIR}")
 set_source_files_properties(shipped.cpp PROPERTIES

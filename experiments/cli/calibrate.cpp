@@ -57,14 +57,14 @@ void calibrate_command(const invocation& call) {
                              [&](std::string_view step) { call.tell(fmt::format("timing {}", step)); });
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
   fitted.name = std::filesystem::path(path).stem().string();
-  write_file(path, to_json(fitted));
+  call.save(to_json(fitted));
   call.page().add_chart(rate_chart(fitted));
 
   detail::json_block summary("{}");
   summary.add("seconds", fmt::format("{:.2f}", spent.count()));
   summary.add("machine", to_json(fitted));
   call.print(summary, fmt::format("{} in {:.1f} s\n\n{}\nUse it with --machine {}\n", fitted.description,
-                                  spent.count(), overview(fitted), detail::printable(path)));
+                                  spent.count(), overview(fitted), shell_word(path)));
 }
 
 }  // namespace dovetail::experiments

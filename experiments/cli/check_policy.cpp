@@ -21,10 +21,6 @@ void add_failure(report& findings, const invocation& call, const std::string& po
   const std::string target = to_json(needs_noise ? unsteady(smallest.target) : smallest.target);
   const std::filesystem::path folder = call.given().folder.value_or("policy-failures");
   const std::string stem = (folder / fmt::format("{:08x}", digest_of(work + target) >> 32U)).string();
-  std::string again = fmt::format("dovetail simulate {} --machine {} --policy {}", shell_word(stem + ".json"),
-                                  shell_word(stem + ".machine.json"), shell_word(policy));
-  if (needs_noise) again += " --samples 2";
-  for (const std::string& plugin : call.given().plugins) again += " --plugin " + shell_word(plugin);
 
   findings.text = fmt::format(
       "{} breaks the rule that a policy {}:\n  {}\n\nThe workload of seed {} had {} tasks. This is enough, "
@@ -40,11 +36,15 @@ void add_failure(report& findings, const invocation& call, const std::string& po
   block.add("tasks", fmt::to_string(smallest.work.tasks.size()));
   try {
     make_folder(folder.string());
-    write_file(stem + ".json", work);
-    write_file(stem + ".machine.json", target);
+    const std::string work_file = save_under_free_name(stem + ".json", work);
+    const std::string machine_file = save_under_free_name(stem + ".machine.json", target);
+    std::string again = fmt::format("dovetail simulate {} --machine {} --policy {}", shell_word(work_file),
+                                    shell_word(machine_file), shell_word(policy));
+    if (needs_noise) again += " --samples 2";
+    for (const std::string& plugin : call.given().plugins) again += " --plugin " + shell_word(plugin);
     findings.text += fmt::format("\nTo see it again:\n  {}\n", again);
-    block.add("workload", detail::json_quote(stem + ".json"));
-    block.add("machine", detail::json_quote(stem + ".machine.json"));
+    block.add("workload", detail::json_quote(work_file));
+    block.add("machine", detail::json_quote(machine_file));
   } catch (const input_error& error) {
     call.note(fmt::format("the failure is not saved: {}", error.what()));
   }
@@ -55,6 +55,7 @@ void add_failure(report& findings, const invocation& call, const std::string& po
 
 void check_policy_command(const invocation& call) {
   const settings& given = call.given();
+  if (given.folder) check_folder(*given.folder, "-o");
   const policy_choice chosen = call.chosen_policy();
   const auto case_number = [&](std::size_t number) {
     const workload work = random_workload(given.seed + number);

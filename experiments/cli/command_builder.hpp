@@ -76,6 +76,13 @@ public:
 
   command_builder& saves(const std::string& what) {
     command_->add_option("-o,--output", given_->output, "Save " + what)->type_name("FILE");
+    return replaces();
+  }
+
+  command_builder& replaces() {
+    if (command_->get_option_no_throw("--force") == nullptr)
+      command_->add_flag("--force", given_->force,
+                         "Replace files that this command did not write, or that were edited");
     return *this;
   }
 
@@ -88,7 +95,7 @@ public:
   command_builder& reports() {
     command_->add_option("--report", given_->report, "Save the results as one page, which works offline")
         ->type_name("FILE.html");
-    return *this;
+    return replaces();
   }
 
   command_builder& explains() {

@@ -11,14 +11,13 @@
 #include "experiments/cli/command_builder.hpp"
 #include "experiments/cli/command_words.hpp"
 #include "experiments/cli/commands.hpp"
+#include "experiments/cli/process/exit_status.hpp"
 #include "experiments/cli/setup/setup.hpp"
 #include "experiments/cli/setup_commands.hpp"
 #include "experiments/validation/classes.hpp"
 
 namespace dovetail::experiments {
 namespace {
-
-enum exit_status : std::uint8_t { done = 0, check_failed = 1, bad_input = 2, no_gpu = 3 };
 
 constexpr const char* first_steps = R"(Examples:
   dovetail demo
@@ -168,31 +167,14 @@ int parse_and_run(std::vector<std::string> arguments, const surroundings& world)
     throw input_error(fmt::format("{}; see `dovetail {}`", detail::printable(error.what()), help));
   }
   check_gpu_options(*app.get_subcommands().front(), given);
-  chosen(invocation(std::move(given), world));
-  return done;
+  return run_to_status([&](const surroundings& around) { chosen(invocation(given, around)); },
+                       {.prints_json = given.json, .has_plugins = !given.plugins.empty()}, world);
 }
 
 }  // namespace
 
 int run_command_line(std::vector<std::string> arguments, const surroundings& world) {
-  const auto fail = [&](exit_status status, std::string_view message) {
-    *world.err << "dovetail: " << message << '\n';
-    return status;
-  };
-  try {
-    const int status = parse_and_run(std::move(arguments), world);
-    return world.out->flush() ? status : fail(bad_input, "cannot write to standard output");
-  } catch (const input_error& error) {
-    return fail(bad_input, error.what());
-  } catch (const no_gpu_error& error) {
-    return fail(
-        no_gpu,
-        fmt::format("no usable GPU: {}. Only run, calibrate, validate and --gpu need one; simulate, rank "
-                    "and the other commands still work. `dovetail doctor` says what is missing.",
-                    error.what()));
-  } catch (const std::exception& error) {
-    return fail(check_failed, error.what());
-  }
+  return status_of([&] { return parse_and_run(std::move(arguments), world); }, world);
 }
 
 }  // namespace dovetail::experiments

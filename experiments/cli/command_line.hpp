@@ -16,7 +16,8 @@ struct surroundings {
   std::ostream* err = nullptr;
   std::istream* in = nullptr;  ///< Null unless someone is there to answer.
   detail::drawing_style style;
-  bool is_watched = false;  ///< Standard error is a terminal.
+  bool is_watched = false;    ///< Standard error is a terminal.
+  bool owns_process = false;  ///< The command is all that this process does, so it may go on in a copy.
   policy_registry policies = built_in_policies();
   std::function<std::unique_ptr<testbed>(std::uint64_t seed)> open_testbed = open_gpu;
 };

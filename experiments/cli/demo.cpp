@@ -16,6 +16,7 @@ void demo_command(const invocation& call) {
   try {
     outcome = run_on_gpu(call, posed, call.choose("reorder"));
   } catch (const no_gpu_error& error) {
+    call.outputs().expect_no_measurement();
     outcome.run = parse_run(shipped_file("recorded/demo.json"));
     is_recorded = true;
     heading = fmt::format(

@@ -48,9 +48,12 @@ workload find_worst(const invocation& call, const policy_choice& a, const policy
       return std::string("f") + error.what();
     }
   });
-  if (answer.how != isolated_result::ending::returned)
-    throw run_error(
-        fmt::format("while one of the policies ran, {}; check-policy finds out where", answer.text));
+  if (answer.how != isolated_result::ending::returned) {
+    const std::string either =
+        fmt::format("while {} or {} ran", detail::quote(a.name), detail::quote(b.name));
+    throw run_error(fmt::format("{}, {}; check-policy finds out where",
+                                answer.blame.empty() ? either : answer.blame, answer.text));
+  }
   const std::string text = answer.text.substr(1);
   if (answer.text.front() == 'r') throw input_error(text);
   if (answer.text.front() == 'f') throw run_error(text);
@@ -64,7 +67,7 @@ void duel_command(const invocation& call) {
   const policy_choice b = call.choose(call.given().policies.at(1));
   const machine target = call.chosen_machine();
   const workload worst = find_worst(call, a, b, target);
-  if (call.given().output) write_file(*call.given().output, to_json(worst));
+  call.save(to_json(worst));
   const auto gpu =
       call.given().gpu ? call.open_testbed(target) : nullptr;  // Not before, since it starts threads.
 

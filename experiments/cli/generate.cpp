@@ -42,7 +42,10 @@ void generate_command(const invocation& call) {
     *call.world().out << to_json(work);
     return;
   }
-  write_file(*given.output, to_json(work));
+  // A workload without a mark may be the user's own, so only its very text shows that nothing would be lost.
+  std::string text = to_json(work);
+  call.outputs().check_replaceable(text);
+  call.save(std::move(text));
   detail::json_block summary("{}");
   summary.add("tasks", fmt::to_string(work.tasks.size()));
   call.print(summary, fmt::format("{} tasks in {}\n", work.tasks.size(), detail::printable(*given.output)));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,12 +7,12 @@
 
 namespace dovetail::experiments {
 
-/// Gathers the page for --report while a command runs. Without a path, it does nothing.
+/// Gathers the page for --report while a command runs. Unless it is wanted, it does nothing.
 class html_report {
 public:
-  explicit html_report(std::optional<std::string> path) : path_(std::move(path)) {}
+  explicit html_report(bool is_wanted) : is_wanted_(is_wanted) {}
 
-  [[nodiscard]] bool is_wanted() const { return path_.has_value(); }
+  [[nodiscard]] bool is_wanted() const { return is_wanted_; }
 
   void add_chart(std::string_view svg);
   void add_timelines(std::string_view heading, std::span<const detail::figure_run> runs,
@@ -24,10 +23,10 @@ public:
   [[nodiscard]] std::string without(std::string picture);
 
   /// The figures, then the printed text, then the notes.
-  void write(std::string_view title, std::string_view printed);
+  [[nodiscard]] std::string html(std::string_view title, std::string_view printed);
 
 private:
-  std::optional<std::string> path_;
+  bool is_wanted_;
   detail::report_page page_;
   std::vector<std::string> pictures_;
   std::vector<std::string> notes_;

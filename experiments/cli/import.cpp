@@ -62,7 +62,7 @@ void import_command(const invocation& call) {
   const workload imported = detail::to_workload(program, options).work;
   const replay replayed = replay_of(work, options);
   const replay_check check = check_replay(work, replayed.run);
-  write_file(call.given().output.value(), to_json(imported));
+  call.save(to_json(imported));
   if (call.page().is_wanted()) show_replay(call, replayed);
 
   report findings;

@@ -10,75 +10,76 @@
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
 #include "dovetail/model/detail/emulator.hpp"
-#include "dovetail/model/detail/file_io.hpp"
+#include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/scheduler/plugin.hpp"
+#include "experiments/workbench/isolation.hpp"
 
 namespace dovetail::experiments {
 namespace {
 
-struct output_file {
-  std::string_view option;
-  std::string path;
-};
+bool measures_on_gpu(const settings& given) {
+  if (given.command == "validate") return given.inputs.empty();
+  return given.gpu || given.command == "run" || given.command == "calibrate" || given.command == "demo";
+}
 
 std::vector<output_file> outputs_of(const settings& given) {
+  const bool measures = measures_on_gpu(given);
   std::vector<output_file> files;
-  if (given.output) files.push_back({"-o", *given.output});
-  if (given.trace) files.push_back({"--trace", *given.trace});
-  if (given.report) files.push_back({"--report", *given.report});
+  // A duel's workload comes from the model, even if a GPU then confirms it.
+  if (given.output)
+    files.push_back({{given.command, "-o", measures && given.command != "duel"}, *given.output});
+  if (given.trace) files.push_back({{given.command, "--trace", measures}, *given.trace});
+  if (given.report) files.push_back({{given.command, "--report", measures}, *given.report});
   return files;
 }
 
-void check_outputs(const settings& given) {
-  const std::vector<output_file> files = outputs_of(given);
-  for (auto each = files.begin(); each != files.end(); ++each) {
-    if (each->path == "-") {
-      throw input_error(fmt::format("{}: for standard output, name /dev/stdout", each->option));
+/// Loads it in a process of its own. Gives what became of that, unless it lived.
+std::optional<std::string> crash_in_loading(policy_registry policies, const std::string& path) {
+  const isolated_result trial = run_isolated(detail::max_time, [&]() -> std::string {
+    try {
+      load_plugin(policies, path);
+      return "";
+    } catch (const input_error& error) {
+      return error.what();  // Loading it for good will refuse it again.
     }
-    detail::check_writable(each->path);
-    for (auto earlier = files.begin(); earlier != each; ++earlier) {
-      if (!is_same_file(earlier->path, each->path)) continue;
-      throw input_error(fmt::format("{}: {} and {} name the same file", detail::printable(each->path),
-                                    earlier->option, each->option));
-    }
-  }
-}
-
-/// `--trace` sounds like an input, and a recording cannot be made again.
-void spare_recordings(const settings& given) {
-  for (const output_file& file : outputs_of(given)) {
-    if (detail::writer_of_trace(file.path) != detail::trace_writer_kind::profiler) continue;
-    throw input_error(fmt::format("{}: {} would replace this profiler's trace; choose another name",
-                                  detail::printable(file.path), file.option));
-  }
+  });
+  if (trial.how == isolated_result::ending::returned) return std::nullopt;
+  return fmt::format("while plug-in {} was loaded, {}", detail::printable(path), trial.text);
 }
 
 }  // namespace
 
 invocation::invocation(settings given, const surroundings& world)
-    : given_(std::move(given)), world_(&world), policies_(world.policies) {
-  check_outputs(given_);
+    : given_(std::move(given)),
+      world_(&world),
+      outputs_(std::make_unique<output_files>(outputs_of(given_), given_.force, *world.out)),
+      policies_(world.policies) {
+  if (const std::string_view option = outputs_->option_on_standard_output(); given_.json && !option.empty())
+    throw input_error(fmt::format("{} and --json both need standard output; give {} a file", option, option));
   refuse_to_overwrite(given_.inputs);
   refuse_to_overwrite(given_.plugins);
-  spare_recordings(given_);
+  if (given_.is_machine_chosen) machine_ = read_machine(given_.machine);
+  if (given_.emulate) emulated_ = read_machine(*given_.emulate);
+  if (given_.command != "generate") outputs_->check_replaceable();  // That one checks once it has its text.
+  load_plugins();
+}
+
+void invocation::load_plugins() {
   for (const std::string& path : given_.plugins) {
+    if (const auto crash = given_.command == "rank" ? crash_in_loading(policies_, path) : std::nullopt) {
+      crashed_plugins_[path] = *crash;
+      continue;
+    }
     const std::size_t known = policies_.all().size();
     load_plugin(policies_, path);
     for (const policy_info& added : std::span(policies_.all()).subspan(known)) plugins_[added.name] = path;
   }
-  if (given_.emulate) emulated_ = read_machine(*given_.emulate);
 }
 
 void invocation::refuse_to_overwrite(const std::vector<std::string>& inputs) const {
-  for (const output_file& file : outputs_of(given_)) {
-    if (std::ranges::none_of(inputs,
-                             [&](const std::string& input) { return is_same_file(file.path, input); }))
-      continue;
-    throw input_error(
-        fmt::format("{}: this command reads that file; choose another name", detail::printable(file.path)));
-  }
+  outputs_->refuse_any_of(inputs, "reads that file");
 }
 
 problem invocation::pose(workload given, const machine& target) const {
@@ -114,7 +115,7 @@ machine invocation::read_machine(const std::string& name_or_path) const {
 }
 
 machine invocation::chosen_machine() const {
-  machine target = read_machine(given_.machine);
+  machine target = machine_ ? *machine_ : read_machine(given_.machine);
   for (const auto& cost : target.kernels) {
     if (std::ranges::any_of(built_in_kernels(), [&](const auto& shape) { return shape->name == cost.first; }))
       continue;
@@ -172,25 +173,32 @@ run_record invocation::record(const problem& posed, const std::string& policy,
 }
 
 void invocation::save(const run_record& run) const {
-  if (given_.output) write_file(*given_.output, to_json(run));
+  if (given_.output) save(to_json(run));
 }
 
 void invocation::save_trace(std::span<const detail::titled_timeline> runs) const {
-  if (given_.trace) write_file(*given_.trace, detail::to_trace_events(runs));
+  if (given_.trace) outputs_->write("--trace", detail::to_trace_events(runs));
 }
 
 std::string invocation::draw(std::span<const detail::titled_timeline> runs) const {
   return given_.json ? "" : page_->without(detail::draw(runs, world_->style));
 }
 
+std::ostream& invocation::out() const {
+  return outputs_->option_on_standard_output().empty() ? *world_->out : *world_->err;
+}
+
 void invocation::print(const detail::json_block& summary, std::string_view text) const {
-  *world_->out << (given_.json ? summary.document() : std::string(text));
-  std::string title = "dovetail " + given_.command;
-  for (const std::string& input : given_.inputs)
-    title += ' ' + std::filesystem::path(input).filename().string();
-  if (!given_.name.empty()) title += ' ' + given_.name;
-  page_->write(title, text);
-  if (given_.report) tell(fmt::format("open {} in a browser", detail::printable(*given_.report)));
+  if (given_.report) {  // First, since a pager may hold up the text until the user interrupts.
+    std::string title = "dovetail " + given_.command;
+    for (const std::string& input : given_.inputs)
+      title += ' ' + std::filesystem::path(input).filename().string();
+    if (!given_.name.empty()) title += ' ' + given_.name;
+    outputs_->write("--report", page_->html(title, text));
+  }
+  out() << (given_.json ? summary.document() : std::string(text));
+  if (given_.report && !detail::is_stream(*given_.report))
+    tell(fmt::format("open {} in a browser", detail::printable(*given_.report)));
 }
 
 void invocation::note(std::string_view message) const {

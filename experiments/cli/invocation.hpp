@@ -7,16 +7,20 @@
 #include <vector>
 
 #include "dovetail/analysis/detail/trace.hpp"
+#include "dovetail/model/detail/file_io.hpp"
 #include "dovetail/model/detail/json_layout.hpp"
 #include "experiments/cli/command_line.hpp"
 #include "experiments/cli/html_report.hpp"
-#include "experiments/cli/paths.hpp"
+#include "experiments/cli/outputs/output_files.hpp"
 #include "experiments/gpu/measurement.hpp"
+#include "experiments/paths.hpp"
 #include "experiments/shipped.hpp"
 #include "experiments/sweep/spec.hpp"
 #include "experiments/workbench/duel.hpp"
 
 namespace dovetail::experiments {
+
+using detail::shell_word;
 
 struct validation_settings {
   std::vector<std::string> classes;  ///< Empty for all.
@@ -78,6 +82,7 @@ struct settings {
   engine_choice engine = engine_choice::native;
   std::size_t samples = 0;
   bool json = false;
+  bool force = false;
   bool replay = false;
   bool gpu = false;
   bool all = false;
@@ -103,7 +108,8 @@ struct problem {
 /// One use of the program: its settings, and the reading and writing that commands share.
 class invocation {
 public:
-  /// Refuses output files that cannot be written, or that would replace an input, before any work is done.
+  /// Refuses output files that cannot be written, or that would replace what must be kept, before any work
+  /// is done.
   invocation(settings given, const surroundings& world);
 
   [[nodiscard]] const settings& given() const { return given_; }
@@ -112,6 +118,8 @@ public:
   /// With those of the plug-ins.
   [[nodiscard]] const policy_registry& policies() const { return policies_; }
   [[nodiscard]] const plugin_files& plugins() const { return plugins_; }
+  /// Only for `rank`, which goes on without them: each plug-in that crashed as it was loaded, and how.
+  [[nodiscard]] const std::map<std::string, std::string>& crashed_plugins() const { return crashed_plugins_; }
   [[nodiscard]] policy_choice choose(std::string_view spec) const {
     return policies_.choose(spec, given_.seed);
   }
@@ -137,7 +145,10 @@ public:
   /// Throws `input_error` if an output would replace one of these.
   void refuse_to_overwrite(const std::vector<std::string>& inputs) const;
 
+  [[nodiscard]] output_files& outputs() const { return *outputs_; }
+
   /// Each does nothing unless its option was given.
+  void save(std::string json) const { outputs_->write("-o", std::move(json)); }
   void save(const run_record& run) const;
   void save_trace(std::span<const detail::titled_timeline> runs) const;
 
@@ -147,7 +158,10 @@ public:
   /// For the terminal alone.
   [[nodiscard]] std::string draw(std::span<const detail::titled_timeline> runs) const;
 
-  /// Prints the summary under --json, and otherwise the text. Writes the page too.
+  /// Standard output, unless an output file has taken that.
+  [[nodiscard]] std::ostream& out() const;
+
+  /// Writes the page. Then it prints the summary under --json, and otherwise the text.
   void print(const detail::json_block& summary, std::string_view text) const;
 
   /// To standard error. A report keeps the notes, but not what is told of the progress.
@@ -156,13 +170,17 @@ public:
 
 private:
   [[nodiscard]] machine read_machine(const std::string& name_or_path) const;
+  void load_plugins();
 
   settings given_;
   const surroundings* world_;
+  std::unique_ptr<output_files> outputs_;
+  std::optional<machine> machine_;  // If one was chosen.
   std::optional<machine> emulated_;
   policy_registry policies_;
   plugin_files plugins_;
-  std::unique_ptr<html_report> page_ = std::make_unique<html_report>(given_.report);
+  std::map<std::string, std::string> crashed_plugins_;
+  std::unique_ptr<html_report> page_ = std::make_unique<html_report>(given_.report.has_value());
 };
 
 /// A time for a summary: a number of microseconds.

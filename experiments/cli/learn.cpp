@@ -54,12 +54,12 @@ void write_course(const invocation& call, std::optional<std::size_t> only) {
     if (at == only.value_or(at)) add_lesson(page, course()[at], at + 1);
   }
   const std::string& path = call.given().report.value();
-  write_file(path,
-             page.html("Overlapping copies and kernels", fmt::format("A course by Dovetail {}", version())));
+  call.outputs().write("--report", page.html("Overlapping copies and kernels",
+                                             fmt::format("A course by Dovetail {}", version())));
   detail::json_block summary("{}");
   summary.add("report", detail::json_quote(path));
-  *call.world().out << (call.given().json ? summary.document()
-                                          : fmt::format("Open {} in a browser.\n", detail::printable(path)));
+  call.out() << (call.given().json ? summary.document()
+                                   : fmt::format("Open {} in a browser.\n", detail::printable(path)));
 }
 
 }  // namespace

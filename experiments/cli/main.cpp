@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "experiments/cli/command_line.hpp"
+#include "experiments/cli/process/signals.hpp"
+#include "experiments/cli/process/standard_output.hpp"
 
 namespace {
 
@@ -25,11 +27,14 @@ dovetail::detail::drawing_style terminal_style() {
 
 int main(int argc, char** argv) {
   using namespace dovetail::experiments;
-  return run_command_line(
-      {argv + 1, argv + argc},
-      {.out = &std::cout,
-       .err = &std::cerr,
-       .in = isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 ? &std::cin : nullptr,
-       .style = terminal_style(),
-       .is_watched = isatty(STDERR_FILENO) != 0});
+  install_process_handlers();
+  surroundings world{.err = &std::cerr,
+                     .in = isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 ? &std::cin : nullptr,
+                     .style = terminal_style(),
+                     .is_watched = isatty(STDERR_FILENO) != 0,
+                     .owns_process = true};
+  standard_output results;  // Only now, since the lines above look at the real one.
+  std::ostream out(&results);
+  world.out = &out;
+  return run_command_line({argv + 1, argv + argc}, world);
 }

@@ -39,24 +39,25 @@ void new_policy_command(const invocation& call) {
   const std::string& name = call.given().name;
   check_new_name(name, call.policies());
   const std::filesystem::path folder = call.given().folder.value_or(name);
-  constexpr std::array<std::string_view, 2> files{"CMakeLists.txt", "policy.cpp"};
-  std::error_code error;
-  for (const std::string_view file : files) {
-    if (std::filesystem::exists(std::filesystem::symlink_status(folder / file, error)))
-      throw input_error(fmt::format("{} is there already; choose another folder with -o",
-                                    detail::printable((folder / file).string())));
-  }
+  check_folder(folder, "-o");
   const std::optional<std::string> package = find_own_package();
+  std::map<std::string, std::string> files;
+  for (const char* file : {"CMakeLists.txt", "policy.cpp"}) {
+    const std::string path = (folder / file).string();
+    const std::string text =
+        filled_in(shipped_file(fmt::format("new-policy/{}.in", file)).text, "@NAME@", name);
+    files[path] = filled_in(text, "@PACKAGE@", package.value_or(""));
+    if (!call.given().force && !is_free_for(path, files[path])) {
+      throw input_error(fmt::format("{} is there already; choose another folder with -o, or add --force",
+                                    detail::printable(path)));
+    }
+  }
   if (!package)
     call.note(
         "Dovetail's headers and libraries are not with this program; set dovetail_ROOT to where they are "
         "installed");
   make_folder(folder.string());
-  for (const std::string_view file : files) {
-    const std::string text =
-        filled_in(shipped_file(fmt::format("new-policy/{}.in", file)).text, "@NAME@", name);
-    write_file((folder / file).string(), filled_in(text, "@PACKAGE@", package.value_or("")));
-  }
+  for (const auto& [path, text] : files) write_file(path, text);
 
   const std::string build = shell_word((folder / "build").string());
   const std::string plugin = (folder / "build" / (name + ".so")).string();

@@ -5,12 +5,12 @@
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/analysis/detail/charts.hpp"
 #include "dovetail/analysis/detail/statistics.hpp"
-#include "dovetail/analysis/validity.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/scheduler/detail/specs.hpp"
 #include "experiments/cli/commands.hpp"
+#include "experiments/cli/contest.hpp"
 #include "experiments/cli/table.hpp"
 
 namespace dovetail::experiments {
@@ -18,95 +18,6 @@ namespace {
 
 using detail::json_quote;
 using detail::pretty;
-
-struct entrant {
-  schedule planned;
-  run_record run;
-  duration planning{};
-
-  [[nodiscard]] const timeline& predicted() const { return run.gpu ? run.gpu->predicted : run.commands; }
-};
-
-struct contest {
-  machine target;  ///< That the plans were made on.
-  std::vector<entrant> entrants;
-  std::vector<std::pair<std::string, std::string>>
-      refusals;  ///< A policy, and why it cannot run the workload.
-  std::vector<std::string> faults;
-};
-
-std::vector<policy_choice> policies_to_rank(const invocation& call, const problem& posed, contest& all) {
-  std::vector<policy_choice> choices;
-  std::vector<std::string> variants = call.given().policies;
-  for (const policy_info& each : call.policies().all()) {
-    try {
-      choices.push_back(call.choose(each.name));
-    } catch (const input_error& error) {  // It has a parameter without a default.
-      if (std::ranges::count(variants, each.name, detail::name_in_spec) == 0)
-        all.refusals.emplace_back(each.name, error.what());
-    }
-  }
-  if (std::ranges::any_of(posed.work.tasks, [](const task& each) { return each.cpu_time.has_value(); })) {
-    variants.push_back(
-        fmt::format("split:way=4,threads={}", cpu_threads(posed.target)));  // It uses no CPU unasked.
-  }
-  for (const std::string& spec : variants) {
-    policy_choice extra = call.choose(spec);
-    if (std::ranges::count(choices, extra.name, &policy_choice::name) == 0)
-      choices.push_back(std::move(extra));
-  }
-  return choices;
-}
-
-contest predict_all(const invocation& call, const problem& posed) {
-  contest all{posed.target};
-  for (const policy_choice& chosen : policies_to_rank(call, posed, all)) {
-    try {
-      const auto start = std::chrono::steady_clock::now();
-      schedule planned = make_schedule(posed.work, posed.target, chosen);
-      const duration planning = std::chrono::steady_clock::now() - start;
-      timeline predicted = predict(planned, posed.target);
-      std::ranges::move(find_violations(predicted, planned.work, posed.target),
-                        std::back_inserter(all.faults));
-      all.entrants.push_back(
-          {std::move(planned), call.record(posed, chosen.name, std::move(predicted)), planning});
-    } catch (const input_error& error) {
-      all.refusals.emplace_back(chosen.name, error.what());
-    } catch (const run_error& error) {  // One broken plug-in must not cost the others their ranking.
-      all.refusals.emplace_back(chosen.name, error.what());
-      all.faults.emplace_back(error.what());
-    } catch (const std::exception& error) {
-      all.faults.push_back(
-          fmt::format("policy {} threw: {}", detail::quote(chosen.name), detail::printable(error.what())));
-      all.refusals.emplace_back(chosen.name, all.faults.back());
-    }
-  }
-  if (all.entrants.empty()) throw input_error(all.refusals.front().second);
-  return all;
-}
-
-std::vector<schedule> schedules_in(const contest& all) {
-  std::vector<schedule> schedules(all.entrants.size());
-  std::ranges::transform(all.entrants, schedules.begin(), &entrant::planned);
-  return schedules;
-}
-
-contest measure_all(const invocation& call, const problem& posed) {
-  const std::vector<schedule> drafts =
-      schedules_in(predict_all(call, posed));  // Also finds bad input, with or without a GPU.
-  const auto gpu = call.open_testbed(posed.target);
-  meter instrument(*gpu, posed.target, call.given().measuring);
-  instrument.refresh_cpu(drafts);
-  contest all = predict_all(call, {posed.work, instrument.current_machine(), {}});
-  const std::vector<measurement> results = instrument.measure(schedules_in(all));
-  for (std::size_t at = 0; at < results.size(); ++at) {
-    run_record& run = all.entrants[at].run;
-    run = call.record(posed, run.policy, results[at]);
-    for (const std::string& fault : results[at].faults)
-      all.faults.push_back(fmt::format("{}: {}", run.policy, fault));
-  }
-  return all;
-}
 
 /// From the traced repeat on a GPU, and otherwise from the prediction. Gives members for its JSON object.
 std::string add_service_row(const entrant& each, std::span<const detail::task_terms> terms, table& lines) {

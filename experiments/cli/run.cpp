@@ -5,6 +5,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/scheduler/detail/plugin_checks.hpp"
 #include "experiments/cli/commands.hpp"
 #include "experiments/cli/table.hpp"
 
@@ -61,7 +62,9 @@ std::string figures(const run_record& run, const gpu_record& gpu, std::string_vi
 gpu_outcome run_on_gpu(const invocation& call, const problem& posed, const policy_choice& chosen) {
   // Planned before the GPU is opened, so that bad input is reported as that, with or without one.
   const std::array draft{call.plan(posed.work, posed.target, chosen)};
-  static_cast<void>(predict(draft.front(), posed.target));
+  detail::check_lower_bound(chosen, draft.front().work, posed.target,
+                            predict(draft.front(), posed.target).makespan,
+                            lower_bound(posed.work, posed.target));
   const auto gpu = call.open_testbed(posed.target);
   meter instrument(*gpu, posed.target, call.given().measuring);
   instrument.refresh_cpu(draft);

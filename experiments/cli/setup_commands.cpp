@@ -7,7 +7,9 @@ namespace dovetail::experiments {
 void declare_setup(const command_list& command, settings& given) {
   command("samples", samples_command, "Write sample workloads, machines, traces and sweeps to a folder",
           "samples")
-      ->add_option("folder", given.folder, "A file that is there already stays (default samples)")
+      .replaces()
+      ->add_option("folder", given.folder,
+                   "A file there that differs stays, unless --force (default samples)")
       ->type_name("FOLDER");
   command("doctor", doctor_command, "What this installation has, what it lacks, and how to get that",
           "doctor --json");

@@ -7,6 +7,7 @@
 #include "dovetail/backend/detail/simgrid.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/scheduler/detail/execution.hpp"
+#include "dovetail/scheduler/detail/plugin_checks.hpp"
 #include "dovetail/scheduler/detail/prediction.hpp"
 #include "experiments/cli/commands.hpp"
 
@@ -40,6 +41,7 @@ void simulate_command(const invocation& call) {
   let_go_of(posed.work);  // It is as large as the plan, and the simulation needs the room.
 
   const run_record run = call.record(posed, chosen.name, detail::predict_on(clocks, planned, posed.target));
+  detail::check_lower_bound(chosen, planned.work, posed.target, run.makespan, bound);
   const std::array shown{detail::titled_timeline{"predicted", &run.commands}};
   call.save(run);
   call.save_trace(shown);
@@ -51,7 +53,7 @@ void simulate_command(const invocation& call) {
   const std::string heading =
       fmt::format("{}{} on {}", detail::printable(chosen.name), run.replay ? ", replayed," : "",
                   detail::printable(posed.target.name));
-  const detail::explanation_context context{&planned.work, &posed.target};
+  const detail::explanation_context context{&planned.work, &detail::machine_seen(planned, posed.target)};
   call.page().add_timelines(heading, std::array{detail::figure_run{shown[0], context}});
   findings.text = call.page().without(fmt::format("{}\n\n{}\n", heading, call.draw(shown)));
   add_service(findings, detail::service_of(run.commands, planned.work, terms));

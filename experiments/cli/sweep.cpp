@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 
 #include <fmt/format.h>
 
@@ -10,6 +9,7 @@
 #include "experiments/cli/progress_bar.hpp"
 #include "experiments/cli/table.hpp"
 #include "experiments/sweep/plots.hpp"
+#include "experiments/sweep/results_folder.hpp"
 
 namespace dovetail::experiments {
 namespace {
@@ -24,12 +24,11 @@ public:
         folder_(call.given().folder.value_or(
             std::filesystem::path(call.given().inputs.front()).stem().string() + "-results")),
         results_(read_journals(folder_)) {
-    call.refuse_to_overwrite(spec_.files_read);
+    check_outputs();
     for (const std::string& each : spec_.notes) call.note(each);
     for (std::size_t number = wanted_.shard; number < spec_.size();
          number += std::max<std::size_t>(wanted_.shards, 1))
       cases_.push_back(number);
-    for (const std::string& name : {name_ + ".csv", std::string("summary.csv")}) check_replaceable(name);
   }
 
   /// Gives how many it ran.
@@ -109,13 +108,9 @@ public:
       findings.text += overview(groups);
     }
     files[name_ + ".csv"] = results_csv(spec_, cases_, results_);
-    make_folder(folder_.string());
-    if (wanted_.shards == 0) remove_plots_in(folder_);
+    files_.write(files);
     detail::json_block written("[]");
-    for (const auto& [name, text] : files) {
-      write_file((folder_ / name).string(), text);
-      written.add(detail::json_quote((folder_ / name).string()));
-    }
+    for (const auto& [name, text] : files) written.add(detail::json_quote((folder_ / name).string()));
     findings.summary.add("files", written.text());
     findings.text +=
         fmt::format("\n{} has each case.", detail::printable((folder_ / (name_ + ".csv")).string()));
@@ -133,22 +128,24 @@ private:
     }
   }
 
-  void check_replaceable(const std::string& name) const {
-    const std::string path = (folder_ / name).string();
-    if (std::ranges::any_of(spec_.files_read,
-                            [&](const std::string& read) { return is_same_file(path, read); }))
-      throw input_error(fmt::format("{}: the sweep reads that file; choose another folder with -o",
-                                    detail::printable(path)));
-    std::error_code ignored;
-    if (results_.empty() && std::filesystem::exists(path, ignored) && !starts_as_ours(path))
-      throw input_error(fmt::format("{}: that file is not from a sweep; choose another folder with -o",
-                                    detail::printable(path)));
+  [[nodiscard]] std::vector<std::string> file_names() const {
+    if (wanted_.shards > 0) return {name_ + ".csv"};
+    std::vector<std::string> names = plot_names(spec_);
+    names.insert(names.begin(), {name_ + ".csv", "summary.csv"});
+    return names;
   }
 
-  static bool starts_as_ours(const std::string& path) {
-    std::string header;
-    std::getline(std::ifstream(path), header);
-    return header.starts_with("case,workload,") || header.ends_with(",mean,low_95,high_95");
+  void check_outputs() const {
+    const std::vector<std::string> paths = files_.paths();
+    for (const std::string& path : paths) {
+      if (std::ranges::any_of(spec_.files_read,
+                              [&](const std::string& read) { return is_same_file(path, read); }))
+        throw input_error(fmt::format("{}: the sweep reads that file; choose another folder with -o",
+                                      detail::printable(path)));
+    }
+    call_->refuse_to_overwrite(spec_.files_read);
+    call_->outputs().refuse_any_of(paths, "writes its results there");
+    files_.check_replaceable();
   }
 
   [[nodiscard]] std::string overview(std::span<const sweep_group> groups) const {
@@ -170,6 +167,7 @@ private:
   std::filesystem::path folder_;
   std::string name_ =
       wanted_.shards == 0 ? "results" : fmt::format("shard-{}-of-{}", wanted_.shard, wanted_.shards);
+  results_folder files_{folder_, name_, file_names(), call_->given().force};
   results_by_key results_;
   std::vector<std::size_t> cases_;
 };

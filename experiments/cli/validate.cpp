@@ -8,7 +8,6 @@
 #include "dovetail/analysis/detail/charts.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/file_io.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "experiments/cli/commands.hpp"
@@ -156,29 +155,17 @@ void add_plot(report& findings, const invocation& call, const std::vector<class_
                                       scatter_plot(points, call.world().style.width), legend));
 }
 
-/// Never replaces a file that holds something else.
-std::string save_case(const fs::path& folder, const std::string& stem, const std::string& text) {
-  for (int copy = 1;; ++copy) {
-    const std::string path =
-        (folder / (stem + (copy == 1 ? "" : fmt::format("-{}", copy)) + ".json")).string();
-    std::error_code ignored;
-    if (!fs::exists(path, ignored)) write_file(path, text);
-    if (fs::is_regular_file(path, ignored) && read_file(path).text == text) return path;
-  }
-}
-
 void add_worst_cases(report& findings, const std::vector<class_score>& scores, const fs::path& folder,
                      std::uint64_t seed) {
-  std::error_code ignored;  // Writing the first file gives the cause.
-  fs::create_directories(folder, ignored);
+  make_folder(folder.string());
   table lines({"worst cases", "policy", "predicted", "measured", "error"}, 2);
   detail::json_block rows("[]");
   for (const class_score& each : scores) {
     for (const outcome& run :
          std::span(each.outcomes).first(std::min(worst_per_class, each.outcomes.size()))) {
-      const std::string path =
-          save_case(folder, fmt::format("seed{}-{}{}", seed, plain_name(each.name), run.number),
-                    to_json(workload_of(*run.drawn, *run.run)));
+      const std::string path = save_under_free_name(
+          folder / fmt::format("seed{}-{}{}.json", seed, plain_name(each.name), run.number),
+          to_json(workload_of(*run.drawn, *run.run)));
       const double error = error_percent(run.predicted, run.measured);
       lines.add({path, run.run->policy, detail::pretty(run.predicted), detail::pretty(run.measured),
                  fmt::format("{:+.1f}%", error)});
@@ -191,23 +178,15 @@ void add_worst_cases(report& findings, const std::vector<class_score>& scores, c
       fmt::format("\n{}\nTo see why: dovetail run FILE --policy POLICY --machine MACHINE\n", lines.text());
 }
 
-void check_folder(const fs::path& folder) {
-  std::error_code ignored;
-  const bool exists = fs::exists(folder, ignored);
-  if (folder.empty() || (exists && !fs::is_directory(folder, ignored)))
-    throw input_error(fmt::format("--worst needs a folder, and {} is none", detail::quote(folder.string())));
-  detail::check_writable((exists ? folder / "case.json" : (folder / "").parent_path()).string());
-}
-
 }  // namespace
 
 void validate_command(const invocation& call) {
   const bool is_recorded = !call.given().inputs.empty();
   const fs::path folder = call.given().validating.worst_folder;
-  check_folder(folder);
+  check_folder(folder, "--worst");
   std::vector<std::string> faults;
   const validation_record record = is_recorded ? read_back(call) : measure(call, faults);
-  if (call.given().output) write_file(*call.given().output, to_json(record));
+  if (call.given().output) call.save(to_json(record));
   const std::vector<class_score> scores = score(record);
 
   report findings;

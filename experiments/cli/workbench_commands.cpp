@@ -120,6 +120,7 @@ void declare_workbench(const command_list& command, settings& given) {
               "new-policy longest-kernel");
   create->add_option("name", given.name, "Letters, digits, - and _")->required()->type_name("NAME");
   create->add_option("-o,--output", given.folder, "Write it here (default NAME)")->type_name("FOLDER");
+  create.replaces();
 
   declare_check_policy(
       command("check-policy", check_policy_command, "Hold a policy to the contract, on random workloads",

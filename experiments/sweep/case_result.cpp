@@ -10,6 +10,7 @@
 #include "dovetail/model/costs.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/scheduler/detail/plugin_checks.hpp"
 #include "dovetail/scheduler/detail/prediction.hpp"
 
 namespace dovetail::experiments {
@@ -25,8 +26,13 @@ case_result run_case(const sweep_case& one, const policy_registry& policies, boo
   const timeline run = has_noise ? detail::sample_run(planned, target, one.seed) : predict(planned, target);
   const auto violations = find_violations(run, planned.work, target, {.engine_limits = !has_noise});
   if (!violations.empty()) throw run_error(violations.front());
+  const duration bound = lower_bound(work, target);
+  // Noise may take a run below the bound, which is for the machine's usual rates.
+  const bool is_lucky = has_noise && run.makespan < bound;
+  detail::check_lower_bound(chosen, planned.work, target,
+                            is_lucky ? predict(planned, target).makespan : run.makespan, bound);
   const detail::service_figures service = detail::service_of(run, planned.work, detail::terms_of(work));
-  return {.figures = {to_us(run.makespan), to_us(lower_bound(work, target)), to_us(service.mean_latency),
+  return {.figures = {to_us(run.makespan), to_us(bound), to_us(service.mean_latency),
                       to_us(service.p99_latency), static_cast<double>(service.missed_deadlines),
                       service.tasks_per_second, static_cast<double>(service.peak_memory.count),
                       to_us(planning)}};

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/detail/keys.hpp"
+#include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 
 namespace dovetail::experiments {
@@ -54,6 +55,29 @@ std::vector<variant_name> variants_in(const detail::json_node& node, std::string
 
 void respell(variant_name& name, std::span<const std::string_view> keys) {
   for (auto& [key, value] : name.settings) key = detail::key_among(key, keys).value_or(key);
+}
+
+std::optional<double> number_in(std::string_view text) {
+  try {
+    const std::string_view unit = detail::unit_of(text);
+    if (detail::is_time_unit(unit)) return to_us(detail::parse_time(text));
+    if (detail::is_size_unit(unit)) return static_cast<double>(detail::parse_size(text).count);
+    if (detail::lower(unit).find("flop") != std::string::npos) return detail::parse_flop_rate(text);
+    return detail::parse_number(text.substr(0, text.size() - (unit == "evals" ? unit.size() : 0)), -1e18,
+                                1e18);
+  } catch (const detail::value_error&) {
+    return std::nullopt;
+  }
+}
+
+std::string meaning_of(variant_name name) {
+  for (auto& [key, value] : name.settings) {
+    const std::optional<double> number = number_in(value);
+    // A budget may be a time or a count. A seed may have more digits than a double.
+    const char* kind = detail::is_time_unit(detail::unit_of(value)) ? "us" : "";
+    value = number && key != "seed" ? fmt::format("{}{}", *number, kind) : detail::lower(value);
+  }
+  return name.spec();
 }
 
 }  // namespace dovetail::experiments

@@ -18,7 +18,6 @@ namespace {
 
 constexpr std::string_view journal_family = "dovetail-sweep-journal/";
 constexpr std::string_view journal_format = "dovetail-sweep-journal/1";
-constexpr std::string_view journal_extension = ".journal";
 constexpr std::size_t hex_digits = 16;
 
 [[noreturn]] void cannot(std::string_view action, const std::string& path, int code) {
@@ -68,8 +67,17 @@ results_by_key read_journals(const std::filesystem::path& folder) {
   return results;
 }
 
+bool holds_other_than_journal(const std::filesystem::path& file) {
+  std::string start(journal_family.size(), '\0');
+  std::ifstream bytes(file, std::ios::binary);
+  start.resize(static_cast<std::size_t>(bytes.read(start.data(), std::ssize(start)).gcount()));
+  return !journal_family.starts_with(start);
+}
+
 journal::journal(const std::filesystem::path& stem) : path_(stem.string().append(journal_extension)) {
-  file_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  file_ =
+      open(path_.c_str(),
+           O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (holds_other_than_journal(path_) ? O_TRUNC : 0), 0666);
   if (file_ < 0) cannot("write", path_, errno);
   // A line break closes any line that the last run left torn.
   append(lseek(file_, 0, SEEK_END) == 0 ? std::string(journal_format) + '\n' : "\n");

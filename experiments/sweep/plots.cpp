@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <set>
 
 #include <fmt/core.h>
@@ -10,6 +9,7 @@
 #include "dovetail/analysis/detail/charts.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
+#include "experiments/sweep/combinations.hpp"
 
 namespace dovetail::experiments {
 namespace {
@@ -25,20 +25,6 @@ struct swept_axis {
   [[nodiscard]] std::string title() const { return (is_of_policy ? "policy." : "workload.") + key; }
   friend auto operator<=>(const swept_axis&, const swept_axis&) = default;
 };
-
-/// Times count in microseconds, and sizes in bytes.
-std::optional<double> number_in(std::string_view text) {
-  try {
-    const std::string_view unit = detail::unit_of(text);
-    if (detail::is_time_unit(unit)) return to_us(detail::parse_time(text));
-    if (detail::is_size_unit(unit)) return static_cast<double>(detail::parse_size(text).count);
-    if (detail::lower(unit).find("flop") != std::string::npos) return detail::parse_flop_rate(text);
-    return detail::parse_number(text.substr(0, text.size() - (unit == "evals" ? unit.size() : 0)), -1e18,
-                                1e18);
-  } catch (const detail::value_error&) {
-    return std::nullopt;
-  }
-}
 
 std::string without_setting(variant_name name, std::string_view key) {
   std::erase_if(name.settings, [&](const auto& setting) { return setting.first == key; });
@@ -112,35 +98,40 @@ std::string plot_against(const sweep_spec& spec, const swept_axis& axis, std::sp
   return detail::line_chart(list.panels, x_title, figure_names.at(figure));
 }
 
-}  // namespace
+struct plot_file {
+  std::string name;
+  std::size_t figure = 0;
+  std::optional<swept_axis> axis;  ///< Unset for the plot of all groups.
+};
 
-void remove_plots_in(const std::filesystem::path& folder) {
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-    const std::string file = entry.path().filename().string();
-    const auto is_its_plot = [&](std::string_view figure) {
-      return file == fmt::format("{}.svg", figure) ||
-             file.starts_with(fmt::format("{}-by-policy-", figure)) ||
-             file.starts_with(fmt::format("{}-by-workload-", figure));
-    };
-    if (file.ends_with(".svg") && std::ranges::any_of(figure_names, is_its_plot))
-      std::filesystem::remove(entry.path(), ignored);
-  }
-}
-
-std::map<std::string, std::string> plots_of(const sweep_spec& spec, std::span<const sweep_group> groups) {
-  std::map<std::string, std::string> plots;
+std::vector<plot_file> plot_files(const sweep_spec& spec) {
+  std::vector<plot_file> files;
   const std::set<swept_axis> axes = axes_of(spec);
   for (std::size_t figure = 0; figure < figures_shown(spec); ++figure) {
     const std::string_view name = figure_names.at(figure);
     if (name == "lower_bound_us") continue;
-    plots[fmt::format("{}.svg", name)] = plot_of_all(spec, groups, figure);
+    files.push_back({fmt::format("{}.svg", name), figure});
     for (const swept_axis& axis : axes) {
       std::string title = axis.title();  // A plug-in names its own parameters.
       std::ranges::replace_if(title, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
-      plots[fmt::format("{}-by-{}.svg", name, title)] = plot_against(spec, axis, groups, figure);
+      files.push_back({fmt::format("{}-by-{}.svg", name, title), figure, axis});
     }
   }
+  return files;
+}
+
+}  // namespace
+
+std::vector<std::string> plot_names(const sweep_spec& spec) {
+  std::vector<std::string> names;
+  std::ranges::transform(plot_files(spec), std::back_inserter(names), &plot_file::name);
+  return names;
+}
+
+std::map<std::string, std::string> plots_of(const sweep_spec& spec, std::span<const sweep_group> groups) {
+  std::map<std::string, std::string> plots;
+  for (const auto& [name, figure, axis] : plot_files(spec))
+    plots[name] = axis ? plot_against(spec, *axis, groups, figure) : plot_of_all(spec, groups, figure);
   return plots;
 }
 

@@ -13,7 +13,7 @@ namespace dovetail::experiments {
 [[nodiscard]] std::map<std::string, std::string> plots_of(const sweep_spec& spec,
                                                           std::span<const sweep_group> groups);
 
-/// Those of an earlier spec, which would pass for current ones.
-void remove_plots_in(const std::filesystem::path& folder);
+/// The names that `plots_of` will give.
+[[nodiscard]] std::vector<std::string> plot_names(const sweep_spec& spec);
 
 }  // namespace dovetail::experiments

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
-#include <set>
 #include <sstream>
 
 #include <fmt/format.h>
 
 #include "dovetail/model/costs.hpp"
+#include "dovetail/model/detail/file_io.hpp"
 #include "dovetail/model/detail/json_document.hpp"
 #include "dovetail/scheduler/detail/specs.hpp"
 #include "experiments/digest.hpp"
@@ -87,6 +87,7 @@ public:
       add_machine(root, std::string(default_machine));
     }
     for (const json_node& each : one_or_more(root.at("workloads"))) add_workloads(each);
+    if (!machines) note_unused_machines();
     for (const json_node& each : one_or_more(root.at("policies"))) {
       for (const std::string& spec : specs_in(each, "policy", policies_->all())) add_policy(each, spec);
     }
@@ -97,9 +98,26 @@ private:
   [[nodiscard]] std::string beside_spec(const std::string& path) const { return (folder_ / path).string(); }
 
   /// The same case twice would narrow its interval for nothing.
-  void claim(const json_node& node, std::string_view noun, const std::string& name) {
-    if (!taken_.emplace(noun, name).second)
-      node.fail(fmt::format("{} {} is given twice", noun, detail::quote(name)));
+  void claim(const json_node& node, std::string_view noun, const std::string& name,
+             const std::string& meaning) {
+    const auto [first, is_new] = taken_.try_emplace({noun, meaning}, name);
+    if (is_new) return;
+    node.fail(fmt::format("{} {} is given twice{}", noun, detail::quote(name),
+                          first->second == name ? "" : ", first as " + detail::quote(first->second)));
+  }
+
+  [[nodiscard]] std::string file_meant_by(const std::string& path) const {
+    return detail::destination_of(beside_spec(path)).string();
+  }
+
+  /// `simulate` would take a workload's own machine, so the two would differ with no reason given.
+  void note_unused_machines() {
+    for (const swept_workload& each : spec_.workloads) {
+      if (each.source.machine_json().empty()) continue;
+      spec_.notes.push_back(
+          fmt::format(R"({} runs on {}, not on its own machine; for that, name it in "machines" too)",
+                      detail::printable(each.name.base), default_machine));
+    }
   }
 
   void read_seeds(const json_node& node) {
@@ -113,14 +131,15 @@ private:
     for (const json_node& each : one_or_more(node)) {
       spec_.seeds.push_back(
           static_cast<std::uint64_t>(each.as(detail::parse_integer, 0, std::int64_t{1} << 53)));
-      claim(each, "seed", std::to_string(spec_.seeds.back()));
+      const std::string seed = std::to_string(spec_.seeds.back());
+      claim(each, "seed", seed, seed);
     }
   }
 
   void add_machine(const json_node& node, std::string name) {
     if (std::string shipped = detail::lower(detail::trim(name)); shipped_machines().contains(shipped))
       name = std::move(shipped);
-    claim(node, "machine", name);
+    claim(node, "machine", name, shipped_machines().contains(name) ? name : file_meant_by(name));
     machine target = with_place(node, [&] {
       return load_machine(shipped_machines().contains(name) ? name : beside_spec(name), shipped_machines(),
                           &spec_.files_read);
@@ -158,12 +177,12 @@ private:
     });
     name.base.insert(0, generator_prefix);
     name.digest = digest_of(name.spec());
-    claim(node, "workload", name.spec());
+    claim(node, "workload", name.spec(), meaning_of(name));
     spec_.workloads.push_back({name, workload_source(name.spec(), {}, spec_.notes)});
   }
 
   void add_file(const json_node& node, variant_name name) {
-    claim(node, "workload", name.spec());
+    claim(node, "workload", name.spec(), meaning_of({file_meant_by(name.base), name.settings}));
     with_place(node, [&] {
       given_rates rates;
       for (const auto& [key, value] : name.settings)
@@ -185,7 +204,8 @@ private:
       }
       return variant_from(detail::settle(spec, "policy", parameters).name);
     });
-    claim(node, "policy", name.spec());
+    // A plug-in may read a value as text, in which 1.1 and 1.10 differ.
+    claim(node, "policy", name.spec(), plugins_->contains(name.base) ? name.spec() : meaning_of(name));
     // Only its factory knows which values are good, and that may crash as well as any of its code.
     const isolated_result trial = run_isolated(spec_.timeout, [&] {
       try {
@@ -208,7 +228,7 @@ private:
   std::filesystem::path folder_;
   const policy_registry* policies_;
   const plugin_files* plugins_;
-  std::set<std::pair<std::string_view, std::string>> taken_;
+  std::map<std::pair<std::string_view, std::string>, std::string> taken_;  // Names, by noun and meaning.
   sweep_spec spec_;
 };
 

@@ -9,6 +9,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/scheduler/detail/pieces.hpp"
+#include "dovetail/scheduler/detail/plugin_checks.hpp"
 #include "dovetail/scheduler/detail/prediction.hpp"
 
 namespace dovetail::experiments {
@@ -126,6 +127,8 @@ std::optional<breach> find_breach(const workload& given, const machine& target, 
     } catch (const input_error& error) {
       if (!overruns_memory(work, target, chosen)) throw;
       return breach{"keeps its plan within memory", error.what()};
+    } catch (const detail::plugin_exception& error) {
+      return breach{"throws nothing but input_error", error.what()};
     } catch (const run_error& error) {
       return breach{std::string(rule), error.what()};
     } catch (const std::exception& error) {

@@ -8,6 +8,7 @@
 #include "dovetail/model/costs.hpp"
 #include "dovetail/model/detail/dice.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/scheduler/detail/plugin_checks.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 #include "experiments/workbench/shrink.hpp"
 
@@ -124,8 +125,12 @@ workload worst_workload_for(const policy_choice& loser, const policy_choice& win
   const auto ratio_on = [&](const workload& given) {
     try {
       const workload work = resolve(given, target);
+      const duration bound = lower_bound(work, target);
       const auto makespan_us = [&](const policy_choice& chosen) {
-        return to_us(predict(make_schedule(work, target, chosen), target).makespan);
+        const schedule planned = make_schedule(work, target, chosen);
+        const duration makespan = predict(planned, target).makespan;
+        detail::check_lower_bound(chosen, planned.work, target, makespan, bound);
+        return to_us(makespan);
       };
       return makespan_us(loser) / makespan_us(winner);
     } catch (const input_error& error) {

@@ -5,7 +5,6 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
-#include <cstring>
 #include <list>
 #include <system_error>
 #include <utility>
@@ -21,6 +20,7 @@
 #include <unistd.h>
 
 #include "dovetail/model/detail/quantity.hpp"
+#include "experiments/workbench/child_report.hpp"
 
 namespace dovetail::experiments {
 namespace {
@@ -60,7 +60,10 @@ public:
     const pid_t parent = getpid();
     id_ = fork();
     const int cause = errno;
-    if (id_ == 0) answer_and_exit(ends[1], parent, work);
+    if (id_ == 0) {
+      report_.attach();
+      answer_and_exit(ends[1], parent, work);
+    }
     close(ends[1]);
     pipe_ = ends[0];
     if (id_ > 0) return;
@@ -98,9 +101,7 @@ public:
     const int status = reap();
     if (said_.ends_with(end_of_answer)) return {returned, said_.substr(0, said_.size() - 1), took};
     if (is_late) return {hung, fmt::format("it did not end within {}", detail::pretty(timeout)), took};
-    if (WIFEXITED(status))
-      return {crashed, fmt::format("it ended the program, with status {}", WEXITSTATUS(status)), took};
-    return {crashed, fmt::format("it crashed: {}", sigdescr_np(WTERMSIG(status))), took};
+    return {crashed, report_.ending(status), took, report_.blame()};
   }
 
 private:
@@ -115,6 +116,7 @@ private:
   }
 
   std::size_t index_;
+  child_report report_;
   steady::time_point seen_at_ = steady::now();
   duration age_{};
   pid_t id_ = 0;

@@ -17,6 +17,7 @@ struct isolated_result {
   ending how = ending::returned;
   std::string text;  ///< What it returned, or else what became of it.
   duration took{};
+  std::string blame;  ///< After a crash, as `child_report::blame` gives it.
 };
 
 struct isolation_limits {

@@ -126,7 +126,8 @@ TEST(exit_status, is_2_for_bad_input_with_one_message_and_no_file_touched) {
   const std::string top = folder.write("top.json", R"({"base": "base.json"})");
   const std::string huge = folder.write("huge.json", R"({"tasks": [{"h2d": "1 TB"}]})");
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
-      {{"simulate", huge, "-o", kept}, "huge.json:1: task \"task1\": it needs 931.3 GiB of device memory"},
+      {{"simulate", huge, "-o", kept, "--force"},
+       "huge.json:1: task \"task1\": it needs 931.3 GiB of device memory"},
       {{"run", huge}, "device memory"},
       {{"rank", huge, "--gpu"}, "device memory"},
       {{"simulate", "nowhere.json"}, "nowhere.json: cannot read: No such file"},

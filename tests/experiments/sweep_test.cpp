@@ -119,6 +119,52 @@ TEST_F(a_sweep, replaces_its_own_old_files_and_no_others) {
   EXPECT_EQ(text_of("results.csv"), "mine");
 }
 
+TEST_F(a_sweep, keeps_edited_results_and_copies_of_its_plots) {
+  constexpr std::string_view other = R"({"workloads": "t.csv", "policies": "serial"})";
+  sweep(usual, "out");
+  const std::string copy =
+      folder.write("out/makespan_us-by-policy-final.svg", text_of("out/makespan_us.svg"));
+  const std::string stale = folder.write("out/makespan_us-by-policy-streams.svg", "<svg>retouched</svg>");
+  for (const std::string name : {"out/results.csv", "out/summary.csv", "out/makespan_us.svg"}) {
+    const std::string edited = text_of(name) + "my notes\n";
+    static_cast<void>(folder.write(name, edited));
+    EXPECT_THAT(sweep(other, "out").err, HasSubstr("was edited"));
+    EXPECT_EQ(text_of(name), edited);
+    EXPECT_EQ(sweep(other, "out", {"--force"}).status, 0);
+  }
+  EXPECT_TRUE(std::filesystem::exists(copy));
+  EXPECT_TRUE(std::filesystem::exists(stale));
+  EXPECT_THAT(sweep(other, "out", {"--report", folder.path("out/summary.csv"), "--force"}).err,
+              HasSubstr("writes its results there"));
+
+  std::filesystem::remove(folder.path("out/results.checksums"));
+  EXPECT_EQ(sweep(other, "out").status, 0);
+  static_cast<void>(folder.write("out/results.journal", "Dear diary"));
+  EXPECT_THAT(sweep(other, "out").err, HasSubstr("not from a sweep"));
+}
+
+TEST_F(a_sweep, takes_two_spellings_of_one_value_as_one) {
+  for (const char* spec :
+       {R"({"workloads": "t.csv", "policies": {"policy": "in-order", "streams": [2, 2.0]}})",
+        R"({"workloads": "t.csv", "policies": ["auto:budget=1ms", "auto:budget=1000 us"]})",
+        R"({"workloads": "t.csv", "policies": ["reorder", "reorder:method=NEH"]})",
+        R"({"workloads": ["t.csv", "./t.csv"], "policies": "serial"})",
+        R"({"workloads": {"generate": "mix", "tasks": ["10", "1e1"]}, "policies": "serial"})"})
+    EXPECT_THAT(sweep(spec, "out").err, HasSubstr("is given twice, first as")) << spec;
+  EXPECT_EQ(
+      sweep(R"({"workloads": "t.csv", "policies": ["auto:budget=9us", "auto:budget=9evals"]})", "out").status,
+      0);
+}
+
+TEST_F(a_sweep, says_how_to_get_a_workloads_own_machine) {
+  static_cast<void>(
+      folder.write("w.json", R"({"machine": {"base": "ideal"}, "tasks": [{"kernel": "7 ms"}]})"));
+  EXPECT_THAT(sweep(R"({"workloads": "w.json", "policies": "serial"})", "out").err,
+              HasSubstr("not on its own machine"));
+  EXPECT_EQ(sweep(R"({"workloads": "w.json", "machines": "w.json", "policies": "serial"})", "out").err, "");
+  EXPECT_THAT(text_of("out/results.csv"), HasSubstr(",ok,7000,"));
+}
+
 TEST_F(a_sweep, tries_a_hung_case_again_only_with_more_time) {
   const auto with_timeout = [&](const std::string& time) {
     return sweep(R"({"workloads": "t.csv", "policies": "faulty:fault=hang", "timeout": ")" + time + "\"}",

@@ -107,6 +107,21 @@ TEST(a_faulty_policy, is_named_by_rank_and_duel_and_takes_neither_down) {
               HasSubstr("keeps its plan within memory"));
 }
 
+TEST(a_faulty_policy, still_gives_one_json_object) {
+  const outcome result = dovetail({"simulate", four_jobs, "--policy", "faulty:fault=throw", "--json"}, no_gpu,
+                                  with_faulty_policy());
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.json()["error"].get<std::string>(), HasSubstr("oops"));
+}
+
+TEST(check_policy_command, keeps_a_saved_failure_that_was_edited) {
+  const scratch_folder folder;
+  const std::string first = check_faulty(folder, "fault=stall").json()["failure"]["workload"];
+  write_file(first, "my notes");
+  EXPECT_NE(check_faulty(folder, "fault=stall").json()["failure"]["workload"], first);
+  EXPECT_EQ(read_file(first).text, "my notes");
+}
+
 TEST(new_policy_command, refuses_a_bad_name_and_replaces_nothing) {
   const scratch_folder folder;
   for (const char* name : {"reorder", "a b", "../up", "x\")"})

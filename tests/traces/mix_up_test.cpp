@@ -26,11 +26,11 @@ TEST(a_profilers_trace, is_no_saved_run_but_can_become_one) {
     EXPECT_THAT(dovetail({command, pageable_loop}).err, HasSubstr("not a saved run; `dovetail inspect"));
 }
 
-TEST(an_exported_trace, may_be_replaced_and_is_not_read_back) {
+TEST(an_exported_trace, may_be_replaced_by_force_and_is_not_read_back) {
   const scratch_folder folder;
   const std::string path = folder.path("perfetto.json");
   ASSERT_EQ(dovetail({"inspect", pageable_loop, "--trace", path}).status, 0);
-  ASSERT_EQ(dovetail({"simulate", four_jobs, "--trace", path}).status, 0);
+  ASSERT_EQ(dovetail({"simulate", four_jobs, "--trace", path, "--force"}).status, 0);
   for (const char* command : {"inspect", "whatif", "rank", "explain"}) {
     const outcome result = dovetail({command, path});
     EXPECT_EQ(result.status, 2);

@@ -1,5 +1,4 @@
 #include <filesystem>
-#include <fstream>
 
 #include <fmt/core.h>
 
@@ -9,17 +8,6 @@
 #include "experiments/cli/setup/this_build.hpp"
 
 namespace dovetail::experiments {
-namespace {
-
-bool holds_exactly(const std::filesystem::path& file, std::string_view bytes) {
-  std::error_code error;
-  if (std::filesystem::file_size(file, error) != bytes.size()) return false;
-  std::string content(bytes.size(), '\0');
-  std::ifstream(file, std::ios::binary).read(content.data(), std::ssize(content));
-  return content == bytes;
-}
-
-}  // namespace
 
 void samples_command(const invocation& call) {
   const std::filesystem::path folder = call.given().folder.value_or("samples");
@@ -29,13 +17,14 @@ void samples_command(const invocation& call) {
   for (const auto& [path, bytes] : sample_files()) {
     const std::filesystem::path file = folder / path;
     files.add(detail::json_quote(file.string()));
-    std::error_code ignored;
-    if (!std::filesystem::exists(std::filesystem::symlink_status(file, ignored))) {
+    if (call.given().force || is_free_for(file, bytes)) {
+      std::error_code is_missing;
+      if (!call.given().force && std::filesystem::file_size(file, is_missing) == bytes.size()) continue;
       make_folder(file.parent_path().string());
       write_file(file.string(), bytes);
-    } else if (!holds_exactly(file, bytes)) {
-      call.note(
-          fmt::format("{} differs from the sample, and stays as it is", detail::printable(file.string())));
+    } else {
+      call.note(fmt::format("{} differs from the sample, and stays as it is unless you add --force",
+                            detail::printable(file.string())));
       kept.add(detail::json_quote(file.string()));
     }
   }
