@@ -92,6 +92,16 @@ public:
     return faults;
   }
 
+  /// Such as `policy "mine": it crashed`. There must be a case that failed, crashed or hung.
+  [[nodiscard]] std::string first_fault() const {
+    const auto result_of = [&](std::size_t number) -> const case_result& {
+      return results_.at(spec_.key_of(number));
+    };
+    const std::size_t number = *std::ranges::find_if(cases_, &case_result::is_fault, result_of);
+    return fmt::format("policy {}: {}", detail::quote(spec_[number].policy->spec()),
+                       detail::printable(result_of(number).message));
+  }
+
   [[nodiscard]] bool has_any_figures() const {
     return cases_.empty() || std::ranges::any_of(cases_, [&](std::size_t number) {
              return results_.at(spec_.key_of(number)).status == case_status::ok;
@@ -181,7 +191,9 @@ void sweep_command(const invocation& call) {
   sweep.write_files(findings);
   call.print(findings.summary, findings.text);
   if (faults > 0)
-    throw run_error(fmt::format("{} of the cases failed, crashed or hung; --retry runs them again", faults));
+    throw run_error(
+        fmt::format("{} of the cases failed, crashed or hung, the first under {}; --retry runs them again",
+                    faults, sweep.first_fault()));
   if (call.given().sweeping.shards == 0 && !sweep.has_any_figures())
     throw run_error("every case was refused");
 }

@@ -6,7 +6,7 @@ export FAULT='' FAULT_IN=''
 with=(--plugin "$plugin" --json)
 echo "{\"workloads\": \"$jobs\", \"policies\": [\"unruly\", \"serial\"]}" >spec.json
 
-# each_command STATUS PATTERN: the pattern is for the messages, or for the results of a sweep.
+# each_command STATUS PATTERN: the pattern is for standard error.
 each_command() {
   local words
   for words in "simulate $jobs --policy unruly" 'duel unruly serial --tries 10' "rank $jobs"; do
@@ -20,6 +20,7 @@ each_command() {
   rm -rf results
   expect "$1" sweep spec.json -o results "${with[@]}"
   one_object
+  says err "$2"
 }
 
 FAULT=print

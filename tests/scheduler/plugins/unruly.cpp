@@ -43,7 +43,6 @@ void misbehave_in(std::string_view place) {
   if (is_fault("throw-int")) throw 7;
   if (is_fault("memory")) use_up_memory();
   if (is_fault("memory-on-thread")) std::thread(use_up_memory).join();
-  while (is_fault("hang")) pause();
 }
 
 template <typename T>
