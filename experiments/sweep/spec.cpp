@@ -97,13 +97,16 @@ public:
 private:
   [[nodiscard]] std::string beside_spec(const std::string& path) const { return (folder_ / path).string(); }
 
-  /// The same case twice would narrow its interval for nothing.
-  void claim(const json_node& node, std::string_view noun, const std::string& name,
+  /// The same case twice would narrow its interval for nothing. False if this is only another spelling of an
+  /// earlier value, such as 2.0 of 2.
+  bool claim(const json_node& node, std::string_view noun, const std::string& name,
              const std::string& meaning) {
     const auto [first, is_new] = taken_.try_emplace({noun, meaning}, name);
-    if (is_new) return;
-    node.fail(fmt::format("{} {} is given twice{}", noun, detail::quote(name),
-                          first->second == name ? "" : ", first as " + detail::quote(first->second)));
+    if (is_new) return true;
+    if (first->second == name) node.fail(fmt::format("{} {} is given twice", noun, detail::quote(name)));
+    spec_.notes.push_back(fmt::format("{} {} is the same as {}, so it runs once", noun, detail::quote(name),
+                                      detail::quote(first->second)));
+    return false;
   }
 
   [[nodiscard]] std::string file_meant_by(const std::string& path) const {
@@ -139,7 +142,7 @@ private:
   void add_machine(const json_node& node, std::string name) {
     if (std::string shipped = detail::lower(detail::trim(name)); shipped_machines().contains(shipped))
       name = std::move(shipped);
-    claim(node, "machine", name, shipped_machines().contains(name) ? name : file_meant_by(name));
+    if (!claim(node, "machine", name, shipped_machines().contains(name) ? name : file_meant_by(name))) return;
     machine target = with_place(node, [&] {
       return load_machine(shipped_machines().contains(name) ? name : beside_spec(name), shipped_machines(),
                           &spec_.files_read);
@@ -177,12 +180,12 @@ private:
     });
     name.base.insert(0, generator_prefix);
     name.digest = digest_of(name.spec());
-    claim(node, "workload", name.spec(), meaning_of(name));
+    if (!claim(node, "workload", name.spec(), meaning_of(name))) return;
     spec_.workloads.push_back({name, workload_source(name.spec(), {}, spec_.notes)});
   }
 
   void add_file(const json_node& node, variant_name name) {
-    claim(node, "workload", name.spec(), meaning_of({file_meant_by(name.base), name.settings}));
+    if (!claim(node, "workload", name.spec(), meaning_of({file_meant_by(name.base), name.settings}))) return;
     with_place(node, [&] {
       given_rates rates;
       for (const auto& [key, value] : name.settings)
@@ -205,7 +208,8 @@ private:
       return variant_from(detail::settle(spec, "policy", parameters).name);
     });
     // A plug-in may read a value as text, in which 1.1 and 1.10 differ.
-    claim(node, "policy", name.spec(), plugins_->contains(name.base) ? name.spec() : meaning_of(name));
+    if (!claim(node, "policy", name.spec(), plugins_->contains(name.base) ? name.spec() : meaning_of(name)))
+      return;
     // Only its factory knows which values are good, and that may crash as well as any of its code.
     const isolated_result trial = run_isolated(spec_.timeout, [&] {
       try {

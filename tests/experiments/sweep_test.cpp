@@ -150,7 +150,7 @@ TEST_F(a_sweep, takes_two_spellings_of_one_value_as_one) {
         R"({"workloads": "t.csv", "policies": ["reorder", "reorder:method=NEH"]})",
         R"({"workloads": ["t.csv", "./t.csv"], "policies": "serial"})",
         R"({"workloads": {"generate": "mix", "tasks": ["10", "1e1"]}, "policies": "serial"})"})
-    EXPECT_THAT(sweep(spec, "out").err, HasSubstr("is given twice, first as")) << spec;
+    EXPECT_EQ(sweep(spec, "out").json()["cases"], 1) << spec;
   EXPECT_EQ(
       sweep(R"({"workloads": "t.csv", "policies": ["auto:budget=9us", "auto:budget=9evals"]})", "out").status,
       0);
