@@ -72,7 +72,7 @@ endfunction()
 dovetail_example(policy examples/policy.cpp dovetail::scheduler)
 dovetail_benchmark(dovetail-bench-simulator benchmarks/simulator/main.cpp
   benchmarks/simulator/bare_loop.cpp benchmarks/simulator/flow_shop_optimum.cpp benchmarks/simulator/scale.cpp
-  benchmarks/simulator/search.cpp benchmarks/simulator/speed.cpp)
+  benchmarks/simulator/command_growth.cpp benchmarks/simulator/search.cpp benchmarks/simulator/speed.cpp)
 add_dependencies(dovetail-bench-simulator dovetail)
 
 if(DOVETAIL_HAS_CUDA)

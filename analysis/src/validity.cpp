@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <queue>
 #include <utility>
 
 #include <fmt/core.h>
@@ -30,6 +31,7 @@ public:
       : run_(&run),
         work_(&planned),
         machine_(&target),
+        engine_of_(target),
         rules_(rules),
         number_(planned),
         entry_of_(number_.size()) {}
@@ -80,7 +82,7 @@ private:
 
   void check_command(const timeline_entry& entry) {
     const command& what = command_of(entry.ref);
-    if (entry.kind != what.kind || entry.engine != engine_for(*machine_, what.kind))
+    if (entry.kind != what.kind || entry.engine != engine_of_(what.kind))
       report(entry.ref, "ran on the wrong engine");
     if (entry.end < entry.start) report(entry.ref, "ended before it started");
     if (entry.start + rules_.tolerance < entry.issued) report(entry.ref, "started before it was issued");
@@ -117,18 +119,19 @@ private:
     }
   }
 
-  void check_capacity(const std::vector<holding>& holdings, std::uint64_t capacity, std::string_view fault) {
-    std::vector<std::tuple<duration, bool, const holding*>> changes;
+  void check_capacity(std::vector<holding> holdings, std::uint64_t capacity, std::string_view fault) {
+    if (!std::ranges::is_sorted(holdings, {}, &holding::from))
+      std::ranges::stable_sort(holdings, {}, &holding::from);
+    using release = std::pair<duration, std::uint64_t>;
+    std::priority_queue<release, std::vector<release>, std::greater<>> releases;
+    std::uint64_t held = 0;
     for (const holding& each : holdings) {
       if (each.until - rules_.tolerance <= each.from) continue;
-      changes.emplace_back(each.from, true, &each);
-      changes.emplace_back(each.until - rules_.tolerance, false, &each);
-    }
-    std::ranges::sort(changes);
-    std::uint64_t held = 0;
-    for (const auto& [when, takes, each] : changes) {
-      held = takes ? held + each->amount : held - each->amount;
-      if (takes && held > capacity) report(each->holder->ref, fault);
+      for (; !releases.empty() && releases.top().first <= each.from; releases.pop())
+        held -= releases.top().second;
+      releases.emplace(each.until - rules_.tolerance, each.amount);
+      held += each.amount;
+      if (held > capacity) report(each.holder->ref, fault);
     }
   }
 
@@ -149,7 +152,7 @@ private:
           holdings.push_back({entry.start, entry.end, static_cast<std::uint64_t>(parts_held(entry)), &entry});
       }
       const engine& unit = machine_->engines[id];
-      check_capacity(holdings, static_cast<std::uint64_t>(detail::capacity_of(unit, *machine_)),
+      check_capacity(std::move(holdings), static_cast<std::uint64_t>(detail::capacity_of(unit, *machine_)),
                      fmt::format("started while engine {} was full", detail::quote(unit.name)));
     }
   }
@@ -163,12 +166,13 @@ private:
         held = {entry.issued, entry.end, memory_of(work_->tasks[entry.ref.task]).count, &entry};
       held.until = std::max(held.until, entry.end);
     }
-    check_capacity(holdings, machine_->memory->count, "was issued while device memory was full");
+    check_capacity(std::move(holdings), machine_->memory->count, "was issued while device memory was full");
   }
 
   const timeline* run_;
   const workload* work_;
   const machine* machine_;
+  detail::engine_table engine_of_;
   validity_rules rules_;
   detail::command_numbers number_;
   std::vector<const timeline_entry*> entry_of_;

@@ -44,7 +44,8 @@ std::optional<double> scale_of(std::span<const unit> units, std::string_view nam
   std::string word = lower(name);
   if (word.ends_with("secs") || word.ends_with("seconds") || word.ends_with("tes"))
     word.pop_back();  // A unit that is spelt out may be plural.
-  const auto found = std::ranges::find(units, word, &unit::name);
+  const auto found = std::ranges::find_if(
+      units, [&](const unit& each) { return word.starts_with(each.name.front()) && each.name == word; });
   return found == units.end() ? std::nullopt : std::optional(found->scale);
 }
 

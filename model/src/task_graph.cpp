@@ -60,6 +60,17 @@ private:
   std::vector<std::size_t> path_;
 };
 
+/// Whether each task waits only for those before it, as in most workloads.
+bool waits_only_for_earlier(const workload& work) {
+  for (task_id id = 0; id < work.tasks.size(); ++id) {
+    const task& each = work.tasks[id];
+    if (std::ranges::any_of(each.after, [&](task_id other) { return other >= id; }) ||
+        std::ranges::any_of(each.waits, [&](const event_wait& wait) { return wait.on.task >= id; }))
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 command_numbers::command_numbers(const workload& work) : first_{0} {
@@ -71,16 +82,18 @@ std::vector<command_ref> topological_order(const workload& work) {
   const command_numbers number(work);
   std::vector<command_ref> refs;
   refs.reserve(number.size());
-  edge_list edges;
   for (task_id id = 0; id < work.tasks.size(); ++id) {
-    for (std::uint32_t index = 0; index < work.tasks[id].commands.size(); ++index) {
-      const std::size_t waiter = refs.size();
+    for (std::uint32_t index = 0; index < work.tasks[id].commands.size(); ++index)
       refs.push_back({id, index});
-      if (index > 0) edges.emplace_back(waiter, waiter - 1);  // A chain is issued in its order.
-      for_each_predecessor(work, {id, index}, [&](command_ref input) {
-        if (input.task != id || input.index >= index) edges.emplace_back(waiter, number(input));
-      });
-    }
+  }
+  if (waits_only_for_earlier(work)) return refs;
+
+  edge_list edges;
+  for (const command_ref ref : refs) {
+    if (ref.index > 0) edges.emplace_back(number(ref), number(ref) - 1);  // A chain is issued in its order.
+    for_each_predecessor(work, ref, [&](command_ref input) {
+      if (input.task != ref.task || input.index >= ref.index) edges.emplace_back(number(ref), number(input));
+    });
   }
   std::vector<command_ref> order;
   order.reserve(refs.size());
@@ -109,6 +122,7 @@ std::vector<duration> times_known(const workload& work) {
     for (const task_id earlier : work.tasks[id].after) edges.emplace_back(earlier, id);
     for (const event_wait& wait : work.tasks[id].waits) edges.emplace_back(wait.on.task, id);
   }
+  if (edges.empty()) return known;
   const graph waiters = graph_of(edges, known.size());
 
   // The latest arrival spreads first, so that no task is raised twice.

@@ -32,6 +32,7 @@ int main(int argc, char** argv) try {
   };
   add("speed", "The native engine against SimGrid and a bare loop", benchmark_speed, 10'000, 51);
   add("scale", "Peak memory and time of `dovetail simulate`", benchmark_scale, 1'000'000, 3);
+  add("shapes", "How those grow on awkward workloads, under every policy", benchmark_shapes, 20'000, 3);
   const auto add_seeded = [&](const std::string& name, const std::string& summary, auto benchmark,
                               std::size_t usual) {
     CLI::App* part = app.add_subcommand(name, summary);

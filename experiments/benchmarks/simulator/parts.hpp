@@ -19,6 +19,9 @@ void benchmark_speed(std::size_t tasks, std::size_t repeats);
 /// Peak memory and time of `dovetail simulate`, for this many tasks and for a tenth of them.
 void benchmark_scale(std::size_t tasks, std::size_t repeats);
 
+/// The same under every policy, for workloads that are apt to make it grow faster than their tasks.
+void benchmark_shapes(std::size_t tasks, std::size_t repeats);
+
 /// `auto` against the optimum, on so many random flow shops of each size.
 void benchmark_flow_shops(std::size_t count, std::uint64_t seed);
 

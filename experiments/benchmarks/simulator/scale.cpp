@@ -1,15 +1,9 @@
-#include <algorithm>
-#include <filesystem>
+#include <array>
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include "dovetail/analysis/detail/statistics.hpp"
-#include "dovetail/model/errors.hpp"
+#include "dovetail/scheduler/registry.hpp"
+#include "experiments/benchmarks/simulator/command_growth.hpp"
 #include "experiments/benchmarks/simulator/parts.hpp"
 #include "experiments/cli/table.hpp"
 #include "experiments/shipped.hpp"
@@ -17,77 +11,55 @@
 namespace dovetail::experiments {
 namespace {
 
-namespace fs = std::filesystem;
-
-class scratch_file {
-public:
-  scratch_file(std::string_view name, const std::string& text)
-      : path_(fs::temp_directory_path() / fmt::format("dovetail-{}-{}", getpid(), name)) {
-    write_file(path(), text);
-  }
-  scratch_file(const scratch_file&) = delete;
-  scratch_file& operator=(const scratch_file&) = delete;
-  ~scratch_file() {
-    std::error_code ignored;
-    fs::remove(path_, ignored);
-  }
-
-  [[nodiscard]] std::string path() const { return path_.string(); }
-
-private:
-  fs::path path_;
+/// A kind of workload in which a plain implementation would compare each task with all others.
+struct workload_shape {
+  std::string_view name;
+  std::string (*keys_of)(std::size_t task);
+  bool is_reversed = false;  ///< Each task stands before those that it waits for.
 };
 
-struct usage {
-  double seconds = 0;  ///< Of CPU time, the system's included.
-  double peak_mebibytes = 0;
-};
-
-/// Runs the `dovetail` that stands beside this program.
-usage run_dovetail(std::vector<std::string> words) {
-  words.insert(words.begin(), fs::read_symlink("/proc/self/exe").replace_filename("dovetail").string());
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-
-  posix_spawn_file_actions_t quiet;
-  posix_spawn_file_actions_init(&quiet);
-  posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, arguments.front(), &quiet, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&quiet);
-  int status = 0;
-  rusage used{};
-  if (error != 0 || wait4(child, &status, 0, &used) != child || status != 0)
-    throw run_error(fmt::format("`{}` failed", fmt::join(words, " ")));
-
-  const auto seconds = [](timeval time) {
-    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
-  };
-  return {seconds(used.ru_utime) + seconds(used.ru_stime), static_cast<double>(used.ru_maxrss) / 1024};
+/// Only a few of these fit into a GPU's memory together, and each waits in mid-chain for the one before.
+std::string event_chain(std::size_t task) {
+  return fmt::format(
+      R"("memory": "10 GB", "commands": [{{"h2d": "1 MiB"}}, {{"kernel": "10 us", "id": "e{}", "after": [{}]}}])",
+      task, task > 0 ? fmt::format(R"("e{}")", task - 1) : "");
 }
 
-std::vector<std::string> compare_sizes(const scratch_file& tenth, const scratch_file& whole,
-                                       const std::string& target, const std::string& policy,
-                                       std::size_t repeats) {
-  const auto simulate = [&](const scratch_file& file) {
-    return run_dovetail({"simulate", file.path(), "--json", "--machine", target, "--policy", policy});
-  };
-  std::vector<double> small;
-  std::vector<double> large;
-  double peak = 0;
-  while (large.size() < repeats) {
-    small.push_back(simulate(tenth).seconds);
-    const usage used = simulate(whole);
-    large.push_back(used.seconds);
-    peak = std::max(peak, used.peak_mebibytes);
+std::string default_among_streams(std::size_t task) {
+  return fmt::format(R"("stream": {}, "kernel": "100 us")",
+                     task % 2 == 0 ? R"("default")" : fmt::to_string(task % max_stream));
+}
+
+std::string device_sync(std::size_t task) {
+  return fmt::format(R"("stream": {}, "commands": [{{"kernel": "10 us"}}, {{"sync": "device"}}])",
+                     task % max_stream);
+}
+
+std::string mergeable_chain(std::size_t task) {
+  return fmt::format(R"("kernel": "5 us", "share": 0.01, "mergeable": true, "after": [{}])",
+                     task > 1 ? fmt::format(R"("t{}")", task - 2) : "");
+}
+
+std::string arriving_in_pairs(std::size_t task) {
+  return fmt::format(
+      R"("arrival": "{} us", "h2d": "{} MiB", "kernel": "{} us", "d2h": "{} MiB", "divisible": true)",
+      task / 2 * 20, 1 + task % 7, 100 + task % 5 * 90, 1 + task % 3);
+}
+
+constexpr auto workload_shapes = std::to_array<workload_shape>({{"events", event_chain},
+                                                                {"events-reversed", event_chain, true},
+                                                                {"default-stream", default_among_streams},
+                                                                {"device-syncs", device_sync},
+                                                                {"merge-chain", mergeable_chain},
+                                                                {"arriving", arriving_in_pairs}});
+
+std::string workload_of(const workload_shape& shape, std::size_t tasks) {
+  std::vector<std::string> entries;
+  for (std::size_t at = 0; at < tasks; ++at) {
+    const std::size_t task = shape.is_reversed ? tasks - 1 - at : at;
+    entries.push_back(fmt::format(R"({{"name": "t{}", {}}})", task, shape.keys_of(task)));
   }
-  const double growth = detail::median(large) / detail::median(small);
-  return {target,
-          policy,
-          fmt::format("{:.3f}", detail::median(small)),
-          fmt::format("{:.3f}", detail::median(large)),
-          fmt::format("{:.1f} {}", growth, verdict(growth <= 12)),
-          fmt::format("{:.0f} {}", peak, verdict(peak < 1024))};
+  return fmt::format(R"({{"tasks": [{}]}})", fmt::join(entries, ",\n"));
 }
 
 }  // namespace
@@ -97,11 +69,36 @@ void benchmark_scale(std::size_t tasks, std::size_t repeats) {
   const scratch_file whole("whole.csv", task_table(tasks));
   table results({"machine", "policy", "a tenth, s", "all, s", "growth <= 12", "peak MiB < 1024"}, 2);
   for (const std::string& target : {std::string("ideal"), std::string(default_machine)}) {
-    for (const char* policy : {"in-order", "priority"})
-      results.add(compare_sizes(tenth, whole, target, policy, repeats));
+    for (const char* policy : {"in-order", "priority"}) {
+      const growth found = measure_growth(tenth, whole, target, policy, repeats);
+      results.add(
+          {target, policy, fmt::format("{:.3f}", found.small.seconds),
+           fmt::format("{:.3f}", found.large.seconds),
+           fmt::format("{:.1f} {}", found.of_time(), verdict(found.of_time() <= 12)),
+           fmt::format("{:.0f} {}", found.large.peak_mebibytes, verdict(found.large.peak_mebibytes < 1024))});
+    }
   }
   fmt::print("`dovetail simulate FILE --json` on a table of {} tasks: CPU time, medians of {} rounds\n\n{}",
              tasks, repeats, results.text());
+}
+
+void benchmark_shapes(std::size_t tasks, std::size_t repeats) {
+  const policy_registry policies = built_in_policies();
+  table results({"shape", "policy", "a tenth, s", "all, s", "time <= 14", "memory <= 14"}, 2);
+  const auto judged = [](double factor) { return fmt::format("{:.1f} {}", factor, verdict(factor <= 14)); };
+  for (const workload_shape& shape : workload_shapes) {
+    const scratch_file tenth("tenth.json", workload_of(shape, tasks / 10));
+    const scratch_file whole("whole.json", workload_of(shape, tasks));
+    for (const policy_info& policy : policies.all()) {
+      const growth found = measure_growth(tenth, whole, default_machine, policy.name, repeats);
+      results.add({std::string(shape.name), policy.name, fmt::format("{:.3f}", found.small.seconds),
+                   fmt::format("{:.3f}", found.large.seconds), judged(found.of_time()),
+                   judged(found.of_memory())});
+    }
+  }
+  fmt::print(
+      "`dovetail simulate FILE --json` on {} tasks and a tenth of them: CPU time, medians of {} rounds\n\n{}",
+      tasks, repeats, results.text());
 }
 
 }  // namespace dovetail::experiments
