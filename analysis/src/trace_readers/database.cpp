@@ -52,6 +52,8 @@ void database::open(const std::string& name, int flags) {
 
 /// SQLite notes missing pages, but fills up the last one with zeros.
 void database::check_whole(std::uint64_t size) const {
+  // A database in memory gives the default size until its header has been read.
+  query("PRAGMA schema_version", [](database_row /*row*/) {});
   query("PRAGMA page_size", [&](database_row row) {
     if (size % static_cast<std::uint64_t>(std::max<std::int64_t>(row[0], 1)) != 0)
       throw value_error("the database is cut short; was it copied whole?");
