@@ -1,9 +1,8 @@
 // Tells the formats apart.
 
-#include <array>
-#include <cerrno>
+#include <cstdio>
 #include <filesystem>
-#include <fstream>
+#include <memory>
 
 #include <fmt/core.h>
 
@@ -12,6 +11,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/files.hpp"
+#include "trace_readers/foreign_formats.hpp"
 #include "trace_readers/formats.hpp"
 #include "trace_readers/trace_bytes.hpp"
 
@@ -23,17 +23,10 @@ enum class trace_format : std::uint8_t { json, sqlite, text };
 constexpr bool has_sqlite = DOVETAIL_HAS_SQLITE != 0;
 constexpr std::string_view sqlite_magic{"SQLite format 3\0", 16};
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-constexpr std::size_t head_size = 1U << 16U;
-constexpr std::size_t piece_size = 1U << 18U;
+constexpr unsigned head_size = 1U << 16U;
 constexpr const char* only_for_viewers =
     "--trace saved this for Perfetto, and it cannot be read back; -o saves a run that explain and compare "
     "read";
-
-bool is_utf16(std::string_view head) {
-  return head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF") ||
-         (head.size() >= 4 && (head[0] == '\0') != (head[1] == '\0') &&
-          (head[0] == '\0') == (head[2] == '\0'));
-}
 
 /// A program's output above a table may start with a bracket too, or be JSON itself.
 bool is_json(std::string_view text) {
@@ -62,6 +55,13 @@ bool is_profilers(std::string_view path, std::string_view head) {
   return (has(R"("traceEvents")") || has(R"("ph")")) && !has(R"("tasks")");
 }
 
+[[noreturn]] void refuse_binary(std::string_view bytes) {
+  refuse_known_format(bytes);
+  throw value_error(
+      "this is no PyTorch profiler JSON, Nsight Systems SQLite, or CSV from nsys stats or nvprof. "
+      "Of archives, only gzip is unpacked. If it is text, save it as UTF-8");
+}
+
 trace_format format_of(const std::string& origin, std::string_view head) {
   if (head.empty()) throw value_error("it is empty");
   if (head.starts_with(sqlite_magic)) {
@@ -70,19 +70,16 @@ trace_format format_of(const std::string& origin, std::string_view head) {
         fmt::format("this is a database, and the program was built without SQLite. {}", sqlite_advice));
   }
   if (head.starts_with(byte_order_mark)) head.remove_prefix(byte_order_mark.size());
-  if (!is_utf16(head) && is_json(head)) return trace_format::json;
-  const bool is_text = head.find('\0') == std::string_view::npos || is_utf16(head);
+  const bool has_nul = head.find('\0') != std::string_view::npos;
+  if (!has_nul && is_json(head)) return trace_format::json;
   if (is_nsys_report(origin, head)) {
     throw value_error(fmt::format(
         "this is a report that only Nsight Systems can read. Export it with `nsys export --type sqlite "
         "--output trace.sqlite {}`, and give trace.sqlite",
         printable(origin)));
   }
-  if (!is_text) {
-    throw value_error(
-        "this is no PyTorch profiler JSON, Nsight Systems SQLite, or CSV from nsys stats or nvprof. "
-        "Of archives, only gzip is unpacked");
-  }
+  if (origin.ends_with(".xplane.pb")) refuse_format("an XPlane file of TensorFlow or XLA");
+  if (has_nul && !decode_text(head)) refuse_binary(head);
   return trace_format::text;
 }
 
@@ -102,17 +99,25 @@ trace read_json(const std::string& origin, std::span<char> text) {
   return result;
 }
 
-trace read_pieces(const std::string& origin, const std::function<std::string_view()>& next, byte_count most) {
-  trace_bytes bytes;
-  trace_format format{};
-  bytes.fill(next, std::min(most, largest_trace),
-             [&](std::string_view head) { format = format_of(origin, head); });
+/// Messages name the `origin`.
+trace read_any_format(const std::string& path, const std::string& origin, byte_count most) {
+  trace_bytes bytes(path);
+  bytes.read(head_size);
+  const trace_format format = format_of(origin, bytes.text());
+  if constexpr (has_sqlite) {
+    // A database is read where it lies, since most of a large one is about other things.
+    std::error_code ignored;
+    if (format == trace_format::sqlite && path == origin && !bytes.is_gzipped() &&
+        std::filesystem::is_regular_file(path, ignored))
+      return read_nsys_file(path);
+  }
+  bytes.read_rest(std::min(most, largest_trace));
   if (format == trace_format::json) return read_json(origin, bytes.all());
   if constexpr (has_sqlite) {
     if (format == trace_format::sqlite) return read_nsys_bytes(origin, bytes.all());
   }
   std::optional<std::string> text = decode_text(bytes.text());
-  if (!text) throw value_error("it starts as text, but does not go on so");
+  if (!text) refuse_binary(bytes.text());
   if (!is_json(*text)) return read_gpu_trace_table(origin, *text);
   const std::size_t size = text->size();
   text->append(trace_bytes::padding, '\0');
@@ -125,13 +130,16 @@ trace read_pieces(const std::string& origin, const std::function<std::string_vie
 
 }  // namespace
 
-trace_writer_kind writer_of_trace(const std::string& path) {
+trace_writer_kind writer_of_trace(const std::string& path) try {
   std::error_code ignored;
   // A pipe can be read only once.
   if (!std::filesystem::is_regular_file(path, ignored)) return trace_writer_kind::none;
-  const std::string head = unpacked_head(path, head_size);
-  if (is_exported(head)) return trace_writer_kind::dovetail;
-  return is_profilers(path, head) ? trace_writer_kind::profiler : trace_writer_kind::none;
+  trace_bytes head(path);
+  head.read(head_size);
+  if (is_exported(head.text())) return trace_writer_kind::dovetail;
+  return is_profilers(path, head.text()) ? trace_writer_kind::profiler : trace_writer_kind::none;
+} catch (const value_error&) {
+  return trace_writer_kind::none;
 }
 
 void refuse_any_trace(const std::string& path, std::string_view wanted, std::string_view cure) {
@@ -142,34 +150,18 @@ void refuse_any_trace(const std::string& path, std::string_view wanted, std::str
 }
 
 trace read_trace(const std::string& path, byte_count most_bytes) try {
-  std::ifstream file(path, std::ios::binary);
-  std::string piece(piece_size, '\0');
-  const auto read_piece = [&] {
-    if (file.is_open()) file.read(piece.data(), std::ssize(piece));
-    if (!file.is_open() || file.bad())
-      throw value_error("cannot read: " + std::generic_category().message(errno));
-    return std::string_view(piece).substr(0, static_cast<std::size_t>(file.gcount()));
-  };
-  std::optional first = read_piece();
-  // A database is read where it lies, since most of a large one is about other things.
-  if constexpr (has_sqlite) {
-    std::error_code ignored;
-    if (first->starts_with(sqlite_magic) && std::filesystem::is_regular_file(path, ignored))
-      return read_nsys_file(path);
-  }
-  return read_pieces(
-      path, [&] { return first ? *std::exchange(first, std::nullopt) : read_piece(); }, most_bytes);
+  return read_any_format(path, path, most_bytes);
 } catch (const value_error& error) {
   refuse_trace(path, error.what());
 }
 
 trace parse_trace(const std::string& origin, std::string_view bytes, byte_count most_bytes) try {
-  const auto next = [&] {
-    const std::string_view piece = bytes.substr(0, piece_size);
-    bytes.remove_prefix(piece.size());
-    return piece;
-  };
-  return read_pieces(origin, next, most_bytes);
+  // zlib's reader takes only files.
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::tmpfile(), std::fclose);
+  if (!file || (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file.get()) != 1) ||
+      std::fflush(file.get()) != 0)
+    throw value_error("cannot write it to a temporary file");
+  return read_any_format(fmt::format("/proc/self/fd/{}", fileno(file.get())), origin, most_bytes);
 } catch (const value_error& error) {
   refuse_trace(origin, error.what());
 }

@@ -1,42 +1,44 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "dovetail/model/units.hpp"
 
+struct gzFile_s;
+
 namespace dovetail::detail {
 
-/// A whole file in memory, which grows without being copied. simdjson may read the zeros behind it.
+/// A file in memory, expanded if it is gzipped. It grows without being copied, and simdjson may read the
+/// zeros behind it. Its functions throw `value_error`.
 class trace_bytes {
 public:
   static constexpr std::size_t padding = 128;
 
-  trace_bytes() = default;
+  explicit trace_bytes(const std::string& path);
   trace_bytes(const trace_bytes&) = delete;
   trace_bytes& operator=(const trace_bytes&) = delete;
   ~trace_bytes();
 
+  /// What has been read so far.
   [[nodiscard]] std::span<char> all() { return {data_, size_}; }
   [[nodiscard]] std::string_view text() const { return {data_, size_}; }
+  [[nodiscard]] bool is_gzipped() const;
 
-  /// Takes pieces from `next` until it gives an empty one, and expands them if they are gzipped. `look` sees
-  /// the first 64 KiB as soon as they are there, and may throw. Throws `value_error`.
-  void fill(const std::function<std::string_view()>& next, byte_count most,
-            const std::function<void(std::string_view)>& look);
+  /// Reads up to this many bytes more, and says whether there were any.
+  bool read(unsigned count);
+  void read_rest(byte_count most);
 
 private:
-  [[nodiscard]] std::span<char> room_for(std::size_t more);
+  void make_room(std::size_t more);
 
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
   char* data_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 };
-
-/// The start of a file, expanded if it is gzipped. Empty if it cannot be read.
-[[nodiscard]] std::string unpacked_head(const std::string& path, unsigned most);
 
 }  // namespace dovetail::detail
