@@ -119,7 +119,7 @@ def record(loop: Callable[[], None], trace: Path) -> None:
 
 def print_error(dovetail: str, trace: Path, change: list[str], label: str, wall: float) -> None:
     result = subprocess.run([dovetail, "whatif", str(trace), *change, "--json"], stdout=subprocess.PIPE, check=False)
-    if result.returncode != 0:
+    if not result.stdout:
         print(f"{label:18} took {wall:8.0f} us; whatif failed")
         return
     (trace.parent / f"{label}.whatif.json").write_bytes(result.stdout)

@@ -60,7 +60,7 @@ void import_command(const invocation& call) {
         "Copies keep their traced times on any machine; --sizes gives their bytes");
   const detail::workload_options options{.gives_sizes = wanted.gives_sizes};
   const workload imported = detail::to_workload(program, options).work;
-  const replay replayed = replay_of(work, options);
+  const replay replayed = replay_of(detail::program_of(work), options);
   const replay_check check = check_replay(work, replayed.run);
   write_file(call.given().output.value(), to_json(imported));
   if (call.page().is_wanted()) show_replay(call, replayed);
@@ -75,9 +75,12 @@ void import_command(const invocation& call) {
                               program.steps.size(), device_title(source, work.id));
   add_replay(findings, check);
   std::optional<std::string> misfit = check.misfit();
-  if (misfit && wanted.gives_sizes && !check_replay(work, replay_of(work).run).misfit())
+  if (misfit && wanted.gives_sizes && !check_replay(work, replay_of(detail::program_of(work)).run).misfit())
     misfit = check.misfit("since its copies did not move at one rate; without --sizes they keep their times");
   if (misfit) call.note("do not trust this workload: " + *misfit);
+  detail::json_block distortions("[]");
+  if (misfit) distortions.add(detail::json_quote(*misfit));
+  findings.summary.add("distortions", distortions.text());
   add_assumptions(findings, program.assumptions);
   call.print(findings.summary, findings.text);
 }

@@ -27,6 +27,10 @@ void add_totals(detail::json_block& summary, const detail::trace_totals& totals)
   summary.add("kernel_busy_us", json_us(totals.kernel_busy));
   summary.add("copy_busy_us", json_us(totals.copy_busy));
   summary.add("overlap_us", json_us(totals.hidden));
+  summary.add("collectives", fmt::to_string(totals.collectives));
+  summary.add("collective_busy_us", json_us(totals.collective_busy));
+  summary.add("whole_graphs", fmt::to_string(totals.whole_graphs));
+  summary.add("migrations", fmt::to_string(totals.migrations));
 }
 
 std::string totals_text(const detail::trace_totals& totals) {
@@ -48,6 +52,15 @@ std::string totals_text(const detail::trace_totals& totals) {
   if (totals.copy_busy > duration{})
     text +=
         fmt::format("  kernels hide {:.0f}% of the copying\n", percent_of(totals.hidden, totals.copy_busy));
+  if (totals.collectives > 0)
+    text += fmt::format("  collectives among the kernels: {}, in {}\n", totals.collectives,
+                        share(totals.collective_busy));
+  if (totals.whole_graphs > 0)
+    text += fmt::format("  CUDA graphs that were traced as wholes, and count as one kernel each: {}\n",
+                        totals.whole_graphs);
+  if (totals.migrations > 0)
+    text += fmt::format("  migrations of unified memory among the copies, which no kernel hides: {}\n",
+                        totals.migrations);
   return text;
 }
 
@@ -130,11 +143,8 @@ void inspect_command(const invocation& call) {
     add_totals(gpu, totals);
     gpus.add(gpu.text());
     if (!call.given().wants_text()) continue;
-    const timeline outline = detail::outline_of(source, id);
-    const std::array shown{detail::titled_timeline{"traced", &outline}};
-    call.page().add_timelines(device_title(source, id), std::array{detail::figure_run{shown[0]}});
-    text += fmt::format("\n{}\n{}\n{}{}", device_title(source, id), totals_text(totals), call.draw(shown),
-                        findings_text(found, totals.span, call.given().all));
+    text += fmt::format("\n{}\n{}\n{}{}", device_title(source, id), totals_text(totals),
+                        draw_trace(call, source, id), findings_text(found, totals.span, call.given().all));
   }
   if (!has_calls) {
     text +=

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "dovetail/analysis/detail/trace_findings.hpp"
 #include "dovetail/model/detail/text.hpp"
 
 namespace dovetail::experiments {
@@ -34,6 +35,13 @@ detail::device_work one_device(const invocation& call, const detail::trace& sour
                                   detail::printable(source.origin), devices_in(source)));
   }
   return detail::work_of(source, chosen.value_or(source.devices.begin()->first));
+}
+
+std::string draw_trace(const invocation& call, const detail::trace& source, detail::device_id id) {
+  const timeline outline = detail::outline_of(source, id);
+  const std::array shown{detail::titled_timeline{"traced", &outline}};
+  call.page().add_timelines(device_title(source, id), std::array{detail::figure_run{shown[0]}});
+  return call.draw(shown);
 }
 
 std::string device_title(const detail::trace& source, detail::device_id id) {

@@ -15,6 +15,10 @@ namespace dovetail::experiments {
 /// The chosen or the only one. Throws `input_error`.
 [[nodiscard]] detail::device_work one_device(const invocation& call, const detail::trace& source);
 
+/// Adds one GPU's traced timeline to the page, and gives it for the terminal.
+[[nodiscard]] std::string draw_trace(const invocation& call, const detail::trace& source,
+                                     detail::device_id id);
+
 /// Such as `GPU 0 (NVIDIA H200)`.
 [[nodiscard]] std::string device_title(const detail::trace& source, detail::device_id id);
 

@@ -16,8 +16,7 @@ struct replay {
   timeline run;
 };
 
-/// The work must outlive the result.
-[[nodiscard]] replay replay_of(const detail::device_work& work, detail::workload_options options = {});
+[[nodiscard]] replay replay_of(detail::traced_program program, detail::workload_options options = {});
 
 /// Such a run, beside the trace.
 struct replay_check {
@@ -27,6 +26,7 @@ struct replay_check {
   /// Of commands' times from their calls to their ends; none without host calls.
   std::optional<double> median_error_percent;
   std::optional<duration> median_error;
+  duration missing{};  ///< The cost of the finding `missing_work`.
 
   /// Why the model cannot stand in for this trace, if it cannot.
   [[nodiscard]] std::optional<std::string> misfit(

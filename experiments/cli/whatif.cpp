@@ -6,8 +6,8 @@
 #include "experiments/cli/table.hpp"
 #include "experiments/cli/trace_input.hpp"
 #include "experiments/cli/trace_labels.hpp"
-#include "experiments/cli/trace_replay.hpp"
 #include "experiments/cli/trace_text.hpp"
+#include "experiments/cli/trace_trust.hpp"
 #include "experiments/cli/wrapping.hpp"
 
 namespace dovetail::experiments {
@@ -31,21 +31,27 @@ scenario simulate_program(const invocation& call, detail::traced_program program
                           detail::workload_options options, const policy_choice& chosen) {
   detail::imported_program imported = detail::to_workload(program, options);
   scenario result{call.pose(std::move(imported.work), program.target), {}, std::move(program.assumptions)};
-  result.is_link_unknown = program.pinned_rate_guess && program.pinned_rate_guess->link.empty();
+  result.is_link_unknown = program.pinned_rate_guess && program.pinned_rate_guess->link.empty() &&
+                           std::ranges::any_of(program.steps, [](const detail::program_step& step) {
+                             return is_copy(step.what.kind);
+                           });
   result.run = predict(make_schedule(result.posed.work, program.target, chosen), program.target);
   if (call.page().is_wanted()) result.labels = traced_labels(result.run, imported.traced, program);
   return result;
 }
 
-detail::traced_program without_profiler(const detail::device_work& work, outlook view) {
-  detail::traced_program program = detail::program_of(work, view);
+detail::traced_program without_profiler(const detail::device_work& work, outlook view,
+                                        double earlier_speed = 1) {
+  detail::traced_program program = detail::program_of(work, view, earlier_speed);
   detail::take_out_profiler(program, view);
   return program;
 }
 
-scenario simulate_changed(const invocation& call, detail::traced_program program, const policy_choice& chosen,
-                          const std::optional<machine>& other, outlook view) {
+scenario simulate_changed(const invocation& call, const detail::device_work& work,
+                          const policy_choice& chosen, const std::optional<machine>& other, outlook view) {
   const trace_settings& wanted = call.given().tracing;
+  detail::traced_program program =
+      without_profiler(work, view, view == outlook::hopeful ? 1 : wanted.kernel_speed.value_or(1));
   if (other) detail::take_link_and_engines(program, *other);
   if (wanted.pins) detail::pin_memory(program, view);
   if (wanted.link_speed) detail::speed_up_link(program, *wanted.link_speed);
@@ -71,27 +77,6 @@ bool asks_for_a_change(const settings& given) {
          wanted.is_independent || wanted.streams || wanted.link_speed || wanted.kernel_speed;
 }
 
-std::string cure_for_guesses(const detail::device_work& work, bool is_link_unknown) {
-  const std::string_view recording = work.has_calls()
-                                         ? "with fewer host events (no stacks, shapes or CPU activities)"
-                                         : "the host's calls too";
-  return fmt::format("{} {}", is_link_unknown ? "Give the link with --machine, or else record" : "Record",
-                     recording);
-}
-
-/// Why the answer is not to be trusted, if it is not.
-std::vector<std::string> distortions(const replay_check& check, detail::interval range,
-                                     std::string_view cure) {
-  constexpr double widest_range = 1.5;
-  std::vector<std::string> reasons;
-  if (const auto misfit = check.misfit()) reasons.push_back(*misfit);
-  if (to_us(range.end) > widest_range * to_us(range.start)) {
-    reasons.push_back(fmt::format("the answer rests on guesses, and lies anywhere from {} to {}. {}",
-                                  detail::pretty(range.start), detail::pretty(range.end), cure));
-  }
-  return reasons;
-}
-
 }  // namespace
 
 void whatif_command(const invocation& call) {
@@ -101,23 +86,25 @@ void whatif_command(const invocation& call) {
   if (!asks_for_a_change(call.given()))
     call.note("no change was asked for; try --pinned, --streams 3 or --faster-kernels 2");
   const auto target = call.given().is_machine_chosen ? std::optional(call.chosen_machine()) : std::nullopt;
-  detail::traced_program usual = without_profiler(work, outlook::usual);
-  const scenario changed = simulate_changed(call, usual, chosen, target, outlook::usual);
+  const scenario changed = simulate_changed(call, work, chosen, target, outlook::usual);
   const duration makespan = changed.run.makespan;
   detail::interval range{makespan, makespan};
   for (const outlook view : {outlook::hopeful, outlook::fearful}) {
-    const duration other =
-        simulate_changed(call, without_profiler(work, view), chosen, target, view).run.makespan;
+    const duration other = simulate_changed(call, work, chosen, target, view).run.makespan;
     range = {std::min(range.start, other), std::max(range.end, other)};
   }
   const policy_choice plain = built_in_policies().choose("in-order");
-  const scenario as_it_is = simulate_program(call, std::move(usual), {}, plain);
+  const scenario as_it_is = simulate_program(call, without_profiler(work, outlook::usual), {}, plain);
   const timeline& unchanged = as_it_is.run;
-  const timeline with_profiler = replay_of(work).run;
+  const timeline with_profiler = replay_of(detail::program_of(work)).run;
   const duration profiled = with_profiler.makespan;
   const replay_check check = check_replay(work, with_profiler);
-  const std::vector<std::string> reasons =
-      distortions(check, range, cure_for_guesses(work, changed.is_link_unknown));
+  const std::vector<std::string> reasons = distortions(work, check,
+                                                       {.range = range,
+                                                        .profiled = profiled,
+                                                        .baseline = unchanged.makespan,
+                                                        .pins = call.given().tracing.pins,
+                                                        .is_link_unknown = changed.is_link_unknown});
   const duration bound = lower_bound(changed.posed.work, changed.posed.target);
   const double speedup = to_us(unchanged.makespan) / to_us(std::max(makespan, duration{1}));
 
@@ -125,9 +112,6 @@ void whatif_command(const invocation& call) {
                          detail::titled_timeline{"changed", &changed.run}};
   call.save(call.record(changed.posed, chosen.name, changed.run));
   call.save_trace(shown);
-  call.page().add_timelines(
-      reasons.empty() ? "Both predicted" : "Both predicted, from a trace that is too distorted to trust",
-      std::array{as_it_is.figure(shown[0]), changed.figure(shown[1])});
 
   report findings;
   for (const auto& [key, time] : {std::pair("makespan_us", makespan),
@@ -142,25 +126,34 @@ void whatif_command(const invocation& call) {
   findings.summary.add("span_error_percent", fmt::to_string(check.span_error_percent));
   findings.summary.add("too_distorted", fmt::to_string(!reasons.empty()));
 
-  table lines({}, 3);
-  lines.add({"traced", detail::pretty(check.traced),
-             fmt::format("the model repeats it to {:+.1f}%", check.span_error_percent)});
-  lines.add({"as it is", detail::pretty(unchanged.makespan),
-             fmt::format("without {} of the profiler's", detail::pretty(profiled - unchanged.makespan))});
-  lines.add({"changed", detail::pretty(makespan),
-             fmt::format("{:.2f}x as fast; {} to {} under other guesses", speedup,
-                         detail::pretty(range.start), detail::pretty(range.end))});
-  lines.add({"lower bound", detail::pretty(bound), "for any schedule of the changed program"});
-  findings.text = fmt::format("{}\n{}", call.draw(shown), lines.text());
+  if (reasons.empty()) {
+    call.page().add_timelines("Both predicted",
+                              std::array{as_it_is.figure(shown[0]), changed.figure(shown[1])});
+    table lines({}, 3);
+    lines.add({"traced", detail::pretty(check.traced),
+               fmt::format("the model repeats it to {:+.1f}%", check.span_error_percent)});
+    lines.add({"as it is", detail::pretty(unchanged.makespan),
+               fmt::format("without {} of the profiler's", detail::pretty(profiled - unchanged.makespan))});
+    lines.add({"changed", detail::pretty(makespan),
+               fmt::format("{:.2f}x as fast; {} to {} under other guesses", speedup,
+                           detail::pretty(range.start), detail::pretty(range.end))});
+    lines.add({"lower bound", detail::pretty(bound), "for any schedule of the changed program"});
+    findings.text = fmt::format("{}\n{}", call.draw(shown), lines.text());
+  } else if (call.given().wants_text()) {
+    findings.text = draw_trace(call, source, work.id);
+  }
   detail::json_block listed("[]");
   for (const std::string& each : reasons) {
     listed.add(detail::json_quote(each));
     findings.text += '\n' + wrapped("", "The trace is too distorted to answer: " + each + '.');
-    if (call.given().json) call.note("the trace is too distorted to answer: " + each);
   }
   findings.summary.add("distortions", listed.text());
   add_assumptions(findings, changed.assumptions);
   call.print(findings.summary, findings.text);
+  if (reasons.empty()) return;
+  throw run_error(call.given().json
+                      ? fmt::format("the trace is too distorted to answer: {}", fmt::join(reasons, "; "))
+                      : "no prediction from this trace can be trusted");
 }
 
 }  // namespace dovetail::experiments

@@ -70,7 +70,7 @@ TEST(report, comes_from_every_command_that_has_results) {
        "against recorded (across)"},
       {{"inspect", trace, "--json"}, R"("title":"traced")"},
       {{"import", trace, "-o", folder.path("imported.json")}, R"("title":"predicted")"},
-      {{"whatif", trace, "--pinned"}, R"("title":"as it is")"},
+      {{"whatif", trace, "--faster-kernels", "2"}, R"("title":"as it is")"},
       {{"calibrate", "-o", folder.path("mine.json")}, "d2h, pageable</text>"},
   };
   for (const auto& [arguments, part] : expected)

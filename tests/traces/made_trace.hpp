@@ -53,6 +53,13 @@ public:
     return *this;
   }
 
+  /// Each process counts its calls from 1.
+  made_trace& in_process(int process) {
+    process_ = thread_ = process;
+    last_id_ = 0;
+    return *this;
+  }
+
   made_trace& on_card(std::string_view name) {
     properties_ = fmt::format(R"("deviceProperties": [{{"name": "{}"}}], )", name);
     return *this;
@@ -76,8 +83,10 @@ public:
   made_trace& event(std::string_view category, std::string_view name, double start, double length,
                     std::string_view more = "") {
     events_ += fmt::format(
-        R"({}{{"ph": "X", "cat": "{}", "name": "{}", "pid": 0, "tid": {}, "ts": {}, "dur": {}, "args": {{"correlation": {}{}}}}})",
-        events_.empty() ? "" : ",\n", category, name, thread_, start, length, last_id_, more);
+        R"({}{{"ph": "X", "cat": "{}", "name": "{}", "pid": {}, "tid": {}, "ts": {}, "dur": {}, "args": {{"correlation": {}{}}}}})",
+        events_.empty() ? "" : ",\n", category, name,
+        category == "kernel" || category == "gpu_memcpy" ? 0 : process_, thread_, start, length, last_id_,
+        more);
     return *this;
   }
 
@@ -93,10 +102,11 @@ public:
     return dovetail(arguments);
   }
 
-  /// Its summary.
+  /// Its summary. The status must say whether that can be trusted.
   [[nodiscard]] nlohmann::json under(std::vector<std::string> arguments) const {
     const outcome result = run(std::move(arguments));
-    EXPECT_EQ(result.status, 0) << result.err;
+    EXPECT_EQ(result.status, result.out.empty() || !result.json().value("too_distorted", false) ? 0 : 1)
+        << result.err;
     return result.json();
   }
 
@@ -111,6 +121,7 @@ private:
   std::string properties_;
   std::string events_;
   int last_id_ = 0;
+  int process_ = 0;
   int thread_ = 1;
   int device_ = 0;
 };

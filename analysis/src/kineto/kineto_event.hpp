@@ -122,17 +122,17 @@ inline event_text read_event(json::object members) {
       if (event.kind == category::ignored) return {};
     } else if (key.unsafe_is_equal("ts")) {
       event.start = token_of(value);
+    } else if (key.unsafe_is_equal("pid")) {
+      event.process = token_of(value);
+    } else if (key.unsafe_is_equal("tid")) {
+      event.thread = token_of(value);
     } else if (event.kind == category::host_event) {
-      if (!event.start.empty()) break;
+      if (!event.start.empty() && !event.thread.empty() && !event.process.empty()) break;
     } else if (key.unsafe_is_equal("name")) {
       event.name = token_of(value);
       if (event.name.find('\\') != std::string_view::npos) event.name = value.get_string();
     } else if (key.unsafe_is_equal("dur")) {
       event.length = token_of(value);
-    } else if (key.unsafe_is_equal("pid")) {
-      event.process = token_of(value);
-    } else if (key.unsafe_is_equal("tid")) {
-      event.thread = token_of(value);
     } else if (json::object arguments;
                key.unsafe_is_equal("args") && value.get(arguments) == simdjson::SUCCESS) {
       read_arguments(arguments, event);

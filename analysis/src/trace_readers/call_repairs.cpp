@@ -1,6 +1,7 @@
 #include "trace_readers/call_repairs.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -66,13 +67,36 @@ duration lag_of(const trace& source, const start_delays& delays) {
   return ahead > longest_pause ? -ahead : duration{};
 }
 
+/// Queries that one thread made with no other call between them.
+struct query_run {
+  host_call* first = nullptr;
+  interval last_two;  ///< From the start of the last but one to the end of the last.
+  duration last_start{};
+  duration longest_step{};
+  std::size_t count = 0;
+
+  void add(host_call& query) {
+    if (count++ == 0) first = &query;
+    last_two = {count == 1 ? query.start : last_start, query.end};
+    longest_step = std::max(longest_step, query.start - last_two.start);
+    last_start = query.start;
+  }
+
+  /// An allocator asks about several events at once, and then again after other work. A loop keeps its pace.
+  [[nodiscard]] bool is_loop() const {
+    if (count < 4) return false;
+    const duration length = last_two.end - first->start;
+    return length > 4 * longest_pause && 5 * longest_step < 2 * length;
+  }
+};
+
 }  // namespace
 
 void link_unnumbered_copies(trace& source) {
   std::vector<gpu_operation*> copies;
   for (gpu_operation& each : source.operations) {
-    const bool has_own_call =
-        moves_bytes(each.kind) && each.kind != command_kind::memset && each.stream != no_stream;
+    const bool has_own_call = moves_bytes(each.kind) && each.kind != command_kind::memset &&
+                              each.stream != no_stream && each.role != operation_role::migration;
     if (has_own_call && each.id.number == 0) copies.push_back(&each);
   }
   if (copies.empty()) return;
@@ -115,6 +139,31 @@ void compare_clocks(trace& source) {
       fmt::format("clock skew: {} commands are stamped before their calls and the others are not, so those "
                   "calls are passed over",
                   strays));
+}
+
+void join_polls(trace& source) {
+  std::vector<query_run> loops;
+  std::map<std::uint32_t, query_run> runs;  // By thread.
+  for (host_call& call : source.calls) {
+    query_run& run = runs[call.thread];
+    if (call.role == call_role::query) {
+      run.add(call);
+    } else if (const query_run ended = std::exchange(run, {}); ended.is_loop()) {
+      loops.push_back(ended);
+    }
+  }
+  if (loops.empty()) return;
+  std::vector<duration> ends;
+  ends.reserve(source.operations.size());
+  for (const gpu_operation& each : source.operations)
+    ends.push_back(each.end + source.devices.at(each.device).clock_lag);
+  std::ranges::sort(ends);
+  for (const query_run& loop : loops) {
+    const auto end = std::ranges::lower_bound(ends, loop.last_two.start - longest_pause);
+    if (end == ends.end() || *end > loop.last_two.end + clock_slack) continue;
+    loop.first->role = call_role::event_sync;
+    loop.first->end = loop.last_two.end;
+  }
 }
 
 }  // namespace dovetail::detail

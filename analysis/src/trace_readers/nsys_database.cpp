@@ -1,11 +1,13 @@
 // What `nsys export --type sqlite` writes. Any table may be missing, and columns move between versions.
 
+#include <set>
 #include <unordered_map>
 
 #include <fmt/core.h>
 
 #include "dovetail/model/detail/quantity.hpp"
 #include "trace_readers/database.hpp"
+#include "trace_readers/foreign_formats.hpp"
 #include "trace_readers/formats.hpp"
 #include "trace_readers/trace_builder.hpp"
 #include "trace_readers/trace_words.hpp"
@@ -78,7 +80,9 @@ Kind kind_numbered(const std::array<Kind, Count>& kinds, std::optional<std::int6
 class nsys_reader {
 public:
   nsys_reader(const std::string& origin, const database& file)
-      : file_(&file), builder_(origin, {.name = "Nsight Systems SQLite"}) {}
+      : file_(&file),
+        builder_(origin, {.name = "Nsight Systems SQLite",
+                          .names_prefetches = file.has("CUPTI_ACTIVITY_KIND_MEMCPY", "migrationCause")}) {}
 
   trace read() && {
     if (file_->has("StringTable", "value")) {
@@ -87,12 +91,17 @@ public:
           "--print-gpu-trace --csv --log-file trace.csv`");
     }
     if (!file_->has("StringIds", "value") && !file_->has("CUPTI_ACTIVITY_KIND_KERNEL", "start") &&
-        !file_->has("CUPTI_ACTIVITY_KIND_MEMCPY", "start"))
+        !file_->has("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", "start") &&
+        !file_->has("CUPTI_ACTIVITY_KIND_MEMCPY", "start")) {
+      file_->for_each_row("sqlite_master", {"sql"},
+                          [](database_row row) { refuse_known_format(row.text(0)); });
       throw value_error("this database is no export of Nsight Systems: it has none of its tables");
+    }
     file_->for_each_row("StringIds", {"id", "value"},
                         [&](database_row row) { strings_[row[0]] = row.text(1); });
     read_kernels();
     read_copies();
+    read_graphs();
     read_host();
     read_waits();
     read_devices();
@@ -111,29 +120,42 @@ private:
                           for (const int side : {8, 9, 10}) kernel.blocks *= static_cast<double>(row[side]);
                           builder_.add_operation(span_in(row), kernel);
                         });
-    std::size_t graphs = 0;
-    file_->for_each_row("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", {"start"},
-                        [&](database_row /*row*/) { ++graphs; });
-    if (graphs == 0) return;
-    builder_.note(
-        fmt::format("{} CUDA graphs were traced as wholes, so their work is missing; record with "
-                    "--cuda-graph-trace=node",
-                    graphs));
+  }
+
+  /// Unless it is told to trace their nodes, Nsight Systems records graphs as wholes.
+  void read_graphs() {
+    constexpr const char* table = "CUPTI_ACTIVITY_KIND_GRAPH_TRACE";
+    if (!file_->has(table, "start")) return;
+    std::set<correlation> with_nodes;
+    file_->for_each_row("CUPTI_ACTIVITY_KIND_KERNEL", {"globalPid", "correlationId"}, [&](database_row row) {
+      if (row[1] != 0) with_nodes.insert({process_in(row[0]), row[1]});
+    });
+    file_->for_each_row(table,
+                        {"start", "end", "deviceId", "streamId", "globalPid", "correlationId", "graphId"},
+                        [&](database_row row) {
+                          gpu_operation graph = operation_in(row);
+                          if (with_nodes.contains(graph.id)) return;
+                          graph.role = operation_role::whole_graph;
+                          graph.name = builder_.name(fmt::format("CUDA graph {}", row[6]));
+                          builder_.add_operation(span_in(row), graph);
+                        });
   }
 
   void read_copies() {
     file_->for_each_row(
         "CUPTI_ACTIVITY_KIND_MEMCPY",
         {"start", "end", "deviceId", "streamId", "globalPid", "correlationId", "bytes", "copyKind", "srcKind",
-         "dstKind"},
+         "dstKind", "migrationCause"},
         [&](database_row row) {
           const nsys_copy_kind kind = kind_numbered(nsys_copy_kinds, row.number(7));
           const nsys_memory_kind from = kind_numbered(nsys_memory_kinds, row.number(8));
           const nsys_memory_kind to = kind_numbered(nsys_memory_kinds, row.number(9));
           const nsys_memory_kind on_host = kind.direction == copy_direction::up ? from : to;
+          constexpr std::int64_t users_prefetch = 1;
+          const char* cause = row[10] == users_prefetch ? "Prefetch" : "Unified";
           gpu_operation copy = operation_in(row);
           copy.name = builder_.name(kind.is_migration
-                                        ? fmt::format("Memcpy {} (Unified)", kind.word)
+                                        ? fmt::format("Memcpy {} ({})", kind.word, cause)
                                         : fmt::format("Memcpy {} ({} -> {})", kind.word, from.word, to.word));
           copy.memory = kind.is_migration ? host_memory::managed : on_host.memory;
           copy.bytes = {static_cast<std::uint64_t>(row[6])};
@@ -157,11 +179,19 @@ private:
                           builder_.add_call(span_in(row), function.substr(0, function.find("_v")),
                                             {process_in(row[2]), row[3]}, static_cast<std::uint32_t>(row[2]));
                         });
-    file_->for_each_row("NVTX_EVENTS", {"start"}, [&](database_row row) { builder_.add_host_event(row[0]); });
-    for (const char* table : {"PROFILER_OVERHEAD", "CUPTI_ACTIVITY_KIND_OVERHEAD"}) {
-      file_->for_each_row(table, {"start", "end", "nameId"},
-                          [&](database_row row) { builder_.add_overhead(span_in(row), strings_[row[2]]); });
-    }
+    file_->for_each_row("NVTX_EVENTS", {"start", "globalTid"}, [&](database_row row) {
+      builder_.add_host_event(row[0], static_cast<std::uint32_t>(row[1]));
+    });
+    read_overhead("PROFILER_OVERHEAD", overhead_cause::profiler);
+    read_overhead("CUPTI_ACTIVITY_KIND_OVERHEAD", overhead_cause::unknown);
+  }
+
+  void read_overhead(std::string_view table, overhead_cause unless_named) {
+    file_->for_each_row(table, {"start", "end", "nameId", "globalTid"}, [&](database_row row) {
+      const overhead_cause named = overhead_named(strings_[row[2]]);
+      builder_.add_overhead(span_in(row), named == overhead_cause::unknown ? unless_named : named,
+                            row[3] != 0 ? std::optional(static_cast<std::uint32_t>(row[3])) : std::nullopt);
+    });
   }
 
   /// An event may be recorded many times, and a wait means the last record before it.
@@ -186,15 +216,24 @@ private:
                         });
   }
 
+  /// Every other table numbers a GPU as its process does.
   void read_devices() {
+    gpu_inventory& inventory = builder_.inventory();
+    const auto user_in = [](database_row row) {
+      return process_device{static_cast<std::uint32_t>(row[0]), static_cast<device_id>(row[1])};
+    };
     file_->for_each_row("TARGET_INFO_GPU", {"cuDevice", "id", "name", "smCount"}, [&](database_row row) {
-      builder_.device(static_cast<device_id>(row.number(0).value_or(row[1]))) = {
-          std::string(row.text(2)), static_cast<std::uint32_t>(row[3])};
+      const traced_device card{std::string(row.text(2)), static_cast<std::uint32_t>(row[3])};
+      builder_.device(static_cast<device_id>(row.number(0).value_or(row[1]))) = card;
+      inventory.cards[static_cast<device_id>(row.number(1).value_or(row[0]))] = card;
     });
-    file_->for_each_row("TARGET_INFO_CUDA_CONTEXT_INFO", {"deviceId", "nullStreamId"}, [&](database_row row) {
-      std::optional<std::int64_t>& known = builder_.device(static_cast<device_id>(row[0])).default_stream;
-      if (!known) known = row.number(1);
+    file_->for_each_row("TARGET_INFO_CUDA_DEVICE", {"pid", "cudaId", "gpuId"}, [&](database_row row) {
+      if (row.number(2)) inventory.card_of[user_in(row)] = static_cast<device_id>(row[2]);
     });
+    file_->for_each_row("TARGET_INFO_CUDA_CONTEXT_INFO", {"processId", "deviceId", "nullStreamId"},
+                        [&](database_row row) {
+                          if (row.number(2)) inventory.default_streams.try_emplace(user_in(row), row[2]);
+                        });
   }
 
   const database* file_;

@@ -1,7 +1,6 @@
 #include "trace_readers/trace_builder.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include <fmt/core.h>
 
@@ -18,6 +17,20 @@ bool is_possible(clock_span when) {
   return when.length >= 0 && when.length <= longest_ns && when.start > -latest_ns && when.start < latest_ns;
 }
 
+/// The driver moves a prefetch in blocks of 2 MiB, for a call or while no kernel runs. Page faults bring
+/// smaller pieces, or come from a running kernel.
+void find_prefetches(std::vector<gpu_operation>& by_start) {
+  constexpr byte_count whole_block{2'000'000};  // Tables round sizes.
+  std::map<device_id, duration> computing_until;
+  for (gpu_operation& each : by_start) {
+    duration& until = computing_until[each.device];
+    if (each.kind == command_kind::kernel) until = std::max(until, each.end);
+    if (each.role == operation_role::migration && each.bytes >= whole_block &&
+        (each.id.number != 0 || each.start >= until))
+      each.role = operation_role::plain;
+  }
+}
+
 }  // namespace
 
 trace_builder::trace_builder(std::string origin, trace_dialect dialect)
@@ -28,11 +41,18 @@ name_id trace_builder::name(std::string_view text) {
   return names_[trace_.names.emplace_back(text)] = static_cast<name_id>(names_.size());
 }
 
-void trace_builder::add_operation(clock_span when, const gpu_operation& operation) {
+void trace_builder::add_operation(clock_span when, gpu_operation operation) {
   if (when.length < 0) throw value_error("an operation ends before it starts");
   if (!is_possible(when))
     throw value_error("an operation takes more than a day, or its time is out of range");
   if (operation.bytes > max_size) throw value_error("an operation moves more than 1 PB");
+  if (operation.role == operation_role::plain) {
+    const auto [known, is_new] = roles_.try_emplace(operation.name);
+    if (is_new) known->second = role_of(operation.kind, trace_.names[operation.name]);
+    operation.role = known->second;
+  }
+  // Nsight Systems writes 0 for no stream, which on ROCm is the default one.
+  if (operation.role == operation_role::migration && operation.stream == 0) operation.stream = no_stream;
   trace_.operations.push_back(operation);
   operation_times_.push_back(when);
 }
@@ -51,17 +71,27 @@ void trace_builder::add_call(clock_span when, std::string_view function, correla
                              std::uint32_t thread) {
   trace_.calls.push_back({.name = name(function), .thread = thread, .id = id});
   call_times_.push_back(when);
-  add_host_event(when.start);
+  add_host_event(when.start, thread);
 }
 
-void trace_builder::add_overhead(clock_span when, std::string_view label) {
-  if (is_profilers_own(label)) overheads_.push_back(when);
+void trace_builder::add_overhead(clock_span when, overhead_cause cause, std::optional<std::uint32_t> thread) {
+  if (cause == overhead_cause::loading) loads_.push_back(when);
+  if (cause == overhead_cause::profiler)
+    (thread ? threads_[*thread].overheads : unowned_overheads_).push_back(when);
 }
 
 std::optional<interval> trace_builder::placed(clock_span when) const {
   if (!is_possible(when) || std::abs(when.start - origin_) > longest_ns) return std::nullopt;
   const std::chrono::nanoseconds start{when.start - origin_};
   return interval{start, start + std::chrono::nanoseconds{when.length}};
+}
+
+std::vector<interval> trace_builder::placed(const std::vector<clock_span>& all) const {
+  std::vector<interval> possible;
+  for (const clock_span each : all) {
+    if (const auto when = placed(each)) possible.push_back(*when);
+  }
+  return possible;
 }
 
 void trace_builder::place_operations() {
@@ -88,8 +118,9 @@ void trace_builder::place_operations() {
   std::ranges::stable_sort(all, {}, [](const gpu_operation& each) { return std::pair(each.start, each.id); });
 }
 
-void trace_builder::place_host_records() {
+void trace_builder::place_calls() {
   std::vector<std::optional<call_role>> roles(trace_.names.size());
+  std::vector<bool> loads(trace_.names.size());
   std::vector<host_call>& calls = trace_.calls;
   std::size_t kept = 0;
   for (std::size_t at = 0; at < calls.size(); ++at) {
@@ -97,23 +128,37 @@ void trace_builder::place_host_records() {
     if (!when) continue;
     host_call& call = calls[kept++] = calls[at];
     static_cast<interval&>(call) = *when;
-    if (!roles[call.name]) roles[call.name] = role_of(trace_.names[call.name]);
+    if (!roles[call.name]) {
+      roles[call.name] = role_of(trace_.names[call.name]);
+      loads[call.name] = loads_module(trace_.names[call.name]);
+    }
+    if (loads[call.name]) loads_.push_back(call_times_[at]);
     call.role = *roles[call.name];
   }
   if (kept < calls.size())
     note(fmt::format("{} host calls have impossible times, and are left out", calls.size() - kept));
   calls.resize(kept);
   std::ranges::stable_sort(calls, {}, [](const host_call& each) { return std::pair(each.start, -each.end); });
+  trace_.loading = interval_set(placed(loads_));
+}
 
-  std::vector<interval> overheads;
-  for (const clock_span each : overheads_) {
-    if (const auto when = placed(each)) overheads.push_back(*when);
+void trace_builder::place_threads() {
+  for (const host_call& call : trace_.calls) trace_.threads.try_emplace(call.thread);
+  const std::vector<interval> unowned = placed(unowned_overheads_);
+  for (auto& [id, thread] : trace_.threads) {
+    const thread_records& records = threads_[id];
+    for (const std::int64_t start : records.events) {
+      if (const auto when = placed(clock_span{start})) thread.events.push_back(when->start);
+    }
+    std::ranges::stable_sort(thread.events);
+    std::vector<interval> overheads = placed(records.overheads);
+    for (const interval each : unowned) {
+      // A thread that went on working was not the one held up. A call and its operator may start within it.
+      if (thread.events_within({each.start + clock_slack, each.end - clock_slack}).size() <= 2)
+        overheads.push_back(each);
+    }
+    thread.overhead = interval_set(std::move(overheads));
   }
-  trace_.overhead = interval_set(std::move(overheads));
-  for (const std::int64_t start : host_events_) {
-    if (const auto when = placed({start})) trace_.host_events.push_back(when->start);
-  }
-  std::ranges::stable_sort(trace_.host_events);
 }
 
 /// Where the runtime's call and the driver's within it are both recorded, the outer one counts.
@@ -124,6 +169,7 @@ void trace_builder::link_calls() {
   std::ranges::stable_sort(by_id);
   for (gpu_operation& each : trace_.operations) {
     const auto found = std::ranges::lower_bound(by_id, std::pair(each.id, 0U));
+    if (each.role == operation_role::migration) continue;  // No call asks for one.
     if (each.id.number != 0 && found != by_id.end() && found->first == each.id) each.call = found->second;
     if (const auto size = sizes_.find(each.id);
         size != sizes_.end() && moves_bytes(each.kind) && each.bytes.count == 0)
@@ -141,14 +187,14 @@ trace trace_builder::finish() && {
     note(fmt::format("{} copies do not say which way they go, and are counted as within the device",
                      undirected_copies_));
   }
-  place_host_records();
+  place_calls();
+  place_threads();
+  number_devices(trace_, inventory_);
+  if (!dialect_.names_prefetches) find_prefetches(trace_.operations);
   link_calls();
-  std::set<device_id> used;
-  for (const gpu_operation& each : trace_.operations) used.insert(each.device);
-  for (const device_id id : used) trace_.devices.try_emplace(id);
-  std::erase_if(trace_.devices, [&](const auto& entry) { return !used.contains(entry.first); });
   link_unnumbered_copies(trace_);
   compare_clocks(trace_);
+  join_polls(trace_);
   return std::move(trace_);
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dovetail/analysis/detail/trace.hpp"
+#include "trace_readers/device_numbers.hpp"
 #include "trace_readers/trace_words.hpp"
 
 namespace dovetail::detail {
@@ -20,7 +21,8 @@ struct clock_span {
 struct trace_dialect {
   std::string_view name;
   std::string_view how_to_record = "Record with CUDA tracing on, while the program uses the GPU";
-  bool rounds_times = false;  ///< So that a real operation may start at 0 and last 0.
+  bool rounds_times = false;      ///< So that a real operation may start at 0 and last 0.
+  bool names_prefetches = false;  ///< Of unified memory. Otherwise they look like migrations.
 };
 
 /// Collects what a reader finds, in any order. Its functions throw `value_error`.
@@ -29,9 +31,12 @@ public:
   trace_builder(std::string origin, trace_dialect dialect);
 
   [[nodiscard]] name_id name(std::string_view text);
+  /// By the number that the processes give it.
   [[nodiscard]] traced_device& device(device_id id) { return trace_.devices[id]; }
+  [[nodiscard]] gpu_inventory& inventory() { return inventory_; }
 
-  void add_operation(clock_span when, const gpu_operation& operation);
+  /// One with a plain role gets that of its name.
+  void add_operation(clock_span when, gpu_operation operation);
   /// Sets its kind. One within the host is no work for the GPU.
   void add_copy(clock_span when, gpu_operation copy, copy_direction direction);
   void add_call(clock_span when, std::string_view function, correlation id, std::uint32_t thread = 0);
@@ -39,9 +44,9 @@ public:
   void add_size(correlation id, byte_count size) { sizes_[id] = size; }
   void add_wait(correlation id, const wait_details& details) { trace_.waits[id] = details; }
 
-  /// Only some of what CUPTI calls overhead is the profiler's, and the label tells which.
-  void add_overhead(clock_span when, std::string_view label);
-  void add_host_event(std::int64_t start) { host_events_.push_back(start); }
+  /// Kineto does not say which thread it held up.
+  void add_overhead(clock_span when, overhead_cause cause, std::optional<std::uint32_t> thread);
+  void add_host_event(std::int64_t start, std::uint32_t thread) { threads_[thread].events.push_back(start); }
   void note(std::string text) { trace_.notes.push_back(std::move(text)); }
 
   [[nodiscard]] trace finish() &&;
@@ -51,18 +56,28 @@ private:
     using is_transparent = void;
   };
 
+  struct thread_records {
+    std::vector<std::int64_t> events;
+    std::vector<clock_span> overheads;
+  };
+
   void place_operations();
-  void place_host_records();
+  void place_calls();
+  void place_threads();
   void link_calls();
   [[nodiscard]] std::optional<interval> placed(clock_span when) const;
+  [[nodiscard]] std::vector<interval> placed(const std::vector<clock_span>& all) const;
 
   trace trace_;
   trace_dialect dialect_;
   std::unordered_map<std::string, name_id, text_hash, std::equal_to<>> names_;
   std::vector<clock_span> operation_times_;
   std::vector<clock_span> call_times_;
-  std::vector<clock_span> overheads_;
-  std::vector<std::int64_t> host_events_;
+  std::unordered_map<name_id, operation_role> roles_;
+  std::unordered_map<std::uint32_t, thread_records> threads_;
+  std::vector<clock_span> unowned_overheads_;
+  std::vector<clock_span> loads_;
+  gpu_inventory inventory_;
   std::map<correlation, byte_count> sizes_;
   std::int64_t origin_ = 0;
   std::size_t undirected_copies_ = 0;

@@ -24,7 +24,15 @@ enum class copy_direction : std::uint8_t { unknown, up, down, within_device, wit
 /// Of a function of CUDA's runtime, its driver or HIP.
 [[nodiscard]] call_role role_of(std::string_view function);
 
+/// Of a kernel's or a copy's name, mangled or not. Any copy of unified memory is taken for a migration.
+[[nodiscard]] operation_role role_of(command_kind kind, std::string_view name);
+
 /// Loading modules and waiting for a full queue are "overhead" too, but happen without a profiler.
-[[nodiscard]] bool is_profilers_own(std::string_view overhead);
+enum class overhead_cause : std::uint8_t { unknown, profiler, loading, full_queue };
+
+[[nodiscard]] overhead_cause overhead_named(std::string_view label);
+
+/// Whether a function of the driver loads a module.
+[[nodiscard]] bool loads_module(std::string_view function);
 
 }  // namespace dovetail::detail

@@ -15,8 +15,11 @@ namespace {
 std::shared_ptr<const trace> with_host_earlier(const trace& source, duration by) {
   auto moved = std::make_shared<trace>(source);
   for (host_call& call : moved->calls) static_cast<interval&>(call) = {call.start - by, call.end - by};
-  for (duration& start : moved->host_events) start -= by;
-  moved->overhead.shift(-by);
+  for (auto& [id, thread] : moved->threads) {
+    for (duration& start : thread.events) start -= by;
+    thread.overhead.shift(-by);
+  }
+  moved->loading.shift(-by);
   return moved;
 }
 
@@ -106,6 +109,13 @@ bool fetches_a_value(const gpu_operation& copy) {
   constexpr duration longest = std::chrono::microseconds{10};  // For traces without sizes.
   return copy.kind == command_kind::d2h && copy.memory == host_memory::pageable &&
          (copy.bytes.count > 0 ? copy.bytes <= largest : copy.length() < longest);
+}
+
+duration device_work::head_start() const {
+  const traced_launch& first = launches.front();
+  if (first.call == nullptr) return {};
+  const duration wait = span.start - first.call->end;
+  return wait > 4 * longest_pause ? wait : duration{};
 }
 
 bool device_work::follows_across_default(const traced_launch& one) const {

@@ -76,6 +76,20 @@ void drop_syncs_between(traced_program& program) {
       "Syncs within them go ({}), unless they follow a readback in mid-iteration ({})", dropped, kept));
 }
 
+/// Collectives share the links between GPUs, and every rank must issue them in the same order. Says whether
+/// there are any.
+bool keep_collectives_in_order(traced_program& program) {
+  position last = nobody;
+  for (position at = program.iterations.front(); at < program.iterations.back(); ++at) {
+    program_step& step = program.steps[at];
+    if (step.traced->role != operation_role::collective) continue;
+    if (last != nobody && program.steps[last].traced->end <= step.traced->start + clock_slack)
+      step.waits.push_back(last);
+    last = at;
+  }
+  return last != nobody;
+}
+
 }  // namespace
 
 void free_iterations(traced_program& program) {
@@ -85,6 +99,13 @@ void free_iterations(traced_program& program) {
         fmt::format("{}: no iterations were found. They must repeat the same commands in the same order, or "
                     "each start with an input; record at least two",
                     printable(program.source->origin)));
+  }
+  const std::optional<std::uint32_t> first_call = program.steps[groups.front().front()].traced->call;
+  if (first_call && first_call == program.steps[groups.back().back()].traced->call) {
+    throw input_error(fmt::format(
+        "{}: no iterations were found. What repeats lies within one launch of a CUDA graph, as a network's "
+        "layers do; record at least two launches",
+        printable(program.source->origin)));
   }
   const bool were_interleaved = gather(program, groups);
   const std::vector<position>& bounds = program.iterations;
@@ -101,6 +122,9 @@ void free_iterations(traced_program& program) {
       quote(short_name(program.source->names[program.steps[bounds.front()].traced->name])),
       branches == 1 ? "keeps to one stream"
                     : fmt::format("takes up to {} streams for what ran side by side in it", branches)));
+  if (keep_collectives_in_order(program))
+    said.emplace_back(
+        "Collectives that ran one after the other still do, since they share the links between GPUs");
   if (were_interleaved)
     said.emplace_back("They were issued breadth first, and are now issued one after the other");
   if (inside < program.steps.size())

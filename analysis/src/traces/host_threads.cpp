@@ -16,10 +16,6 @@ bool is_overtaken(const device_work& work, const host_call& call) {
          other.issue.start + clock_slack < call.end;
 }
 
-bool is_sync(call_role role) {
-  return role == call_role::device_sync || role == call_role::stream_sync || role == call_role::event_sync;
-}
-
 }  // namespace
 
 position first_issued_from(const device_work& work, duration time) {
@@ -37,7 +33,7 @@ void find_side_threads(device_work& work) {
     kernels += each->kind == command_kind::kernel ? 1 : 0;
     ++launches;
   }
-  if (loads.size() < 2) return;
+  if (loads.empty() || work.source->threads.size() < 2) return;
 
   for (traced_launch& each : work.launches) {
     if (!each.holds_host || !is_overtaken(work, *each.call)) continue;
@@ -45,7 +41,7 @@ void find_side_threads(device_work& work) {
     work.side_threads.insert(each.call->thread);
   }
   for (const host_call& call : work.source->calls) {
-    if (is_sync(call.role) && loads.contains(call.thread) && is_overtaken(work, call))
+    if (is_sync(call.role) && work.is_used_by(call.id.process) && is_overtaken(work, call))
       work.side_threads.insert(call.thread);
   }
   work.side_threads.erase(

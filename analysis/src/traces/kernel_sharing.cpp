@@ -28,10 +28,11 @@ std::vector<gpu_use> gpu_uses_in(const device_work& work) {
   const std::uint32_t multiprocessors = work.source->devices.at(work.id).multiprocessors;
   std::vector<gpu_use> uses(work.launches.size());
   std::vector<position> computing;
+  std::vector<position> collectives;
   for (position at = 0; at < work.launches.size(); ++at) {
     const traced_launch& each = work.launches[at];
     if (is_copy(each->kind)) continue;
-    computing.push_back(at);
+    (each->role == operation_role::collective ? collectives : computing).push_back(at);
     uses[at].own = {std::clamp(each.inputs_done, each->start, each->end), each->end};
     if (multiprocessors > 0 && each->blocks >= 1)
       uses[at].share = std::min(1.0, each->blocks / multiprocessors);
@@ -58,7 +59,11 @@ std::vector<gpu_use> gpu_uses_in(const device_work& work) {
     for (const position other : running) uses[other].share = std::min(uses[other].share, fair);
     uses[at].share = std::min(uses[at].share, fair);
   });
-  for (const position at : computing) uses[at].share = std::max(1.0, std::floor(uses[at].share * 1e3)) / 1e3;
+  // A collective mostly waits for other GPUs, so any kernel can run beside it, whether or not one did.
+  const double thousandths = collectives.empty() ? 1'000 : 990;
+  for (const position at : computing)
+    uses[at].share = std::max(1.0, std::floor(uses[at].share * thousandths)) / 1e3;
+  for (const position at : collectives) uses[at].share = 0.001;
   return uses;
 }
 

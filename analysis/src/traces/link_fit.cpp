@@ -147,6 +147,11 @@ fitted_link fit_link(const device_work& work, outlook view) {
   return link;
 }
 
+std::optional<bandwidth> usual_pinned_rate(std::string_view card) {
+  const std::optional<card_link> link = link_of_card(card);
+  return link ? std::optional(bandwidth{guessed_rate(link, outlook::usual)}) : std::nullopt;
+}
+
 duration time_if_pinned(const link_direction& link, byte_count bytes, duration pageable) {
   const double moving_us = static_cast<double>(bytes.count) * 1e6 / link.alone.bytes_per_second;
   return bytes.count == 0 || moving_us > to_us(pageable)

@@ -22,6 +22,9 @@ struct fitted_link {
 
 [[nodiscard]] fitted_link fit_link(const device_work& work, outlook view);
 
+/// What pinned copies usually reach on the link that a card of this name is made for, if that is known.
+[[nodiscard]] std::optional<bandwidth> usual_pinned_rate(std::string_view card);
+
 /// How long a pageable copy would take from pinned memory. It is never longer.
 [[nodiscard]] duration time_if_pinned(const link_direction& link, byte_count bytes, duration pageable);
 

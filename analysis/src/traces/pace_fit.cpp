@@ -106,7 +106,8 @@ void traced_pace::fit_host(const device_work& work) {
   }
   host.reaction = std::clamp(typical(reactions, {}), duration{}, longest_reaction);
 
-  duration quickest = work.has_calls() ? longest_bare_launch : duration{};
+  // Commands that were queued before the span starts must cost the host nothing within it.
+  duration quickest = work.has_calls() && work.head_start() == duration{} ? longest_bare_launch : duration{};
   for (std::size_t at = 1; at < work.launches.size(); ++at) {
     const traced_launch& each = work.launches[at];
     quickest = std::min(quickest,

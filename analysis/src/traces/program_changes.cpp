@@ -7,6 +7,7 @@
 #include "dovetail/analysis/detail/traced_program.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
+#include "traces/issuing_thread.hpp"
 #include "traces/link_fit.hpp"
 #include "traces/sync_removal.hpp"
 
@@ -34,12 +35,12 @@ duration shorten(interval& stretch, duration amount) {
   return amount - taken;
 }
 
-std::int64_t events_within(const trace& source, interval stretch) {
-  return std::ranges::lower_bound(source.host_events, stretch.end) -
-         std::ranges::lower_bound(source.host_events, stretch.start);
-}
-
 bool is_pageable(const program_step& step) { return step.traced->memory == host_memory::pageable; }
+
+/// The driver's handling of page faults sets the pace of migrations.
+bool is_limited_by_link(const program_step& step) {
+  return is_copy(step.what.kind) && !step.is_host_limited && step.traced->role != operation_role::migration;
+}
 
 /// The host limits pageable copies, unless the link is slower still.
 void keep_pageable_times(traced_program& program, bool may_be_slower) {
@@ -65,10 +66,11 @@ duration take_out_cold_caches(traced_program& program, outlook view) {
   const double part = guess(view, 0.7, 0.55, 0.3);
   duration refill{};
   duration saved{};
+  issuing_thread thread(*program.source);
   for (program_step& step : program.steps) {
+    thread.move_to(step);
     const auto warm = [&](interval& stretch) {
-      const duration allowed =
-          std::max<std::int64_t>(events_within(*program.source, stretch), 1) * most_for_an_event;
+      const duration allowed = std::max<std::int64_t>(thread.events_within(stretch), 1) * most_for_an_event;
       const duration taken = std::min({from_us(part * to_us(stretch.length())), allowed, refill});
       stretch.end -= taken;
       refill -= taken;
@@ -90,19 +92,24 @@ duration take_out_cold_caches(traced_program& program, outlook view) {
 
 }  // namespace
 
-void take_out_profiler(traced_program& program, outlook view) {
+void take_out_profiler(traced_program& program, std::optional<outlook> view) {
   using std::chrono::nanoseconds;
-  const trace& source = *program.source;
-  const duration per_event = guess(view, nanoseconds{3'000}, nanoseconds{2'000}, nanoseconds{1'000});
+  const duration per_event =
+      view ? guess(*view, nanoseconds{3'000}, nanoseconds{2'000}, nanoseconds{1'000}) : nanoseconds{};
+  issuing_thread thread(*program.source);
   duration recorded{};
   std::int64_t events = 0;
   const auto cost_within = [&](interval stretch) {
-    const std::int64_t count = events_within(source, stretch);
+    const std::int64_t count = thread.events_within(stretch);
+    const duration overhead = thread.overhead_within(stretch);
     events += count;
-    recorded += source.overhead.within(stretch);
-    return source.overhead.within(stretch) + count * per_event;
+    recorded += overhead;
+    // Events that come closer together than the guess show that it is too high.
+    const duration most = view == outlook::fearful ? (stretch.length() - overhead) / 2 : duration::max();
+    return overhead + std::min(count * per_event, most);
   };
   for (program_step& step : program.steps) {
+    thread.move_to(step);
     for (program_sync& sync : step.syncs) shorten(sync.host, cost_within(sync.host));
     const duration in_call = cost_within({step.host.end, step.call.end});
     shorten(step.call, in_call + shorten(step.host, cost_within(step.host)));
@@ -162,9 +169,21 @@ void drop_syncs(traced_program& program) {
 }
 
 void speed_up_kernels(traced_program& program, double factor) {
+  duration communicating{};
+  duration faulting{};
   for (program_step& step : program.steps) {
-    if (step.what.kind == command_kind::kernel)
-      step.what.time = from_seconds(to_us(step.what.time) / 1e6 / factor);
+    if (step.what.kind != command_kind::kernel) continue;
+    step.what.time = step.stalled + from_seconds(to_us(step.what.time - step.stalled) / 1e6 / factor);
+    (step.traced->role == operation_role::collective ? communicating : faulting) += step.stalled;
+  }
+  if (communicating > duration{}) {
+    program.assumptions.push_back(fmt::format(
+        "Collectives keep their {}, since the links between GPUs and the slowest rank decide that",
+        pretty(communicating)));
+  }
+  if (faulting > duration{}) {
+    program.assumptions.push_back(fmt::format(
+        "Kernels keep the {} that they are guessed to wait for unified memory", pretty(faulting)));
   }
 }
 
@@ -172,7 +191,7 @@ void speed_up_link(traced_program& program, double factor) {
   program.assumptions.push_back(
       fmt::format("The link is {:g} times as fast as {}", factor, rates_in_words(program)));
   for (program_step& step : program.steps) {
-    if (!is_copy(step.what.kind) || step.is_host_limited) continue;
+    if (!is_limited_by_link(step)) continue;
     const duration latency = std::min(link_for(program.target, step.what.kind).latency, step.what.time);
     step.what.time = latency + from_seconds(to_us(step.what.time - latency) / 1e6 / factor);
   }
@@ -199,7 +218,7 @@ void take_link_and_engines(traced_program& program, const machine& other) {
   program.knows_duplex_rates = true;
   std::size_t without_size = 0;
   for (program_step& step : program.steps) {
-    if (!is_copy(step.what.kind) || step.is_host_limited) continue;
+    if (!is_limited_by_link(step)) continue;
     without_size += step.what.bytes.count == 0 ? 1 : 0;
     if (step.what.bytes.count > 0) step.what.time = time_alone(program.target, step.what);
   }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "dovetail/analysis/detail/statistics.hpp"
+#include "traces/event_guesses.hpp"
 #include "traces/host_threads.hpp"
 #include "traces/stream_fronts.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 class wait_finder {
 public:
   explicit wait_finder(device_work& work)
-      : work_(&work), fronts_(work), awaited_(work.streams.size(), nobody) {
+      : work_(&work), fronts_(work), guesser_(work), awaited_(work.streams.size(), nobody) {
     if (work.side_threads.empty()) return;
     for (position at = 0; at < work.launches.size(); ++at) {
       const host_call* call = launch(at).call;
@@ -26,13 +27,19 @@ public:
   void add(const host_call& call) {
     const auto recorded = work_->source->waits.find(call.id);
     const wait_details details = recorded != work_->source->waits.end() ? recorded->second : wait_details{};
-    if (details.device.value_or(work_->id) != work_->id) return;
+    // Nsight Systems has given a stream's waits the wrong device, so a stream of this one settles it.
+    if (details.device.value_or(work_->id) != work_->id &&
+        !(details.stream && fronts_.has(*details.stream, call.id.process)))
+      return;
     if (call.role != call_role::stream_wait) {
       add_sync(call, awaited_by(call, details));
     } else if (details.stream && details.event) {
       const std::vector<position> targets = fronts_.before(details.event->stream, details.event->by);
       fronts_.add_wait(*details.stream, call.id, targets);
       make_wait(fronts_.next_after(*details.stream, call.id), targets);
+    } else if (work_->streams.size() > 1) {
+      std::ranges::copy(guesser_.waits_of(call, details.stream, awaited_),
+                        std::back_inserter(work_->guessed_waits));
     }
   }
 
@@ -79,7 +86,10 @@ private:
     std::vector<position> over = over_within(call);
     if (over.empty() || call.role == call_role::device_sync) return over;
     const position last = std::ranges::max(over, {}, [&](position at) { return launch(at)->end; });
-    if (call.role != call_role::stream_sync && launch(last)->end <= call.start) return {};
+    if (call.role != call_role::stream_sync && launch(last)->end <= call.start) {
+      const position recorded = call.role == call_role::event_sync ? guesser_.awaited_by(call) : nobody;
+      return recorded != nobody ? std::vector{recorded} : std::vector<position>{};
+    }
     return call.role == call_role::release ? over : std::vector{last};
   }
 
@@ -103,6 +113,7 @@ private:
 
   device_work* work_;
   stream_fronts fronts_;
+  event_guesser guesser_;
   std::set<std::pair<std::uint32_t, position>> side_launches_;  // With their threads.
   std::vector<position> awaited_;                               // By stream.
 };
@@ -126,6 +137,19 @@ void add_waits_for_room(device_work& work, const end_order& by_end) {
     const traced_launch& each = work.launches[at];
     const position awaited = each.issue.length() > 2 * usual ? by_end.last_within(each.issue, at) : nobody;
     if (awaited != nobody) work.syncs.push_back({each.call, at, {awaited}, true});
+  }
+}
+
+/// Loading a module waits until the GPU's kernels have ended.
+void add_waits_for_loading(device_work& work, const end_order& by_end) {
+  for (position at = 1; at < work.launches.size(); ++at) {
+    const traced_launch& each = work.launches[at];
+    if (each.call == nullptr || each->kind != command_kind::kernel) continue;
+    const interval late{each.issue.end - each.issue.length() / 2, each.issue.end};
+    if (work.source->loading.within(late) <= std::max(late.length() / 2, 4 * longest_pause)) continue;
+    const position awaited = by_end.last_within(late, at);
+    if (awaited != nobody && work.launches[awaited]->kind == command_kind::kernel)
+      work.syncs.push_back({each.call, at, {awaited}, true});
   }
 }
 
@@ -154,8 +178,8 @@ position end_order::last_within(interval span, position limit) const {
 void add_recorded_waits(device_work& work, const end_order& by_end) {
   std::vector<const host_call*> waiting;
   for (const host_call& call : work.source->calls) {
-    const bool waits = call.role != call_role::other && call.role != call_role::blocking_copy &&
-                       call.role != call_role::allocation;
+    const bool waits =
+        is_sync(call.role) || call.role == call_role::stream_wait || call.role == call_role::release;
     if (waits && work.is_used_by(call.id.process)) waiting.push_back(&call);
   }
   std::ranges::stable_sort(waiting, {}, [](const host_call* call) { return call->end; });
@@ -163,6 +187,8 @@ void add_recorded_waits(device_work& work, const end_order& by_end) {
   for (const host_call* call : waiting) finder.add(*call);
   finder.add_side_holds();
   add_waits_for_room(work, by_end);
+  add_waits_for_loading(work, by_end);
+  std::ranges::stable_sort(work.guessed_waits, {}, &guessed_wait::waiter);
   std::ranges::stable_sort(work.syncs, {}, &traced_sync::next);
 }
 

@@ -15,6 +15,11 @@ public:
   /// The work must outlive it.
   explicit stream_fronts(const device_work& work);
 
+  /// Whether it has any launch.
+  [[nodiscard]] bool has(std::int64_t stream, std::uint32_t process) const {
+    return launches_.contains({process, stream});
+  }
+
   /// At most one launch of each stream.
   [[nodiscard]] std::vector<position> before(std::int64_t stream, correlation call) const;
 

@@ -6,10 +6,35 @@
 
 namespace dovetail::detail {
 
+namespace {
+
+/// A kernel waits for the pages that migrate while it runs, so it does not hide them.
+duration hidden_copying(const trace& source, std::optional<device_id> device) {
+  struct running_until {
+    duration kernels = duration::min();
+    duration copies = duration::min();
+  };
+  std::map<device_id, running_until> gpus;
+  std::vector<interval> both;
+  for (const gpu_operation& each : source.operations) {
+    const bool copies = is_copy(each.kind) && each.role != operation_role::migration;
+    if (each.device != device.value_or(each.device) || (!copies && each.kind != command_kind::kernel))
+      continue;
+    running_until& until = gpus[each.device];
+    const duration end = std::min(each.end, copies ? until.kernels : until.copies);
+    if (end > each.start) both.push_back({each.start, end});
+    duration& own = copies ? until.copies : until.kernels;
+    own = std::max(own, each.end);
+  }
+  return interval_set(std::move(both)).total();
+}
+
+}  // namespace
+
 trace_totals totals_of(const trace& source, std::optional<device_id> device) {
   trace_totals totals;
   std::set<std::pair<device_id, std::int64_t>> streams;
-  std::vector<interval> all, kernels, copies, either;
+  std::vector<interval> all, kernels, copies, collectives;
   duration last_end = duration::min();
   for (const gpu_operation& each : source.operations) {
     if (each.device != device.value_or(each.device)) continue;
@@ -18,16 +43,20 @@ trace_totals totals_of(const trace& source, std::optional<device_id> device) {
     streams.insert({each.device, each.stream});
     last_end = std::max(last_end, each.end);
     all.push_back(each);
+    totals.whole_graphs += each.role == operation_role::whole_graph ? 1 : 0;
+    totals.migrations += each.role == operation_role::migration ? 1 : 0;
+    if (each.role == operation_role::collective) collectives.push_back(each);
     if (each.kind != command_kind::kernel && !is_copy(each.kind)) continue;
     (is_copy(each.kind) ? copies : kernels).push_back(each);
-    either.push_back(each);
   }
   totals.streams = streams.size();
   totals.span = last_end - all.at(0).start;
   totals.busy = interval_set(std::move(all)).total();
   totals.kernel_busy = interval_set(std::move(kernels)).total();
   totals.copy_busy = interval_set(std::move(copies)).total();
-  totals.hidden = totals.kernel_busy + totals.copy_busy - interval_set(std::move(either)).total();
+  totals.hidden = hidden_copying(source, device);
+  totals.collectives = collectives.size();
+  totals.collective_busy = interval_set(std::move(collectives)).total();
   return totals;
 }
 

@@ -11,6 +11,8 @@
 #include "traces/kernel_sharing.hpp"
 #include "traces/link_fit.hpp"
 #include "traces/pace_fit.hpp"
+#include "traces/page_faults.hpp"
+#include "traces/work_assumptions.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -25,8 +27,13 @@ bool is_limited_by_host(const traced_launch& copy) {
 /// Follows the host through the trace, and notes how long it was at its own work between two calls.
 class program_reader {
 public:
-  program_reader(const device_work& work, outlook view)
-      : work_(&work), view_(view), link_(fit_link(work, view)), pace_(work), uses_(gpu_uses_in(work)) {
+  program_reader(const device_work& work, outlook view, double earlier_speed)
+      : work_(&work),
+        view_(view),
+        link_(fit_link(work, view)),
+        pace_(work),
+        uses_(gpu_uses_in(work)),
+        stalls_(fault_stalls(work, view)) {
     const traced_device& card = work.source->devices.at(work.id);
     program_ = {
         .source = work.source,
@@ -40,6 +47,7 @@ public:
         .pinned_rate_guess = link_.pinned_rate_guess,
         .knows_duplex_rates = link_.knows_duplex_rates};
     host_at_ = work.span.start - pace_.engine_of(work.launches.front()).start - pace_.host.launch;
+    if (earlier_speed > 1) host_at_ -= from_us(to_us(work.head_start()) * (1 - 1 / earlier_speed));
   }
 
   traced_program read() && {
@@ -52,6 +60,8 @@ public:
                         .stream = stream_of(each),
                         .waits = each.waits,
                         .is_host_limited = is_limited_by_host(each)};
+      step.stalled = stalled_time(at, step.what.time);
+      add_guessed_waits(at, step);
       if (held_by_ != nobody && held_until_ == at) add_hold(step);
       for (; sync != work_->syncs.end() && sync->next == at; ++sync)
         wait(step, {name_of(*sync->call), work_until(sync->call->start), sync->awaited,
@@ -146,11 +156,26 @@ private:
     return what;
   }
 
+  [[nodiscard]] duration stalled_time(position at, duration whole) const {
+    const traced_launch& each = work_->launches[at];
+    if (each->role == operation_role::collective) return whole;
+    return each->kind == command_kind::kernel ? std::min(whole, stalls_.within(uses_[at].own)) : duration{};
+  }
+
+  void add_guessed_waits(position at, program_step& step) {
+    const wait_evidence weakest =
+        guess(view_, wait_evidence::certain, wait_evidence::likely, wait_evidence::possible);
+    const std::vector<guessed_wait>& all = work_->guessed_waits;
+    for (; guessed_ < all.size() && all[guessed_].waiter == at; ++guessed_) {
+      if (all[guessed_].evidence <= weakest) step.waits.push_back(all[guessed_].target);
+    }
+  }
+
   /// Keeps an order that nothing recorded explains, and that the model would not come to by itself.
   void infer_wait(position at, program_step& step) {
     const traced_launch& each = work_->launches[at];
     const position other = uses_[at].followed != nobody ? uses_[at].followed : each.blocker;
-    if (other >= at) return;
+    if (other >= at || std::ranges::count(step.waits, other) > 0) return;
     const traced_launch& blocker = work_->launches[other];
     const bool competes =
         traced_engine(each->kind) == traced_engine(blocker->kind) && uses_[at].share + uses_[other].share > 1;
@@ -192,24 +217,10 @@ private:
     if (inferred_ > 0) {
       said.push_back(fmt::format(
           "{} commands started late with no recorded cause, and are taken to wait for what ended last "
-          "on another stream. Unrecorded waits that delayed nothing cannot be seen",
+          "on another stream",
           inferred_));
     }
-    const auto was_passed = [](const traced_launch& each) {
-      return each.holds_host && !each.holds_all_threads;
-    };
-    if (!work_->side_threads.empty() || std::ranges::any_of(work_->launches, was_passed)) {
-      said.emplace_back(
-          "Host threads ran side by side, and the model has one. Commands are issued at their traced places, "
-          "and only "
-          "the busiest thread's waits hold up the others. A wait of one thread for another is taken for "
-          "work");
-    }
-    if (work_->is_default_a_barrier)
-      said.emplace_back("The default stream held up the others, so it is taken to be the legacy one");
-    if (work_->source->devices.size() > 1)
-      said.emplace_back(
-          "Other GPUs are left out. Any wait for them stays within this one's kernels and host time");
+    add_assumptions_of(*work_, said);
   }
 
   const device_work* work_;
@@ -217,7 +228,9 @@ private:
   fitted_link link_;
   traced_pace pace_;
   std::vector<gpu_use> uses_;
+  interval_set stalls_;
   traced_program program_;
+  std::size_t guessed_ = 0;  // Of the guessed waits.
   duration host_at_{};
   position held_by_ = nobody;  // The last copy that held the host,
   position held_until_ = 0;    // and the first launch after that.
@@ -230,14 +243,14 @@ private:
 
 }  // namespace
 
-traced_program program_of(const device_work& work, outlook view) {
+traced_program program_of(const device_work& work, outlook view, double earlier_speed) {
   constexpr std::size_t most_tasks = 2'000'000;
   if (work.launches.size() + work.syncs.size() > most_tasks || work.streams.size() > max_stream) {
     throw input_error(fmt::format(
         "{}: {} commands on {} streams are more than a workload can hold; record a shorter stretch",
         printable(work.source->origin), work.launches.size() + work.syncs.size(), work.streams.size()));
   }
-  return program_reader(work, view).read();
+  return program_reader(work, view, earlier_speed).read();
 }
 
 }  // namespace dovetail::detail

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "traces/finding_rules.hpp"
+
 namespace dovetail::detail {
 namespace {
 
@@ -43,7 +45,61 @@ void charge_default_stream(const device_work& work, const std::vector<const trac
   }
 }
 
+/// By launch: the call, its own or an earlier one, that was slow since the host last waited for the GPU; or
+/// an empty interval.
+std::vector<interval> slow_calls_before(const device_work& work) {
+  std::vector<interval> found;
+  found.reserve(work.launches.size());
+  interval slow;
+  auto sync = work.syncs.begin();
+  for (position at = 0; at < work.launches.size(); ++at) {
+    const traced_launch& each = work.launches[at];
+    bool has_waited = each.holds_host || each.call == nullptr;
+    for (; sync != work.syncs.end() && sync->next == at; ++sync) {
+      slow = {};
+      has_waited |= sync->is_for_room && work.source->loading.within(each.issue) == duration{};
+    }
+    if (each.holds_host) slow = {};
+    if (!has_waited && each.issue.length() > slow_call) slow = each.issue;
+    found.push_back(slow);
+  }
+  return found;
+}
+
 }  // namespace
+
+void charge_lost_overlap(const device_work& work, const interval_set& computing, cost_ledger& ledger) {
+  const interval_set copying = time_of(work, [](const gpu_operation& each) { return is_copy(each.kind); });
+  const interval_set busy = time_of(work, [](const gpu_operation& /*each*/) { return true; });
+  const std::vector<interval> slow_calls = slow_calls_before(work);
+  std::vector<duration> cover(
+      work.streams.size());  // Of each stream: what could still hide its next command.
+  duration covered_until = duration::min();
+  duration charged_until = duration::min();
+  for (position at = 0; at < work.launches.size(); ++at) {
+    const traced_launch& each = work.launches[at];
+    const interval_set& own = is_copy(each->kind) ? copying : computing;
+    const interval_set& other = is_copy(each->kind) ? computing : copying;
+    const interval slow = slow_calls[at];
+    duration& left = cover[each.stream];
+    if (each.previous == nobody || is_copy(work.launches[each.previous]->kind) != is_copy(each->kind) ||
+        each->start - each.inputs_done > slow_call)
+      left = {};
+    const interval sooner{
+        std::max({each.inputs_done, each.issue.end - slow.length(), slow.start, covered_until}), slow.end};
+    if (slow.length() > duration{} && sooner.length() > duration{} &&
+        each->start - each.issue.end < slow_call) {
+      left += busy.within(sooner) - own.within(sooner);
+      if (left > duration{}) covered_until = sooner.end;
+    }
+    const interval fresh{std::clamp(charged_until, each->start, each->end), each->end};
+    const duration lost = std::min(left, fresh.length() - other.within(fresh));
+    if (lost <= duration{}) continue;
+    ledger.charge(finding_kind::slow_calls, each->name, each->start, lost);
+    left -= lost;
+    charged_until = each->end;
+  }
+}
 
 void charge_waits(const device_work& work, std::span<const traced_launch* const> by_start,
                   const interval_set& computing, cost_ledger& ledger) {

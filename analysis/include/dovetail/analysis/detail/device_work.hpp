@@ -37,7 +37,17 @@ struct traced_sync {
   const host_call* call = nullptr;
   position next = 0;              ///< The first launch after it.
   std::vector<position> awaited;  ///< At most one of each stream, and none that it had waited for before.
-  bool is_for_room = false;       ///< It is that launch's own call, which found the queue full.
+  /// It is that launch's own call, which found the queue full or had a module to load.
+  bool is_for_room = false;
+};
+
+/// How strongly the calls suggest an event wait whose streams the trace does not name.
+enum class wait_evidence : std::uint8_t { certain, likely, possible };
+
+struct guessed_wait {
+  position waiter = 0;
+  position target = 0;
+  wait_evidence evidence = wait_evidence::possible;
 };
 
 struct device_work {
@@ -46,7 +56,8 @@ struct device_work {
   device_id id = 0;
   interval span;
   std::vector<traced_launch> launches;
-  std::vector<traced_sync> syncs;  ///< By their `next`.
+  std::vector<traced_sync> syncs;           ///< By their `next`.
+  std::vector<guessed_wait> guessed_waits;  ///< By their `waiter`.
   std::vector<std::vector<position>> streams;
   std::optional<stream_id> default_stream;
   bool is_default_a_barrier = false;  ///< It was seen to hold up other streams, and never not to.
@@ -56,6 +67,9 @@ struct device_work {
   std::set<std::uint32_t> side_threads;
 
   [[nodiscard]] bool has_calls() const { return without_call < launches.size(); }
+
+  /// How long the first command waited for work from before the trace. Mostly 0.
+  [[nodiscard]] duration head_start() const;
 
   /// Whether a launch started as soon as its blocker had ended.
   [[nodiscard]] bool follows_blocker(const traced_launch& one) const {

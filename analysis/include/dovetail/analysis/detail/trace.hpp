@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,10 +37,19 @@ inline constexpr std::int64_t no_stream = -1;
 
 enum class host_memory : std::uint8_t { unknown, pageable, pinned, managed };
 
+/// What sets an operation apart from others of its kind.
+enum class operation_role : std::uint8_t {
+  plain,
+  collective,   ///< A kernel that exchanges data with other GPUs, and whose time their links decide.
+  whole_graph,  ///< A CUDA graph that was traced without its nodes. It counts as one kernel.
+  migration,    ///< Unified memory that moved after a page fault. A prefetch is a plain copy.
+};
+
 /// A kernel, a copy or a memset.
 struct gpu_operation : interval {
   command_kind kind = command_kind::kernel;
   host_memory memory = host_memory::unknown;  ///< Of a copy across the link.
+  operation_role role = operation_role::plain;
   name_id name = 0;
   device_id device = 0;
   std::int64_t stream = 0;
@@ -56,9 +66,15 @@ enum class call_role : std::uint8_t {
   stream_sync,
   event_sync,
   stream_wait,
+  event_record,
+  query,  ///< Of an event or a stream, which returns at once.
   allocation,
   release,  ///< Of memory, which waits for the device.
 };
+
+constexpr bool is_sync(call_role role) {
+  return role == call_role::device_sync || role == call_role::stream_sync || role == call_role::event_sync;
+}
 
 /// An event, as the stream that it was recorded on and the call that did so.
 struct recorded_event {
@@ -80,6 +96,17 @@ struct host_call : interval {
   correlation id;
 };
 
+/// What the profiler cost one thread of the host.
+struct host_thread {
+  std::vector<duration> events;  ///< The start of each record that it made there, sorted.
+  interval_set overhead;         ///< What it recorded as its own work there.
+
+  [[nodiscard]] std::span<const duration> events_within(interval span) const {
+    const auto first = std::ranges::lower_bound(events, span.start);
+    return {first, std::lower_bound(first, events.end(), span.end)};
+  }
+};
+
 struct traced_device {
   std::string name;
   std::uint32_t multiprocessors = 0;           ///< 0 if it is not known.
@@ -95,10 +122,10 @@ struct trace {
   std::vector<gpu_operation> operations;  ///< By start; never empty.
   std::vector<host_call> calls;           ///< By start.
   std::map<correlation, wait_details> waits;
-  interval_set overhead;                       ///< What the profiler recorded as its own work on the host.
-  std::vector<duration> host_events;           ///< The start of all that it recorded on the host, sorted.
-  std::map<device_id, traced_device> devices;  ///< Those that did any work.
-  std::vector<std::string> notes;              ///< What was passed over, or put right.
+  std::map<std::uint32_t, host_thread> threads;  ///< Those that made calls.
+  interval_set loading;                          ///< While the driver loaded or compiled a module.
+  std::map<device_id, traced_device> devices;    ///< Those that did any work.
+  std::vector<std::string> notes;                ///< What was passed over, or put right.
 };
 
 /// simdjson reads no more.

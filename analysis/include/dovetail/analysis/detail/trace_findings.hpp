@@ -19,8 +19,12 @@ struct trace_totals {
   duration span{};
   duration busy{};  ///< While anything ran,
   duration kernel_busy{};
-  duration copy_busy{};  ///< or any copy across the link;
-  duration hidden{};     ///< and the part of that beside a kernel.
+  duration copy_busy{};         ///< or any copy across the link;
+  duration hidden{};            ///< and the part of that beside a kernel of its GPU, migrations apart.
+  std::size_t collectives = 0;  ///< Among the kernels,
+  std::size_t whole_graphs = 0;
+  std::size_t migrations = 0;  ///< and among the copies.
+  duration collective_busy{};
 
   [[nodiscard]] std::size_t count(command_kind kind) const {
     return counts.at(static_cast<std::size_t>(kind));
@@ -47,6 +51,9 @@ enum class finding_kind : std::uint8_t {
   unknown_idle,
   missing_work,
   profiler,
+  exposed_communication,
+  unified_memory,
+  slow_link,
 };
 
 struct finding_words {

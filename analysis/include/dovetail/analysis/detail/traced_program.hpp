@@ -39,6 +39,8 @@ struct program_step {
   interval host;
   interval call;  ///< Beyond the machine's usual one.
   command what;   ///< With its time alone, and its bytes if they are known.
+  /// The part of a kernel's time that it waited for other GPUs or for pages, which stays on a faster GPU.
+  duration stalled{};
   stream_id stream = 0;
   std::vector<position> waits;
   bool is_host_limited = false;  ///< A pageable copy, which a faster link does not speed up.
@@ -66,13 +68,17 @@ struct traced_program {
 
 inline constexpr std::string_view traced_machine_name = "traced";
 
-/// The work must outlive the result.
-[[nodiscard]] traced_program program_of(const device_work& work, outlook view = outlook::usual);
-traced_program program_of(device_work&& work, outlook view = outlook::usual) = delete;
+/// The work must outlive the result. If the trace opens behind earlier work, `earlier_speed` says how many
+/// times as fast that work would be, which shortens the host's head start.
+[[nodiscard]] traced_program program_of(const device_work& work, outlook view = outlook::usual,
+                                        double earlier_speed = 1);
+traced_program program_of(device_work&& work, outlook view = outlook::usual,
+                          double earlier_speed = 1) = delete;
 
 // Each change adds what it assumes.
 
-void take_out_profiler(traced_program& program, outlook view);
+/// Without a view, only what the profiler recorded as its own work.
+void take_out_profiler(traced_program& program, std::optional<outlook> view);
 void pin_memory(traced_program& program, outlook view);
 void drop_syncs(traced_program& program);
 void speed_up_kernels(traced_program& program, double factor);

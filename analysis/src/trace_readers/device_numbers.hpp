@@ -1,0 +1,30 @@
+#pragma once
+
+// Each process numbers the GPUs that it may see from 0, so the ranks of a job may all call their own "0".
+
+#include <map>
+
+#include "dovetail/analysis/detail/trace.hpp"
+
+namespace dovetail::detail {
+
+/// A GPU as one process numbers it.
+struct process_device {
+  std::uint32_t process = 0;
+  device_id number = 0;
+
+  friend auto operator<=>(process_device, process_device) = default;
+};
+
+/// What a trace says of the computer's GPUs. Most say none of it.
+struct gpu_inventory {
+  std::map<device_id, traced_device> cards;     ///< By the computer's own numbers,
+  std::map<process_device, device_id> card_of;  ///< which these are.
+  std::map<process_device, std::int64_t> default_streams;
+};
+
+/// Gives each GPU that did any work one number and one entry in `devices`. The processes' own numbers stay
+/// if they already tell the GPUs apart.
+void number_devices(trace& source, const gpu_inventory& inventory);
+
+}  // namespace dovetail::detail
