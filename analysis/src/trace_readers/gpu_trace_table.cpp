@@ -7,8 +7,11 @@
 
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
+#include "trace_readers/foreign_formats.hpp"
 #include "trace_readers/formats.hpp"
+#include "trace_readers/table_numbers.hpp"
 #include "trace_readers/table_records.hpp"
+#include "trace_readers/table_times.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -21,6 +24,7 @@ public:
     if (rest_.empty()) return std::nullopt;
     const std::string_view line = rest_.substr(0, rest_.find_first_of("\r\n"));
     rest_.remove_prefix(line.size());
+    is_open_ = rest_.empty();
     rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest_.size()));
     ++number_;
     return line;
@@ -35,33 +39,21 @@ public:
   }
 
   [[nodiscard]] std::size_t number() const { return number_; }
+  /// Whether the text ends within the last line that was given.
+  [[nodiscard]] bool is_open() const { return is_open_; }
 
 private:
   std::string_view rest_;
   std::size_t number_ = 0;
+  bool is_open_ = false;
 };
-
-bool is_numeric(std::string_view cell) {
-  return cell.find_first_of("0123456789") != std::string_view::npos &&
-         cell.find_first_not_of("0123456789.,eE+-") == std::string_view::npos;
-}
-
-/// As a spreadsheet shows 1234567. Profilers never do, and 1.234 in such a table could be either.
-bool has_grouped_digits(std::string_view cell) {
-  const auto is_digit = [](char each) { return each >= '0' && each <= '9'; };
-  if (cell.empty() || !is_digit(cell.front()) || !is_digit(cell.back()) ||
-      cell.find_first_not_of("0123456789., '\u00a0\u202f\u2009\u2019") != std::string_view::npos)
-    return false;
-  return cell.size() - static_cast<std::size_t>(std::ranges::count_if(cell, is_digit)) > 1 ||
-         !is_numeric(cell);
-}
 
 class table_reader {
 public:
   table_reader(table_layout layout, trace_builder& builder) : layout_(std::move(layout)), records_(builder) {}
 
-  /// False for a line that belongs to something else.
-  bool read(std::string_view line) {
+  /// False for a line that belongs to something else. The file may end within one that `is_open`.
+  bool read(std::string_view line, bool is_open) {
     csv_row row;
     if (!csv_reader(line, layout_.separator()).next(row) || row.is_blank() || line.starts_with("=="))
       return true;
@@ -72,27 +64,33 @@ public:
       layout_.settle_units(row);
       if (layout_.is_nvprof()) return true;
     }
-    if (is_whole && other_width_ == 0) refuse_grouped_times(row);
+    if (is_whole && other_width_ == 0) numbers_.check(layout_, row);
     if (!has_times) return start_other(line, row);
     if (other_width_ > 0 && (!is_whole || row.cells.size() == other_width_)) return false;
     if (!is_whole) {
       throw value_error(fmt::format("the row has {} of {} cells{}; is the file cut short?", row.cells.size(),
                                     layout_.width(), row.quote_left_open ? ", and an open quote" : ""));
     }
+    if (is_open && layout_.cell(row, column::name).empty())
+      throw value_error("the last row has no name; is the file cut short?");
+    if (other_width_ > 0) numbers_.check(layout_, row);
+    refuse_shifted_cells(row);
     other_width_ = 0;
     records_.add(layout_, row, process_);
     return true;
   }
 
 private:
-  void refuse_grouped_times(const csv_row& row) const {
-    for (const column each : {column::start, column::length}) {
-      if (const std::string_view time = layout_.cell(row, each); has_grouped_digits(time)) {
-        throw value_error(fmt::format(
-            "{} has marks between thousands; save the table without them, or use the profiler's own file",
-            quote(time)));
-      }
-    }
+  /// Commas in a kernel's name only add cells at the end. Those in a number move all that follow.
+  void refuse_shifted_cells(const csv_row& row) const {
+    const auto extra = std::span(row.cells).subspan(layout_.width());
+    if (std::ranges::all_of(extra, &std::string::empty)) return;
+    const std::string_view name = layout_.cell(row, column::name);
+    if (!name.empty() && !is_numeric(name) && is_numeric(layout_.cell(row, column::stream))) return;
+    throw value_error(fmt::format(
+        "the row has {} cells under a header of {}; if its numbers have marks between thousands, save the "
+        "table without them",
+        row.cells.size(), layout_.width()));
   }
 
   /// True if it is the next GPU trace: nvprof prints one for each process.
@@ -107,12 +105,14 @@ private:
     }
     other_width_ = 0;
     layout_ = std::move(*next);
+    numbers_ = {};
     ++process_;
     return true;
   }
 
   table_layout layout_;
   table_records records_;
+  number_check numbers_;
   std::uint32_t process_ = 0;
   std::size_t other_width_ = 0;  // Of a line since the last record that may head another table; or 0.
 };
@@ -125,6 +125,7 @@ trace read_gpu_trace_table(const std::string& origin, std::string_view text) {
   text_lines lines(text);
   const std::optional<table_layout> layout = lines.next_header();
   if (!layout) {
+    refuse_known_format(text);
     throw value_error(
         "this is no GPU trace: it does not start as a profiler's JSON does, and no header has the columns "
         "Start, Duration, Stream and Name. These write such a table: "
@@ -136,7 +137,7 @@ trace read_gpu_trace_table(const std::string& origin, std::string_view text) {
   std::size_t first_passed_over = 0;
   try {
     while (const auto line = lines.next()) {
-      if (table.read(*line)) continue;
+      if (table.read(*line, lines.is_open())) continue;
       if (passed_over == 0) first_passed_over = lines.number();
       ++passed_over;
     }
@@ -147,7 +148,13 @@ trace read_gpu_trace_table(const std::string& origin, std::string_view text) {
     builder.note(fmt::format("lines that are no rows of the GPU trace are passed over: {}, from line {} on",
                              passed_over, first_passed_over));
   }
-  return std::move(builder).finish();
+  constexpr std::size_t rows_of_a_sheet = 1U << 20U;
+  if (lines.number() == rows_of_a_sheet)
+    throw value_error(
+        "it has just as many rows as a spreadsheet holds, so it is cut short; use the profiler's own file");
+  trace result = std::move(builder).finish();
+  check_table_times(result);
+  return result;
 }
 
 }  // namespace dovetail::detail

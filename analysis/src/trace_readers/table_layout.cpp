@@ -23,6 +23,7 @@ constexpr auto headings =
                                                     {"srcmemkd", "srcmemtype"},
                                                     {"dstmemkd", "dstmemtype"},
                                                     {"corrid", "correlation_id"},
+                                                    {"pid", "process id"},
                                                     {"grdx", "grid x"},
                                                     {"grdy", "grid y"},
                                                     {"grdz", "grid z"}});
@@ -77,6 +78,12 @@ void table_layout::settle_units(const csv_row& first) {
   length_ns_ = nanoseconds_per((*this)[column::length].unit);
 }
 
+bool table_layout::holds_whole_numbers(column wanted) const {
+  // nvprof writes decimals in every unit.
+  if (wanted == column::start || wanted == column::length) return !is_nvprof_ && unit_ns(wanted) == 1;
+  return wanted != column::size || (!is_nvprof_ && (*this)[wanted].unit == "B");
+}
+
 std::string_view table_layout::cell(const csv_row& row, column wanted) const {
   const std::size_t place = (*this)[wanted].place.value_or(row.cells.size());
   if (place >= row.cells.size() || row.cells[place] == "None" || row.cells[place] == "-") return {};
@@ -94,8 +101,7 @@ double table_layout::amount(const csv_row& row, column wanted) const {
 }
 
 std::int64_t table_layout::nanoseconds(const csv_row& row, column start_or_length) const {
-  return nanoseconds_in(number(row, start_or_length),
-                        start_or_length == column::start ? start_ns_ : length_ns_);
+  return nanoseconds_in(number(row, start_or_length), unit_ns(start_or_length));
 }
 
 double table_layout::bytes(const csv_row& row, column size_or_migrated) const {

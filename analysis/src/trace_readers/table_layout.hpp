@@ -21,6 +21,7 @@ enum class column : std::uint8_t {
   source,
   target,
   id,
+  process,
   grid_x,
   grid_y,
   grid_z
@@ -40,6 +41,12 @@ public:
   /// From the header, or for nvprof from this first row below it. The numbers below need them.
   void settle_units(const csv_row& first);
   [[nodiscard]] bool has_units() const { return start_ns_ > 0; }
+
+  [[nodiscard]] std::int64_t unit_ns(column start_or_length) const {
+    return start_or_length == column::start ? start_ns_ : length_ns_;
+  }
+  /// As counts, nanoseconds and bytes are.
+  [[nodiscard]] bool holds_whole_numbers(column wanted) const;
 
   /// Empty if it is missing or unused.
   [[nodiscard]] std::string_view cell(const csv_row& row, column wanted) const;

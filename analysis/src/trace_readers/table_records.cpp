@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/core.h>
+
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 
@@ -60,12 +62,16 @@ void table_records::add(const table_layout& layout, const csv_row& row, std::uin
   const std::string label = is_labelled ? lower(text) : "";
   const bool copies = label.find("memcpy") != std::string::npos;
   const bool fills = label.find("memset") != std::string::npos;
-  if (is_labelled && !copies && !fills) return;  // Page faults, ranges and the like.
+  if (is_labelled && text.find(']') == std::string_view::npos)
+    throw value_error(fmt::format("the row's name {} breaks off; is the file cut short?", quote(text)));
+  const bool is_graph = label.starts_with("[cuda graph") && !copies && !fills;
+  if (is_labelled && !copies && !fills && !is_graph) return;  // Page faults, ranges and the like.
 
   const auto has = [&](column wanted) { return !layout.cell(row, wanted).empty(); };
   const auto whole = [&](column wanted) { return static_cast<std::int64_t>(layout.amount(row, wanted)); };
   const clock_span when{layout.nanoseconds(row, column::start), layout.nanoseconds(row, column::length)};
   const numbered_name named = layout.is_nvprof() ? split_launch_number(text) : numbered_name{text};
+  if (has(column::process)) process = static_cast<std::uint32_t>(whole(column::process));
   const correlation id{process, has(column::id) ? whole(column::id) : named.number.value_or(0)};
   if (!is_labelled && !has(column::device) && !has(column::stream)) {
     if (text.starts_with("cu")) builder_->add_call(when, text.substr(0, text.find(' ')), id, process);
@@ -73,7 +79,10 @@ void table_records::add(const table_layout& layout, const csv_row& row, std::uin
   }
   if (text.empty() && has(column::size))
     throw value_error("the row has a size but no name, which says what kind of copy or fill it is");
+  if (!is_labelled && size_in(layout, row).count > 0)
+    throw value_error(fmt::format("the row has a size, but {} is no name of a copy or a fill", quote(text)));
   gpu_operation operation{.kind = fills ? command_kind::memset : command_kind::kernel,
+                          .role = is_graph ? operation_role::whole_graph : operation_role::plain,
                           .name = builder_->name(named.name),
                           .device = device_named(layout.cell(row, column::device)),
                           .stream = has(column::stream) ? whole(column::stream) : no_stream,
