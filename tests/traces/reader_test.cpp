@@ -1,21 +1,13 @@
-#include <cstdlib>
-#include <fstream>
-
-#include <sqlite3.h>
 #include <zlib.h>
 
 #include "dovetail/model/detail/csv.hpp"
-#include "tests/traces/made_trace.hpp"
+#include "tests/traces/trace_files.hpp"
 
 namespace dovetail::test {
 namespace {
 
 using detail::host_memory;
 using detail::parse_trace;
-
-std::string bytes_of(const std::string& path) {
-  return (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
-}
 
 std::string gzipped(std::string_view bytes) {
   const scratch_folder folder;
@@ -25,23 +17,9 @@ std::string gzipped(std::string_view bytes) {
   return bytes_of(folder.path("z"));
 }
 
-std::string database_of(const char* sql) {
-  const scratch_folder folder;
-  sqlite3* file = nullptr;
-  sqlite3_open(folder.path("d").c_str(), &file);
-  EXPECT_EQ(sqlite3_exec(file, sql, nullptr, nullptr, nullptr), SQLITE_OK);
-  sqlite3_close(file);
-  return bytes_of(folder.path("d"));
-}
-
-std::string refusal_of(std::string_view bytes, byte_count most = detail::largest_trace) {
-  return message_of([&] { static_cast<void>(parse_trace("t", bytes, most)); });
-}
-
 TEST(real_traces, have_their_known_facts) {
-  const char* shared = std::getenv("DOVETAIL_SHARED");  // NOLINT(concurrency-mt-unsafe)
-  if (shared == nullptr) GTEST_SKIP() << "DOVETAIL_SHARED does not name the folder with the traces";
-  const std::string folder = std::string(shared) + "/data/traces/";
+  const std::string folder = public_traces();
+  if (folder.empty()) GTEST_SKIP() << "DOVETAIL_SHARED does not name the folder with the traces";
   const std::string facts = read_file(folder + "facts.csv").text;
   detail::csv_reader rows(facts, ',');
   detail::csv_row header;
@@ -67,6 +45,44 @@ TEST(real_traces, have_their_known_facts) {
               imported.err.find("do not trust") != std::string::npos);
   }
   EXPECT_GE(count, 9U);
+}
+
+TEST(real_traces, of_training_and_serving_get_their_known_diagnoses) {
+  const std::string folder = public_traces();
+  if (folder.empty()) GTEST_SKIP() << "DOVETAIL_SHARED does not name the folder with the traces";
+  const std::string facts = read_file(folder + "facts-serving.csv").text;
+  detail::csv_reader rows(facts, ',');
+  detail::csv_row header;
+  rows.next(header);
+  std::map<std::string, nlohmann::json> found;
+  for (detail::csv_row row; rows.next(row);) {
+    const nlohmann::json& summary = found[row.cells[0]] = summary_of(bytes_of(folder + row.cells[0]));
+    for (std::size_t at = 1; at <= 7; ++at)
+      EXPECT_NEAR(summary[header.cells[at]], std::stod(row.cells[at]), 0.002) << row.cells[0];
+  }
+  const nlohmann::json& training = found.at("kineto_hta_collectives.json.gz");
+  EXPECT_EQ(training["collective_busy_us"], 163'535);
+  EXPECT_EQ(cost_of(training, "exposed_communication"), 87'921);
+  const nlohmann::json& blocked = found.at("kineto_sglang_decode.json.gz");
+  EXPECT_NEAR(cost_of(blocked, "missing_work"), 463'000, 500);
+  EXPECT_LT(cost_of(blocked, "slow_host"), 1'000);
+  const std::string decode = bytes_of(folder + "kineto_vllm_graph_decode.json.gz");
+  EXPECT_NEAR(summary_of(decode, {"whatif", "--faster-kernels", "2"})["speedup"], 2, 0.05);
+}
+
+TEST(another_profilers_file, is_refused_by_the_name_of_its_format) {
+  for (const auto& [bytes, format] : std::vector<std::pair<std::string, std::string>>{
+           {stored_case("rocprof-v1.trace.json"), "rocprof (v1)"},
+           {stored_case("rocprofv3.json"), "rocprofv3"},
+           {stored_case("tensorflow.trace.json"), "TensorFlow"},
+           {"\"Kind\",\"Kernel_Name\",\"Start_Timestamp\",\"End_Timestamp\"\n", "rocprofv3"},
+           {"Index,KernelName,gpu-id,BeginNs,EndNs\n", "rocprof (v1)"},
+           {database_of("CREATE TABLE rocpd_kernel_dispatch_0450 (start, gpuId)"), "rocpd"},
+           {R"([{"ph": "X", "name": "fusion", "ts": 1, "dur": 2, "args": {"hlo_op": "f"}}])", "XLA"},
+           {R"([{"ph": "X", "cat": "Session", "name": "model_run", "ts": 1, "dur": 2}])", "ONNX Runtime"},
+           {R"({"traceEvents": [{"ph": "B", "cat": "gpu", "name": "draw", "ts": 1}]})", "a Chrome trace"}}) {
+    EXPECT_THAT(refusal_of(bytes), AllOf(HasSubstr(format), Not(HasSubstr("no GPU work"))));
+  }
 }
 
 TEST(a_kineto_trace, keeps_nanoseconds_since_1970_and_reads_the_names_of_2021) {
@@ -144,6 +160,10 @@ TEST(an_nsys_database, needs_no_table_or_column_but_those_of_its_work) {
   }
   EXPECT_EQ(folder.file_count(), 2U);
   EXPECT_THAT(refusal_of(file.substr(0, 4200)), HasSubstr("cut short"));
+}
+
+TEST(an_nsys_database, may_be_gzipped_whatever_the_size_of_its_pages) {
+  EXPECT_EQ(parse_trace("t", gzipped(stored_case("whole-graphs.sqlite"))).operations.size(), 8U);
 }
 
 TEST(an_nsys_database, ties_a_wait_to_the_last_record_of_its_event) {

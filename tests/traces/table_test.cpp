@@ -1,4 +1,4 @@
-#include "tests/traces/made_trace.hpp"
+#include "tests/traces/trace_files.hpp"
 
 namespace dovetail::test {
 namespace {
@@ -76,6 +76,31 @@ TEST(a_gpu_trace_table, is_refused_where_a_row_would_be_misread) {
   }
   EXPECT_THAT(reading("1000,500,1,,,,2.0,Pinned,Device,G (0),7,\n"),
               testing::ThrowsMessage<input_error>(HasSubstr("t:2: the row has a size but no name")));
+}
+
+TEST(a_gpu_trace_table, is_refused_if_it_was_cut_or_a_spreadsheet_rewrote_its_numbers) {
+  const std::string in_ns = "Start (ns),Duration (ns),Bytes (MB),Strm,Name\n";
+  for (const auto& [bytes, message] : std::vector<std::pair<std::string, std::string>>{
+           {stored_case("nsys-cut.csv"), "t:3: the row's name \"[CUDA memc\" breaks off"},
+           {in_ns + "1000,500,,7,", "t:2: the last row has no name"},
+           {in_ns + "1000,500,1.5,7,upload\n", "t:2: the row has a size, but \"upload\" is no name"},
+           {stored_case("nsys-excel-exponent.csv"), "t:2: the start \"1.23457E+11\" is rounded"},
+           {in_ns + "1000,1.23E+08,,7,k\n", "t:2: the duration \"1.23E+08\" is rounded"},
+           {in_ns + "123457000000,500000,,7,a\n123457000000,400000,,7,b\n", "its starts are rounded"},
+           {stored_case("nsys-thousands-points.csv"), "t:2: \"1.000\" has marks between thousands"},
+           {in_ns + "\"1,000\",500,,7,k\n", "t:2: \"1,000\" has marks between thousands"},
+           {in_ns + "1,000,500,,7,k\n", "t:2: the row has 6 cells"},
+           {"Start (us);Duration (us);Bytes (MB);Strm;Name\n1.000;500;1,5;7;[CUDA memset]\n",
+            "t:2: either \"1.000\" or \"1,5\" has marks between thousands"}}) {
+    EXPECT_THAT(refusal_of(bytes), HasSubstr(message));
+  }
+}
+
+TEST(a_gpu_trace_table, is_read_where_its_numbers_leave_no_doubt) {
+  for (const char* table : {"Start (ns),Duration (ns),Strm,Name\n1000.000,500.000,7,f<a, b>",
+                            "Start (ns),Duration (ns),Strm,Name\n1e+05,5e2,7,k\n",
+                            "Start (us);Duration (us);Strm;Name\n1,000;0,500;7;k\n"})
+    EXPECT_EQ(parse_trace("t", table).operations.at(0).end, 500ns) << table;
 }
 
 TEST(a_gpu_trace_table, of_nvprof_has_migrations_with_a_size_and_no_stream) {
