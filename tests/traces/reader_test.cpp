@@ -17,49 +17,51 @@ std::string gzipped(std::string_view bytes) {
   return bytes_of(folder.path("z"));
 }
 
-TEST(real_traces, have_their_known_facts) {
-  const std::string folder = public_traces();
-  if (folder.empty()) GTEST_SKIP() << "DOVETAIL_SHARED does not name the folder with the traces";
-  const std::string facts = read_file(folder + "facts.csv").text;
+/// Inspects each trace of a table of facts, and compares the two. Gives the summaries by file.
+std::map<std::string, nlohmann::json> summaries_with_known_facts(const std::string& folder,
+                                                                 const char* table) {
+  const std::string facts = read_file(folder + table).text;
   detail::csv_reader rows(facts, ',');
   detail::csv_row header;
   rows.next(header);
-  std::size_t count = 0;
-  for (detail::csv_row row; rows.next(row); ++count) {
-    SCOPED_TRACE(row.cells[0]);
-    const nlohmann::json found = dovetail({"inspect", folder + row.cells[0], "--json"}).json();
+  std::map<std::string, nlohmann::json> summaries;
+  for (detail::csv_row row; rows.next(row);) {
+    const std::string& file = row.cells[0];
+    const nlohmann::json& found = summaries[file] = dovetail({"inspect", folder + file, "--json"}).json();
     for (std::size_t at = 1; at <= 7; ++at)
-      EXPECT_NEAR(found[header.cells[at]], std::stod(row.cells[at]), 0.002) << header.cells[at];
+      EXPECT_NEAR(found[header.cells[at]], std::stod(row.cells[at]), 0.002)
+          << file << ' ' << header.cells[at];
+  }
+  return summaries;
+}
+
+TEST(real_traces, have_their_known_facts) {
+  const std::string folder = public_traces();
+  if (folder.empty()) GTEST_SKIP() << "DOVETAIL_SHARED does not name the folder with the traces";
+  const auto summaries = summaries_with_known_facts(folder, "facts.csv");
+  for (const auto& [name, found] : summaries) {
+    SCOPED_TRACE(name);
     for (const nlohmann::json& each : found["findings"]) EXPECT_LE(each["cost_us"], found["span_us"]);
     if (found["has_host_calls"] == false) continue;
 
     const scratch_folder scratch;
-    const outcome imported = dovetail({"import", folder + row.cells[0], "-o", scratch.path("w"), "--json",
-                                       "--device", found["gpus"][0]["device"].dump()});
+    const outcome imported = dovetail({"import", folder + name, "-o", scratch.path("w"), "--json", "--device",
+                                       found["gpus"][0]["device"].dump()});
     const double span = found["gpus"][0]["span_us"];
     EXPECT_NEAR(dovetail({"simulate", scratch.path("w"), "--json"}).json()["makespan_us"], span, 0.03 * span);
     // Most of a sampled trace's commands are missing.
     EXPECT_EQ(imported.json()["median_command_error_percent"] > 10,
-              row.cells[0].find("sampled") != std::string::npos);
+              name.find("sampled") != std::string::npos);
     EXPECT_EQ(imported.json()["median_command_error_percent"] > 10,
               imported.err.find("do not trust") != std::string::npos);
   }
-  EXPECT_GE(count, 9U);
+  EXPECT_GE(summaries.size(), 9U);
 }
 
 TEST(real_traces, of_training_and_serving_get_their_known_diagnoses) {
   const std::string folder = public_traces();
   if (folder.empty()) GTEST_SKIP() << "DOVETAIL_SHARED does not name the folder with the traces";
-  const std::string facts = read_file(folder + "facts-serving.csv").text;
-  detail::csv_reader rows(facts, ',');
-  detail::csv_row header;
-  rows.next(header);
-  std::map<std::string, nlohmann::json> found;
-  for (detail::csv_row row; rows.next(row);) {
-    const nlohmann::json& summary = found[row.cells[0]] = summary_of(bytes_of(folder + row.cells[0]));
-    for (std::size_t at = 1; at <= 7; ++at)
-      EXPECT_NEAR(summary[header.cells[at]], std::stod(row.cells[at]), 0.002) << row.cells[0];
-  }
+  const auto found = summaries_with_known_facts(folder, "facts-serving.csv");
   const nlohmann::json& training = found.at("kineto_hta_collectives.json.gz");
   EXPECT_EQ(training["collective_busy_us"], 163'535);
   EXPECT_EQ(cost_of(training, "exposed_communication"), 87'921);
