@@ -31,7 +31,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Threads REQUIRED)
 
-# Only analysis and the program need these, so a project that takes Dovetail in for its pipeline can do without.
+# Only analysis, experiments and the program need these, so a project that takes Dovetail in for its pipeline can do without.
 set(need QUIET)
 if(PROJECT_IS_TOP_LEVEL OR DOVETAIL_INSTALL)
   set(need REQUIRED)
@@ -59,6 +59,7 @@ if(missing)
 endif()
 add_subdirectory(analysis)
 add_subdirectory(experiments)
+add_subdirectory(cli)
 
 include(cmake/package.cmake)
 if(PROJECT_IS_TOP_LEVEL)

@@ -56,6 +56,15 @@ function(dovetail_library name)
   endif()
 endfunction()
 
+# dovetail_set_up_library(NAME SOURCES...) is for code that sets experiments up and reports on them. What is timed runs
+# elsewhere, so -O1 will do, and halves the time to compile. Its sources name its own headers from the project's root.
+function(dovetail_set_up_library name)
+  dovetail_library(${name} ${ARGN})
+  target_include_directories(dovetail_${name} PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_compile_options(dovetail_${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+  dovetail_uses_headers(dovetail_${name} nlohmann_json::nlohmann_json)
+endfunction()
+
 # dovetail_uses_headers(TARGET LIBRARIES...) compiles with their headers. Linking them, even privately, would make
 # whoever finds the package need them too.
 function(dovetail_uses_headers target)
@@ -77,4 +86,12 @@ function(dovetail_module name)
   dovetail_unite_folders(dovetail-${name})
   add_dependencies(dovetail-modules dovetail-${name})
   install(TARGETS dovetail-${name} LIBRARY DESTINATION "${DOVETAIL_MODULE_FOLDER}")
+endfunction()
+
+# dovetail_program(NAME SOURCE LIBRARIES...)
+function(dovetail_program name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+  dovetail_warnings(${name})
 endfunction()

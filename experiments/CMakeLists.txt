@@ -1,55 +1,46 @@
+file(GLOB samples RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS
+  machines/*.json sweeps/*.json traces/*.gz traces/*.csv traces/*.sqlite workloads/*.csv workloads/*.dot workloads/*.json)
+foreach(sample IN LISTS samples)
+  cmake_path(GET sample PARENT_PATH folder)
+  install(FILES ${sample} DESTINATION "${CMAKE_INSTALL_DATADIR}/dovetail/${folder}")
+endforeach()
 file(GLOB shipped RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS
-  lessons/*.cuh lessons/text/*.md machines/*.json new-policy/*.in recorded/*.json workloads/*.json)
-dovetail_embed("${CMAKE_CURRENT_BINARY_DIR}/generated/shipped.inc" ${shipped})
+  lessons/*.cuh lessons/text/*.md new-policy/*.in recorded/*.json)
+dovetail_embed("${CMAKE_CURRENT_BINARY_DIR}/generated/shipped.inc" ${samples} ${shipped})
 
 file(GLOB_RECURSE simulated CONFIGURE_DEPENDS
   ../model/*.?pp ../scheduler/*.?pp ../analysis/src/service.cpp ../analysis/src/validity.cpp
-  ../kernels/src/catalog.cpp ../kernels/src/real/*.?pp sweep/case_result.cpp workloads/*.?pp)
+  ../kernels/src/catalog.cpp ../kernels/src/real/*.?pp src/sweep/case_result.cpp src/generators/*.?pp)
 add_custom_command(OUTPUT generated/simulation_digest.inc DEPENDS ${simulated} VERBATIM
   COMMAND "${CMAKE_COMMAND}" -DOUTPUT=generated/simulation_digest.inc "-DINPUTS=${simulated}"
           -P "${PROJECT_SOURCE_DIR}/cmake/digest.cmake")
 # In the library's own target, it would wait for all that the library links, and the library's units for it.
 add_custom_target(dovetail-digest DEPENDS generated/simulation_digest.inc)
 
-include(cli/setup/contents.cmake)
-
-file(GLOB sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS
-  calibration/*.cpp cli/*.cpp cli/*/*.cpp lessons/*.cpp papers/*.cpp sweep/*.cpp validation/*.cpp workbench/*.cpp
-  workloads/*.cpp)
-list(REMOVE_ITEM sources cli/main.cpp)
-add_library(dovetail_experiments STATIC
-  ${sources} gpu/link_probe.cpp gpu/measurement.cpp gpu/trace_overlay.cpp paths.cpp shipped.cpp)
-add_library(dovetail::experiments ALIAS dovetail_experiments)
-target_include_directories(dovetail_experiments PUBLIC "${PROJECT_SOURCE_DIR}")
-set_source_files_properties(shipped.cpp PROPERTIES
+file(GLOB_RECURSE sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "_testbed.cpp$")
+dovetail_set_up_library(experiments ${sources})
+set_source_files_properties(src/shipped.cpp PROPERTIES
   INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated"
   COMPILE_DEFINITIONS "DOVETAIL_VERSION=\"${PROJECT_VERSION}\"")
-target_link_libraries(dovetail_experiments
-  PUBLIC dovetail::cupti dovetail::kernels dovetail::scheduler dovetail::simgrid dovetail::traces fmt::fmt
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-# It sets up and reports, and what is timed runs elsewhere. This halves its time to compile.
-target_compile_options(dovetail_experiments PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
-add_dependencies(dovetail_experiments dovetail-digest dovetail-modules)
-dovetail_warnings(dovetail_experiments)
-dovetail_unite_folders(dovetail_experiments)
-target_sources(dovetail_experiments PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated/this_build.cpp")
+target_link_libraries(dovetail_experiments PUBLIC dovetail::analysis dovetail::cupti dovetail::kernels dovetail::scheduler)
+add_dependencies(dovetail_experiments dovetail-digest)
 
-# dovetail_program(NAME SOURCE LIBRARIES...)
-function(dovetail_program name source)
-  add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE ${ARGN})
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
-  dovetail_warnings(${name})
-endfunction()
+file(GLOB sources CONFIGURE_DEPENDS lessons/*.cpp)
+dovetail_set_up_library(lessons ${sources})
+target_link_libraries(dovetail_lessons PUBLIC dovetail::experiments)
 
-dovetail_program(dovetail cli/main.cpp dovetail::experiments)
-install(TARGETS dovetail)
+file(GLOB sources CONFIGURE_DEPENDS papers/*.cpp)
+dovetail_set_up_library(papers ${sources})
+target_link_libraries(dovetail_papers PUBLIC dovetail::experiments dovetail::kernel_studies)
 
 if(DOVETAIL_HAS_CUDA)
-  target_sources(dovetail_experiments PRIVATE gpu/cuda_testbed.cpp studies/boids.cu studies/optics.cu)
-  target_link_libraries(dovetail_experiments PUBLIC dovetail::pipeline)
+  target_sources(dovetail_experiments PRIVATE src/gpu/cuda_testbed.cpp)
+  target_sources(dovetail_papers PRIVATE studies/boids.cu studies/optics.cu)
+  target_link_libraries(dovetail_papers PUBLIC dovetail::pipeline)
 else()
-  target_sources(dovetail_experiments PRIVATE gpu/no_testbed.cpp studies/without_cuda.cpp)
+  target_sources(dovetail_experiments PRIVATE src/gpu/no_testbed.cpp)
+  target_sources(dovetail_papers PRIVATE studies/without_cuda.cpp)
 endif()
 
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT DOVETAIL_TESTS)
@@ -63,7 +54,8 @@ endfunction()
 
 # dovetail_benchmark(NAME MAIN SOURCES...). Its main only reads the command line.
 function(dovetail_benchmark name main)
-  dovetail_program(${name} ${main} dovetail::experiments CLI11::CLI11)
+  dovetail_program(${name} ${main} dovetail::experiments CLI11::CLI11 fmt::fmt)
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
   set_source_files_properties(${main} PROPERTIES COMPILE_OPTIONS -O1)
   target_sources(${name} PRIVATE ${ARGN})
   dovetail_unite_folders(${name})
@@ -73,6 +65,7 @@ dovetail_example(policy examples/policy.cpp dovetail::scheduler)
 dovetail_benchmark(dovetail-bench-simulator benchmarks/simulator/main.cpp
   benchmarks/simulator/bare_loop.cpp benchmarks/simulator/flow_shop_optimum.cpp benchmarks/simulator/scale.cpp
   benchmarks/simulator/command_growth.cpp benchmarks/simulator/search.cpp benchmarks/simulator/speed.cpp)
+target_link_libraries(dovetail-bench-simulator PRIVATE dovetail::simgrid)
 add_dependencies(dovetail-bench-simulator dovetail)
 
 if(DOVETAIL_HAS_CUDA)
@@ -87,4 +80,6 @@ if(DOVETAIL_HAS_CUDA)
   dovetail_benchmark(dovetail-bench benchmarks/main.cpp
     benchmarks/hand_written.cpp benchmarks/kernels.cpp benchmarks/merge.cpp benchmarks/mix.cpp benchmarks/search.cpp
     benchmarks/split.cpp)
+  target_link_libraries(dovetail-bench-library PRIVATE dovetail::papers)
+  target_link_libraries(dovetail-bench PRIVATE dovetail::kernel_studies)
 endif()

@@ -9,14 +9,14 @@ if(DOVETAIL_HAS_CUDA)
     src/gpu/launch.cu
     src/gpu/stand_in_sizing.cpp
     src/gpu/verification.cpp
-    src/gpu/workspace.cpp
-    src/studies/real_kernels.cu
-    src/studies/memory_spaces.cu
-    src/studies/merged_scenarios.cu
-    src/studies/reduction.cu
-    src/studies/study.cu)
+    src/gpu/workspace.cpp)
   target_link_libraries(dovetail_kernels PUBLIC dovetail::cuda)
   dovetail_unite_folders(dovetail_kernels)
+  file(GLOB studies CONFIGURE_DEPENDS src/studies/*.cu)
 else()
-  target_sources(dovetail_kernels PRIVATE src/studies/without_cuda.cpp)
+  set(studies src/studies/without_cuda.cpp)
 endif()
+
+# Only the papers and the benchmarks need these.
+dovetail_library(kernel_studies ${studies})
+target_link_libraries(dovetail_kernel_studies PUBLIC dovetail::kernels)

@@ -15,13 +15,13 @@ endif()
 add_executable(dovetail-tests ${sources})
 set_target_properties(dovetail-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 target_link_libraries(dovetail-tests PRIVATE
-  dovetail::experiments dovetail::workers GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json
+  dovetail::cli dovetail::papers dovetail::workers GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json
   $<TARGET_NAME_IF_EXISTS:SQLite3::SQLite3> ZLIB::ZLIB)
 
 # Test bodies compile sooner unoptimised. The linker keeps the first copy of each inline function, so the libraries go
 # before them, or they would run at a third of their speed.
 target_compile_options(dovetail-tests PRIVATE $<$<CONFIG:Release>:-O0>)
-set(archives model scheduler analysis traces kernels experiments)
+set(archives model scheduler analysis traces kernels experiments lessons cli)
 list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE:dovetail_\\0>")
 target_link_options(dovetail-tests PRIVATE -Wl,--whole-archive ${archives} -Wl,--no-whole-archive)
 dovetail_warnings(dovetail-tests)

@@ -5,8 +5,9 @@
 
 #include <string>
 
-#include "experiments/cli/invocation.hpp"
-#include "experiments/gpu/cuda_testbed.hpp"
+#include "dovetail/experiments/internal/cuda_testbed.hpp"
+#include "dovetail/experiments/measurement.hpp"
+#include "dovetail/experiments/shipped.hpp"
 
 namespace dovetail::experiments {
 

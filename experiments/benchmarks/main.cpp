@@ -4,9 +4,9 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include "dovetail/experiments/records.hpp"
 #include "dovetail/model/errors.hpp"
 #include "experiments/benchmarks/benchmarks.hpp"
-
 namespace dovetail::experiments {
 
 std::vector<measurement> benchmark::measure(std::span<const contender> rivals) const {
@@ -18,9 +18,8 @@ std::vector<measurement> benchmark::measure(std::span<const contender> rivals) c
 void benchmark::save(const std::string& name, const workload& work, const schedule& planned,
                      const measurement& result) const {
   if (save_to.empty()) return;
-  const surroundings world;
-  const invocation call({.output = fmt::format("{}/{}.json", save_to, name), .seed = seed}, world);
-  call.save(call.record({work, target, work}, planned.dispatch.name, result));
+  write_file(fmt::format("{}/{}.json", save_to, name),
+             to_json(record_of(work, planned.dispatch.name, seed, result)));
 }
 
 }  // namespace dovetail::experiments

@@ -7,8 +7,8 @@
 
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/experiments/standard_mix.hpp"
 #include "experiments/benchmarks/benchmarks.hpp"
-#include "experiments/workloads/standard_mix.hpp"
 
 namespace dovetail::experiments {
 namespace {

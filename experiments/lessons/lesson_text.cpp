@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "experiments/lessons/lesson.hpp"
-#include "experiments/shipped.hpp"
 
 namespace dovetail::experiments {
 namespace {

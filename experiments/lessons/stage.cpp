@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
+#include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/costs.hpp"
 #include "dovetail/scheduler/registry.hpp"
 #include "experiments/lessons/lesson.hpp"
-#include "experiments/shipped.hpp"
 
 namespace dovetail::experiments {
 

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/costs.hpp"
 #include "dovetail/model/detail/emulator.hpp"
 #include "experiments/papers/papers.hpp"
-#include "experiments/shipped.hpp"
 #include "experiments/studies/applications.hpp"
 
 namespace dovetail::experiments {

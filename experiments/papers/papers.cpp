@@ -18,4 +18,11 @@ figure_column column_of(std::string heading, const std::vector<double>& values, 
   return column;
 }
 
+reproduction reproduce_paper(std::size_t paper, const laboratory& lab) {
+  constexpr std::array reproducers{reproduce_nakagawa,  reproduce_cupp,   reproduce_raju,   reproduce_valero,
+                                   reproduce_reduction, reproduce_memory, reproduce_reorder};
+  static_assert(reproducers.size() == paper_names.size());
+  return reproducers.at(paper)(lab);
+}
+
 }  // namespace dovetail::experiments

@@ -2,14 +2,18 @@
 
 // The papers' experiments: their figures beside the model's and a GPU's, and which of their claims hold.
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "experiments/gpu/measurement.hpp"
+#include "dovetail/experiments/measurement.hpp"
 
 namespace dovetail::experiments {
+
+inline constexpr std::array<std::string_view, 7> paper_names{"nakagawa",  "cupp",   "raju",   "valero",
+                                                             "reduction", "memory", "reorder"};
 
 struct figure {
   std::optional<double> value;
@@ -72,6 +76,9 @@ template <typename Test>
   }
   return result;
 }
+
+/// Takes a position in `paper_names`.
+[[nodiscard]] reproduction reproduce_paper(std::size_t paper, const laboratory& lab);
 
 [[nodiscard]] reproduction reproduce_nakagawa(const laboratory& lab);
 [[nodiscard]] reproduction reproduce_cupp(const laboratory& lab);

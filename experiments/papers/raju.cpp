@@ -3,10 +3,10 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/experiments/shipped.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
 #include "experiments/papers/papers.hpp"
-#include "experiments/shipped.hpp"
 
 namespace dovetail::experiments {
 namespace {

@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/experiments/standard_mix.hpp"
 #include "experiments/papers/papers.hpp"
-#include "experiments/workloads/standard_mix.hpp"
 
 namespace dovetail::experiments {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/experiments/shipped.hpp"
 #include "dovetail/kernels/detail/studies.hpp"
 #include "experiments/papers/papers.hpp"
-#include "experiments/shipped.hpp"
 
 namespace dovetail::experiments {
 namespace {

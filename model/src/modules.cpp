@@ -11,15 +11,20 @@
 
 namespace dovetail::detail {
 
-void* optional_module::load() const {
-  namespace fs = std::filesystem;
+std::array<std::string, 2> places_of_module(const char* file) {
   std::error_code error;
-  const fs::path folder = fs::read_symlink("/proc/self/exe", error).parent_path();
-  if (error) throw value_error("the program cannot find its own folder");
-  const std::array places{folder / file, (folder / DOVETAIL_MODULE_FOLDER / file).lexically_normal()};
-  const auto* found = std::ranges::find_if(places, [&](const fs::path& at) { return fs::exists(at, error); });
-  if (found == places.end())
-    throw value_error(fmt::format("neither {} nor {} exists", places[0].string(), places[1].string()));
+  const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
+  if (error) return {};
+  return {folder / file, (folder / DOVETAIL_MODULE_FOLDER / file).lexically_normal()};
+}
+
+void* optional_module::load() const {
+  const std::array places = places_of_module(file);
+  if (places[0].empty()) throw value_error("the program cannot find its own folder");
+  std::error_code ignored;
+  const auto* found = std::ranges::find_if(
+      places, [&](const std::string& at) { return std::filesystem::exists(at, ignored); });
+  if (found == places.end()) throw value_error(fmt::format("neither {} nor {} exists", places[0], places[1]));
   void* handle = dlopen(found->c_str(), RTLD_NOW | RTLD_LOCAL);
   void* symbol = handle != nullptr ? dlsym(handle, entry_point) : nullptr;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps one message for each thread.

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "experiments/shipped.hpp"
+#include "dovetail/experiments/shipped.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/random_work.hpp"
 

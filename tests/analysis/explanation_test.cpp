@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/costs.hpp"
-#include "experiments/shipped.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/random_work.hpp"
 

@@ -1,7 +1,8 @@
+#include "dovetail/experiments/calibration.hpp"
+
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/analysis/detail/statistics.hpp"
-#include "experiments/calibration/calibrate.hpp"
-#include "experiments/validation/classes.hpp"
+#include "experiments/src/validation/classes.hpp"
 #include "tests/support/gpu_test.hpp"
 #include "tests/support/simulated_testbed.hpp"
 

@@ -1,8 +1,8 @@
-#include "experiments/gpu/measurement.hpp"
+#include "dovetail/experiments/measurement.hpp"
 
 #include "dovetail/analysis/comparison.hpp"
-#include "experiments/gpu/trace_overlay.hpp"
-#include "experiments/workloads/standard_mix.hpp"
+#include "dovetail/experiments/standard_mix.hpp"
+#include "experiments/src/gpu/trace_overlay.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/simulated_testbed.hpp"
 

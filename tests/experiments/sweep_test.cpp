@@ -7,7 +7,7 @@
 
 #include "dovetail/analysis/detail/statistics.hpp"
 #include "dovetail/model/detail/text.hpp"
-#include "experiments/sweep/journal.hpp"
+#include "experiments/src/sweep/journal.hpp"
 #include "tests/support/command_line.hpp"
 #include "tests/support/faulty_policies.hpp"
 

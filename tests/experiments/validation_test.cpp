@@ -1,7 +1,8 @@
+#include "dovetail/experiments/validation.hpp"
+
 #include "dovetail/analysis/detail/statistics.hpp"
 #include "dovetail/kernels/catalog.hpp"
-#include "experiments/validation/classes.hpp"
-#include "experiments/validation/trials.hpp"
+#include "experiments/src/validation/classes.hpp"
 #include "tests/support/command_line.hpp"
 #include "tests/support/simulated_testbed.hpp"
 

@@ -1,5 +1,5 @@
+#include "dovetail/experiments/generators.hpp"
 #include "dovetail/model/costs.hpp"
-#include "experiments/workloads/generators.hpp"
 #include "tests/support/command_line.hpp"
 #include "tests/support/faulty_policies.hpp"
 #include "tests/support/gpu_test.hpp"

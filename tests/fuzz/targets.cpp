@@ -6,13 +6,13 @@
 
 #include "dovetail/analysis/detail/trace_findings.hpp"
 #include "dovetail/analysis/detail/traced_program.hpp"
+#include "dovetail/experiments/shipped.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
 #include "dovetail/model/detail/file_io.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/validation_record.hpp"
 #include "dovetail/scheduler/schedule.hpp"
-#include "experiments/shipped.hpp"
 
 namespace dovetail::test {
 namespace {

@@ -47,6 +47,9 @@ try_installation() {
   lacks "$output" 'experiments/'
   if is_built_with SimGrid; then dovetail simulate samples/workloads/tasks.csv --engine simgrid >/dev/null; fi
 
+  dovetail reproduce reduction >"$output"
+  has "$output" '^Claims'
+
   diff -r samples "$1/share/dovetail"
   cmp samples/traces/mlp-pinned.json.gz "$root/experiments/traces/mlp-pinned.json.gz"
   diff -r "$1/share/doc/dovetail/docs" "$root/docs"

@@ -9,6 +9,10 @@ prefix="$scratch/moved prefix"
 mv "$HOME/.local" "$prefix"
 try_installation "$prefix"
 
+mv "$prefix"/lib*/dovetail/dovetail-reproduce "$scratch"
+dovetail reproduce reduction 2>"$output" && exit 1
+has "$output" 'dovetail-reproduce, which is not with this program'
+
 cat "$prefix"/lib*/cmake/dovetail/* >"$output"
 has "$output" dovetail::model
 grep -F -e "$root" -e "$build" -e "$HOME" "$output" && exit 1

@@ -1,6 +1,6 @@
 // What every policy must do, on the simulator and on a GPU.
 
-#include "experiments/workbench/contract.hpp"
+#include "experiments/src/workbench/contract.hpp"
 
 #include "dovetail/analysis/validity.hpp"
 #include "tests/support/gpu_test.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "dovetail/experiments/standard_mix.hpp"
 #include "dovetail/model/costs.hpp"
-#include "experiments/workloads/standard_mix.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace dovetail::test {

@@ -4,10 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "experiments/cli/command_line.hpp"
+#include "cli/command_line.hpp"
+#include "experiments/papers/papers.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/simulated_testbed.hpp"
-
 namespace dovetail::test {
 
 inline constexpr const char* four_jobs = "tests/data/pitfalls/four-jobs.json";
@@ -40,8 +40,12 @@ inline outcome dovetail(std::vector<std::string> arguments, const testbed_opener
                         const policy_registry& policies = built_in_policies()) {
   std::ostringstream out;
   std::ostringstream err;
-  const int status = experiments::run_command_line(
-      std::move(arguments), {.out = &out, .err = &err, .policies = policies, .open_testbed = gpu});
+  const int status =
+      experiments::run_command_line(std::move(arguments), {.out = &out,
+                                                           .err = &err,
+                                                           .reproduce = experiments::reproduce_paper,
+                                                           .policies = policies,
+                                                           .open_testbed = gpu});
   return {status, out.str(), err.str()};
 }
 

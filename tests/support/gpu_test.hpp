@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "experiments/gpu/testbed.hpp"
+#include "dovetail/experiments/testbed.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace dovetail::test {

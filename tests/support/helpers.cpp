@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "dovetail/analysis/validity.hpp"
+#include "dovetail/experiments/shipped.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
-#include "experiments/shipped.hpp"
 
 namespace dovetail::test {
 

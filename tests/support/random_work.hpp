@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "dovetail/scheduler/registry.hpp"
-#include "experiments/workbench/random_work.hpp"
+#include "experiments/src/workbench/random_work.hpp"
 
 namespace dovetail::test {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "experiments/gpu/testbed.hpp"
+#include "dovetail/experiments/testbed.hpp"
 
 namespace dovetail::test {
 

@@ -7,9 +7,9 @@
 #include "dovetail/backend/device_buffer.hpp"
 #include "dovetail/backend/pinned_buffer.hpp"
 #include "dovetail/backend/pipeline.hpp"
+#include "dovetail/experiments/standard_mix.hpp"
 #include "experiments/benchmarks/library/parts.hpp"
 #include "experiments/studies/plain_cuda.cuh"
-#include "experiments/workloads/standard_mix.hpp"
 
 namespace dovetail::experiments {
 namespace {

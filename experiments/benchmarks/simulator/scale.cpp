@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "dovetail/experiments/internal/table.hpp"
+#include "dovetail/experiments/shipped.hpp"
 #include "dovetail/scheduler/registry.hpp"
 #include "experiments/benchmarks/simulator/command_growth.hpp"
 #include "experiments/benchmarks/simulator/parts.hpp"
-#include "experiments/cli/table.hpp"
-#include "experiments/shipped.hpp"
 
 namespace dovetail::experiments {
 namespace {

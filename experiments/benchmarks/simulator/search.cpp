@@ -6,15 +6,15 @@
 #include <fmt/core.h>
 
 #include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/experiments/generators.hpp"
+#include "dovetail/experiments/internal/table.hpp"
+#include "dovetail/experiments/shipped.hpp"
+#include "dovetail/experiments/standard_mix.hpp"
 #include "dovetail/model/costs.hpp"
 #include "dovetail/model/detail/dice.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 #include "experiments/benchmarks/simulator/flow_shop_optimum.hpp"
 #include "experiments/benchmarks/simulator/parts.hpp"
-#include "experiments/cli/table.hpp"
-#include "experiments/shipped.hpp"
-#include "experiments/workloads/generators.hpp"
-#include "experiments/workloads/standard_mix.hpp"
 
 namespace dovetail::experiments {
 namespace {

@@ -6,13 +6,13 @@
 
 #include "dovetail/analysis/detail/statistics.hpp"
 #include "dovetail/backend/detail/simgrid.hpp"
+#include "dovetail/experiments/internal/table.hpp"
+#include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/costs.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/scheduler/detail/prediction.hpp"
 #include "experiments/benchmarks/simulator/bare_loop.hpp"
 #include "experiments/benchmarks/simulator/parts.hpp"
-#include "experiments/cli/table.hpp"
-#include "experiments/shipped.hpp"
 
 namespace dovetail::experiments {
 namespace {

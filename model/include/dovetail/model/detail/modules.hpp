@@ -1,8 +1,12 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 namespace dovetail::detail {
+
+/// Where a file that comes with the program may be: beside it, or where `cmake --install` puts modules.
+[[nodiscard]] std::array<std::string, 2> places_of_module(const char* file);
 
 /// A part of Dovetail that links a library which not every computer has, and so is loaded on demand.
 struct optional_module {
@@ -11,8 +15,7 @@ struct optional_module {
   const char* library;
   const char* debian_packages;
 
-  /// Gives the entry point. It looks beside the program, and where `cmake --install` puts modules. The module
-  /// is never closed. Throws `value_error`.
+  /// Returns the entry point. The module is never closed. Throws `value_error`.
   [[nodiscard]] void* load() const;
 
   /// For when it cannot be loaded.

@@ -1,0 +1,69 @@
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "dovetail/analysis/detail/charts.hpp"
+#include "dovetail/experiments/calibration.hpp"
+#include "dovetail/experiments/internal/table.hpp"
+#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/text.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+using detail::pretty;
+
+std::string overview(const machine& fitted) {
+  table links({"link", "alone", "both ways", "pageable", "latency"}, 1);
+  for (const command_kind kind : {command_kind::h2d, command_kind::d2h}) {
+    const link_direction& link = link_for(fitted, kind);
+    links.add({std::string(name_of(kind)), pretty(link.alone), pretty(link.duplex.value_or(link.alone)),
+               pretty(link.pageable.value_or(link.alone)), pretty(link.latency)});
+  }
+  table engines({"engine", "gap", "handoff", "start"}, 1);
+  for (const engine& unit : fitted.engines) {
+    if (runs_on_gpu(unit.runs.front()))
+      engines.add({unit.name, pretty(unit.gap), pretty(unit.handoff), pretty(unit.start)});
+  }
+  const host_costs& host = fitted.host;
+  return fmt::format("{}\n{}\n  host: launch {}, copy {}, event wait {}, reaction {}; {} CPU threads\n",
+                     links.text(), engines.text(), pretty(host.launch), pretty(host.copy), pretty(host.wait),
+                     pretty(host.reaction), cpu_threads(fitted));
+}
+
+std::string rate_chart(const machine& fitted) {
+  detail::chart_panel panel{fitted.description};
+  for (const bool is_pageable : {false, true}) {
+    for (const command_kind kind : {command_kind::h2d, command_kind::d2h}) {
+      panel.series.push_back({fmt::format("{}, {}", name_of(kind), is_pageable ? "pageable" : "pinned")});
+      for (std::uint64_t kib = 1; kib <= 262'144; kib *= 4) {
+        const command copy{.kind = kind, .pageable = is_pageable, .bytes = {kib * 1'024}};
+        const double rate = static_cast<double>(copy.bytes.count) / to_us(time_alone(fitted, copy)) / 1e3;
+        panel.series.back().points.push_back({static_cast<double>(kib), {rate}});
+      }
+    }
+  }
+  return detail::line_chart({&panel, 1}, "KiB", "The fitted rate of one copy alone, in GB/s");
+}
+
+}  // namespace
+
+void calibrate_command(const invocation& call) {
+  const std::string path = call.given().output.value_or("");
+  const auto start = std::chrono::steady_clock::now();
+  machine fitted = calibrate(*call.world().open_testbed(call.given().seed),
+                             [&](std::string_view step) { call.tell(fmt::format("timing {}", step)); });
+  const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+  fitted.name = std::filesystem::path(path).stem().string();
+  call.save(to_json(fitted));
+  call.page().add_chart(rate_chart(fitted));
+
+  detail::json_block summary("{}");
+  summary.add("seconds", fmt::format("{:.2f}", spent.count()));
+  summary.add("machine", to_json(fitted));
+  call.print(summary, fmt::format("{} in {:.1f} s\n\n{}\nUse it with --machine {}\n", fitted.description,
+                                  spent.count(), overview(fitted), shell_word(path)));
+}
+
+}  // namespace dovetail::experiments

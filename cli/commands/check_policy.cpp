@@ -1,0 +1,91 @@
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/views/progress_bar.hpp"
+#include "dovetail/experiments/internal/digest.hpp"
+#include "dovetail/experiments/policy_check.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "experiments/src/workbench/random_work.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+/// The files are named by their content, so that no failure replaces another.
+void add_failure(report& findings, const invocation& call, const std::string& policy,
+                 const failed_case& failure) {
+  const contract_case& smallest = failure.smallest;
+  const std::string work = to_json(smallest.work);
+  const bool needs_noise = failure.broken.rule == rule_about_noise;
+  const std::string target = to_json(needs_noise ? unsteady(smallest.target) : smallest.target);
+  const std::filesystem::path folder = call.given().folder.value_or("policy-failures");
+  const std::string stem = (folder / fmt::format("{:08x}", digest_of(work + target) >> 32U)).string();
+
+  findings.text = fmt::format(
+      "{} breaks the rule that a policy {}:\n  {}\n\nThe workload of seed {} had {} tasks. This is enough, "
+      "on {}{}:\n\n{}",
+      detail::printable(policy), failure.broken.rule, detail::printable(failure.broken.cause),
+      call.given().seed + failure.number, failure.tasks_at_first, smallest.target.name,
+      smallest.target.memory < mebibytes(1'024) && smallest.target.memory ? " with little memory" : "",
+      workload_table(smallest.work));
+  detail::json_block block("{}");
+  block.add("rule", detail::json_quote(failure.broken.rule));
+  block.add("cause", detail::json_quote(failure.broken.cause));
+  block.add("seed", fmt::to_string(call.given().seed + failure.number));
+  block.add("tasks", fmt::to_string(smallest.work.tasks.size()));
+  try {
+    make_folder(folder.string());
+    const std::string work_file = save_under_free_name(stem + ".json", work);
+    const std::string machine_file = save_under_free_name(stem + ".machine.json", target);
+    std::string again = fmt::format("dovetail simulate {} --machine {} --policy {}", shell_word(work_file),
+                                    shell_word(machine_file), shell_word(policy));
+    if (needs_noise) again += " --samples 2";
+    for (const std::string& plugin : call.given().plugins) again += " --plugin " + shell_word(plugin);
+    findings.text += fmt::format("\nTo see it again:\n  {}\n", again);
+    block.add("workload", detail::json_quote(work_file));
+    block.add("machine", detail::json_quote(machine_file));
+  } catch (const input_error& error) {
+    call.note(fmt::format("the failure is not saved: {}", error.what()));
+  }
+  findings.summary.add("failure", block.text());
+}
+
+}  // namespace
+
+void check_policy_command(const invocation& call) {
+  const settings& given = call.given();
+  if (given.folder) check_folder(*given.folder, "-o");
+  const policy_choice chosen = call.chosen_policy();
+  const auto case_number = [&](std::size_t number) {
+    const workload work = random_workload(given.seed + number);
+    return contract_case{work, random_machine(given.seed + number, work)};
+  };
+  check_outcome outcome;
+  {
+    progress_bar progress(call.world(), "workloads", given.checking.count);
+    outcome = check_policy(chosen, given.checking.count, case_number, given.checking.timeout,
+                           [&] { progress.advance(); });
+  }
+
+  report findings;
+  findings.summary.add("policy", detail::json_quote(chosen.name));
+  findings.summary.add("passed", fmt::to_string(outcome.passed));
+  findings.summary.add("declined", fmt::to_string(outcome.declined));
+  if (outcome.failure) {
+    add_failure(findings, call, chosen.name, *outcome.failure);
+  } else {
+    findings.summary.add("failure", "null");
+    findings.text = fmt::format("{} keeps the contract on {} workloads.\n", detail::printable(chosen.name),
+                                outcome.passed);
+    if (outcome.declined > 0)
+      findings.text += fmt::format("It declines {} more, first with: {}\n", outcome.declined,
+                                   detail::printable(outcome.why_declined));
+  }
+  call.print(findings.summary, findings.text);
+  if (outcome.failure)
+    throw run_error(fmt::format("policy {} breaks the contract", detail::quote(chosen.name)));
+  if (outcome.passed == 0) throw run_error("nothing was checked, since the policy declines every workload");
+}
+
+}  // namespace dovetail::experiments

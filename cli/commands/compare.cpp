@@ -1,0 +1,109 @@
+#include <set>
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/commands/saved_run.hpp"
+#include "dovetail/analysis/comparison.hpp"
+#include "dovetail/experiments/internal/table.hpp"
+#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/errors.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+run_record prediction_in(const run_record& measured, const std::string& path) {
+  if (!measured.gpu) {
+    throw input_error(
+        fmt::format("{}: not a GPU run, so it holds no prediction; give a second run to compare it with",
+                    detail::printable(path)));
+  }
+  return {.source = "native",
+          .policy = measured.policy,
+          .replay = measured.replay,
+          .makespan = measured.gpu->predicted.makespan,
+          .commands = measured.gpu->predicted};
+}
+
+std::set<std::string_view> pieces_in(const timeline& run) {
+  std::set<std::string_view> names;
+  for (const auto& [id, sources] : run.sources) names.insert(run.tasks[id]);
+  return names;
+}
+
+std::string policy_of(const run_record& run) { return run.policy + (run.replay ? ", replayed" : ""); }
+
+std::string origin_of(const run_record& run) {
+  if (run.gpu)
+    return fmt::format("measured on {}, median of {} untraced repeats", run.gpu->device,
+                       run.gpu->repeats.size());
+  if (run.source == "import") return "from a trace";
+  if (run.source == "simgrid") return "predicted with SimGrid";
+  return run.source == "native" ? "predicted" : run.source;
+}
+
+detail::titled_timeline titled(detail::titled_timeline shown, const run_record& run) {
+  if (!run.policy.empty()) shown.title += ", " + policy_of(run);
+  return shown;
+}
+
+}  // namespace
+
+void compare_command(const invocation& call) {
+  constexpr std::size_t most_listed = 48;
+  const std::vector<std::string>& paths = call.given().inputs;
+  const run_record b = load_run(paths.back());
+  const run_record a = paths.size() == 2 ? load_run(paths.front()) : prediction_in(b, paths.back());
+  const bool is_prediction = a.is_prediction() && b.source == "cuda";
+  const std::array shown{detail::titled_timeline{is_prediction ? "predicted" : "A", &a.commands},
+                         detail::titled_timeline{is_prediction ? "measured" : "B", &b.commands}};
+  call.save_trace(shown);
+
+  report findings;
+  const double error = error_percent(a.makespan, b.makespan);
+  findings.summary.add("a_us", json_us(a.makespan));
+  findings.summary.add("b_us", json_us(b.makespan));
+  findings.summary.add("error_percent", fmt::to_string(error));
+  table sources({}, 5);
+  sources.add({"A", paths.front(), policy_of(a), detail::pretty(a.makespan), origin_of(a)});
+  sources.add({"B", paths.back(), policy_of(b), detail::pretty(b.makespan), origin_of(b)});
+  findings.text = fmt::format("{}\nThe makespan error of A against B is {:+.2f}%.\n", sources.text(), error);
+
+  if (a.commands.entries.empty() || b.commands.entries.empty()) {
+    findings.text += "One of them was not traced, so there are no commands to compare.\n";
+  } else {
+    if (a.gpu || b.gpu)
+      findings.text += "A measured timeline is one traced repeat, which has a makespan of its own.\n";
+    findings.text += "\n" + call.draw(shown);
+    const std::size_t listed = call.given().all ? SIZE_MAX : most_listed;
+    const bool plans_differ = pieces_in(a.commands) != pieces_in(b.commands);
+    if (call.page().is_wanted()) {
+      const std::optional<problem> posed = problem_in(call, b, paths.back());
+      const recovered_context upper(a.commands,
+                                    paths.size() == 2 ? problem_in(call, a, paths.front()) : posed);
+      const recovered_context lower(b.commands, posed);
+      call.page().add_timelines(
+          fmt::format("{} above {}", shown[0].title, shown[1].title),
+          std::array{
+              detail::figure_run{titled(shown[0], a), upper.get()},
+              detail::figure_run{titled(shown[1], b), lower.get(), !plans_differ, call.given().tolerance}},
+          plans_differ ? "The plans differ, so no one command is marked as the first divergence." : "");
+    }
+    findings.summary.add("by_source", fmt::to_string(plans_differ));
+    if (plans_differ) {
+      findings.text +=
+          "\nThe plans differ, so each task's commands of one kind are taken together, from first start to "
+          "last end.\n";
+      const std::array whole{by_source(a.commands), by_source(b.commands)};
+      add_comparison(findings, {shown[0].title, whole.data()}, {shown[1].title, &whole[1]},
+                     call.given().tolerance, listed);
+    } else {
+      add_comparison(findings, shown[0], shown[1], call.given().tolerance, listed);
+    }
+  }
+  add_error_split(findings, shown[0], shown[1]);
+  call.print(findings.summary, findings.text);
+}
+
+}  // namespace dovetail::experiments

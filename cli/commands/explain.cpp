@@ -1,0 +1,35 @@
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/commands/saved_run.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/errors.hpp"
+
+namespace dovetail::experiments {
+
+void explain_command(const invocation& call) {
+  const std::string& path = call.given().inputs.front();
+  const run_record run = load_run(path);
+  const bool is_untraced = run.commands.entries.empty();
+  const timeline& shown = is_untraced && run.gpu ? run.gpu->predicted : run.commands;
+  if (shown.entries.empty())
+    throw input_error(fmt::format("{}: the run has no commands to explain", detail::printable(path)));
+  if (is_untraced) call.note("the run was not traced, so this explains its prediction");
+  const std::optional<problem> posed = problem_in(call, run, path);
+
+  report findings;
+  findings.summary.add("policy", detail::json_quote(run.policy));
+  findings.summary.add("source", detail::json_quote(run.source));
+  const std::string title = run.policy.empty() ? path : run.policy + (run.replay ? ", replayed" : "");
+  const std::array drawn{detail::titled_timeline{detail::printable(title), &shown}};
+  findings.text = call.draw(drawn);
+  if (call.page().is_wanted()) {
+    const recovered_context context(shown, posed);
+    call.page().add_timelines(is_untraced || run.is_prediction() ? "Predicted" : "Measured",
+                              std::array{detail::figure_run{drawn[0], context.get()}});
+  }
+  add_explanation(findings, call.given(), run, posed ? &*posed : nullptr, nullptr);
+  call.print(findings.summary, findings.text);
+}
+
+}  // namespace dovetail::experiments

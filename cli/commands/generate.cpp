@@ -1,0 +1,54 @@
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "dovetail/experiments/generators.hpp"
+#include "dovetail/model/costs.hpp"
+#include "dovetail/model/detail/text.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+void list_generators(const invocation& call) {
+  if (call.given().output) throw input_error("-o needs a generator; `dovetail generate` lists them");
+  report findings;
+  detail::json_block rows("[]");
+  for (const generator& each : generators())
+    rows.add(list_entry(findings.text, each.name, each.summary, each.parameters));
+  findings.summary.add("generators", rows.text());
+  call.print(findings.summary,
+             findings.text + "Any command takes gen:NAME[:key=value,...] in place of a workload's file.\n");
+}
+
+}  // namespace
+
+void generate_command(const invocation& call) {
+  const settings& given = call.given();
+  if (given.name.empty()) return list_generators(call);
+  const bool is_file = given.rates.gpu || std::filesystem::is_regular_file(given.name) ||
+                       given.name.find_first_of("./") < given.name.find(':');
+  if (is_file) call.refuse_to_overwrite({given.name});
+  const bool has_prefix = given.name.starts_with(generator_prefix);
+  std::vector<std::string> notes;
+  const machine target = call.chosen_machine();
+  const workload work =
+      call.open_workload(is_file || has_prefix ? given.name : std::string(generator_prefix) + given.name,
+                         notes)
+          .make(given.seed, target);
+  static_cast<void>(resolve(work, target));
+  for (const std::string& each : notes) call.note(each);
+  if (!given.output) {
+    *call.world().out << to_json(work);
+    return;
+  }
+  // A workload without a mark may be the user's own, so only its very text shows that nothing would be lost.
+  std::string text = to_json(work);
+  call.outputs().check_replaceable(text);
+  call.save(std::move(text));
+  detail::json_block summary("{}");
+  summary.add("tasks", fmt::to_string(work.tasks.size()));
+  call.print(summary, fmt::format("{} tasks in {}\n", work.tasks.size(), detail::printable(*given.output)));
+}
+
+}  // namespace dovetail::experiments

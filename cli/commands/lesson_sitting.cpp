@@ -1,0 +1,218 @@
+#include <istream>
+#include <ostream>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "cli/commands/learning.hpp"
+#include "cli/views/wrapping.hpp"
+#include "dovetail/analysis/comparison.hpp"
+#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/text.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+/// Wraps each paragraph anew.
+std::string filled(std::string_view text, std::size_t width) {
+  std::string result;
+  std::string paragraph;
+  for (const std::string_view line : detail::split(text, '\n')) {
+    if (line.empty()) {
+      result += wrapped("", std::exchange(paragraph, {}), width) + '\n';
+    } else {
+      paragraph.append(paragraph.empty() ? "" : " ").append(line);
+    }
+  }
+  return result + wrapped("", paragraph, width);
+}
+
+std::string knob_table(const stage& family) {
+  std::string text;
+  for (const knob& each : family.knobs)
+    text += fmt::format("  {}: {}\n", each.name, fmt::join(each.values, " "));
+  return text;
+}
+
+/// One lesson in the terminal. It waits for the reader only where there is one, and no option speaks for
+/// them.
+class sitting {
+public:
+  sitting(const invocation& call, std::size_t number)
+      : call_(&call), given_(call.given().learning), taught_(&course()[number]), number_(number + 1) {
+    if (call.given().gpu) gpu_ = call.open_testbed(call.chosen_machine());
+    summary_.add("lesson", detail::json_quote(taught_->name));
+  }
+
+  void teach() {
+    const stage& shown = taught_->shown;
+    const std::array settings{shown.changed(shown.start(), taught_->opening), shown.start()};
+    const std::array played{play(shown.scene_for(settings[0])), play(shown.scene_for(settings[1]))};
+    const std::array drawn{detail::titled_timeline{shown.spell(settings[0]), &played[0].run},
+                           detail::titled_timeline{shown.spell(settings[1]), &played[1].run}};
+    const lesson_text text = text_of(*taught_, played[0].run.makespan, played[1].run.makespan);
+    summary_.add("before_us", json_us(played[0].run.makespan));
+    summary_.add("after_us", json_us(played[1].run.makespan));
+
+    say(fmt::format("{}. {}", number_, text.title));
+    say(text.setting);
+    put(call_->draw(std::span(drawn).first(1)));
+    say("PREDICT. " + text.question);
+    mark_guess(played[1].run.makespan);
+    put(call_->draw(drawn));
+    pause();
+    say("WHY. " + text.why);
+    if (gpu_) measure(settings);
+    pause();
+    say("IN PLAIN CUDA.");
+    std::string code;
+    for (const std::string_view line : detail::split(text.cuda, '\n'))
+      code += fmt::format("{}{}\n", line.empty() ? "" : "  ", line);
+    put(code);
+    pause();
+    put(fmt::format("To see other settings: dovetail learn {} --set {}\n{}", number_,
+                    shown.spell(settings[1]), knob_table(shown)));
+    set_exercise(text);
+  }
+
+  void show_setting(std::string_view changes) {
+    const stage& shown = taught_->shown;
+    const std::array setting{read_option("--set", shown, changes)};
+    const played_scene played = show(shown, setting[0]);
+    summary_.add("makespan_us", json_us(played.run.makespan));
+    report findings;
+    if (!call_->given().json)
+      add_explanation(findings, call_->given(), {"", &played.run}, {&played.planned.work, &played.target},
+                      played.bound);
+    put(findings.text);
+    if (gpu_) measure(setting);
+  }
+
+  void check_answer(std::string_view changes) {
+    const knob_setting answer = read_option("--answer", taught_->exercise, changes);
+    const bool is_right = mark_answer(examiner(*taught_), answer);
+    summary_.add("correct", fmt::to_string(is_right));
+    if (!is_right) faults_.emplace_back("that is not the best answer");
+  }
+
+  void finish() const {
+    call_->print(summary_, "");
+    fail_on(faults_);
+  }
+
+private:
+  void put(std::string_view lines) const {
+    if (!call_->given().json) *call_->world().out << lines << '\n';
+  }
+
+  void say(std::string_view prose) const {
+    put(filled(prose, std::min(call_->world().style.width, prose_width)));
+  }
+
+  /// Until `take` accepts a line. Gives whether it did, and not if the reader declines or there is none.
+  template <typename Take>
+  bool ask(std::string_view prompt, Take take) const {
+    std::istream* in = call_->given().json ? nullptr : call_->world().in;
+    for (std::string line; in != nullptr;) {
+      *call_->world().out << prompt << std::flush;
+      const bool has_answer = std::getline(*in, line) && !detail::trim(line).empty();
+      put("");
+      if (!has_answer) break;
+      try {
+        if (take(detail::trim(line))) return true;
+      } catch (const detail::value_error& error) {
+        say(error.what());
+      }
+    }
+    return false;
+  }
+
+  /// So that a small screen can be read before it scrolls.
+  void pause() const {
+    ask("Enter to go on. ", [](std::string_view) { return true; });
+  }
+
+  static knob_setting read_option(std::string_view option, const stage& family, std::string_view changes) {
+    try {
+      return family.changed(family.start(), changes);
+    } catch (const detail::value_error& error) {
+      throw input_error(fmt::format("{}: {}", option, error.what()));
+    }
+  }
+
+  [[nodiscard]] played_scene show(const stage& family, const knob_setting& setting) const {
+    played_scene played = play(family.scene_for(setting));
+    put(call_->draw(std::array{detail::titled_timeline{family.spell(setting), &played.run}}));
+    return played;
+  }
+
+  void mark_guess(duration truth) {
+    std::optional<duration> guess = given_.guess;
+    if (!guess) {
+      ask("Your guess in ms, or Enter to see: ", [&](std::string_view line) {
+        guess = parse_guess(line);
+        return true;
+      });
+    }
+    if (!guess) return;
+    const bool is_right = std::abs(error_percent(*guess, truth)) <= 100 * guess_tolerance;
+    summary_.add("guessed_right", fmt::to_string(is_right));
+    say(fmt::format("{}: it takes {}.", is_right ? "Right" : "Not quite", in_ms(truth)));
+  }
+
+  [[nodiscard]] bool mark_answer(const examiner& judge, const knob_setting& answer) const {
+    const marking mark = judge.mark(answer, show(taught_->exercise, answer).run.makespan);
+    say(mark.words + (mark.is_right ? ' ' + text_of(*taught_).solution : ""));
+    if (mark.is_right && number_ < course().size()) say(fmt::format("Next: dovetail learn {}", number_ + 1));
+    return mark.is_right;
+  }
+
+  void set_exercise(const lesson_text& text) const {
+    const stage& exercise = taught_->exercise;
+    say("EXERCISE. " + text.exercise);
+    put(knob_table(exercise));
+    const std::string form = exercise.spell(exercise.start());
+    std::optional<examiner> judge;
+    const bool is_solved =
+        ask(fmt::format("Your answer, in the form {}, or Enter to stop: ", form), [&](std::string_view line) {
+          if (!judge) judge.emplace(*taught_);
+          return mark_answer(*judge, exercise.changed(exercise.start(), line));
+        });
+    if (!is_solved)
+      put(fmt::format("To have an answer checked: dovetail learn {} --answer {}", number_, form));
+  }
+
+  void measure(std::span<const knob_setting> settings) {
+    std::vector<titled_scene> scenes;
+    for (const knob_setting& each : settings)
+      scenes.push_back({taught_->shown.spell(each), taught_->shown.scene_for(each)});
+    const report findings = measure_scenes(*call_, *gpu_, scenes, faults_);
+    summary_.add("gpu", findings.summary.text());
+    put(findings.text);
+  }
+
+  const invocation* call_;
+  lesson_settings given_;
+  const lesson* taught_;
+  std::size_t number_;
+  std::unique_ptr<testbed> gpu_;
+  detail::json_block summary_{"{}"};
+  std::vector<std::string> faults_;
+};
+
+}  // namespace
+
+void sit_lesson(const invocation& call, std::size_t number) {
+  sitting reader(call, number);
+  const lesson_settings& given = call.given().learning;
+  if (given.answer) {
+    reader.check_answer(*given.answer);
+  } else if (given.knobs) {
+    reader.show_setting(*given.knobs);
+  } else {
+    reader.teach();
+  }
+  reader.finish();
+}
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,75 @@
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "cli/setup/setup.hpp"
+#include "dovetail/model/detail/text.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+void check_new_name(const std::string& name, const policy_registry& known) {
+  constexpr std::size_t longest = 64;
+  const auto fits = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '_';
+  };
+  if (name.empty() || name.size() > longest || std::isalnum(static_cast<unsigned char>(name.front())) == 0 ||
+      !std::ranges::all_of(name, fits)) {
+    throw input_error(
+        fmt::format("{} cannot name a policy: use up to {} letters, digits, - and _, and start with a "
+                    "letter or a digit",
+                    detail::quote(name), longest));
+  }
+  if (std::ranges::count(known.all(), name, &policy_info::name) != 0)
+    throw input_error(fmt::format("there is a policy named {} already", detail::quote(name)));
+}
+
+std::string filled_in(std::string text, std::string_view mark, std::string_view value) {
+  for (std::size_t at = text.find(mark); at != std::string::npos; at = text.find(mark, at + value.size()))
+    text.replace(at, mark.size(), value);
+  return text;
+}
+
+}  // namespace
+
+void new_policy_command(const invocation& call) {
+  const std::string& name = call.given().name;
+  check_new_name(name, call.policies());
+  const std::filesystem::path folder = call.given().folder.value_or(name);
+  check_folder(folder, "-o");
+  const std::optional<std::string> package = find_own_package();
+  std::map<std::string, std::string> files;
+  for (const char* file : {"CMakeLists.txt", "policy.cpp"}) {
+    const std::string path = (folder / file).string();
+    const std::string text =
+        filled_in(shipped_file(fmt::format("new-policy/{}.in", file)).text, "@NAME@", name);
+    files[path] = filled_in(text, "@PACKAGE@", package.value_or(""));
+    if (!call.given().force && !is_free_for(path, files[path])) {
+      throw input_error(fmt::format("{} is there already; choose another folder with -o, or add --force",
+                                    detail::printable(path)));
+    }
+  }
+  if (!package)
+    call.note(
+        "Dovetail's headers and libraries are not with this program; set dovetail_ROOT to where they are "
+        "installed");
+  make_folder(folder.string());
+  for (const auto& [path, text] : files) write_file(path, text);
+
+  const std::string build = shell_word((folder / "build").string());
+  const std::string plugin = (folder / "build" / (name + ".so")).string();
+  detail::json_block summary("{}");
+  summary.add("folder", detail::json_quote(folder.string()));
+  summary.add("plugin", detail::json_quote(plugin));
+  call.print(summary, fmt::format("The policy is in {0}. Next:\n\n"
+                                  "  cmake -S {1} -B {2} && cmake --build {2}\n"
+                                  "  dovetail check-policy {3} --plugin {4}\n"
+                                  "  dovetail rank gen:mix --plugin {4}\n",
+                                  detail::printable((folder / "policy.cpp").string()),
+                                  shell_word(folder.string()), build, name, shell_word(plugin)));
+}
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/views/wrapping.hpp"
+#include "dovetail/analysis/detail/charts.hpp"
+#include "dovetail/experiments/internal/table.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "experiments/papers/papers.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+using detail::json_block;
+using detail::json_quote;
+
+/// Gives its JSON, and appends its text.
+std::string add_table(const figure_table& figures, std::string& text) {
+  std::vector<const figure_column*> columns;
+  std::vector<std::string> headings{""};
+  for (const figure_column& each : figures.columns) {
+    if (each.figures.empty()) continue;
+    columns.push_back(&each);
+    headings.push_back(each.heading + ' ');
+  }
+  table lines(std::move(headings), 1);
+  json_block rows("[]");
+  bool has_inputs = false;
+  for (std::size_t row = 0; row < figures.rows.size(); ++row) {
+    std::vector<std::string> cells{figures.rows[row]};
+    std::string values;
+    std::vector<std::string> inputs;
+    for (const figure_column* column : columns) {
+      const figure shown = row < column->figures.size() ? column->figures[row] : figure{};
+      cells.push_back(
+          shown.value ? fmt::format("{:.{}f}{}", *shown.value, column->decimals, shown.is_input ? '*' : ' ')
+                      : "- ");
+      if (shown.value && std::isfinite(*shown.value))
+        values += fmt::format(",{}:{}", json_quote(column->heading), *shown.value);
+      if (shown.is_input) inputs.push_back(json_quote(column->heading));
+    }
+    has_inputs = has_inputs || !inputs.empty();
+    lines.add(std::move(cells));
+    rows.add(fmt::format(R"({{"row":{}{},"inputs":[{}]}})", json_quote(figures.rows[row]), values,
+                         fmt::join(inputs, ",")));
+  }
+  text += fmt::format(
+      "\n{}\n\n{}{}", detail::printable(figures.title), lines.text(),
+      has_inputs
+          ? "\n  * The model was built from the paper's figure here, so agreeing with it proves nothing.\n"
+          : "");
+  return fmt::format(R"({{"title":{},"rows":{}}})", json_quote(figures.title), rows.text());
+}
+
+std::string chart_of(const figure_table& figures) {
+  detail::bar_table bars{figures.title, figures.rows};
+  for (const figure_column& column : figures.columns) {
+    if (column.figures.empty()) continue;
+    bars.series.push_back({column.heading});
+    for (const figure& each : column.figures) bars.series.back().values.push_back(each.value);
+  }
+  return detail::bar_chart(bars);
+}
+
+std::string add_claim(const claim& each, std::string& text) {
+  std::array<std::vector<std::string>, 2> places;
+  std::vector<std::string> verdicts;
+  for (const verdict& found : each.verdicts) {
+    places.at(found.holds ? 0 : 1).push_back(detail::printable(found.where));
+    verdicts.push_back(fmt::format("{}:{}", json_quote(found.where), found.holds));
+  }
+  text += fmt::format("  {}\n", each.text);
+  if (!places[0].empty()) text += fmt::format("      holds: {}\n", fmt::join(places[0], "; "));
+  if (!places[1].empty()) text += fmt::format("      FAILS: {}\n", fmt::join(places[1], "; "));
+  if (each.verdicts.empty()) text += "      not tested\n";
+  return fmt::format(R"({{"claim":{},"holds":{{{}}}}})", json_quote(each.text), fmt::join(verdicts, ","));
+}
+
+}  // namespace
+
+void reproduce_command(const invocation& call) {
+  const std::size_t paper = detail::choose("experiment", call.given().name, paper_names);
+  if (call.world().reproduce == nullptr) {
+    throw input_error(
+        "the papers are in dovetail-reproduce, which is not with this program or does not start; "
+        "`./run build` builds it, and `cmake --install` installs it");
+  }
+  laboratory lab{call.chosen_machine(), call.given().seed};
+  const std::unique_ptr<testbed> gpu = call.given().gpu ? call.open_testbed(lab.target) : nullptr;
+  std::optional<meter> instrument;
+  if (gpu) {
+    measure_options options = call.given().measuring;
+    options.traced_repeats = 0;
+    lab.instrument = &instrument.emplace(*gpu, lab.target, options);
+    lab.gpu = gpu.get();
+    lab.target = instrument->current_machine();
+  }
+  const reproduction result = call.world().reproduce(paper, lab);
+
+  std::string text = result.paper + (gpu ? fmt::format("\nMeasured on {}\n", gpu->identity().name)
+                                         : "\nNothing is measured; --gpu does that.\n");
+  json_block tables("[]");
+  json_block claims("[]");
+  json_block notes("[]");
+  for (const figure_table& each : result.tables) {
+    tables.add(add_table(each, text));
+    call.page().add_chart(chart_of(each));
+  }
+  text += "\nClaims\n";
+  for (const claim& each : result.claims) claims.add(add_claim(each, text));
+  text += "\nNotes\n";
+  for (const std::string& each : result.notes) {
+    text += wrapped("  - ", each, call.world().style.width);
+    notes.add(json_quote(each));
+  }
+  json_block summary("{}");
+  summary.add("paper", json_quote(result.paper));
+  summary.add("device", gpu ? json_quote(gpu->identity().name) : "null");
+  summary.add("tables", tables.text());
+  summary.add("claims", claims.text());
+  summary.add("notes", notes.text());
+  call.print(summary, text);
+}
+
+}  // namespace dovetail::experiments

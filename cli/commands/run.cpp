@@ -1,0 +1,130 @@
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "dovetail/analysis/comparison.hpp"
+#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/experiments/internal/table.hpp"
+#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/errors.hpp"
+#include "dovetail/scheduler/detail/plugin_checks.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+using detail::json_quote;
+using detail::pretty;
+
+void add_summary(detail::json_block& summary, const run_record& run, const gpu_record& gpu) {
+  summary.add("policy", json_quote(run.policy));
+  summary.add("replay", fmt::to_string(run.replay));
+  summary.add("device", json_quote(gpu.device));
+  summary.add("predicted_us", json_us(gpu.predicted.makespan));
+  summary.add("measured_us", json_us(run.makespan));
+  summary.add("spread_percent", fmt::to_string(detail::spread_percent(gpu.repeats)));
+  summary.add("error_percent", fmt::to_string(error_percent(gpu.predicted.makespan, run.makespan)));
+  summary.add("unrefreshed_predicted_us", json_us(gpu.predicted_unrefreshed));
+  summary.add("unrefreshed_error_percent",
+              fmt::to_string(error_percent(gpu.predicted_unrefreshed, run.makespan)));
+  summary.add("repeats", fmt::to_string(gpu.repeats.size()));
+  summary.add("discarded_repeats", fmt::to_string(gpu.discarded));
+  summary.add("drift_percent", fmt::to_string(gpu.drift_percent));
+  summary.add("tracing_stretch_percent",
+              run.commands.entries.empty()
+                  ? "null"
+                  : fmt::to_string(error_percent(run.commands.makespan, run.makespan)));
+  summary.add("verified", fmt::to_string(gpu.verified));
+}
+
+std::string figures(const run_record& run, const gpu_record& gpu, std::string_view measured) {
+  table lines({}, 3);
+  lines.add({"predicted", pretty(gpu.predicted.makespan),
+             fmt::format("error {:+.1f}%; without the refresh {:+.1f}%",
+                         error_percent(gpu.predicted.makespan, run.makespan),
+                         error_percent(gpu.predicted_unrefreshed, run.makespan))});
+  lines.add({std::string(measured), pretty(run.makespan),
+             fmt::format("median of {} untraced repeats, spread {:.1f}%", gpu.repeats.size(),
+                         detail::spread_percent(gpu.repeats))});
+  if (!run.commands.entries.empty()) {
+    lines.add({"traced", pretty(run.commands.makespan),
+               fmt::format("tracing stretched it by {:+.1f}%",
+                           error_percent(run.commands.makespan, run.makespan))});
+  }
+  lines.add(
+      {"link drift", fmt::format("{:.1f}%", gpu.drift_percent),
+       fmt::format("across a repeat; {} more repeats drifted further and were thrown away", gpu.discarded)});
+  lines.add({"outputs", gpu.verified ? "verified" : "WRONG"});
+  return lines.text();
+}
+
+}  // namespace
+
+gpu_outcome run_on_gpu(const invocation& call, const problem& posed, const policy_choice& chosen) {
+  // Planned before the GPU is opened, so that bad input is reported as that, with or without one.
+  const std::array draft{call.plan(posed.work, posed.target, chosen)};
+  detail::check_lower_bound(chosen, draft.front().work, posed.target,
+                            predict(draft.front(), posed.target).makespan,
+                            lower_bound(posed.work, posed.target));
+  const auto gpu = call.open_testbed(posed.target);
+  meter instrument(*gpu, posed.target, call.given().measuring);
+  instrument.refresh_cpu(draft);
+  const std::array planned{call.plan(posed.work, instrument.current_machine(), chosen)};
+  const measurement result = instrument.measure(planned).front();
+  if (!result.why_untraced.empty()) call.note("there is no measured timeline: " + result.why_untraced);
+  return {call.record(posed, chosen.name, result), result.faults, planned.front().work,
+          planned.front().searched};
+}
+
+report present_gpu_run(const invocation& call, const problem& posed, const gpu_outcome& outcome,
+                       bool is_recorded) {
+  const run_record& run = outcome.run;
+  const gpu_record& gpu = run.gpu.value();
+  const std::string measured = is_recorded ? "recorded" : "measured";
+  std::vector<detail::titled_timeline> shown{{"predicted", &gpu.predicted}};
+  if (!run.commands.entries.empty()) shown.push_back({measured, &run.commands});
+  call.save(run);
+  call.save_trace(shown);
+
+  report findings;
+  findings.summary.add("recorded", fmt::to_string(is_recorded));
+  add_summary(findings.summary, run, gpu);
+  std::vector<detail::titled_timeline> drawn = shown;
+  if (drawn.size() > 1) drawn.back().title += ", traced";
+  const std::string heading = fmt::format("{}{} on {}", detail::printable(run.policy),
+                                          run.replay ? ", replayed," : "", detail::printable(gpu.device));
+  findings.text = fmt::format("{}\n\n{}\n{}", heading, call.draw(drawn), figures(run, gpu, measured));
+  if (shown.size() > 1) add_comparison(findings, shown[0], shown[1], std::nullopt, 0);
+  add_error_split(findings, shown[0], {"traced", &run.commands});
+  // The bound must come from the rates that the link had during the run.
+  const problem refreshed{posed.work, parse_machine({"the run's machine", run.machine_json})};
+  add_explanation(findings, call.given(), run, &refreshed, is_recorded ? nullptr : &outcome.planned);
+  const detail::explanation_context context{is_recorded ? &posed.work : &outcome.planned, &refreshed.target};
+  call.page().add_timelines(
+      is_recorded ? fmt::format("A RECORDED run, not measured now: {}", heading) : heading,
+      std::array{
+          detail::figure_run{drawn.front(), context},
+          detail::figure_run{
+              .drawn = {measured + ", traced", &run.commands}, .context = context, .marks_divergence = true}},
+      "It is predicted for the rates that the link had during that run, which a ranking on the machine alone "
+      "does not know.");
+  return findings;
+}
+
+void run_command(const invocation& call) {
+  const policy_choice chosen = call.chosen_policy();
+  const problem posed = call.load(true);
+  const gpu_outcome outcome = run_on_gpu(call, posed, chosen);
+  report findings = present_gpu_run(call, posed, outcome, false);
+  if (!outcome.run.commands.entries.empty()) {
+    findings.text += "\nIn the traced run:\n";
+    add_service(findings,
+                detail::service_of(outcome.run.commands, outcome.planned, detail::terms_of(posed.work)));
+  }
+  add_plan(findings, posed.work, outcome.planned);
+  add_search(findings, outcome.searched,
+             lower_bound(posed.work, parse_machine({"the run's machine", outcome.run.machine_json})));
+  call.print(findings.summary, findings.text);
+  fail_on(outcome.faults);
+}
+
+}  // namespace dovetail::experiments

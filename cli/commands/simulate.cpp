@@ -1,0 +1,69 @@
+#include <utility>
+
+#include <fmt/format.h>
+#include <malloc.h>
+
+#include "cli/commands.hpp"
+#include "dovetail/analysis/validity.hpp"
+#include "dovetail/backend/detail/simgrid.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "dovetail/scheduler/detail/execution.hpp"
+#include "dovetail/scheduler/detail/plugin_checks.hpp"
+#include "dovetail/scheduler/detail/prediction.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+void let_go_of(workload& work) {
+  work = {};
+#ifdef __GLIBC__
+  malloc_trim(0);  // It would keep the many small blocks, which large arrays cannot use.
+#endif
+}
+
+}  // namespace
+
+void simulate_command(const invocation& call) {
+  const policy_choice chosen = call.chosen_policy();
+  const detail::clock_source clocks =
+      call.given().engine == engine_choice::simgrid ? detail::load_simgrid() : detail::clock_source{};
+  problem posed = call.load(false);
+  const duration bound = lower_bound(posed.work, posed.target);
+  const schedule planned = call.plan(posed.work, posed.target, chosen);
+  report findings;
+  findings.summary.add("policy", detail::json_quote(chosen.name));
+  findings.summary.add("machine", detail::json_quote(posed.target.name));
+  findings.summary.add("tasks", fmt::to_string(posed.work.tasks.size()));
+  add_plan(findings, posed.work, planned.work);
+  add_search(findings, planned.searched, bound);
+  const std::vector<detail::task_terms> terms = detail::terms_of(posed.work);
+  const std::string pieces = std::exchange(findings.text, {});
+  let_go_of(posed.work);  // It is as large as the plan, and the simulation needs the room.
+
+  const run_record run = call.record(posed, chosen.name, detail::predict_on(clocks, planned, posed.target));
+  detail::check_lower_bound(chosen, planned.work, posed.target, run.makespan, bound);
+  const std::array shown{detail::titled_timeline{"predicted", &run.commands}};
+  call.save(run);
+  call.save_trace(shown);
+
+  findings.summary.add("engine", detail::json_quote(run.source));
+  findings.summary.add("commands", fmt::to_string(run.commands.entries.size()));
+  findings.summary.add("makespan_us", json_us(run.makespan));
+  findings.summary.add("lower_bound_us", json_us(bound));
+  const std::string heading =
+      fmt::format("{}{} on {}", detail::printable(chosen.name), run.replay ? ", replayed," : "",
+                  detail::printable(posed.target.name));
+  const detail::explanation_context context{&planned.work, &detail::machine_seen(planned, posed.target)};
+  call.page().add_timelines(heading, std::array{detail::figure_run{shown[0], context}});
+  findings.text = call.page().without(fmt::format("{}\n\n{}\n", heading, call.draw(shown)));
+  add_service(findings, detail::service_of(run.commands, planned.work, terms));
+  add_explanation(findings, call.given(), shown[0], context, bound);
+  if (const std::size_t count = call.given().samples; count > 0) {
+    add_samples(findings, detail::sample_makespans(clocks, planned, posed.target, count, call.given().seed),
+                posed.target);
+  }
+  call.print(findings.summary, findings.text + pieces);
+  fail_on(find_violations(run.commands, planned.work, detail::machine_seen(planned, posed.target)));
+}
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,207 @@
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/views/scatter_plot.hpp"
+#include "dovetail/analysis/comparison.hpp"
+#include "dovetail/analysis/detail/charts.hpp"
+#include "dovetail/experiments/internal/table.hpp"
+#include "dovetail/experiments/validation.hpp"
+#include "dovetail/kernels/catalog.hpp"
+#include "dovetail/model/costs.hpp"
+#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "experiments/src/validation/classes.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+namespace fs = std::filesystem;
+using detail::json_quote;
+using detail::printable;
+using detail::validation_record;
+
+constexpr std::size_t worst_per_class = 3;
+
+/// Those of `known` that the command line asks for.
+std::vector<std::string_view> wanted_classes(const invocation& call,
+                                             std::span<const std::string_view> known) {
+  std::vector<std::string_view> wanted;
+  for (const std::string& name : call.given().validating.classes) {
+    try {
+      wanted.push_back(known[detail::choose("class", name, known)]);
+    } catch (const detail::value_error& error) {
+      throw input_error(fmt::format("--class: {}", error.what()));
+    }
+  }
+  return wanted.empty() ? std::vector(known.begin(), known.end()) : wanted;
+}
+
+/// A file's text must not make a path, or drive the terminal.
+std::string_view plain_name(std::string_view name) {
+  const bool is_plain = !name.empty() && name.size() <= 32 &&
+                        std::ranges::all_of(name, [](char letter) { return letter >= 'a' && letter <= 'z'; });
+  return is_plain ? name : "other";
+}
+
+/// If the GPU fails midway, that is the first fault, and the record has the trials before it.
+validation_record measure(const invocation& call, std::vector<std::string>& faults) {
+  const validation_settings& wanted = call.given().validating;
+  const std::vector<std::string_view> classes = wanted_classes(call, class_names);
+  validation_record record{
+      .version = std::string(version()), .seed = call.given().seed, .target = call.chosen_machine()};
+  for (std::size_t kind = 0; kind < class_names.size(); ++kind) {
+    if (std::ranges::count(classes, class_names.at(kind)) == 0) continue;
+    for (std::size_t number = 0; number < wanted.count; ++number)
+      record.trials.push_back(draw_trial(record.target, record.seed, kind, number));
+  }
+
+  const auto gpu = call.open_testbed(record.target);
+  record.device = gpu->identity().name;
+  record.driver = gpu->identity().driver;
+  measure_options options = wanted.measuring;
+  const meter thorough(*gpu, record.target, options);
+  options.depth = scrutiny::timed_runs;
+  const meter quick(*gpu, record.target, options);
+  for (std::size_t at = 0; at < record.trials.size(); ++at) {
+    // Checking every byte takes far longer than the runs, so a sample gets that.
+    constexpr std::size_t thorough_every = 25;
+    detail::trial& drawn = record.trials[at];
+    if (at % wanted.count == 0)
+      call.tell(fmt::format("measuring {} {} workloads", wanted.count, drawn.class_name));
+    const meter& instrument = at % wanted.count % thorough_every == 0 ? thorough : quick;
+    try {
+      std::ranges::move(measure_trial(instrument, record.target, drawn), std::back_inserter(faults));
+    } catch (const run_error& error) {
+      if (at == 0) throw;
+      faults.insert(faults.begin(), fmt::format("stopped at {}: {}", drawn.work.origin, error.what()));
+      record.trials.resize(at);
+    }
+  }
+  return record;
+}
+
+validation_record read_back(const invocation& call) {
+  validation_record record =
+      detail::parse_validation(read_file(call.given().inputs.front()), built_in_kernels());
+  std::set<std::string> names;
+  for (detail::trial& drawn : record.trials) {
+    names.insert(drawn.class_name);
+    drawn.work = resolve(std::move(drawn.work), record.target);  // Another machine must not size its copies.
+  }
+  if (call.given().is_machine_chosen) record.target = call.chosen_machine();
+  const auto classes = wanted_classes(call, std::vector<std::string_view>(names.begin(), names.end()));
+  std::erase_if(record.trials,
+                [&](const auto& drawn) { return std::ranges::count(classes, drawn.class_name) == 0; });
+  return record;
+}
+
+void add_scores(report& findings, const std::vector<class_score>& scores) {
+  const auto percent = [](double value) { return fmt::format("{:.1f}%", value); };
+  table lines(
+      {"class", "workloads", "error", "p95", "bias", "unrefreshed", "p95", "noise", "rank", "loss", "worst"},
+      1);
+  detail::json_block classes("{}");
+  for (const class_score& each : scores) {
+    const auto& rank = each.rank_correlation;
+    lines.add({each.name, fmt::to_string(each.workloads), percent(each.error.median), percent(each.error.p95),
+               fmt::format("{:+.1f}%", each.bias_percent), percent(each.unrefreshed_error.median),
+               percent(each.unrefreshed_error.p95), percent(each.noise_percent),
+               rank ? fmt::format("{:.2f}", *rank) : "-", percent(each.mean_loss_percent),
+               percent(each.worst_loss_percent)});
+    classes.add(fmt::format(
+        R"({}: {{"count":{},"runs":{},"median_error_percent":{},"p95_error_percent":{},"bias_percent":{},)"
+        R"("unrefreshed_median_error_percent":{},"unrefreshed_p95_error_percent":{},"noise_percent":{},)"
+        R"("rank_correlation":{},"mean_loss_percent":{},"worst_loss_percent":{}}})",
+        json_quote(each.name), each.workloads, each.outcomes.size(), each.error.median, each.error.p95,
+        each.bias_percent, each.unrefreshed_error.median, each.unrefreshed_error.p95, each.noise_percent,
+        rank ? fmt::to_string(*rank) : "null", each.mean_loss_percent, each.worst_loss_percent));
+  }
+  findings.summary.add("classes", classes.text());
+  findings.text +=
+      lines.text() +
+      "\n  error, p95   the median and 95th percentile of the makespan's error; bias is its median with sign"
+      "\n  unrefreshed  the same from the machine alone, without the link's rates of the moment"
+      "\n  noise        the interquartile range of a run's repeats, at the median"
+      "\n  rank         how well the model ranks a workload's policies (1 is perfectly), at the mean"
+      "\n  loss, worst  the time lost by trusting the model's pick, at the mean and at worst\n";
+}
+
+void add_plot(report& findings, const invocation& call, const std::vector<class_score>& scores) {
+  detail::chart_panel dots{fmt::format("Predicted (up) against {} (across), in us",
+                                       call.given().inputs.empty() ? "measured" : "recorded")};
+  std::vector<plotted_run> points;
+  std::string legend;
+  detail::json_block rows("[]");
+  for (const class_score& each : scores) {
+    const char mark = plain_name(each.name).front();
+    legend += fmt::format("{} {}, ", mark, printable(each.name));
+    dots.series.push_back({each.name});
+    for (const outcome& run : each.outcomes) {
+      dots.series.back().points.push_back({to_us(run.measured), {to_us(run.predicted)}});
+      points.push_back({run.measured, run.predicted, mark});
+      rows.add(fmt::format(R"({{"class":{},"number":{},"policy":{},"predicted_us":{},"measured_us":{}}})",
+                           json_quote(each.name), run.number, json_quote(run.run->policy),
+                           json_us(run.predicted), json_us(run.measured)));
+    }
+  }
+  findings.summary.add("runs", rows.text());
+  call.page().add_chart(detail::agreement_chart(dots));
+  findings.text +=
+      call.page().without(fmt::format("\n{}\n  {}* several; the dots mark a perfect prediction\n",
+                                      scatter_plot(points, call.world().style.width), legend));
+}
+
+void add_worst_cases(report& findings, const std::vector<class_score>& scores, const fs::path& folder,
+                     std::uint64_t seed) {
+  make_folder(folder.string());
+  table lines({"worst cases", "policy", "predicted", "measured", "error"}, 2);
+  detail::json_block rows("[]");
+  for (const class_score& each : scores) {
+    for (const outcome& run :
+         std::span(each.outcomes).first(std::min(worst_per_class, each.outcomes.size()))) {
+      const std::string path = save_under_free_name(
+          folder / fmt::format("seed{}-{}{}.json", seed, plain_name(each.name), run.number),
+          to_json(workload_of(*run.drawn, *run.run)));
+      const double error = error_percent(run.predicted, run.measured);
+      lines.add({path, run.run->policy, detail::pretty(run.predicted), detail::pretty(run.measured),
+                 fmt::format("{:+.1f}%", error)});
+      rows.add(fmt::format(R"({{"file":{},"policy":{},"error_percent":{}}})", json_quote(path),
+                           json_quote(run.run->policy), error));
+    }
+  }
+  findings.summary.add("worst", rows.text());
+  findings.text +=
+      fmt::format("\n{}\nTo see why: dovetail run FILE --policy POLICY --machine MACHINE\n", lines.text());
+}
+
+}  // namespace
+
+void validate_command(const invocation& call) {
+  const bool is_recorded = !call.given().inputs.empty();
+  const fs::path folder = call.given().validating.worst_folder;
+  check_folder(folder, "--worst");
+  std::vector<std::string> faults;
+  const validation_record record = is_recorded ? read_back(call) : measure(call, faults);
+  if (call.given().output) call.save(to_json(record));
+  const std::vector<class_score> scores = score(record);
+
+  report findings;
+  findings.summary.add("recorded", fmt::to_string(is_recorded));
+  findings.summary.add("device", json_quote(record.device));
+  findings.summary.add("machine", json_quote(record.target.name));
+  findings.summary.add("seed", fmt::to_string(record.seed));
+  if (!is_recorded) findings.summary.add("verified", fmt::to_string(faults.empty()));
+  findings.text = fmt::format("Machine {} against {} {}, seed {}\n\n", detail::quote(record.target.name),
+                              is_recorded ? "a recording of" : "this", printable(record.device), record.seed);
+  add_scores(findings, scores);
+  add_plot(findings, call, scores);
+  add_worst_cases(findings, scores, folder, record.seed);
+  call.print(findings.summary, findings.text);
+  fail_on(faults);
+}
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,221 @@
+#include "cli/invocation.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <ostream>
+
+#include <fmt/format.h>
+
+#include "dovetail/analysis/detail/traced_program.hpp"
+#include "dovetail/experiments/internal/isolation.hpp"
+#include "dovetail/experiments/records.hpp"
+#include "dovetail/kernels/catalog.hpp"
+#include "dovetail/model/costs.hpp"
+#include "dovetail/model/detail/emulator.hpp"
+#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/errors.hpp"
+#include "dovetail/scheduler/plugin.hpp"
+namespace dovetail::experiments {
+namespace {
+
+bool measures_on_gpu(const settings& given) {
+  if (given.command == "validate") return given.inputs.empty();
+  return given.gpu || given.command == "run" || given.command == "calibrate" || given.command == "demo";
+}
+
+std::vector<output_file> outputs_of(const settings& given) {
+  const bool measures = measures_on_gpu(given);
+  std::vector<output_file> files;
+  // A duel's workload comes from the model, even if a GPU then confirms it.
+  if (given.output)
+    files.push_back({{given.command, "-o", measures && given.command != "duel"}, *given.output});
+  if (given.trace) files.push_back({{given.command, "--trace", measures}, *given.trace});
+  if (given.report) files.push_back({{given.command, "--report", measures}, *given.report});
+  return files;
+}
+
+/// Loads it in a process of its own. Gives what became of that, unless it lived.
+std::optional<std::string> crash_in_loading(policy_registry policies, const std::string& path) {
+  const isolated_result trial = run_isolated(detail::max_time, [&]() -> std::string {
+    try {
+      load_plugin(policies, path);
+      return "";
+    } catch (const input_error& error) {
+      return error.what();  // Loading it for good will refuse it again.
+    }
+  });
+  if (trial.how == isolated_result::ending::returned) return std::nullopt;
+  return fmt::format("while plug-in {} was loaded, {}", detail::printable(path), trial.text);
+}
+
+}  // namespace
+
+invocation::invocation(settings given, const surroundings& world)
+    : given_(std::move(given)),
+      world_(&world),
+      outputs_(std::make_unique<output_files>(outputs_of(given_), given_.force, *world.out)),
+      policies_(world.policies) {
+  if (const std::string_view option = outputs_->option_on_standard_output(); given_.json && !option.empty())
+    throw input_error(fmt::format("{} and --json both need standard output; give {} a file", option, option));
+  refuse_to_overwrite(given_.inputs);
+  refuse_to_overwrite(given_.plugins);
+  if (given_.is_machine_chosen) machine_ = read_machine(given_.machine);
+  if (given_.emulate) emulated_ = read_machine(*given_.emulate);
+  if (given_.command != "generate") outputs_->check_replaceable();  // That one checks once it has its text.
+  load_plugins();
+}
+
+void invocation::load_plugins() {
+  for (const std::string& path : given_.plugins) {
+    if (const auto crash = given_.command == "rank" ? crash_in_loading(policies_, path) : std::nullopt) {
+      crashed_plugins_[path] = *crash;
+      continue;
+    }
+    const std::size_t known = policies_.all().size();
+    load_plugin(policies_, path);
+    for (const policy_info& added : std::span(policies_.all()).subspan(known)) plugins_[added.name] = path;
+  }
+}
+
+void invocation::refuse_to_overwrite(const std::vector<std::string>& inputs) const {
+  outputs_->refuse_any_of(inputs, "reads that file");
+}
+
+problem invocation::pose(workload given, const machine& target) const {
+  problem posed{.target = target, .as_given = given_.output ? given : workload{}};
+  posed.work = resolve(std::move(given), target);
+  return posed;
+}
+
+workload_source invocation::open_workload(const std::string& name, std::vector<std::string>& notes) const {
+  if (!name.starts_with(generator_prefix)) {
+    detail::refuse_any_trace(
+        name, "a workload",
+        fmt::format("`dovetail import {} -o workload.json` makes one of it", shell_word(name)));
+  }
+  return {name, given_.rates, notes};
+}
+
+problem invocation::load(bool is_for_gpu) const {
+  std::vector<std::string> notes;
+  workload_source source = open_workload(given_.inputs.at(0), notes);
+  const bool takes_own = !given_.is_machine_chosen && !is_for_gpu && !source.machine_json().empty();
+  const machine target =
+      takes_own ? parse_machine({given_.inputs.front() + " (its machine)", source.machine_json()},
+                                shipped_machines())
+                : chosen_machine();
+  workload work = std::move(source).make(given_.seed, target);
+  if (given_.is_machine_chosen && detail::has_traced_copy_times(work)) {
+    notes.push_back(fmt::format(
+        "{}: its copies keep their traced times on any --machine; `import --sizes` gives their bytes",
+        detail::printable(given_.inputs.front())));
+  }
+  problem posed = pose(std::move(work), target);
+  for (const std::string& each : notes) note(each);
+  return posed;
+}
+
+machine invocation::read_machine(const std::string& name_or_path) const {
+  std::vector<std::string> files;
+  machine target = load_machine(name_or_path, shipped_machines(), &files);
+  refuse_to_overwrite(files);
+  return target;
+}
+
+machine invocation::chosen_machine() const {
+  machine target = machine_ ? *machine_ : read_machine(given_.machine);
+  for (const auto& cost : target.kernels) {
+    if (std::ranges::any_of(built_in_kernels(), [&](const auto& shape) { return shape->name == cost.first; }))
+      continue;
+    note(fmt::format("{}: there is no kernel {}, so its cost is not used", detail::printable(given_.machine),
+                     detail::quote(cost.first)));
+  }
+  return target;
+}
+
+policy_choice invocation::chosen_policy() const {
+  return choose(given_.policies.empty() ? "in-order" : given_.policies.front());
+}
+
+schedule invocation::plan(const workload& resolved, const machine& target,
+                          const policy_choice& chosen) const {
+  const auto strict = emulated_ ? std::optional(detail::with_queues_of(*emulated_, target)) : std::nullopt;
+  schedule planned = make_schedule(resolved, strict ? *strict : target, chosen);
+  planned.emulated = strict;
+  if (!given_.replay) return planned;
+  const timeline decided = predict(planned, target);
+  return freeze(std::move(planned), decided);
+}
+
+std::unique_ptr<testbed> invocation::open_testbed(const machine& target) const {
+  std::unique_ptr<testbed> gpu = world_->open_testbed(given_.seed);
+  if (const std::string card = gpu->identity().name; target.description.find(card) == std::string::npos) {
+    note(fmt::format(
+        "machine {} does not say that it was calibrated on this {}; `dovetail calibrate -o FILE` measures it",
+        detail::quote(target.name), card));
+  }
+  return gpu;
+}
+
+run_record invocation::with_options(run_record run) const {
+  run.replay = given_.replay;
+  if (emulated_) run.emulated_json = to_json(*emulated_);
+  return run;
+}
+
+run_record invocation::record(const problem& posed, const std::string& policy, timeline predicted) const {
+  run_record run = record_of(posed.as_given, posed.target, policy, given_.seed, std::move(predicted));
+  run.source = engine_names.at(static_cast<std::size_t>(given_.engine));
+  return with_options(std::move(run));
+}
+
+run_record invocation::record(const problem& posed, const std::string& policy,
+                              const measurement& measured) const {
+  return with_options(record_of(posed.as_given, policy, given_.seed, measured));
+}
+
+void invocation::save(const run_record& run) const {
+  if (given_.output) save(to_json(run));
+}
+
+void invocation::save_trace(std::span<const detail::titled_timeline> runs) const {
+  if (given_.trace) outputs_->write("--trace", detail::to_trace_events(runs));
+}
+
+std::string invocation::draw(std::span<const detail::titled_timeline> runs) const {
+  return given_.json ? "" : page_->without(detail::draw(runs, world_->style));
+}
+
+std::ostream& invocation::out() const {
+  return outputs_->option_on_standard_output().empty() ? *world_->out : *world_->err;
+}
+
+void invocation::print(const detail::json_block& summary, std::string_view text) const {
+  if (given_.report) {  // First, since a pager may hold up the text until the user interrupts.
+    std::string title = "dovetail " + given_.command;
+    for (const std::string& input : given_.inputs)
+      title += ' ' + std::filesystem::path(input).filename().string();
+    if (!given_.name.empty()) title += ' ' + given_.name;
+    outputs_->write("--report", page_->html(title, text));
+  }
+  out() << (given_.json ? summary.document() : std::string(text));
+  if (given_.report && !detail::is_stream(*given_.report))
+    tell(fmt::format("open {} in a browser", detail::printable(*given_.report)));
+}
+
+void invocation::note(std::string_view message) const {
+  page_->add_note(message);
+  tell(message);
+}
+
+void invocation::tell(std::string_view message) const { *world_->err << "dovetail: " << message << '\n'; }
+
+std::string json_us(duration time) { return fmt::to_string(to_us(time)); }
+
+std::string identity_json(const timeline& run, const timeline_entry& entry) {
+  return fmt::format(R"("task":{},"index":{},"kind":"{}")", detail::json_quote(run.tasks[entry.ref.task]),
+                     entry.ref.index, name_of(entry.kind));
+}
+
+}  // namespace dovetail::experiments

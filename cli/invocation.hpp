@@ -1,0 +1,197 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/command_line.hpp"
+#include "cli/outputs/output_files.hpp"
+#include "cli/views/html_report.hpp"
+#include "dovetail/analysis/detail/trace.hpp"
+#include "dovetail/experiments/duel.hpp"
+#include "dovetail/experiments/internal/paths.hpp"
+#include "dovetail/experiments/measurement.hpp"
+#include "dovetail/experiments/shipped.hpp"
+#include "dovetail/experiments/sweep_spec.hpp"
+#include "dovetail/model/detail/file_io.hpp"
+#include "dovetail/model/detail/json_layout.hpp"
+
+namespace dovetail::experiments {
+
+using detail::shell_word;
+
+struct validation_settings {
+  std::vector<std::string> classes;  ///< Empty for all.
+  std::size_t count = 100;
+  std::string worst_folder = "worst-cases";
+  measure_options measuring{.repeats = 7, .traced_repeats = 0, .attempts = 2};
+};
+
+struct check_settings {
+  std::size_t count = 300;
+  duration timeout = std::chrono::seconds{10};
+};
+
+struct sweep_settings {
+  std::size_t shard = 0;   ///< It runs the cases whose numbers leave this remainder,
+  std::size_t shards = 0;  ///< of this many; 0 for all cases.
+  std::size_t jobs = 0;    ///< 0 for one on each core.
+  bool merges = false;
+  bool retries = false;
+};
+
+struct trace_settings {
+  byte_count most_bytes = detail::largest_trace;
+  std::optional<detail::device_id> device;
+  bool is_independent = false;
+  bool gives_sizes = false;
+  bool pins = false;
+  bool drops_syncs = false;
+  std::optional<std::uint32_t> streams;
+  std::optional<double> kernel_speed;
+  std::optional<double> link_speed;
+};
+
+struct lesson_settings {
+  std::optional<duration> guess;
+  std::optional<std::string> knobs;
+  std::optional<std::string> answer;
+};
+
+enum class engine_choice : std::uint8_t { native, simgrid };
+inline constexpr std::array<std::string_view, 2> engine_names{"native", "simgrid"};
+
+/// What the command line said.
+struct settings {
+  std::string command;
+  std::vector<std::string> inputs;
+  std::string name;  ///< Of a paper, a lesson, a new policy or a generator.
+  std::vector<std::string> plugins;
+  given_rates rates;
+  std::vector<std::string> policies;
+  std::string machine{default_machine};
+  bool is_machine_chosen = false;
+  std::optional<std::string> emulate;
+  std::optional<std::string> output;
+  std::optional<std::string> folder;
+  std::optional<std::string> trace;
+  std::optional<std::string> report;
+  std::uint64_t seed = 0;
+  engine_choice engine = engine_choice::native;
+  std::size_t samples = 0;
+  bool json = false;
+  bool force = false;
+  bool replay = false;
+  bool gpu = false;
+  bool all = false;
+  std::optional<duration> tolerance;
+  measure_options measuring;
+  validation_settings validating;
+  check_settings checking;
+  duel_rules duelling;
+  sweep_settings sweeping;
+  trace_settings tracing;
+  lesson_settings learning;
+
+  /// Whether anyone will read the findings as text, which takes long for a large run.
+  [[nodiscard]] bool wants_text() const { return !json || report; }
+};
+
+struct problem {
+  workload work;  ///< Resolved on the machine.
+  machine target;
+  workload as_given;  ///< Kept only if a run is to be saved.
+};
+
+/// One use of the program: its settings, and the reading and writing that commands share.
+class invocation {
+public:
+  /// Refuses output files that cannot be written, or that would replace what must be kept, before any work
+  /// is done.
+  invocation(settings given, const surroundings& world);
+
+  [[nodiscard]] const settings& given() const { return given_; }
+  [[nodiscard]] const surroundings& world() const { return *world_; }
+
+  /// With those of the plug-ins.
+  [[nodiscard]] const policy_registry& policies() const { return policies_; }
+  [[nodiscard]] const plugin_files& plugins() const { return plugins_; }
+  /// Only for `rank`, which goes on without them: each plug-in that crashed as it was loaded, and how.
+  [[nodiscard]] const std::map<std::string, std::string>& crashed_plugins() const { return crashed_plugins_; }
+  [[nodiscard]] policy_choice choose(std::string_view spec) const {
+    return policies_.choose(spec, given_.seed);
+  }
+
+  [[nodiscard]] problem pose(workload given, const machine& target) const;
+
+  /// Takes a file or a generator. If the file is a profiler's trace, the refusal says how to import it.
+  [[nodiscard]] workload_source open_workload(const std::string& name, std::vector<std::string>& notes) const;
+
+  /// Unless a machine was chosen, a simulation takes the workload's own if it has one. That says nothing of
+  /// this GPU.
+  [[nodiscard]] problem load(bool is_for_gpu) const;
+  [[nodiscard]] machine chosen_machine() const;
+  [[nodiscard]] policy_choice chosen_policy() const;
+
+  /// Plans, for the emulated machine if there is one, and freezes the plan if a replay was asked for.
+  [[nodiscard]] schedule plan(const workload& resolved, const machine& target,
+                              const policy_choice& chosen) const;
+
+  [[nodiscard]] std::unique_ptr<testbed> open_testbed(const machine& target) const;
+
+  [[nodiscard]] run_record record(const problem& posed, const std::string& policy, timeline predicted) const;
+  [[nodiscard]] run_record record(const problem& posed, const std::string& policy,
+                                  const measurement& measured) const;
+
+  /// Throws `input_error` if an output would replace one of these.
+  void refuse_to_overwrite(const std::vector<std::string>& inputs) const;
+
+  [[nodiscard]] output_files& outputs() const { return *outputs_; }
+
+  /// Each does nothing unless its option was given.
+  void save(std::string json) const { outputs_->write("-o", std::move(json)); }
+  void save(const run_record& run) const;
+  void save_trace(std::span<const detail::titled_timeline> runs) const;
+
+  /// An output, as the streams of the surroundings are.
+  [[nodiscard]] html_report& page() const { return *page_; }
+
+  /// For the terminal alone.
+  [[nodiscard]] std::string draw(std::span<const detail::titled_timeline> runs) const;
+
+  /// Standard output, unless an output file has taken that.
+  [[nodiscard]] std::ostream& out() const;
+
+  /// Writes the page. Then it prints the summary under --json, and otherwise the text.
+  void print(const detail::json_block& summary, std::string_view text) const;
+
+  /// To standard error. A report keeps the notes, but not what is told of the progress.
+  void note(std::string_view message) const;
+  void tell(std::string_view message) const;
+
+private:
+  [[nodiscard]] machine read_machine(const std::string& name_or_path) const;
+  /// Adds --replay and --emulate to the record.
+  [[nodiscard]] run_record with_options(run_record run) const;
+  void load_plugins();
+
+  settings given_;
+  const surroundings* world_;
+  std::unique_ptr<output_files> outputs_;
+  std::optional<machine> machine_;  // If one was chosen.
+  std::optional<machine> emulated_;
+  policy_registry policies_;
+  plugin_files plugins_;
+  std::map<std::string, std::string> crashed_plugins_;
+  std::unique_ptr<html_report> page_ = std::make_unique<html_report>(given_.report.has_value());
+};
+
+/// A time for a summary: a number of microseconds.
+[[nodiscard]] std::string json_us(duration time);
+
+/// The members that name a command in a summary, without braces.
+[[nodiscard]] std::string identity_json(const timeline& run, const timeline_entry& entry);
+
+}  // namespace dovetail::experiments

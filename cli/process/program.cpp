@@ -1,0 +1,45 @@
+#include "cli/process/program.hpp"
+
+#include <cstdlib>
+#include <iostream>
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "cli/command_line.hpp"
+#include "cli/process/signals.hpp"
+#include "cli/process/standard_output.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+detail::drawing_style terminal_style() {
+  detail::drawing_style style;
+  if (isatty(STDOUT_FILENO) == 0) return style;
+  if (winsize size{}; ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
+    style.width = size.ws_col;
+  const auto setting = [](const char* name) {
+    const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): there is one thread so far.
+    return std::string_view(value != nullptr ? value : "");
+  };
+  style.colour = setting("NO_COLOR").empty() && setting("TERM") != "dumb";
+  return style;
+}
+
+}  // namespace
+
+int run_program(int argc, char** argv, paper_runner reproduce) {
+  install_process_handlers();
+  surroundings world{.err = &std::cerr,
+                     .in = isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 ? &std::cin : nullptr,
+                     .style = terminal_style(),
+                     .is_watched = isatty(STDERR_FILENO) != 0,
+                     .owns_process = true,
+                     .reproduce = reproduce};
+  standard_output results;  // Only now, since the lines above look at the real one.
+  std::ostream out(&results);
+  world.out = &out;
+  return run_command_line({argv + 1, argv + argc}, world);
+}
+
+}  // namespace dovetail::experiments

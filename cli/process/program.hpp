@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/command_line.hpp"
+
+namespace dovetail::experiments {
+
+/// Runs the command line on this process's standard streams, and returns the exit status.
+int run_program(int argc, char** argv, paper_runner reproduce);
+
+}  // namespace dovetail::experiments

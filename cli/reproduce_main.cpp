@@ -1,0 +1,8 @@
+// The command line with the papers linked in. `dovetail reproduce` replaces itself with this program.
+
+#include "cli/process/program.hpp"
+#include "experiments/papers/papers.hpp"
+
+int main(int argc, char** argv) {
+  return dovetail::experiments::run_program(argc, argv, dovetail::experiments::reproduce_paper);
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/command_line.hpp"
+
+namespace dovetail::experiments {
+
+/// One thing that `doctor` looks for.
+struct setup_check {
+  std::string_view key;
+  std::string_view title;
+  bool is_found = false;
+  std::string detail;  ///< What was found, or why nothing was.
+  std::string advice;  ///< How to get it, unless it was found.
+
+  [[nodiscard]] setup_check found(std::string what) const { return {key, title, true, std::move(what)}; }
+  [[nodiscard]] setup_check missing(std::string why, std::string how) const {
+    return {key, title, false, std::move(why), std::move(how)};
+  }
+};
+
+/// Checks for what one use of the program needs.
+struct check_group {
+  std::string_view purpose;
+  std::vector<setup_check> checks;
+};
+
+[[nodiscard]] check_group check_measuring(const surroundings& world);
+[[nodiscard]] check_group check_modules();
+[[nodiscard]] check_group check_plugin_tools();
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,161 @@
+#include "cli/setup/completion.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "cli/setup/setup.hpp"
+#include "cli/setup/this_build.hpp"
+#include "dovetail/experiments/generators.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "experiments/lessons/lesson.hpp"
+#include "experiments/papers/papers.hpp"
+#include "experiments/src/validation/classes.hpp"
+namespace dovetail::experiments {
+namespace {
+
+/// Collects the candidates for one word.
+class offers {
+public:
+  explicit offers(std::string_view word) : word_(word) {}
+
+  /// The part of the word that is still open.
+  [[nodiscard]] std::string_view rest() const { return word_.substr(settled_); }
+
+  /// Takes the rest as settled up to and with this position, unless that is `npos`.
+  void settle(std::size_t last) { settled_ += last + 1; }
+
+  void add(std::string_view name, std::string_view help = {}) {
+    if (name.starts_with(rest())) lines_ += fmt::format("{}{}\t{}\n", word_.substr(0, settled_), name, help);
+  }
+
+  void add_all(std::span<const std::string_view> names) {
+    for (const std::string_view name : names) add(name);
+  }
+
+  /// Of policies or generators: a name, or after `NAME:` its parameters.
+  void add_specs(const auto& known) {
+    const std::string_view spec = rest();
+    const std::size_t colon = spec.find(':');
+    settle(spec.find_last_of(":,"));
+    for (const auto& each : known) {
+      if (colon == std::string_view::npos) {
+        add(each.name, each.summary);
+      } else if (each.name == spec.substr(0, colon)) {
+        for (const parameter& setting : each.parameters) add(setting.name + '=', setting.help);
+      }
+    }
+  }
+
+  [[nodiscard]] const std::string& lines() const { return lines_; }
+
+private:
+  std::string_view word_;
+  std::size_t settled_ = 0;
+  std::string lines_;
+};
+
+/// The values that a type does not tell.
+std::span<const std::string_view> fixed_names(std::string_view command, std::string_view option) {
+  if (option == "--engine") return engine_names;
+  if (option == "--class") return class_names;
+  if (option == "--with") return task_trait_names;
+  if (command == "reproduce" && option == "name") return paper_names;
+  return {};
+}
+
+std::string complete_value(offers found, const command_outline& command, const option_outline& option,
+                           const policy_registry& policies) {
+  const std::string_view type = option.type;
+  if (type == "FOLDER") return ":folders\n";
+  if (type.ends_with(",...")) found.settle(found.rest().rfind(','));
+  if (option.name == "workload" && found.rest().starts_with("gen:")) {
+    found.settle(found.rest().find(':'));
+    found.add_specs(generators());
+  } else if (option.name == "generator") {
+    found.add_specs(generators());
+  } else if (option.name == "lesson") {
+    for (const lesson& each : course()) found.add(each.name);
+  } else if (type == "NAME[:key=value,...]") {
+    found.add_specs(policies.all());
+  } else if (type == "NAME|FILE") {
+    for (const auto& [name, text] : shipped_machines()) found.add(name);
+  } else if (type == detail::lower(type)) {  // Words that stand for themselves, such as bash|zsh|fish.
+    found.add_all(detail::split(type, '|'));
+  } else {
+    found.add_all(fixed_names(command.name, option.name));
+  }
+  const bool takes_files = type.find("FILE") != std::string_view::npos || type == "TRACE";
+  return found.lines().empty() && takes_files ? ":files\n" : found.lines();
+}
+
+const option_outline* option_named(const command_outline& command, std::string_view word) {
+  if (!word.starts_with('-')) return nullptr;
+  const auto found = std::ranges::find_if(command.options, [&](const option_outline& each) {
+    return each.name == word || each.short_name == word;
+  });
+  return found == command.options.end() ? nullptr : &*found;
+}
+
+const option_outline* positional_at(const command_outline& command, std::size_t position) {
+  for (const option_outline& each : command.options) {
+    if (each.name.starts_with('-')) continue;
+    if (position < each.values) return &each;
+    position -= each.values;
+  }
+  return nullptr;
+}
+
+std::string complete_arguments(std::span<const std::string> words, const command_outline& command,
+                               const policy_registry& policies) {
+  const option_outline* waiting = nullptr;  // For its value.
+  std::size_t position = 0;
+  for (const std::string& word : words.first(words.size() - 1)) {
+    if (std::exchange(waiting, nullptr) != nullptr) continue;
+    if (!word.starts_with('-')) ++position;
+    if (const option_outline* option = option_named(command, word); option != nullptr && option->values > 0)
+      waiting = option;
+  }
+
+  const std::string_view word = words.back();
+  offers found(word);
+  if (const std::size_t equals = word.find('='); waiting == nullptr && equals != std::string_view::npos) {
+    waiting = option_named(command, word.substr(0, equals));
+    if (waiting != nullptr) found.settle(equals);
+  }
+  if (waiting == nullptr && !word.starts_with('-')) waiting = positional_at(command, position);
+  if (waiting != nullptr) return complete_value(found, command, *waiting, policies);
+  for (const option_outline& each : command.options) {
+    if (each.name.starts_with('-')) found.add(each.name, each.help);
+  }
+  return found.lines();
+}
+
+}  // namespace
+
+std::string complete(std::span<const std::string> words, std::span<const command_outline> commands,
+                     const policy_registry& policies) {
+  if (words.empty()) return {};
+  if (words.size() > 1 && words.front() != "help") {
+    const auto command = std::ranges::find(commands, words.front(), &command_outline::name);
+    return command == commands.end() ? "" : complete_arguments(words.subspan(1), *command, policies);
+  }
+  offers found(words.back());
+  for (const command_outline& each : commands) found.add(each.name, each.help);
+  if (words.back().starts_with('-')) found.add_all(std::array<std::string_view, 2>{"--help", "--version"});
+  return found.lines();
+}
+
+void completion_command(const invocation& call) {
+  const std::string_view shell = shell_names.at(detail::choose("shell", call.given().name, shell_names));
+  for (const auto& [path, script] : completion_scripts()) {
+    if (!path.ends_with(fmt::format(".{}", shell))) continue;
+    detail::json_block summary("{}");
+    summary.add("script", detail::json_quote(script));
+    call.print(summary, script);
+  }
+}
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,88 @@
+#include <fmt/format.h>
+
+#include "cli/traces/trace_input.hpp"
+#include "cli/traces/trace_labels.hpp"
+#include "cli/traces/trace_replay.hpp"
+#include "cli/traces/trace_text.hpp"
+#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/text.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+void add_replay(report& findings, const replay_check& check) {
+  using detail::pretty;
+  findings.summary.add("span_us", json_us(check.traced));
+  findings.summary.add("simulated_span_us", json_us(check.simulated));
+  findings.summary.add("span_error_percent", fmt::to_string(check.span_error_percent));
+  findings.summary.add("median_command_error_percent",
+                       check.median_error ? fmt::to_string(*check.median_error_percent) : "null");
+  findings.summary.add("median_command_error_us", check.median_error ? json_us(*check.median_error) : "null");
+  findings.text +=
+      fmt::format("In the traced order, the model gives a span of {} for the trace's {} ({:+.1f}%).\n",
+                  pretty(check.simulated), pretty(check.traced), check.span_error_percent);
+  findings.text +=
+      check.median_error
+          ? fmt::format("From its call to its end, a command is off by {:.1f}% or {} at the median.\n",
+                        *check.median_error_percent, pretty(*check.median_error))
+          : "That says little, since the host's times were taken from the GPU's idle ones.\n";
+}
+
+void show_replay(const invocation& call, const replay& replayed) {
+  const auto& [program, traced, planned, predicted] = replayed;
+  const detail::explanation_context context{&planned.work, &program.target};
+  std::array runs{
+      detail::figure_run{{"predicted", &predicted}, context},
+      detail::figure_run{.drawn = {"traced", &traced}, .context = context, .marks_divergence = true}};
+  for (const auto& [at, label] : traced_labels(predicted, traced, program))
+    runs[0].labels[at].bytes = label.bytes;
+  call.page().add_timelines("The model above the trace that it was fitted to", runs);
+}
+
+}  // namespace
+
+void import_command(const invocation& call) {
+  const trace_settings& wanted = call.given().tracing;
+  const detail::trace source = load_trace(call);
+  const detail::device_work work = one_device(call, source);
+  detail::traced_program program = detail::program_of(work);
+  if (wanted.is_independent) {
+    detail::free_iterations(program);
+  } else {
+    program.assumptions.emplace_back(
+        "A trace shows order, and not which data a command needs. So the order of the host and of "
+        "each stream is kept; --independent frees the iterations");
+  }
+  if (work.has_calls())
+    program.assumptions.emplace_back("The host's times include the profiler's own, which whatif takes out");
+  if (!wanted.gives_sizes)
+    program.assumptions.emplace_back(
+        "Copies keep their traced times on any machine; --sizes gives their bytes");
+  const detail::workload_options options{.gives_sizes = wanted.gives_sizes};
+  const workload imported = detail::to_workload(program, options).work;
+  const replay replayed = replay_of(detail::program_of(work), options);
+  const replay_check check = check_replay(work, replayed.run);
+  call.save(to_json(imported));
+  if (call.page().is_wanted()) show_replay(call, replayed);
+
+  report findings;
+  findings.summary.add("tasks", fmt::to_string(imported.tasks.size()));
+  findings.summary.add("gpu_commands", fmt::to_string(program.steps.size()));
+  findings.summary.add("iterations", fmt::to_string(std::max<std::size_t>(program.iterations.size(), 1) - 1));
+  findings.summary.add("has_host_calls", fmt::to_string(work.has_calls()));
+  findings.text = fmt::format("{} has {} tasks with the {} commands of {}, and a machine fitted to them.\n",
+                              detail::printable(*call.given().output), imported.tasks.size(),
+                              program.steps.size(), device_title(source, work.id));
+  add_replay(findings, check);
+  std::optional<std::string> misfit = check.misfit();
+  if (misfit && wanted.gives_sizes && !check_replay(work, replay_of(detail::program_of(work)).run).misfit())
+    misfit = check.misfit("since its copies did not move at one rate; without --sizes they keep their times");
+  if (misfit) call.note("do not trust this workload: " + *misfit);
+  detail::json_block distortions("[]");
+  if (misfit) distortions.add(detail::json_quote(*misfit));
+  findings.summary.add("distortions", distortions.text());
+  add_assumptions(findings, program.assumptions);
+  call.print(findings.summary, findings.text);
+}
+
+}  // namespace dovetail::experiments

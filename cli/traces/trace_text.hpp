@@ -1,0 +1,14 @@
+#pragma once
+
+// The prose in the reports on traces.
+
+#include <string>
+#include <vector>
+
+#include "cli/commands.hpp"
+
+namespace dovetail::experiments {
+
+void add_assumptions(report& findings, const std::vector<std::string>& assumptions);
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,125 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "dovetail/analysis/comparison.hpp"
+#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/detail/wording.hpp"
+#include "dovetail/experiments/internal/table.hpp"
+#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/text.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+using detail::name_in;
+using detail::pretty;
+using detail::titled_timeline;
+
+/// A command that both timelines have.
+struct twins {
+  const timeline_entry* a = nullptr;
+  const timeline_entry* b = nullptr;
+
+  [[nodiscard]] duration start_error() const { return a->start - b->start; }
+  [[nodiscard]] duration length_error() const { return a->length() - b->length(); }
+  [[nodiscard]] double length_error_percent() const { return error_percent(a->length(), b->length()); }
+};
+
+void add_divergence(report& findings, const std::optional<divergence>& found, const titled_timeline& a,
+                    const titled_timeline& b, duration tolerance) {
+  if (!found) {
+    findings.summary.add("first_divergence", "null");
+    findings.text += fmt::format(
+        "They never part ways: the order is the same, and all times agree within the tolerance of {}.\n",
+        pretty(tolerance));
+    return;
+  }
+  static constexpr std::array causes{"missing", "order", "start", "length"};
+  const timeline& run = found->command.a ? *a.run : *b.run;
+  const std::size_t position = found->command.a.value_or(found->command.b.value_or(0));
+  findings.summary.add(
+      "first_divergence",
+      fmt::format(R"({{{},"cause":"{}","at_us":{}}})", identity_json(run, run.entries[position]),
+                  causes.at(static_cast<std::size_t>(found->cause)), json_us(run.entries[position].start)));
+  findings.text += fmt::format("They first part ways (in order, or by over {}) at {}:\n  it {}.\n",
+                               pretty(tolerance), name_in(run, position), cause_of(*found, a, b));
+}
+
+std::string unmatched_text(const comparison& result, const titled_timeline& a, const titled_timeline& b,
+                           std::size_t count) {
+  std::string text = fmt::format("{} commands are in only one of the two:\n", count);
+  std::size_t room = 12;
+  for (const command_pair& each : result.commands) {
+    if (each.a && each.b) continue;
+    if (room-- == 0) return text + "  ...\n";
+    const titled_timeline& owner = each.a ? a : b;
+    const std::size_t at = each.a.value_or(each.b.value_or(0));
+    text += fmt::format("  {}: {}, {} to {}\n", owner.title, name_in(*owner.run, at),
+                        pretty(owner.run->entries[at].start), pretty(owner.run->entries[at].end));
+  }
+  return text;
+}
+
+void add_listing(report& findings, std::vector<twins> commands, const titled_timeline& a,
+                 const titled_timeline& b, std::size_t most_listed) {
+  detail::json_block rows("[]");
+  for (const twins& each : commands) {
+    rows.add(fmt::format(R"({{{},"start_error_us":{},"length_error_us":{},"length_error_percent":{}}})",
+                         identity_json(*a.run, *each.a), json_us(each.start_error()),
+                         json_us(each.length_error()), each.length_error_percent()));
+  }
+  findings.summary.add("commands", rows.text());
+
+  if (commands.size() > most_listed) {
+    findings.text +=
+        fmt::format("\nThe {} of {} commands whose lengths differ most (--all lists every one):", most_listed,
+                    commands.size());
+    std::ranges::stable_sort(commands, {}, [](const twins& each) { return -abs(each.length_error()); });
+    commands.resize(most_listed);
+  }
+  table lines({"task", "kind", a.title + " start", b.title + " start", "error", a.title + " length",
+               b.title + " length", "error"},
+              2);
+  for (const twins& each : commands) {
+    lines.add({a.run->tasks[each.a->ref.task], std::string(name_of(each.a->kind)), pretty(each.a->start),
+               pretty(each.b->start), fmt::format("{:+.1f} us", to_us(each.start_error())),
+               pretty(each.a->length()), pretty(each.b->length()),
+               fmt::format("{:+.1f}%", each.length_error_percent())});
+  }
+  findings.text += "\n" + lines.text();
+}
+
+}  // namespace
+
+void add_comparison(report& findings, const titled_timeline& a, const titled_timeline& b,
+                    std::optional<duration> tolerance, std::size_t most_listed) {
+  const duration allowed = tolerance.value_or(detail::usual_tolerance(*b.run));
+  const comparison result = compare(*a.run, *b.run, allowed);
+  std::vector<twins> commands;
+  std::vector<double> start_errors;
+  std::vector<double> length_errors;
+  for (const command_pair& each : result.commands) {
+    if (!each.a || !each.b) continue;
+    const twins& both = commands.emplace_back(twins{&a.run->entries[*each.a], &b.run->entries[*each.b]});
+    start_errors.push_back(std::abs(to_us(both.start_error())));
+    length_errors.push_back(std::abs(both.length_error_percent()));
+  }
+  if (most_listed > 0 && !commands.empty()) add_listing(findings, commands, a, b, most_listed);
+
+  const std::size_t unmatched = result.commands.size() - commands.size();
+  findings.summary.add("unmatched_commands", fmt::to_string(unmatched));
+  findings.text += '\n';
+  if (!commands.empty()) {
+    findings.summary.add("median_start_error_us", fmt::to_string(detail::median(start_errors)));
+    findings.summary.add("median_length_error_percent", fmt::to_string(detail::median(length_errors)));
+    findings.text +=
+        fmt::format("Over {} commands, the median error is {:.1f} us in start and {:.1f}% in length.\n",
+                    commands.size(), detail::median(start_errors), detail::median(length_errors));
+  }
+  if (unmatched > 0) findings.text += unmatched_text(result, a, b, unmatched);
+  add_divergence(findings, result.first_divergence, a, b, allowed);
+}
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,39 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/text.hpp"
+
+namespace dovetail::experiments {
+
+void add_samples(report& findings, std::span<const duration> makespans, const machine& target) {
+  std::vector<double> times(makespans.size());
+  std::ranges::transform(makespans, times.begin(), to_us);
+  const duration low = from_us(detail::quantile(times, 0.05));
+  const duration median = from_us(detail::median(times));
+  const duration high = from_us(detail::quantile(times, 0.95));
+  findings.summary.add("samples", fmt::format(R"({{"count":{},"p5_us":{},"median_us":{},"p95_us":{}}})",
+                                              times.size(), json_us(low), json_us(median), json_us(high)));
+
+  const bool all_agree = std::ranges::min(makespans) == std::ranges::max(makespans);
+  findings.text += all_agree
+                       ? fmt::format("All {} samples take {}.\n", times.size(), detail::pretty(median))
+                       : fmt::format(
+                             "Over {} samples the median is {}, and the 5th to 95th percentile "
+                             "interval is {} to {}.\n",
+                             times.size(), detail::pretty(median), detail::pretty(low), detail::pretty(high));
+  const noise_levels& noise = target.noise;
+  if (std::max({noise.link, noise.host, noise.kernel, noise.cpu}) == 0) {
+    findings.text += fmt::format("Machine {} has no noise figures, so {}.\n", detail::quote(target.name),
+                                 all_agree ? "that says nothing of how real runs vary"
+                                           : "they differ only in the driver's choice of queues");
+  } else if (all_agree) {
+    findings.text += fmt::format("Machine {} has no noise figures for the parts that decide this makespan.\n",
+                                 detail::quote(target.name));
+  }
+}
+
+}  // namespace dovetail::experiments

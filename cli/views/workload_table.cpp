@@ -1,0 +1,58 @@
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "dovetail/experiments/internal/table.hpp"
+#include "dovetail/model/detail/quantity.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+std::string chain_in_words(const task& work) {
+  if (work.use) return fmt::format("{} of size {}", work.use->shape->name, work.use->size);
+  std::vector<std::string> steps;
+  for (const command& what : work.commands) {
+    std::string& step = steps.emplace_back(name_of(what.kind));
+    if (what.kind != command_kind::sync)
+      step += ' ' + (moves_bytes(what.kind) ? detail::pretty(what.bytes) : detail::pretty(what.time));
+    if (what.pageable) step += " pageable";
+    if (what.memory_bound) step += " memory-bound";
+    if (what.share != 1) step += fmt::format(" on {} of the GPU", what.share);
+  }
+  return fmt::format("{}", fmt::join(steps, ", "));
+}
+
+std::string traits_in_words(const workload& all, task_id id) {
+  const task& work = all.tasks[id];
+  std::vector<std::string> traits;
+  traits.reserve(work.after.size());
+  for (const task_id earlier : work.after) traits.push_back("after " + all.tasks[earlier].name);
+  for (const data_edge& edge : all.data) {
+    if (edge.to == id)
+      traits.push_back(fmt::format("{} from {}", detail::pretty(edge.bytes), all.tasks[edge.from].name));
+  }
+  for (const event_wait& wait : work.waits) {
+    traits.push_back(fmt::format("command {} waits for command {} of {}", wait.index + 1, wait.on.index + 1,
+                                 all.tasks[wait.on.task].name));
+  }
+  if (work.arrival > duration{}) traits.push_back("arrives at " + detail::pretty(work.arrival));
+  if (work.deadline) traits.push_back("deadline " + detail::pretty(*work.deadline));
+  if (work.priority != 0) traits.push_back(fmt::format("priority {}", work.priority));
+  if (work.stream)
+    traits.push_back(*work.stream == default_stream ? "default stream"
+                                                    : fmt::format("stream {}", *work.stream));
+  if (work.divisible) traits.emplace_back("divisible");
+  if (work.mergeable) traits.emplace_back("mergeable");
+  if (work.cpu_time) traits.push_back("cpu " + detail::pretty(*work.cpu_time));
+  return fmt::format("{}", fmt::join(traits, ", "));
+}
+
+}  // namespace
+
+std::string workload_table(const workload& work) {
+  table lines({}, 3);
+  for (task_id id = 0; id < work.tasks.size(); ++id)
+    lines.add({work.tasks[id].name, chain_in_words(work.tasks[id]), traits_in_words(work, id)});
+  return lines.text();
+}
+
+}  // namespace dovetail::experiments

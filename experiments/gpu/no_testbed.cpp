@@ -1,8 +1,0 @@
-#include "dovetail/model/errors.hpp"
-#include "experiments/gpu/testbed.hpp"
-
-namespace dovetail::experiments {
-
-std::unique_ptr<testbed> open_gpu(std::uint64_t /*seed*/) { throw detail::built_without_cuda(); }
-
-}  // namespace dovetail::experiments

@@ -1,0 +1,119 @@
+// The small fixed costs act only together, and which of them counts depends on which is the bottleneck. So
+// they are fitted together, by simulating the probes until the simulator keeps the pace that the GPU kept.
+
+#include <algorithm>
+
+#include "dovetail/analysis/detail/least_squares.hpp"
+#include "dovetail/analysis/detail/statistics.hpp"
+#include "experiments/src/calibration/pace_probes.hpp"
+#include "experiments/src/calibration/probe.hpp"
+#include "experiments/src/gpu/link_probe.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+using detail::median;
+
+constexpr int rounds = 31;
+
+struct paced_runs {
+  pace_probe probe;
+  schedule planned;
+  std::unique_ptr<program> runs;
+  std::vector<duration> spans;
+  std::vector<duration> last_calls;
+  duration span{};  ///< The medians of those.
+  duration last_call{};
+};
+
+/// `seen_after` is how long after its end the host knew of a command, where the timeline does not include
+/// that.
+duration span_of(const pace_probe& probe, const timeline& run, duration seen_after) {
+  return run.makespan - (probe.pace == pacing::queued ? run.entries.front().end + seen_after : duration{});
+}
+
+/// Traces gave each engine's gap and the host's reaction, which these probes could not tell from a copy's
+/// latency and an engine's start.
+std::vector<duration*> costs_to_fit(machine& target) {
+  host_costs& host = target.host;
+  target.shortest_kernel =
+      target.engines[engine_for(target, command_kind::kernel)].gap;  // At 0, it has no slope.
+  std::vector<duration*> costs{&host.launch,         &host.copy,       &host.wait, &host.engine_change,
+                               &host.default_stream, &host.first_call, &host.sync, &target.shortest_kernel};
+  for (link_direction* link : {&target.h2d, &target.d2h})
+    costs.insert(costs.end(), {&link->latency, &link->small_latency, &link->pageable_call});
+  for (engine& unit : target.engines) {
+    if (!runs_on_gpu(unit.runs.front())) continue;
+    unit.peer_handoff = unit.handoff;  // Below the engine's gap, it would have no slope to follow.
+    costs.insert(costs.end(), {&unit.wait_gap.emplace(unit.gap), &unit.switch_gap.emplace(unit.gap),
+                               &unit.handoff, &unit.stream_handoff.emplace(unit.handoff), &unit.peer_handoff,
+                               &unit.busy_gap, &unit.busy_handoff, &unit.start});
+  }
+  return costs;
+}
+
+std::vector<double> misses_of(const machine& target, const std::vector<paced_runs>& all) {
+  constexpr double noise_floor_us = 30;  // A short probe's error counts as if it were this much longer.
+  constexpr double usual_miss =
+      0.02;  // Larger ones weigh less, so that an effect which is not modelled bends no cost.
+  std::vector<double> misses;
+  const auto add = [&](duration predicted, duration typical) {
+    const double miss = to_us(predicted - typical) / (to_us(typical) + noise_floor_us);
+    misses.push_back(miss / std::sqrt(1 + std::abs(miss) / usual_miss));
+  };
+  for (const paced_runs& each : all) {
+    const timeline run = predict(each.planned, target);
+    add(span_of(each.probe, run, target.host.reaction + target.host.poll), each.span);
+    if (each.probe.pace == pacing::open && run.entries.size() > 1)
+      add(run.entries.back().issued, each.last_call);
+  }
+  return misses;
+}
+
+}  // namespace
+
+void fit_pace(testbed& gpu, machine& target) {
+  std::vector<paced_runs> all;
+  for (const pace_probe& probe : pace_probes()) {
+    const schedule planned = schedule_of(probe);
+    all.push_back({probe, planned, gpu.load(planned, target)});
+    all.back().runs->time();
+  }
+  // The probes take turns with each other and with the link's, so that drift falls on all alike.
+  const link_probe link(gpu, target);
+  std::vector<link_reading> readings;
+  for (int round = 0; round < rounds; ++round) {
+    readings.push_back(link.read(1));
+    for (paced_runs& each : all) {
+      const timeline run = each.runs->time();
+      each.spans.push_back(span_of(each.probe, run, {}));
+      each.last_calls.push_back(run.entries.back().issued);
+    }
+  }
+  for (paced_runs& each : all) {
+    each.span = median(each.spans);
+    each.last_call = median(each.last_calls);
+  }
+
+  const std::vector<duration*> costs = costs_to_fit(target);
+  const link_reading typical = median_reading(readings);
+  const auto misses_at = [&](std::span<const double> microseconds) {
+    for (std::size_t at = 0; at < costs.size(); ++at) *costs[at] = fitted_time(microseconds[at]);
+    return misses_of(refreshed(target, typical), all);
+  };
+  std::vector<double> best(costs.size());
+  std::ranges::transform(costs, best.begin(), [](const duration* cost) { return to_us(*cost); });
+  // Wide steps see past the kinks at which another cost becomes the bottleneck.
+  for (const double step_us : {0.5, 0.05, 0.5, 0.05}) best = detail::least_squares(misses_at, best, step_us);
+  static_cast<void>(misses_at(best));
+  target.host.probe_call = typical.call;
+
+  std::vector<double> noises;
+  for (const paced_runs& each : all) {
+    if (each.probe.pace == pacing::open && each.probe.most_rounds > 1)
+      noises.push_back(noise_in(each.last_calls));
+  }
+  target.noise.host = median(noises);
+}
+
+}  // namespace dovetail::experiments

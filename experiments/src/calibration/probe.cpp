@@ -1,0 +1,50 @@
+#include "experiments/src/calibration/probe.hpp"
+
+#include <algorithm>
+
+#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/model/errors.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+class one_at_a_time final : public policy {
+public:
+  void dispatch(dispatch_view& view) override {
+    if (const auto next = view.first_ready(); next && view.in_flight() == 0)
+      view.issue(*next, view.lane(*next));
+  }
+};
+
+}  // namespace
+
+schedule one_by_one(schedule planned) {
+  planned.dispatch = {"one by one", [] { return std::make_unique<one_at_a_time>(); }};
+  return planned;
+}
+
+std::vector<timeline> time_runs(program& probe, std::size_t repeats) {
+  probe.time();
+  std::vector<timeline> runs(repeats);
+  std::ranges::generate(runs, [&] { return probe.time(); });
+  return runs;
+}
+
+duration fitted_time(double microseconds) {
+  return std::chrono::round<std::chrono::nanoseconds>(from_us(std::max(0.0, microseconds)));
+}
+
+double fitted_rate(double microseconds_each) {
+  if (!(microseconds_each > 0))
+    throw run_error("calibration: larger probes took no longer; is the GPU busy with other work?");
+  return 1e6 / microseconds_each;
+}
+
+double noise_in(std::span<const duration> times) {
+  std::vector<double> values(times.size());
+  std::ranges::transform(times, values.begin(), to_us);
+  const double deviation = (detail::quantile(values, 0.84) - detail::quantile(values, 0.16)) / 2;
+  return deviation > 0 ? std::min(0.5, deviation / detail::median(values)) : 0;
+}
+
+}  // namespace dovetail::experiments

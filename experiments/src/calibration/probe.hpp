@@ -1,0 +1,45 @@
+#pragma once
+
+// What the probes share. Each fit fills in its part of a machine, and may use the parts fitted before it.
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "experiments/src/gpu/link_probe.hpp"
+
+namespace dovetail::experiments {
+
+/// The same schedule, with each command issued only when the one before is known to have ended.
+[[nodiscard]] schedule one_by_one(schedule planned);
+
+/// Untraced runs, after a warm-up.
+[[nodiscard]] std::vector<timeline> time_runs(program& probe, std::size_t repeats);
+
+/// A fitted time. Noise can push a small one below zero, where no real one is.
+[[nodiscard]] duration fitted_time(double microseconds);
+
+/// A fitted rate per second. Throws `run_error` if the time did not grow with the amount.
+[[nodiscard]] double fitted_rate(double microseconds_each);
+
+/// The standard deviation as a fraction of the median, from the middle two thirds, so that stalls do not
+/// count.
+[[nodiscard]] double noise_in(std::span<const duration> times);
+
+void fit_copies(testbed& gpu, machine& target);
+void fit_compute(testbed& gpu, machine& target);
+void fit_calls_and_handoffs(testbed& gpu, machine& target);
+void fit_reaction(testbed& gpu, machine& target);
+void fit_pageable_copies(testbed& gpu, machine& target);
+void fit_memory_traffic(testbed& gpu, machine& target);
+void fit_small_copies(testbed& gpu, machine& target);
+void fit_queues(testbed& gpu, machine& target);
+void fit_kernels_at_once(testbed& gpu, machine& target);
+void fit_memory_contention(testbed& gpu, machine& target);
+void fit_pace(testbed& gpu, machine& target);
+
+/// A CPU twin's rates, alone and beside copies. Gives the noise in its time, as a fraction.
+double fit_contention(testbed& gpu, machine& target, const std::shared_ptr<const kernel_shape>& shape);
+void fit_real_kernels(testbed& gpu, machine& target, const std::function<void(std::string_view)>& announce);
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,57 @@
+#include "dovetail/experiments/workload_source.hpp"
+
+#include <fmt/core.h>
+
+#include "dovetail/experiments/generators.hpp"
+#include "dovetail/kernels/catalog.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/errors.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+void refuse_rates(const std::string& origin, given_rates rates) {
+  if (!rates.gpu && !rates.cpu) return;
+  throw input_error(
+      fmt::format("{}: a GPU or CPU rate is only for a DOT task graph", detail::printable(origin)));
+}
+
+workload read_any(const source_text& file, given_rates rates, std::vector<std::string>& notes) {
+  if (!is_task_graph(file)) {
+    refuse_rates(file.origin, rates);
+    return parse_workload(file, built_in_kernels(), &notes);
+  }
+  if (!rates.gpu) {
+    throw input_error(
+        fmt::format("{}: a task graph counts operations, so it needs the GPU's rate, as in "
+                    "--gpu-rate 10TFLOPS (in a sweep, \"gpu_rate\")",
+                    detail::printable(file.origin)));
+  }
+  return parse_task_graph(file, {*rates.gpu, rates.cpu});
+}
+
+}  // namespace
+
+workload_source::workload_source(const std::string& path_or_generator, given_rates rates,
+                                 std::vector<std::string>& notes) {
+  if (path_or_generator.starts_with(generator_prefix)) {
+    refuse_rates(path_or_generator, rates);
+    generator_ = path_or_generator;
+  } else {
+    read_ = read_any(read_file(path_or_generator), rates, notes);
+  }
+}
+
+workload_source::workload_source(const source_text& file, given_rates rates, std::vector<std::string>& notes)
+    : read_(read_any(file, rates, notes)) {}
+
+workload workload_source::make(std::uint64_t seed, const machine& target) const& {
+  return workload_source(*this).make(seed, target);
+}
+
+workload workload_source::make(std::uint64_t seed, const machine& target) && {
+  return generator_.empty() ? std::move(read_)
+                            : generate(generator_.substr(generator_prefix.size()), seed, target);
+}
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,110 @@
+#include "dovetail/experiments/internal/cuda_testbed.hpp"
+
+#include <algorithm>
+
+#include <sched.h>
+
+#include "dovetail/backend/detail/tracer.hpp"
+#include "dovetail/scheduler/detail/execution.hpp"
+#include "experiments/src/gpu/trace_overlay.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+/// Leaves one processor to the thread that issues, and one to the driver's.
+std::uint32_t spare_processors() {
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  return static_cast<std::uint32_t>(std::max(1, CPU_COUNT(&allowed) - 2));
+}
+
+class cuda_program final : public program {
+public:
+  cuda_program(cuda_testbed& gpu, schedule planned, machine target)
+      : context_(&gpu.context()),
+        schedule_(std::move(planned)),
+        machine_(std::move(target)),
+        work_(gpu.bind(schedule_.work, machine_)) {}
+
+  timeline time() override {
+    timeline result = run().commands;
+    note_fault([&] { work_->check_evidence(); });
+    return result;
+  }
+
+  std::vector<timeline> trace(std::size_t repeats) override {
+    work_->reset();  // Whatever it sets up only once must not be traced.
+    const detail::tracer recorder;
+    std::vector<host_view> runs(traced_warm_ups + repeats);
+    std::ranges::generate(runs, [&] { return run(); });
+    std::vector<timeline> traced = overlay(std::move(runs), recorder.take());
+    traced.erase(traced.begin(), traced.begin() + traced_warm_ups);
+    return traced;
+  }
+
+  std::optional<std::string> verify(scrutiny depth) override {
+    if (depth == scrutiny::timed_runs) return fault_;
+    work_->poison_outputs();
+    time();
+    note_fault([&] { work_->check_outputs(); });
+    return fault_;
+  }
+
+private:
+  /// The first calls after tracing starts stall the host for up to milliseconds.
+  static constexpr std::size_t traced_warm_ups = 2;
+
+  host_view run() {
+    detail::execution prepared(schedule_, machine_);
+    context_->workers().keep_awake(workers_used_);
+    work_->reset();
+    detail::stream_device gpu(context_->pool(), *work_);
+    host_view result{std::move(prepared).run(gpu), gpu.origin()};
+    context_->workers().keep_awake(0);
+    for (const timeline_entry& entry : result.commands.entries) {
+      if (entry.kind != command_kind::cpu) continue;
+      workers_used_ = std::max(workers_used_, static_cast<std::size_t>(entry.stream) + 1);
+    }
+    return result;
+  }
+
+  template <typename Check>
+  void note_fault(Check check) {
+    try {
+      check();
+    } catch (const run_error& error) {
+      if (!fault_) fault_ = error.what();
+    }
+  }
+
+  detail::gpu_context* context_;
+  schedule schedule_;
+  machine machine_;
+  std::unique_ptr<detail::bound_workload> work_;
+  std::size_t workers_used_ = 0;  // Learnt from the first run, which is a warm-up.
+  std::optional<std::string> fault_;
+};
+
+}  // namespace
+
+gpu_identity cuda_testbed::identity() const {
+  const cudaDeviceProp& card = context_.properties();
+  return {.name = std::data(card.name),
+          .driver = context_.driver(),
+          .memory = {card.totalGlobalMem},
+          .copies_both_ways = card.asyncEngineCount >= 2,
+          .multiprocessors = static_cast<std::uint32_t>(card.multiProcessorCount),
+          .cpu_threads = spare_processors()};
+}
+
+std::unique_ptr<detail::bound_workload> cuda_testbed::bind(const workload& planned, const machine& target) {
+  return std::make_unique<detail::bound_workload>(planned, target, context_, memory_, sizing_);
+}
+
+std::unique_ptr<program> cuda_testbed::load(schedule planned, machine target) {
+  return std::make_unique<cuda_program>(*this, std::move(planned), std::move(target));
+}
+
+std::unique_ptr<testbed> open_gpu(std::uint64_t seed) { return std::make_unique<cuda_testbed>(seed); }
+
+}  // namespace dovetail::experiments

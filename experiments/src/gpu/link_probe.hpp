@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "dovetail/experiments/testbed.hpp"
+
+namespace dovetail::experiments {
+
+/// The schedule of a probe: these tasks in this order, issued ahead on lanes.
+[[nodiscard]] schedule on_lanes(std::vector<task> tasks);
+
+/// How long each direction took for the probe's copies, alone and with the other running too.
+struct link_reading {
+  duration h2d_alone{};
+  duration d2h_alone{};
+  duration h2d_together{};
+  duration d2h_together{};
+  duration call{};  ///< The host's time for one of them.
+};
+
+/// A short, fixed set of copies. A link that is shared with other machines drifts from moment to moment, so
+/// its rates are read afresh around every measurement.
+class link_probe {
+public:
+  link_probe(testbed& gpu, const machine& target);
+
+  /// Medians over this many rounds.
+  [[nodiscard]] link_reading read(std::size_t rounds) const;
+
+private:
+  std::unique_ptr<program> up_;
+  std::unique_ptr<program> down_;
+  std::unique_ptr<program> both_;
+};
+
+[[nodiscard]] link_reading median_reading(std::span<const link_reading> readings);
+
+/// The host on which a call of the probe takes that long; unchanged if either that or `host.probe_call` is 0.
+[[nodiscard]] host_costs refreshed(const host_costs& host, duration call);
+
+/// The machine with the four rates, and the speed of host, at which it would give that reading.
+[[nodiscard]] machine refreshed(machine target, const link_reading& reading);
+
+/// The largest change among the link's times.
+[[nodiscard]] double drift_percent(const link_reading& before, const link_reading& after);
+
+}  // namespace dovetail::experiments

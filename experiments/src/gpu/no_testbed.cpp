@@ -1,0 +1,8 @@
+#include "dovetail/experiments/testbed.hpp"
+#include "dovetail/model/errors.hpp"
+
+namespace dovetail::experiments {
+
+std::unique_ptr<testbed> open_gpu(std::uint64_t /*seed*/) { throw detail::built_without_cuda(); }
+
+}  // namespace dovetail::experiments

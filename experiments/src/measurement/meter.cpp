@@ -1,0 +1,144 @@
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/validity.hpp"
+#include "dovetail/backend/detail/tracer.hpp"
+#include "dovetail/experiments/measurement.hpp"
+#include "dovetail/scheduler/detail/execution.hpp"
+#include "experiments/src/calibration/probe.hpp"
+
+namespace dovetail::experiments {
+
+void fail_on(const std::vector<std::string>& faults) {
+  if (faults.empty()) return;
+  throw run_error(faults.front() +
+                  (faults.size() > 1 ? " (and " + std::to_string(faults.size() - 1) + " more faults)" : ""));
+}
+
+/// One untraced repeat of every rival, between two readings of the link.
+struct meter::round {
+  link_reading link;  ///< The reading before.
+  std::vector<duration> predicted;
+  std::vector<duration> measured;
+  double drift = 0;
+};
+
+meter::meter(testbed& gpu, machine target, measure_options options)
+    : gpu_(&gpu), machine_(std::move(target)), options_(options), probe_(gpu, machine_) {}
+
+machine meter::as_read(const link_reading& reading) const {
+  return options_.refresh ? refreshed(with_fresh_cpu_, reading) : machine_;
+}
+
+void meter::refresh_cpu(std::span<const schedule> drafts) {
+  // The probe works all of the machine's threads, so it says nothing on a host that has fewer.
+  if (!options_.refresh || cpu_threads(machine_) > gpu_->identity().cpu_threads) return;
+  std::set<std::shared_ptr<const kernel_shape>> shapes;
+  for (const schedule& draft : drafts) {
+    for (const task& each : draft.work.tasks) {
+      if (each.use && each.use->step == kernel_step::range && each.commands.front().kind == command_kind::cpu)
+        shapes.insert(each.use->shape);
+    }
+  }
+  with_fresh_cpu_.memory.reset();
+  for (const auto& shape : shapes) fit_contention(*gpu_, with_fresh_cpu_, shape);
+  with_fresh_cpu_.memory = machine_.memory;
+}
+
+machine meter::current_machine() const { return as_read(probe_.read(9)); }
+
+std::vector<meter::round> meter::run_rounds(std::span<const contender> rivals) const {
+  constexpr int warm_ups = 2;
+  for (int count = 0; count < warm_ups; ++count) {
+    for (const contender& rival : rivals) rival.runs->time();
+  }
+  std::vector<round> rounds;
+  std::size_t steady = 0;
+  link_reading link = probe_.read(1);
+  while (steady < options_.repeats && rounds.size() < options_.attempts * options_.repeats) {
+    round& next = rounds.emplace_back(round{.link = link, .measured = std::vector<duration>(rivals.size())});
+    const machine current = as_read(link);
+    for (const contender& rival : rivals) next.predicted.push_back(predict(*rival.planned, current).makespan);
+    for (std::size_t turn = 0; turn < rivals.size(); ++turn) {
+      const std::size_t at = (turn + rounds.size()) % rivals.size();  // Each takes its turn to go first.
+      next.measured[at] = rivals[at].runs->time().makespan;
+    }
+    link = probe_.read(1);
+    next.drift = drift_percent(next.link, link);
+    if (next.drift <= options_.drift_limit_percent) ++steady;
+  }
+  return rounds;
+}
+
+void meter::summarise(std::span<const round> kept, std::size_t rival, const schedule& planned,
+                      measurement& result) const {
+  std::vector<const round*> by_prediction;
+  std::vector<double> drifts;
+  for (const round& each : kept) {
+    result.record.repeats.push_back(each.measured[rival]);
+    by_prediction.push_back(&each);
+    drifts.push_back(each.drift);
+  }
+  std::ranges::sort(by_prediction, {}, [&](const round* each) { return each->predicted[rival]; });
+  result.predicted_on = as_read(by_prediction[kept.size() / 2]->link);
+  result.makespan = detail::median(result.record.repeats);
+  result.record.drift_percent = detail::median(drifts);
+  // The simulator is deterministic, so this is the timeline of the prediction that was made then.
+  result.record.predicted = predict(planned, result.predicted_on);
+  result.record.predicted_unrefreshed = predict(planned, machine_).makespan;
+}
+
+void meter::add_trace(const contender& rival, measurement& result) const {
+  if (options_.traced_repeats == 0) {
+    result.why_untraced = "no traced repeats were asked for";
+    return;
+  }
+  try {
+    std::vector<timeline> runs = rival.runs->trace(options_.traced_repeats);
+    for (const timeline& run : runs) {
+      std::ranges::move(find_violations(run, rival.planned->work,
+                                        detail::machine_seen(*rival.planned, machine_), measured_rules),
+                        std::back_inserter(result.faults));
+    }
+    std::ranges::sort(runs, {}, &timeline::makespan);
+    result.traced = std::move(runs[runs.size() / 2]);
+  } catch (const detail::tracing_error& error) {
+    result.why_untraced = error.what();
+  }
+}
+
+std::vector<measurement> meter::measure(std::span<const contender> rivals) const {
+  std::vector<round> rounds = run_rounds(rivals);
+  const std::vector<duration> predicted_first = rounds.front().predicted;
+  // Which rounds are kept depends on the probes alone, never on how well they were predicted.
+  std::ranges::stable_sort(rounds, {}, &round::drift);
+
+  const gpu_identity card = gpu_->identity();
+  std::vector<measurement> results(rivals.size());
+  for (std::size_t at = 0; at < rivals.size(); ++at) {
+    measurement& result = results[at];
+    summarise(std::span(rounds).first(options_.repeats), at, *rivals[at].planned, result);
+    add_trace(rivals[at], result);
+    if (auto fault = rivals[at].runs->verify(options_.depth))
+      result.faults.insert(result.faults.begin(), std::move(*fault));
+    result.predicted_first = predicted_first[at];
+    result.record.device = card.name;
+    result.record.driver = card.driver;
+    result.record.discarded = static_cast<std::uint32_t>(rounds.size() - options_.repeats);
+    result.record.verified = result.faults.empty();
+  }
+  return results;
+}
+
+std::vector<measurement> meter::measure(std::span<const schedule> rivals) const {
+  std::vector<std::unique_ptr<program>> programs;
+  std::vector<contender> contenders;
+  for (const schedule& planned : rivals) {
+    contenders.push_back({&planned, programs.emplace_back(gpu_->load(planned, machine_)).get()});
+  }
+  return measure(contenders);
+}
+
+}  // namespace dovetail::experiments

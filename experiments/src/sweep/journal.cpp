@@ -1,0 +1,107 @@
+#include "experiments/src/sweep/journal.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <fstream>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "dovetail/experiments/internal/digest.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/errors.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+constexpr std::string_view journal_family = "dovetail-sweep-journal/";
+constexpr std::string_view journal_format = "dovetail-sweep-journal/1";
+constexpr std::size_t hex_digits = 16;
+
+[[noreturn]] void cannot(std::string_view action, const std::string& path, int code) {
+  throw input_error(fmt::format("{}: cannot {}: {}", detail::printable(path), action,
+                                std::generic_category().message(code)));
+}
+
+std::string with_checksum(std::string_view entry) {
+  return fmt::format("{:016x}\t{}", digest_of(entry), entry);
+}
+
+void read_journal(const std::string& path, results_by_key& results) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) cannot("read", path, errno);
+  for (std::string line; std::getline(file, line);) {
+    if (line.ends_with('\r')) line.pop_back();
+    if (line.starts_with(journal_family) && line.size() > journal_family.size() && line != journal_format) {
+      throw input_error(fmt::format("{}: this release reads {}, not {}; a newer release may",
+                                    detail::printable(path), journal_format, detail::quote(line)));
+    }
+    if (line.size() < 2 * (hex_digits + 1)) continue;
+    const std::string_view entry = std::string_view(line).substr(hex_digits + 1);
+    const auto result =
+        line == with_checksum(entry) ? result_from(entry.substr(hex_digits + 1)) : std::nullopt;
+    if (!result) continue;
+    std::uint64_t key = 0;
+    std::from_chars(&entry.front(), &entry[hex_digits], key, 16);
+    // A case that went well when it was tried again stays so, whichever journal is read first.
+    const auto [known, is_new] = results.try_emplace(key, *result);
+    const bool had_longer =
+        result->status == case_status::hung && known->second.figures.back() > result->figures.back();
+    if (!is_new && known->second.is_fault() && !had_longer) known->second = *result;
+  }
+}
+
+}  // namespace
+
+results_by_key read_journals(const std::filesystem::path& folder) {
+  std::vector<std::string> paths;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    if (entry.path().extension() == journal_extension) paths.push_back(entry.path().string());
+  }
+  std::ranges::sort(paths);
+  results_by_key results;
+  for (const std::string& path : paths) read_journal(path, results);
+  return results;
+}
+
+bool holds_other_than_journal(const std::filesystem::path& file) {
+  std::string start(journal_family.size(), '\0');
+  std::ifstream bytes(file, std::ios::binary);
+  start.resize(static_cast<std::size_t>(bytes.read(start.data(), std::ssize(start)).gcount()));
+  return !journal_family.starts_with(start);
+}
+
+journal::journal(const std::filesystem::path& stem) : path_(stem.string().append(journal_extension)) {
+  file_ =
+      open(path_.c_str(),
+           O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (holds_other_than_journal(path_) ? O_TRUNC : 0), 0666);
+  if (file_ < 0) cannot("write", path_, errno);
+  // A line break closes any line that the last run left torn.
+  append(lseek(file_, 0, SEEK_END) == 0 ? std::string(journal_format) + '\n' : "\n");
+}
+
+journal::~journal() {
+  fdatasync(file_);
+  close(file_);
+}
+
+void journal::append(std::string_view text) const {
+  while (!text.empty()) {
+    const ssize_t written = write(file_, text.data(), text.size());
+    if (written < 0 && errno != EINTR) cannot("write", path_, errno);
+    text.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
+  }
+}
+
+void journal::add(std::uint64_t key, const case_result& result) {
+  append(with_checksum(fmt::format("{:016x}\t{}", key, to_line(result))) + '\n');
+  const auto now = std::chrono::steady_clock::now();
+  if (now - synced_at_ < std::chrono::seconds{1}) return;
+  fdatasync(file_);  // Against a power cut. The end of this process alone loses nothing.
+  synced_at_ = now;
+}
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,145 @@
+#include "experiments/src/sweep/tables.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "dovetail/model/detail/text.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+bool starts_as_formula(std::string_view text) {
+  static constexpr auto starts =
+      std::to_array<std::string_view>({"=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20"});
+  text = detail::trim(text);
+  while (text.starts_with('"')) text = detail::trim(text.substr(1));
+  return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
+}
+
+bool is_plain_number(const std::string& text) {
+  double number = 0;
+  const char* end = text.data() + text.size();
+  return std::from_chars(text.data(), end, number).ptr == end && std::isfinite(number);
+}
+
+/// A spreadsheet would run text that starts like a formula, so that gets an apostrophe. Where semicolons
+/// separate, it starts a cell after each of them, whatever the quotes say.
+std::string csv_cell(std::string_view text) {
+  const std::string shown = detail::printable(text);
+  std::string cell;
+  for (const std::string_view part : detail::split(shown, ';'))
+    cell.append(starts_as_formula(part) && !is_plain_number(shown) ? "'" : "").append(part).append(";");
+  cell.pop_back();
+  if (cell.find_first_of(",;\"") == std::string::npos) return cell;
+  return fmt::format("\"{}\"", fmt::join(detail::split(cell, '"'), "\"\""));
+}
+
+/// The cells that say which case a row is about: a column for each parameter that any variant has.
+class naming_columns {
+public:
+  explicit naming_columns(const sweep_spec& spec) {
+    for (const swept_workload& each : spec.workloads) add_keys(each.name, workload_keys_);
+    for (const variant_name& each : spec.policies) add_keys(each, policy_keys_);
+  }
+
+  [[nodiscard]] std::string header() const {
+    std::string text = "workload";
+    for (const std::string& key : workload_keys_) text += ',' + csv_cell("workload." + key);
+    text += ",machine,policy";
+    for (const std::string& key : policy_keys_) text += ',' + csv_cell("policy." + key);
+    return text;
+  }
+
+  [[nodiscard]] std::string cells_for(const sweep_case& one) const {
+    return fmt::format("{},{},{}", cells_for(one.work->name, workload_keys_), csv_cell(one.place->name.base),
+                       cells_for(*one.policy, policy_keys_));
+  }
+
+private:
+  static void add_keys(const variant_name& name, std::vector<std::string>& keys) {
+    for (const auto& [key, value] : name.settings) {
+      if (std::ranges::count(keys, key) == 0) keys.push_back(key);
+    }
+  }
+
+  static std::string cells_for(const variant_name& name, const std::vector<std::string>& keys) {
+    std::string text = csv_cell(name.base);
+    for (const std::string& key : keys) text += ',' + csv_cell(name.value_of(key));
+    return text;
+  }
+
+  std::vector<std::string> workload_keys_;
+  std::vector<std::string> policy_keys_;
+};
+
+}  // namespace
+
+std::string label_of(const sweep_group& group, const sweep_spec& spec) {
+  const std::string policy = group.first.policy->spec();
+  return group.ok == spec.seeds.size()
+             ? policy
+             : fmt::format("{} (only {} of {} seeds)", policy, group.ok, spec.seeds.size());
+}
+
+std::size_t figures_shown(const sweep_spec& spec) {
+  return figure_names.size() - (spec.times_planning ? 0 : 1);
+}
+
+std::vector<sweep_group> groups_of(const sweep_spec& spec, const results_by_key& results) {
+  std::vector<sweep_group> groups;
+  for (std::size_t first = 0; first < spec.size(); first += spec.seeds.size()) {
+    std::vector<std::vector<double>> values(figures_shown(spec));
+    for (std::size_t number = first; number < first + spec.seeds.size(); ++number) {
+      const case_result& result = results.at(spec.key_of(number));
+      for (std::size_t at = 0; at < values.size() && result.status == case_status::ok; ++at)
+        values[at].push_back(result.figures.at(at));
+    }
+    sweep_group& group = groups.emplace_back(sweep_group{spec[first], values.front().size()});
+    if (group.ok > 0)
+      std::ranges::transform(values, std::back_inserter(group.figures), detail::estimate_mean);
+  }
+  return groups;
+}
+
+std::string results_csv(const sweep_spec& spec, std::span<const std::size_t> cases,
+                        const results_by_key& results) {
+  const naming_columns names(spec);
+  const std::size_t shown = figures_shown(spec);
+  std::string text = fmt::format("case,{},seed,status,{},message\n", names.header(),
+                                 fmt::join(std::span(figure_names).first(shown), ","));
+  for (const std::size_t number : cases) {
+    const case_result& result = results.at(spec.key_of(number));
+    const std::string figures =
+        result.status == case_status::ok
+            ? fmt::format("{}", fmt::join(std::span(result.figures).first(shown), ","))
+            : std::string(shown - 1, ',');
+    text += fmt::format("{},{},{},{},{},{}\n", number, names.cells_for(spec[number]), spec[number].seed,
+                        case_status_names.at(static_cast<std::size_t>(result.status)), figures,
+                        csv_cell(result.message));
+  }
+  return text;
+}
+
+std::string summary_csv(const sweep_spec& spec, std::span<const sweep_group> groups) {
+  const naming_columns names(spec);
+  std::string text = names.header() + ",figure,cases,ok,mean,low_95,high_95\n";
+  for (const sweep_group& group : groups) {
+    for (std::size_t at = 0; at < figures_shown(spec); ++at) {
+      text += fmt::format("{},{},{},{},", names.cells_for(group.first), figure_names.at(at),
+                          spec.seeds.size(), group.ok);
+      if (group.ok == 0) {
+        text += ",,\n";
+        continue;
+      }
+      const auto [mean, margin] = group.figures[at];
+      text += margin ? fmt::format("{:.10g},{:.10g},{:.10g}\n", mean, mean - *margin, mean + *margin)
+                     : fmt::format("{:.10g},,\n", mean);
+    }
+  }
+  return text;
+}
+
+}  // namespace dovetail::experiments

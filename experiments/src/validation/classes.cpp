@@ -1,0 +1,156 @@
+#include "experiments/src/validation/classes.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "dovetail/kernels/catalog.hpp"
+#include "dovetail/model/costs.hpp"
+#include "dovetail/model/detail/dice.hpp"
+#include "dovetail/model/detail/real_kernels.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+using detail::dice;
+using detail::trial;
+using detail::trial_run;
+
+constexpr std::size_t runs_each = 3;
+
+struct mix {
+  std::uint64_t fewest_tasks = 0;
+  std::uint64_t most_tasks = 0;
+  double least_us = 0;
+  double most_us = 0;
+};
+
+command draw_command(dice& roll, const mix& shape, char letter) {
+  command what{.kind = letter == 'K'   ? command_kind::kernel
+                       : letter == 'H' ? command_kind::h2d
+                                       : command_kind::d2h,
+               .time = from_us(std::round(10 * roll.log_uniform(shape.least_us, shape.most_us)) / 10)};
+  if (letter != 'K') return what;
+  what.memory_bound = roll.one_in(5);
+  if (roll.one_in(4)) what.share = 0.25 * static_cast<double>(roll.between(1, 3));
+  return what;
+}
+
+/// Most tasks copy in, compute and copy out. In one workload of four, tasks wait for others.
+workload draw_mix(dice& roll, const mix& shape, const machine& target) {
+  constexpr auto other_chains = std::to_array<std::string_view>({"HK", "KD", "K", "HHKD", "HKKD", "HKDD"});
+  const bool is_graph = roll.one_in(4);
+  workload work;
+  for (const std::uint64_t count = roll.between(shape.fewest_tasks, shape.most_tasks);
+       work.tasks.size() < count;) {
+    task next{.name = fmt::format("t{}", work.tasks.size())};
+    for (const char letter : roll.one_in(4) ? other_chains.at(roll.below(other_chains.size())) : "HKD")
+      next.commands.push_back(draw_command(roll, shape, letter));
+    if (is_graph && !work.tasks.empty() && roll.one_in(3)) next.after = {roll.below(work.tasks.size())};
+    work.tasks.push_back(std::move(next));
+  }
+  work = resolve(std::move(work), target);  // From here on, a copy is a size.
+  for (task& each : work.tasks) {
+    for (command& what : each.commands) what.bytes.count = (what.bytes.count + 255) / 256 * 256;
+  }
+  return work;
+}
+
+trial on_lanes_in_three_orders(workload work, const machine& target) {
+  trial drawn{.work = std::move(work), .runs = {{.policy = "reorder:method=none"}}};
+  for (const char* spec : {"reorder:method=johnson", "reorder:method=neh"}) {
+    trial_run run{.policy = "reorder:method=none"};
+    for (const task& each : make_schedule(drawn.work, target, built_in_policies().choose(spec)).work.tasks)
+      run.order.push_back(each.source);
+    drawn.runs.push_back(std::move(run));
+  }
+  return drawn;
+}
+
+trial under_some_of(std::vector<std::string> policies, workload work, dice& roll) {
+  trial drawn{.work = std::move(work)};
+  while (drawn.runs.size() < runs_each) {
+    const auto chosen = policies.begin() + static_cast<std::ptrdiff_t>(roll.below(policies.size()));
+    drawn.runs.push_back({.policy = *chosen});
+    policies.erase(chosen);
+  }
+  return drawn;
+}
+
+trial draw_coarse(dice& roll, const machine& target) {
+  return on_lanes_in_three_orders(draw_mix(roll, {3, 10, 50, 600}, target), target);
+}
+
+trial draw_fine(dice& roll, const machine& target) {
+  return on_lanes_in_three_orders(draw_mix(roll, {8, 24, 2, 50}, target), target);
+}
+
+trial draw_streams(dice& roll, const machine& target) {
+  std::vector<std::string> policies;
+  for (const int streams : {2, 3, 4, 6, 8, 16}) {
+    for (const char* issue : {"depth", "breadth"})
+      policies.push_back(fmt::format("in-order:streams={},issue={}", streams, issue));
+  }
+  return under_some_of(std::move(policies), draw_mix(roll, {4, 16, 10, 500}, target), roll);
+}
+
+trial draw_live(dice& roll, const machine& target) {
+  std::vector<std::string> policies;
+  for (const int streams : {1, 2, 3, 4, 8}) policies.push_back(fmt::format("priority:streams={}", streams));
+  return under_some_of(std::move(policies), draw_mix(roll, {4, 12, 10, 400}, target), roll);
+}
+
+/// On the GPU alone, with a few CPU threads, and with many. The CPU's share lies around the one that balances
+/// the two sides, so that either may end last.
+trial draw_kernels(dice& roll, const machine& target) {
+  const auto& shape = built_in_kernels()[roll.below(built_in_kernels().size())];
+  const double elements = shape->cubic ? roll.log_uniform(4e5, 3e6) : roll.log_uniform(2e6, 12e6);
+  // Calibration uses only even sizes.
+  const std::uint64_t size = static_cast<std::uint64_t>(shape->square ? std::sqrt(elements) : elements) | 1U;
+  const kernel_use use{shape, size, 0, size};
+  trial drawn{.work = {.tasks = {{.name = shape->name, .divisible = true, .use = use}}}};
+
+  const auto tiled = [&] { return fmt::format("split:chunks={}", std::lround(roll.log_uniform(2, 24))); };
+  drawn.runs.push_back({.policy = tiled()});
+  const double gpu_us = to_us(predict(schedule_of(drawn, drawn.runs.front(), target), target).makespan);
+  const std::uint64_t all = cpu_threads(target);
+  for (const std::uint64_t threads : {roll.between(1, (all + 3) / 4), roll.between((all + 1) / 2, all)}) {
+    const command whole = detail::cpu_command_for(use, target, static_cast<std::uint32_t>(threads), true);
+    const double balance = gpu_us / (gpu_us + to_us(whole.time) / static_cast<double>(threads));
+    const double share = std::min(0.95, balance * roll.log_uniform(0.5, 1.2));
+    drawn.runs.push_back({.policy = fmt::format("{},cpu={:.4f},threads={}", tiled(), share, threads)});
+  }
+  return drawn;
+}
+
+}  // namespace
+
+trial draw_trial(const machine& target, std::uint64_t seed, std::size_t class_number, std::size_t number) {
+  constexpr std::array draws{draw_coarse, draw_fine, draw_streams, draw_live, draw_kernels};
+  static_assert(draws.size() == class_names.size());
+  dice roll(dice(seed).below(UINT64_MAX) + number * draws.size() + class_number);
+  trial drawn = draws.at(class_number)(roll, target);
+  drawn.class_name = class_names.at(class_number);
+  drawn.work.origin = fmt::format("{} workload {}", drawn.class_name, number + 1);
+  return drawn;
+}
+
+workload workload_of(const trial& drawn, const trial_run& run) {
+  if (run.order.empty()) return drawn.work;
+  std::vector<task_id> position(run.order.size());
+  for (task_id at = 0; at < position.size(); ++at) position[run.order[at]] = at;
+  workload work{.origin = drawn.work.origin};
+  for (const task_id id : run.order) {
+    task& moved = work.tasks.emplace_back(drawn.work.tasks[id]);
+    for (task_id& earlier : moved.after) earlier = position[earlier];
+    for (event_wait& wait : moved.waits) wait.on.task = position[wait.on.task];
+  }
+  return work;
+}
+
+schedule schedule_of(const trial& drawn, const trial_run& run, const machine& target) {
+  return make_schedule(resolve(workload_of(drawn, run), target), target,
+                       built_in_policies().choose(run.policy));
+}
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,172 @@
+#include "dovetail/experiments/duel.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "dovetail/model/costs.hpp"
+#include "dovetail/model/detail/dice.hpp"
+#include "dovetail/model/errors.hpp"
+#include "dovetail/scheduler/detail/plugin_checks.hpp"
+#include "dovetail/scheduler/schedule.hpp"
+#include "experiments/src/workbench/shrink.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+// Round figures that a reader can follow, and large enough for a GPU to confirm.
+constexpr auto duel_kibibytes =
+    std::to_array<std::uint64_t>({256, 1'024, 2'048, 4'096, 8'192, 12'288, 16'384, 24'576, 32'768, 49'152});
+constexpr auto duel_microseconds =
+    std::to_array<double>({20, 50, 100, 150, 200, 300, 450, 600, 900, 1'500, 3'000});
+
+class workload_mutator {
+public:
+  workload_mutator(const duel_rules& rules, std::uint64_t seed) : rules_(&rules), roll_(seed) {}
+
+  detail::dice& roll() { return roll_; }
+
+  workload fresh() {
+    workload work{.origin = "the duel's workload"};
+    work.tasks.resize(roll_.between(std::min<std::size_t>(2, rules_->most_tasks), rules_->most_tasks));
+    std::ranges::generate(work.tasks, [&] { return fresh_task(); });
+    return named(std::move(work));
+  }
+
+  workload mutated(workload work) {
+    do {
+      const task_id id = roll_.below(work.tasks.size());
+      const std::uint64_t step = roll_.below(10);
+      if (step == 0 && work.tasks.size() > 1) {
+        work = without_task(std::move(work), id);
+      } else if (step == 1 && work.tasks.size() < rules_->most_tasks) {
+        work.tasks.push_back(roll_.one_in(2) ? fresh_task() : work.tasks[id]);
+      } else if (step == 2) {
+        std::swap(work.tasks[id].commands, work.tasks[roll_.below(work.tasks.size())].commands);
+      } else if (step < 6 && rules_->traits.any()) {
+        toggle_trait(work.tasks[id], id);
+      } else {
+        redraw(work.tasks[id].commands[roll_.below(3)]);
+      }
+    } while (roll_.one_in(3));
+    return named(std::move(work));
+  }
+
+private:
+  /// A CPU that matched the GPU would make every duel one about offload.
+  static workload named(workload work) {
+    constexpr int least_cpu_slowdown = 4;
+    for (task_id id = 0; id < work.tasks.size(); ++id) {
+      task& each = work.tasks[id];
+      each.name = fmt::format("t{}", id);
+      if (each.cpu_time) each.cpu_time = std::max(*each.cpu_time, least_cpu_slowdown * each.commands[1].time);
+    }
+    return work;
+  }
+
+  duration some_time() { return from_us(roll_.pick(duel_microseconds)); }
+
+  void redraw(command& what) {
+    if (what.kind == command_kind::kernel) {
+      what.time = some_time();
+    } else {
+      what.bytes = kibibytes(roll_.pick(duel_kibibytes));
+    }
+  }
+
+  task fresh_task() {
+    task work{.commands = {
+                  {.kind = command_kind::h2d}, {.kind = command_kind::kernel}, {.kind = command_kind::d2h}}};
+    for (command& what : work.commands) redraw(what);
+    return work;
+  }
+
+  void toggle_trait(task& work, task_id id) {
+    std::size_t trait = 0;
+    do {
+      trait = roll_.below(task_trait_names.size());
+    } while (!rules_->traits.test(trait));
+    const bool is_on = !roll_.one_in(3);
+    switch (static_cast<task_trait>(trait)) {
+      case task_trait::after:
+        work.after = is_on && id > 0 ? std::vector<task_id>{roll_.below(id)} : std::vector<task_id>{};
+        break;
+      case task_trait::arrival:
+        work.arrival = is_on ? some_time() : duration{};
+        break;
+      case task_trait::deadline:
+        work.deadline = is_on ? std::optional(some_time()) : std::nullopt;
+        break;
+      case task_trait::share:
+        work.commands[1].share = is_on ? roll_.pick(std::array{0.25, 0.5}) : 1;
+        break;
+      case task_trait::divisible:
+        work.divisible = !work.divisible;
+        break;
+      case task_trait::mergeable:
+        work.mergeable = !work.mergeable;
+        break;
+      case task_trait::cpu:
+        work.cpu_time = is_on ? std::optional(from_us(2'000) + 8 * some_time()) : std::nullopt;
+    }
+  }
+
+  const duel_rules* rules_;
+  detail::dice roll_;
+};
+
+}  // namespace
+
+workload worst_workload_for(const policy_choice& loser, const policy_choice& winner, const machine& target,
+                            const duel_rules& rules, std::uint64_t seed,
+                            const std::function<void()>& on_progress) {
+  std::string why_declined;
+  const auto ratio_on = [&](const workload& given) {
+    try {
+      const workload work = resolve(given, target);
+      const duration bound = lower_bound(work, target);
+      const auto makespan_us = [&](const policy_choice& chosen) {
+        const schedule planned = make_schedule(work, target, chosen);
+        const duration makespan = predict(planned, target).makespan;
+        detail::check_lower_bound(chosen, planned.work, target, makespan, bound);
+        return to_us(makespan);
+      };
+      return makespan_us(loser) / makespan_us(winner);
+    } catch (const input_error& error) {
+      why_declined = error.what();
+      return 0.0;
+    } catch (const run_error& error) {
+      throw run_error(
+          fmt::format("{}; `dovetail check-policy` finds the smallest such workload", error.what()));
+    }
+  };
+
+  // Anneals in rounds, each from a fresh workload, and the last from the best of them.
+  constexpr std::size_t rounds = 5;
+  constexpr double hottest = 0.05;
+  const std::size_t length = (rules.tries + rounds - 1) / rounds;
+  workload_mutator mutator(rules, seed);
+  workload best;
+  workload current;
+  double most = 0;
+  double reached = 0;
+  for (std::size_t step = 0; step < rules.tries; ++step) {
+    const bool starts_round = step % length == 0;
+    workload trial = !starts_round                              ? mutator.mutated(current)
+                     : most > 0 && step + length >= rules.tries ? best
+                                                                : mutator.fresh();
+    const double ratio = ratio_on(trial);
+    const double heat = hottest * (1 - static_cast<double>(step % length) / static_cast<double>(length));
+    if (ratio > most) std::tie(best, most) = std::pair(trial, ratio);
+    if (starts_round || ratio >= reached * (1 + heat * std::log1p(-mutator.roll().fraction())))
+      std::tie(current, reached) = std::pair(std::move(trial), ratio);
+    on_progress();
+  }
+  if (most == 0) throw input_error(why_declined);
+
+  const double good_enough = most - 0.01 * std::abs(most - 1);
+  return shrink(std::move(best), [&](const workload& simpler) { return ratio_on(simpler) >= good_enough; });
+}
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,92 @@
+#include "dovetail/experiments/policy_check.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "dovetail/experiments/internal/isolation.hpp"
+#include "dovetail/experiments/shipped.hpp"
+#include "dovetail/model/errors.hpp"
+#include "experiments/src/workbench/shrink.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+constexpr std::string_view declines = "declines";
+
+/// The rule on its first line and the cause behind it, or nothing.
+std::string verdict_on(const contract_case& posed, const policy_choice& chosen) try {
+  const auto broken = find_breach(posed.work, posed.target, chosen);
+  return broken ? broken->rule + '\n' + broken->cause : "";
+} catch (const input_error& error) {
+  return std::string(declines) + '\n' + error.what();
+}
+
+/// Its rule is empty if all went well.
+breach breach_in(const isolated_result& result) {
+  if (result.how == isolated_result::ending::crashed) return {"does not crash", result.text};
+  if (result.how == isolated_result::ending::hung) return {"comes to an end", result.text};
+  const std::size_t end_of_rule = result.text.find('\n');
+  return {result.text.substr(0, end_of_rule), result.text.substr(end_of_rule + 1)};
+}
+
+/// Each step that keeps a hang costs a timeout, so steps get a short one, and the result the full one.
+void shrink_failure(failed_case& failure, const policy_choice& chosen, duration step_timeout,
+                    duration timeout) {
+  const auto breach_on = [&](const contract_case& posed, duration limit) {
+    return breach_in(run_isolated(limit, [&] { return verdict_on(posed, chosen); }));
+  };
+  const auto still_fails = [&](const contract_case& posed) {
+    return breach_on(posed, step_timeout).rule == failure.broken.rule;
+  };
+  contract_case smallest = failure.smallest;
+  machine roomy = smallest.target;
+  roomy.memory.reset();
+  for (const machine& simpler : {load_machine("ideal", shipped_machines()), roomy}) {
+    if (!still_fails({smallest.work, simpler})) continue;
+    smallest.target = simpler;
+    break;
+  }
+  smallest.work =
+      shrink(smallest.work, [&](const workload& work) { return still_fails({work, smallest.target}); });
+  breach broken = breach_on(smallest, timeout);
+  if (broken.rule != failure.broken.rule) return;
+  failure.smallest = std::move(smallest);
+  failure.broken = std::move(broken);
+}
+
+}  // namespace
+
+check_outcome check_policy(const policy_choice& chosen, std::size_t count,
+                           const std::function<contract_case(std::size_t)>& case_number, duration timeout,
+                           const std::function<void()>& on_progress) {
+  static_cast<void>(case_number(0));  // Whatever that sets up once, the copies of this process inherit.
+  std::map<std::size_t, breach> found;
+  duration slowest{};
+  run_isolated(
+      count, {usable_cores(), timeout},
+      [&](std::size_t number) { return verdict_on(case_number(number), chosen); },
+      [&](std::size_t number, const isolated_result& result) {
+        const breach& broken = found[number] = breach_in(result);
+        if (result.how == isolated_result::ending::returned) slowest = std::max(slowest, result.took);
+        on_progress();
+        return broken.rule.empty() || broken.rule == declines;
+      });
+
+  check_outcome outcome;
+  for (const auto& [number, broken] : found) {
+    if (broken.rule.empty()) {
+      ++outcome.passed;
+    } else if (broken.rule == declines) {
+      if (outcome.declined++ == 0) outcome.why_declined = broken.cause;
+    } else {
+      const contract_case posed = case_number(number);
+      outcome.failure = {number, posed.work.tasks.size(), posed, broken};
+      shrink_failure(*outcome.failure, chosen,
+                     std::min<duration>(timeout, std::chrono::milliseconds{200} + 10 * slowest), timeout);
+      break;
+    }
+  }
+  return outcome;
+}
+
+}  // namespace dovetail::experiments

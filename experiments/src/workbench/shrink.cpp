@@ -1,0 +1,118 @@
+#include "experiments/src/workbench/shrink.hpp"
+
+#include <algorithm>
+
+#include "dovetail/model/files.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+constexpr duration round_time = std::chrono::microseconds{100};
+constexpr byte_count round_size = mebibytes(1);
+
+void drop_command(workload& work, command_ref gone) {
+  std::vector<command>& chain = work.tasks[gone.task].commands;
+  chain.erase(chain.begin() + gone.index);
+  for (task_id id = 0; id < work.tasks.size(); ++id) {
+    std::vector<event_wait>& waits = work.tasks[id].waits;
+    std::erase_if(waits, [&](const event_wait& wait) {
+      return wait.on == gone || command_ref{id, wait.index} == gone;
+    });
+    for (event_wait& wait : waits) {
+      if (id == gone.task && wait.index > gone.index) --wait.index;
+      if (wait.on.task == gone.task && wait.on.index > gone.index) --wait.on.index;
+    }
+  }
+}
+
+/// Each step leads toward a form that no step changes, so shrinking ends.
+class simplifier {
+public:
+  simplifier(const workload& work, std::vector<workload>& found) : work_(&work), found_(&found) {}
+
+  void offer_for(task_id id) const {
+    const auto in_task = [&](void (*change)(task&)) {
+      offer([&](workload& work) { change(work.tasks[id]); });
+    };
+    in_task([](task& each) { each.after.clear(); });
+    in_task([](task& each) { each.waits.clear(); });
+    in_task([](task& each) { each.arrival = {}; });
+    in_task([](task& each) { each.arrival = each.arrival > duration{} ? round_time : duration{}; });
+    in_task([](task& each) { each.deadline.reset(); });
+    in_task([](task& each) { each.priority = 0; });
+    in_task([](task& each) { each.stream.reset(); });
+    in_task([](task& each) { each.divisible = false; });
+    in_task([](task& each) { each.mergeable = false; });
+    in_task([](task& each) { each.cpu_time.reset(); });
+    in_task([](task& each) {
+      if (!each.use) return;
+      each.use = {};
+      each.commands = {{.kind = command_kind::h2d, .bytes = round_size},
+                       {.kind = command_kind::kernel, .time = round_time},
+                       {.kind = command_kind::d2h, .bytes = round_size}};
+    });
+    const std::size_t length = work_->tasks[id].commands.size();
+    for (command_ref ref{id, 0}; ref.index < length; ++ref.index) {
+      if (length > 1) offer([&](workload& work) { drop_command(work, ref); });
+      offer_for(ref);
+    }
+  }
+
+  void offer(const std::function<void(workload&)>& change) const { change(found_->emplace_back(*work_)); }
+
+private:
+  void offer_for(command_ref ref) const {
+    const auto in_command = [&](void (*change)(command&)) {
+      offer([&](workload& work) { change(work.tasks[ref.task].commands[ref.index]); });
+    };
+    in_command([](command& what) { what = {.kind = what.kind, .bytes = what.bytes, .time = what.time}; });
+    in_command([](command& what) { what.bytes = moves_bytes(what.kind) ? round_size : byte_count{}; });
+    in_command([](command& what) { what.time = what.time > duration{} ? round_time : duration{}; });
+  }
+
+  const workload* work_;
+  std::vector<workload>* found_;
+};
+
+/// The boldest first. Some may be no different.
+std::vector<workload> simpler_than(const workload& work) {
+  std::vector<workload> found;
+  for (task_id id = 0; id < work.tasks.size() && work.tasks.size() > 1; ++id)
+    found.push_back(without_task(work, id));
+  const simplifier steps(work, found);
+  steps.offer([](workload& changed) { changed.data.clear(); });
+  for (task_id id = 0; id < work.tasks.size(); ++id) steps.offer_for(id);
+  return found;
+}
+
+}  // namespace
+
+workload without_task(workload work, task_id gone) {
+  const auto close_up = [&](task_id& id) { id -= id > gone ? 1 : 0; };
+  work.tasks.erase(work.tasks.begin() + static_cast<std::ptrdiff_t>(gone));
+  for (task& each : work.tasks) {
+    std::erase(each.after, gone);
+    std::ranges::for_each(each.after, close_up);
+    std::erase_if(each.waits, [&](const event_wait& wait) { return wait.on.task == gone; });
+    for (event_wait& wait : each.waits) close_up(wait.on.task);
+  }
+  std::erase_if(work.data, [&](const data_edge& edge) { return edge.from == gone || edge.to == gone; });
+  for (data_edge& edge : work.data) {
+    close_up(edge.from);
+    close_up(edge.to);
+  }
+  return work;
+}
+
+workload shrink(workload work, const std::function<bool(const workload&)>& still) {
+  for (;;) {
+    const std::string as_it_is = to_json(work);
+    std::vector<workload> trials = simpler_than(work);
+    const auto kept = std::ranges::find_if(
+        trials, [&](const workload& trial) { return to_json(trial) != as_it_is && still(trial); });
+    if (kept == trials.end()) return work;
+    work = std::move(*kept);
+  }
+}
+
+}  // namespace dovetail::experiments
