@@ -6,6 +6,7 @@
 
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "files/machine_parameters.hpp"
 
 namespace dovetail {
 
@@ -29,9 +30,11 @@ duration link_direction::staging_time(const command& copy) const {
 
 host_costs host_costs::scaled(double factor) const {
   host_costs result = *this;
-  for (duration* cost : {&result.launch, &result.copy, &result.wait, &result.poll, &result.engine_change,
-                         &result.default_stream, &result.first_call, &result.sync, &result.probe_call})
-    *cost = std::chrono::round<std::chrono::nanoseconds>(from_us(to_us(*cost) * factor));
+  detail::for_each_parameter(
+      result, [&](std::string_view /*key*/, duration& time, detail::parameter_rules rules = {}) {
+        if (rules.is_call_time)
+          time = std::chrono::round<std::chrono::nanoseconds>(from_us(to_us(time) * factor));
+      });
   return result;
 }
 

@@ -27,6 +27,23 @@ TEST(machine_file, reads_the_same_however_it_was_typed) {
                                      "host": {"first_call": "3 us"}})")));
 }
 
+TEST(machine_file, can_unset_what_its_base_sets) {
+  const scratch_folder folder;
+  static_cast<void>(
+      folder.write("a.json", R"({"base": "ideal", "memory": "1 GB", "memory_contention": 0.1})"));
+  const machine target = machine_from(
+      folder.write("b.json", R"({"base": "a.json", "memory": "unlimited", "memory_contention": "none"})"));
+  EXPECT_EQ(target.memory, std::nullopt);
+  EXPECT_EQ(target.memory_contention, std::nullopt);
+}
+
+TEST(host_costs, scale_the_calls_and_not_the_reaction) {
+  const host_costs slower = host_costs{.launch = 2us, .reaction = 5us, .probe_call = 1us}.scaled(3);
+  EXPECT_EQ(slower.launch, 6us);
+  EXPECT_EQ(slower.probe_call, 3us);
+  EXPECT_EQ(slower.reaction, 5us);
+}
+
 TEST(machine_file, names_place_and_cause_of_bad_input) {
   const scratch_folder folder;
   const std::vector<std::pair<std::string, std::string>> cases{
@@ -43,6 +60,9 @@ TEST(machine_file, names_place_and_cause_of_bad_input) {
       {R"({"base": "h200", "multiprocessors": 0})", R"("runs_waves" needs the number of "multiprocessors")"},
       {R"({"base": "ideal", "engines": [{"name": "x", "runs": ["h2d"], "takes_turns": true}]})",
        R"(takes_turns: it needs a number of "queues")"},
+      {R"({"base": "ideal", "engines": [{"runs": "h2d"}]})", R"(engines[0]: "name" is missing)"},
+      {R"({"base": "ideal", "kernels": {"mine": {"gpu_per_second": 1}}})", R"("cpu_per_second" is missing)"},
+      {R"({"base": "ideal", "noise": {"link": 0.6}})", "not a number from 0 to 0.5"},
       {R"({"base": "ideal", "memroy": "1 GB"})", R"(did you mean "memory"?)"}};
   for (const auto& each : cases)
     EXPECT_THAT(message_of([&] { static_cast<void>(machine_from(each.first)); }), HasSubstr(each.second));
