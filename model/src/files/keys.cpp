@@ -57,7 +57,7 @@ key_pattern::key_pattern(std::string_view key)
     : key_(key), aliases_(std::ranges::equal_range(key_aliases, key, {}, &key_alias::key)) {}
 
 bool key_pattern::matches(std::string_view given) const {
-  if (given.starts_with('_')) return false;  // That is how a key is switched off where comments are unknown.
+  if (given.starts_with('_')) return false;  // People switch a key off with that, as JSON has no comments.
   return has_same_letters(given, key_) || std::ranges::any_of(aliases_, [&](const key_alias& each) {
            return has_same_letters(given, each.word);
          });

@@ -29,7 +29,7 @@ std::shared_ptr<const kernel_shape> find_kernel(std::string_view name, const ker
   return kernels[choose("kernel", name, names)];
 }
 
-/// A stage of nothing is a stage left out, as an empty cell is.
+/// A size or time of 0 leaves the stage out, as an empty cell does.
 std::optional<command> parse_stage(command_kind kind, std::string_view text) {
   const command stage = parse_command(kind, text);
   return stage.bytes.count == 0 && stage.time.count() == 0 ? std::nullopt : std::optional(stage);

@@ -119,7 +119,7 @@ void task_expansion::count_dependencies(const references& wanted) {
   }
 }
 
-/// From the back, so that each task moves once, to a place that is already free.
+/// Expands the list in place. Working from its back, each task moves once, to a place that is already free.
 void task_expansion::write_out_repeats() {
   std::vector<task>& tasks = result_.tasks;
   std::size_t unmoved = tasks.size();

@@ -63,7 +63,8 @@ private:
   void add_dependencies(const references& wanted);
 
   workload result_;
-  std::pmr::monotonic_buffer_resource arena_;  // Or the index would leave a hole beside each task's commands.
+  /// Holds `tasks_` apart from the tasks' commands, so that freeing it does not fragment the heap.
+  std::pmr::monotonic_buffer_resource arena_;
   std::pmr::unordered_map<std::string, named_tasks> tasks_{&arena_};
   std::map<std::string, named_command> ids_;
   std::vector<references> unresolved_;

@@ -2,7 +2,7 @@
 
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-#include "files/json/json_mending.hpp"
+#include "files/json/json_repair.hpp"
 #include "files/tables/table_layout.hpp"
 
 namespace dovetail {

@@ -7,9 +7,8 @@
 
 #include "dovetail/model/detail/keys.hpp"
 #include "dovetail/model/detail/text.hpp"
-#include "files/json/json_mending.hpp"
-#include "files/json/json_scan.hpp"
-#include "files/json/json_tree.hpp"
+#include "files/json/json_parser.hpp"
+#include "files/json/json_repair.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -21,7 +20,7 @@ struct json_path {
   std::string shown;  ///< Such as `.tasks[2].h2d`.
 };
 
-/// Searching only when a path is needed keeps every other value a bare pointer.
+/// Searches the tree for `target`. Only messages need a path, so a `json_node` does not carry its own.
 std::optional<json_path> path_to(const json& from, const json* target) {
   if (&from == target) return json_path{};
   if (!from.is_structured()) return std::nullopt;
@@ -51,9 +50,9 @@ json_document::json_document(const source_text& source) : source_(&source) {
   try {
     tree_ = std::make_unique<json>(parse_json_tree(source));
   } catch (const json_syntax_error&) {
-    mended_ = {source.origin, mend_json(source.text)};
-    source_ = &mended_;
-    tree_ = std::make_unique<json>(parse_json_tree(mended_));
+    repaired_ = {source.origin, repair_json(source.text)};
+    source_ = &repaired_;
+    tree_ = std::make_unique<json>(parse_json_tree(repaired_));
   }
 }
 
@@ -88,7 +87,8 @@ void json_node::fail(std::string_view cause) const {
   const std::string shown =
       path.shown.empty() ? "" : path.shown.substr(path.shown[0] == '.' ? 1 : 0, 200) + ": ";
   throw input_error(fmt::format("{}:{}: {}{}", printable(document_->source_->origin),
-                                scan_json(*document_->source_, path.steps).value, printable(shown), cause));
+                                find_json_lines(*document_->source_, path.steps).value, printable(shown),
+                                cause));
 }
 
 void json_node::expect(bool holds, std::string_view expected) const {
@@ -119,7 +119,7 @@ std::vector<json_node> json_node::elements() const {
 }
 
 std::vector<std::uint32_t> json_node::element_lines() const {
-  return scan_json(*document_->source_, path_to(*document_->tree_, value_).value_or(json_path{}).steps)
+  return find_json_lines(*document_->source_, path_to(*document_->tree_, value_).value_or(json_path{}).steps)
       .children;
 }
 

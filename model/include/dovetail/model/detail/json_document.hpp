@@ -37,7 +37,7 @@ public:
 private:
   friend class json_node;
   const source_text* source_;
-  source_text mended_;  ///< Stands in for a source that is JSON only after `mend_json`.
+  source_text repaired_;  ///< Takes the place of a source that is JSON only after `repair_json`.
   std::unique_ptr<nlohmann::json> tree_;
 };
 
