@@ -14,26 +14,36 @@ std::string two_tasks() {
                                {"name": "b", "kernel": "7 us"})"));
 }
 
-TEST(task_table, reads_the_same_in_any_encoding_and_under_any_name) {
-  const std::u16string_view table = u"name\th2d\tkernel\td2h\r\na\t1.5 MB\t1250 µs\t1 ms\r\nb\t\t7 µs\t0\r\n";
-  std::string little;
-  std::string big;
-  std::string western;
-  for (const char16_t letter : table) {
-    little += {static_cast<char>(letter), '\0'};
-    big += {'\0', static_cast<char>(letter)};
-    western += static_cast<char>(letter);
-  }
+TEST(task_table, reads_the_same_under_any_name_and_after_a_byte_order_mark) {
   const scratch_folder folder;
-  for (const auto& [name, bytes] :
-       text_pairs{{"t.txt", "\xFF\xFE" + little},
-                  {"t.tsv", "\xFE\xFF" + big},
-                  {"t.json", little},
-                  {"t", big},
-                  {"t.xls", western},
-                  {"t.CSV", "\xEF\xBB\xBFname,h2d,kernel,d2h\na,1.5 MB,1250 μs,1 ms\nb,,7 µs,\n"}}) {
-    EXPECT_EQ(to_json(parse_workload(read_file(folder.write(name, bytes)))), two_tasks()) << name;
+  for (const std::string start : {"", "\xEF\xBB\xBF"}) {
+    for (const char* name : {"t.txt", "t.json", "t", "t.xls", "t.CSV"}) {
+      const std::string path =
+          folder.write(name, start + "name,h2d,kernel,d2h\na,1.5 MB,1250 μs,1 ms\nb,,7 µs,\n");
+      EXPECT_EQ(to_json(parse_workload(read_file(path))), two_tasks()) << name;
+    }
   }
+}
+
+TEST(task_table, in_another_encoding_is_to_be_saved_as_utf8) {
+  using namespace std::string_literals;
+  const scratch_folder folder;
+  for (const auto& [bytes, line] : text_pairs{{"name,kernel\na,7 \xB5s\n", "line 2"},  // Windows-1252
+                                              {"name,h2d\na,1\n\x93\xFA\x96\x7B,1\n", "line 3"},  // Shift-JIS
+                                              {"\xFF\xFEh\0"s + "2\0d\0"s, "line 1"}}) {          // UTF-16
+    const std::string path = folder.write("t.csv", bytes);
+    EXPECT_THAT(message_of([&] { static_cast<void>(read_file(path)); }),
+                AllOf(HasSubstr(line), HasSubstr("save it as UTF-8")));
+  }
+}
+
+TEST(task_table, reads_quotes_as_rfc_4180_has_them) {
+  const workload work = parse_workload(
+      {"t.csv", "name,h2d\r\n\"a,\"\"b\"\"\r\nc\",1\r\n \"d\\\" ,\"2\"\r\n5\" disk,3\r\n\"\"\"\",4"});
+  std::vector<std::pair<std::string, std::uint32_t>> found;
+  for (const task& each : work.tasks) found.emplace_back(each.name, each.line);
+  EXPECT_THAT(found, ElementsAre(testing::Pair("a,\"b\"\nc", 2U), testing::Pair("d\\", 4U),
+                                 testing::Pair("5\" disk", 5U), testing::Pair("\"", 6U)));
 }
 
 TEST(task_table, reads_the_same_however_it_was_laid_out) {
@@ -65,6 +75,7 @@ TEST(task_table, reads_marks_in_numbers_as_the_rest_of_the_table_shows) {
                             "name,h2d,kernel (us),d2h (ms)\na,\"1,500,000\",\"1,250\",1\nb,,7,",
                             "name,h2d (MB),kernel (us),d2h (ms)\na,\"1,5\",1.250,1\nb,,7,",
                             "name;h2d;kernel (us);d2h (ms)\na;1\u202f500\u202f000;1'250;1,000E+00\nb;;7;",
+                            "name,h2d,kernel (us),d2h (ms)\na,1.500.000,1.250,1\nb,,7,",
                             "name;h2d;kernel (us);d2h (ms)\na;15,00,000;1\u00a0250.0;1\nb;;7;"}) {
     EXPECT_EQ(table_as_json(table), two_tasks()) << table;
   }
@@ -74,9 +85,9 @@ TEST(task_table, leaves_out_rows_that_sum_up_the_others) {
   const std::string tasks = "name,h2d (MB),kernel (us),d2h (ms)\na,1.5,1250,1\nb,,7,\n";
   for (const char* sums :
        {"Total,1.5,1257,1", "Grand total:,,1257,", "Sum,1.5,1257,1\nAverage,0.75,628.5,0.5", ",1.5,1257,1",
-        "Total (2 tasks),1.5,1257,1"})
+        "Total (2 tasks),1.5,1257,1", "Итого,1.5,1257,1", "Total,1.5,1257,1\nMin,,7,\nMax,1.5,1250,1"})
     EXPECT_EQ(table_as_json(tasks + sums), two_tasks()) << sums;
-  for (const std::string name : {"sum", "mean", "total_loss", "#1"})
+  for (const std::string name : {"sum", "mean", "max", "total_loss", "#1"})
     EXPECT_EQ(parse_workload({"t.csv", tasks + name + ",1,2,3"}).tasks.at(2).name, name);
   EXPECT_EQ(parse_workload({"t.csv", "name,h2d\nmin,4\nmax,4\nmean,4"}).tasks.size(), 3U);
 }
@@ -90,15 +101,16 @@ TEST(task_table, reads_the_other_keys_of_a_task) {
 }
 
 TEST(task_table, says_what_it_passes_over_or_settles) {
-  for (const auto& [table, note] : text_pairs{
-           {"name,kernel,owner\na,1 us,me\n", R"(t.csv:1: the column "owner" is not used)"},
-           {"name,kernel,kernal\na,1 us,2 us\n", R"(t.csv:1: the column "kernal" is not used)"},
-           {"name,kernel,\na,1 us,slow\nb,1 us,fast\n", "t.csv:2: column 3 has no title"},
-           {"name,h2d\n#a,1\nb,1\n", R"(t.csv:2: the row "#a" starts with #)"},
-           {"name,h2d\na,1\nTotal,1\n", "t.csv:3: this row sums up those above it"},
-           {"name,h2d,d2h\na,1,2\nb,3,4\nИтого,4,6\n", "t.csv:4: this task is the sum of those above it"},
-           {"kernel (us);name\n1.250;a\n0,5;b\n",
-            R"(t.csv:2: "1.250" is read as 1250, since "0,5" on line 3)"}}) {
+  for (const auto& [table, note] :
+       text_pairs{{"name,kernel,owner\na,1 us,me\n", R"(t.csv:1: the column "owner" is not used)"},
+                  {"name,kernel,kernal\na,1 us,2 us\n", R"(t.csv:1: the column "kernal" is not used)"},
+                  {"name,kernel,\na,1 us,slow\nb,1 us,fast\n", "t.csv:2: column 3 has no title"},
+                  {"name,h2d\n#a,1\nb,1\n", R"(t.csv:2: the row "#a" starts with #)"},
+                  {"name,h2d\na,1\nTotal,1\n", "t.csv:3: this row sums up those above it"},
+                  {"name,h2d,d2h\na,1,2\nb,3,4\nEverything,4,6\n",
+                   "t.csv:4: this task is the sum of those above it"},
+                  {"kernel (us);name\n1.250;a\n0,5;b\n",
+                   R"(t.csv:2: "1.250" is read as 1250, since "0,5" on line 3)"}}) {
     std::vector<std::string> notes;
     static_cast<void>(table_as_json(table, &notes));
     EXPECT_THAT(notes, ElementsAre(HasSubstr(note)));
@@ -114,6 +126,9 @@ TEST(task_table, names_line_value_cause_and_fix_of_bad_input) {
       {"name,h2d,kernels\na,1,1\n", R"(did you mean "kernel"?)"},
       {"name,donwload,kernel\na,1,1 us\n", R"(did you mean "d2h"?)"},
       {"name,Input (MB),kernel\na,1,1 us\n", R"(did you mean "h2d"?)"},
+      {"name,h2d,parents\na,1,\nb,1,a\n", R"(did you mean "after"?)"},
+      {"name,h2d,memset\na,1,1\n", R"(the column "memset" is work that a table cannot hold)"},
+      {"name,kernel (us),Kernel 2 (us)\na,1,1\n", "is work that a table cannot hold"},
       {"name;kernel (us)\na;1.250\n",
        R"x(t.csv:2: column "kernel (us)": "1.250" could mean decimals or thousands; write 1.2500 for the one or 1250)x"},
       {"name\tkernel (us)\na\t1.250\n", "decimals or thousands"},

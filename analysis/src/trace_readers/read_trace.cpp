@@ -112,7 +112,7 @@ trace read_pieces(const std::string& origin, const std::function<std::string_vie
     if (format == trace_format::sqlite) return read_nsys_bytes(origin, bytes.all());
   }
   std::optional<std::string> text = decode_text(bytes.text());
-  if (!text) throw value_error("it starts as text, but does not go on so");
+  if (!text) throw value_error("it is not a text file in UTF-8; save it as UTF-8");
   if (!is_json(*text)) return read_gpu_trace_table(origin, *text);
   const std::size_t size = text->size();
   text->append(trace_bytes::padding, '\0');

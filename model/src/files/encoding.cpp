@@ -1,60 +1,53 @@
 #include "files/encoding.hpp"
 
+#include <algorithm>
+
+#include <fmt/core.h>
 #include <iconv.h>
 
 #include "dovetail/model/detail/file_io.hpp"
-#include "dovetail/model/files.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/errors.hpp"
 
 namespace dovetail::detail {
 namespace {
 
-/// `growth` is the most bytes of UTF-8 that one byte can become.
-std::optional<std::string> to_utf8(std::string_view bytes, const char* encoding, std::size_t growth) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  std::string output(bytes.size() * growth, '\0');
+/// The bytes up to the first that is a NUL or is not UTF-8.
+std::string leading_text(std::string_view bytes) {
+  std::string text(std::min(bytes.find('\0'), bytes.size()), '\0');
   char* from = const_cast<char*>(bytes.data());  // iconv only reads it.
-  char* to = output.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = output.size();
-  const bool failed = iconv(converter, &from, &unread, &to, &room) == static_cast<std::size_t>(-1);
+  char* to = text.data();
+  std::size_t unread = text.size();
+  std::size_t room = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-8");
+  iconv(converter, &from, &unread, &to, &room);
   iconv_close(converter);
-  output.resize(output.size() - room);
-  return failed ? std::nullopt : std::optional(std::move(output));
-}
-
-/// Null for any other encoding.
-const char* kind_of_utf16(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) return "UTF-16";
-  if (bytes.size() < 2 || (bytes[0] == '\0') == (bytes[1] == '\0')) return nullptr;
-  return bytes[0] == '\0' ? "UTF-16BE" : "UTF-16LE";
+  text.resize(text.size() - room);
+  return text;
 }
 
 }  // namespace
 
 std::optional<std::string> decode_text(std::string_view bytes) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
-  const char* utf16 = kind_of_utf16(bytes);
-  auto text = utf16 != nullptr ? to_utf8(bytes, utf16, 2) : to_utf8(bytes, "UTF-8", 1);
-  if (!text && utf16 == nullptr) text = to_utf8(bytes, "WINDOWS-1252", 3);
-  if (text && text->find('\0') != std::string::npos) text.reset();
-  return text;
+  if (bytes.starts_with("\ufeff")) bytes.remove_prefix(3);  // A byte-order mark.
+  std::string text = leading_text(bytes);
+  return text.size() == bytes.size() ? std::optional(std::move(text)) : std::nullopt;
 }
 
-bool starts_as_binary(std::string_view head) {
-  return kind_of_utf16(head) == nullptr && head.find('\0') != std::string_view::npos;
-}
-
-std::string_view describe_binary(std::string_view head) {
-  if (head.starts_with("PK\3\4") || head.starts_with("\xD0\xCF\x11\xE0")) {
-    return "this is a workbook (.xlsx, .xls, .ods) or an archive, not a text file; in the spreadsheet, save "
-           "the sheet as CSV";
+void refuse_as_text(const std::string& path, std::string_view bytes) {
+  std::string cause = fmt::format(
+      R"(not a text file in UTF-8 (see line {}); save it as UTF-8, which spreadsheets call "CSV UTF-8")",
+      std::ranges::count(leading_text(bytes), '\n') + 1);
+  if (bytes.starts_with("PK\3\4") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
+    cause =
+        "this is a workbook (.xlsx, .xls, .ods) or an archive, not a text file; in the spreadsheet, save the "
+        "sheet as CSV in UTF-8";
+  } else if (bytes.starts_with("\x1F\x8B")) {
+    cause = "this is compressed, not a text file; unpack it, or if it is a trace, use `dovetail import`";
+  } else if (bytes.starts_with("SQLite format")) {
+    cause = "this is a database, not a text file; if it is a trace, use `dovetail import`";
   }
-  if (head.starts_with("\x1F\x8B"))
-    return "this is compressed, not a text file; unpack it, or if it is a trace, use `dovetail import`";
-  if (head.starts_with("SQLite format"))
-    return "this is a database, not a text file; if it is a trace, use `dovetail import`";
-  return "not a text file: it has NUL bytes, or is not in UTF-8, UTF-16 or Windows-1252; save it as JSON or "
-         "CSV in UTF-8";
+  throw input_error(fmt::format("{}: {}", printable(path), cause));
 }
 
 }  // namespace dovetail::detail

@@ -37,10 +37,6 @@ void check_file_size(const std::string& path, std::uintmax_t size) {
     throw input_error(fmt::format("{}: larger than 1 GiB, which is the limit", detail::printable(path)));
 }
 
-[[noreturn]] void refuse_binary(const std::string& path, std::string_view bytes) {
-  throw input_error(fmt::format("{}: {}", detail::printable(path), detail::describe_binary(bytes)));
-}
-
 /// A pipe or a terminal must be written in place: renaming over it would replace it.
 bool is_stream(const std::string& path) {
   std::error_code ignored;
@@ -102,12 +98,12 @@ source_text read_file(const std::string& path) {
   while (std::feof(file.get()) == 0) {
     const std::string_view piece(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
     if (std::ferror(file.get()) != 0) fail(path, "read");
-    if (bytes.empty() && detail::starts_as_binary(piece)) refuse_binary(path, piece);
     check_file_size(path, bytes.size() + piece.size());
     bytes += piece;
+    if (piece.find('\0') != std::string_view::npos) break;  // It is no text, and may have no end.
   }
   auto text = detail::decode_text(bytes);
-  if (!text) refuse_binary(path, bytes);
+  if (!text) detail::refuse_as_text(path, bytes);
   return {path, std::move(*text)};
 }
 

@@ -3,7 +3,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "files/json/json_repair.hpp"
-#include "files/tables/table_layout.hpp"
+#include "files/tables/table_header.hpp"
 
 namespace dovetail {
 namespace detail {

@@ -2,11 +2,9 @@
 
 // What the titles of a task table mean.
 
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace dovetail::detail {
 
@@ -21,19 +19,18 @@ struct table_column {
   [[nodiscard]] bool is_work() const { return is_stage() || key == "use"; }
   [[nodiscard]] bool holds_numbers() const;
 
-  /// Keeps a unit only where it bears on the cells.
+  /// Ignores a remark, such as `(optional)`, and a unit on a column that holds no numbers.
   void set_unit(std::string_view text);
 };
 
 /// Takes `kernel (ms)`, `Kernel time [ms]`, `kernel_ms`, `kernelMs`, `kernel/ms` and `kernel in ms`.
 [[nodiscard]] table_column parse_column(const std::string& title);
 
-/// The key that an unknown column is likely meant to be, among those that the table lacks.
-[[nodiscard]] std::optional<std::string_view> key_meant_by(const table_column& stranger,
-                                                           std::span<const std::string_view> absent);
+/// The key that an unknown column was probably meant to be, among those that `others` lack. May be empty.
+[[nodiscard]] std::string_view intended_key(const table_column& column, std::span<const table_column> others);
 
-/// Leaves one column for each key, and gives a remark on each that is passed over. Throws `value_error` for
-/// one that looks like a slip.
-[[nodiscard]] std::vector<std::string> settle_columns(std::span<table_column> columns);
+/// Leaves each key to one column. Throws `value_error` where that, or passing over a column, would be a
+/// guess.
+void assign_keys(std::span<table_column> columns);
 
 }  // namespace dovetail::detail
