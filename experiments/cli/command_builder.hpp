@@ -37,7 +37,9 @@ public:
     return parsed("--gpu-rate", "RATE", "For a DOT graph: the GPU's, such as 10TFLOPS",
                   [&rates](const std::string& text) { rates.gpu = detail::parse_flop_rate(text); })
         .parsed("--cpu-rate", "RATE", "For a DOT graph: one CPU thread's, which permits offload",
-                [&rates](const std::string& text) { rates.cpu = detail::parse_flop_rate(text); });
+                [&rates](const std::string& text) { rates.cpu = detail::parse_flop_rate(text); })
+        .parsed("--node-time", "TIME", "For a DOT graph: that of a node without a size, such as 100us",
+                [&rates](const std::string& text) { rates.node_time = detail::parse_time(text); });
   }
 
   command_builder& machine(std::string_view unset = default_machine) {

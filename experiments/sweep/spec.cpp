@@ -141,7 +141,7 @@ private:
     }
     if (!node.find("file")) node.fail(R"(a workload needs "generate" or "file")");
     static constexpr auto keys =
-        std::to_array<std::string_view>({"generate", "file", "gpu_rate", "cpu_rate"});
+        std::to_array<std::string_view>({"generate", "file", "gpu_rate", "cpu_rate", "node_time"});
     node.allow_only(keys);
     for (variant_name& each : variants_in(node, "file")) {
       respell(each, keys);
@@ -166,8 +166,11 @@ private:
     claim(node, "workload", name.spec());
     with_place(node, [&] {
       given_rates rates;
-      for (const auto& [key, value] : name.settings)
-        (key == "gpu_rate" ? rates.gpu : rates.cpu) = detail::parse_flop_rate(value);
+      for (const auto& [key, value] : name.settings) {
+        if (key == "node_time") rates.node_time = detail::parse_time(value);
+        if (key == "gpu_rate") rates.gpu = detail::parse_flop_rate(value);
+        if (key == "cpu_rate") rates.cpu = detail::parse_flop_rate(value);
+      }
       source_text file = read_file(spec_.files_read.emplace_back(beside_spec(name.base)));
       file.origin = name.base;  // Messages go into the results, which must not depend on where the sweep ran.
       name.digest = digest_of(name.spec() + '\n' + file.text);

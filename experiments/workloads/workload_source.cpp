@@ -12,9 +12,9 @@ namespace dovetail::experiments {
 namespace {
 
 void refuse_rates(const std::string& origin, given_rates rates) {
-  if (!rates.gpu && !rates.cpu) return;
-  throw input_error(
-      fmt::format("{}: a GPU or CPU rate is only for a DOT task graph", detail::printable(origin)));
+  if (!rates.gpu && !rates.cpu && !rates.node_time) return;
+  throw input_error(fmt::format("{}: a GPU or CPU rate, or a node's time, is only for a DOT task graph",
+                                detail::printable(origin)));
 }
 
 workload read_any(const source_text& file, given_rates rates, std::vector<std::string>& notes) {
@@ -22,13 +22,7 @@ workload read_any(const source_text& file, given_rates rates, std::vector<std::s
     refuse_rates(file.origin, rates);
     return parse_workload(file, built_in_kernels(), &notes);
   }
-  if (!rates.gpu) {
-    throw input_error(
-        fmt::format("{}: a task graph counts operations, so it needs the GPU's rate, as in "
-                    "--gpu-rate 10TFLOPS (in a sweep, \"gpu_rate\")",
-                    detail::printable(file.origin)));
-  }
-  return parse_task_graph(file, {*rates.gpu, rates.cpu});
+  return parse_task_graph(file, {rates.gpu.value_or(0), rates.cpu}, rates.node_time);
 }
 
 }  // namespace

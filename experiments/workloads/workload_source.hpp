@@ -14,6 +14,7 @@ inline constexpr std::string_view generator_prefix = "gen:";
 struct given_rates {
   std::optional<double> gpu;
   std::optional<double> cpu;
+  std::optional<duration> node_time;
 };
 
 /// Whatever a user may give as a workload: a file of any kind, or `gen:NAME[:key=value,...]`.

@@ -43,6 +43,62 @@ TEST(a_dot_file, may_use_the_rest_of_the_language) {
   EXPECT_EQ(graph.data.back().bytes.count, 4U);
 }
 
+// The edges are those that Graphviz 2.43 lists for each graph.
+TEST(a_dot_file, has_the_edges_that_graphviz_reads) {
+  for (const auto& [statements, edges] : std::vector<std::pair<std::string, std::string>>{
+           {R"("lo" + /* and */ "ad" -> c)", "load>c "},
+           {"\"lo\\\nad\" -> <c>; c -> \"d\"", "load>c c>d "},
+           {"subgraph s { a; b } x -> subgraph s {}", "x>a x>b "},
+           {"subgraph s { a } x -> subgraph s { b } subgraph s { c }", "x>a x>b "},
+           {"subgraph p { subgraph s { a } } x -> subgraph s { b }", "x>b "},
+           {"x -> { a -> b { c } }", "x>a a>b x>b x>c "},
+           {"b; x -> { a b }", "x>b x>a "},
+           {"a, b -> c, d", "a>c b>c a>d b>d "},
+           {"a:p:n -> größe:s # -> c\n // -> d\n -1.5 -> größe", "a>größe -1.5>größe "},
+           {R"(a [label=<it's <br/> "b" -- c>] a -> "node")", "a>node "}}) {
+    const std::string text = "digraph { node [size=1e9] " + statements + " }";
+    EXPECT_EQ(edges_of(graph_from(text)), edges) << text;
+  }
+}
+
+TEST(a_dot_file, has_the_sizes_that_graphviz_reads) {
+  const workload graph = graph_from(R"(digraph {
+    subgraph own { node [size=1e9] } subgraph plain {} node [size=2e9]
+    subgraph own { z } subgraph plain { y } x, w [size=3e9] subgraph own { x }
+    edge [size=1] z -> y; z -> y [size=2]
+    x -> w [key=k size=4] x -> w [key=k size=8]
+    y -> w [size=""] })");
+  std::vector<duration> times;
+  for (const task& each : graph.tasks) times.push_back(each.commands.at(0).time);
+  EXPECT_THAT(times, ElementsAre(1ms, 2ms, 3ms, 3ms));
+  EXPECT_THAT(graph.data, ElementsAre(data_edge{0, 1, {3}}, data_edge{2, 3, {8}}));
+
+  EXPECT_THAT(graph_from(R"(strict digraph { node [size=1] edge [size=5] a -> b; b -> c
+                            edge [size=7] a -> b; b -> c [size=0] })")
+                  .data,
+              ElementsAre(data_edge{0, 1, {5}}));
+}
+
+TEST(a_dot_file, without_sizes_takes_a_time_for_its_nodes) {
+  const scratch_folder folder;
+  const std::string file = folder.write("g.dot", "digraph { root -> b; root -> c; b -> end; c -> end }");
+  EXPECT_THAT(dovetail({"simulate", file}).err, HasSubstr("--node-time"));
+  EXPECT_THAT(dovetail({"simulate", file, "--gpu-rate", "1TFLOPS"}).err, HasSubstr("--node-time"));
+  EXPECT_THAT(dovetail({"simulate", file, "--node-time", "1ms", "--cpu-rate", "1GFLOPS"}).err,
+              HasSubstr("needs --gpu-rate"));
+  EXPECT_THAT(dovetail({"simulate", four_jobs, "--node-time", "1ms"}).err, HasSubstr("only for a DOT"));
+  EXPECT_EQ(dovetail({"simulate", file, "--node-time", "1ms", "--machine", "ideal", "--json"})
+                .json()["makespan_us"],
+            4'000);
+
+  const workload mixed =
+      parse_task_graph({"g.dot", "digraph { root -> a -> b; b [size=3e9] }"}, a_teraflop, 1ms);
+  EXPECT_EQ(mixed.tasks.at(0).commands.at(0).kind, command_kind::cpu);
+  EXPECT_EQ(mixed.tasks.at(1).commands.at(0).time, 1ms);
+  EXPECT_EQ(mixed.tasks.at(1).cpu_time, 10ms);
+  EXPECT_EQ(mixed.tasks.at(2).commands.at(0).time, 3ms);
+}
+
 TEST(a_dot_file, is_refused_with_line_and_cause) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"", "g.dot:1: expected \"digraph\""},
@@ -52,6 +108,13 @@ TEST(a_dot_file, is_refused_with_line_and_cause) {
            {"digraph {\na [size=\"-4\"]\n}", "g.dot:2: \"-4\" is not a number from 0"},
            {"digraph {\na [size=\"1]\n}", "g.dot:2: this quote is never closed"},
            {"digraph {\na [size=1]\n", "the file ends"},
+           {"digraph {\nconv-1\n-> b }",
+            R"(g.dot:2: the node "conv-1" has a name that DOT allows only in quotes)"},
+           {"digraph { a ->\nnode [size=1] }", R"(g.dot:2: the node "node" has a name)"},
+           {R"(digraph { a -> "a " })", "only in spaces"},
+           {R"(digraph { "a" + b })", "+ joins only text in quotes"},
+           {"digraph { {a b} [size=1] }", "start the subgraph with node [size=...]"},
+           {R"(digraph { node [size=1] a [size=""] })", "it has no size"},
            {"digraph { a [size=1e29] }", "10 days"},
            {"digraph " + std::string(1'000, '{'), "nested"},
            {"digraph { node [size=1] a -> b -> a }", "dependency cycle"}}) {

@@ -21,7 +21,7 @@ struct source_text {
   std::string text;
 };
 
-/// Reads UTF-8, UTF-16 or Windows-1252, and gives UTF-8.
+/// Reads a text file in UTF-8, and drops a byte-order mark.
 [[nodiscard]] source_text read_file(const std::string& path);
 
 /// Leaves either the whole text or what was there before.
@@ -33,14 +33,16 @@ void write_file(const std::string& path, std::string_view text);
 
 /// How fast the nodes of a task graph run, in floating-point operations a second.
 struct flop_rates {
-  double gpu = 0;
+  double gpu = 0;             ///< May stay 0 for a graph whose nodes have no sizes.
   std::optional<double> cpu;  ///< Of one thread. It permits offload.
 };
 
 [[nodiscard]] bool is_task_graph(const source_text& source);
 
-/// Takes DOT, in which a node's `size` is its operations and an edge's is its bytes.
-[[nodiscard]] workload parse_task_graph(const source_text& source, flop_rates rates);
+/// Takes DOT, in which a node's `size` is its operations and an edge's is its bytes. A node without a size
+/// takes `node_time`, and is refused if that is unset.
+[[nodiscard]] workload parse_task_graph(const source_text& source, flop_rates rates,
+                                        std::optional<duration> node_time = std::nullopt);
 
 /// The text of machines that are known by name.
 using machine_catalog = std::map<std::string, std::string, std::less<>>;

@@ -4,24 +4,25 @@
 
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
+#include "files/take_match.hpp"
 
 namespace dovetail::detail {
 namespace {
 
-constexpr std::string_view dot_blanks = " \t\r\n\f\v";
-constexpr std::string_view dot_marks = "{}[]=;,:";
+namespace dot_grammar {
+constexpr auto blank = one_of(" \t\r\n\f\v") | "\u00a0";
+constexpr auto line_comment = (x3::lit("//") | '#') >> *(x3::char_ - x3::eol);
+constexpr auto block_comment = "/*" >> *(x3::char_ - "*/") >> "*/";
+constexpr auto spacing = *(blank | line_comment | block_comment);
+constexpr auto punctuation = one_of("{}[]=;,:") | "->" | "--";
+constexpr auto quoted = '"' >> *(('\\' >> x3::char_) | ~x3::char_('"')) >> '"';
+constexpr auto word = x3::char_ >> *(~one_of("\"/<") - blank - punctuation);
 
-bool starts_with_edge(std::string_view text) { return text.starts_with("->") || text.starts_with("--"); }
-
-/// Takes in the sign of an exponent, which DOT itself would want in quotes.
-std::size_t length_of_word(std::string_view text) {
-  std::size_t length = 1;
-  while (length < text.size() && !starts_with_edge(text.substr(length)) &&
-         dot_blanks.find(text[length]) == std::string_view::npos &&
-         dot_marks.find(text[length]) == std::string_view::npos && text[length] != '"' && text[length] != '/')
-    ++length;
-  return length;
-}
+constexpr auto digit = x3::char_('0', '9');
+constexpr auto letter = x3::char_('a', 'z') | x3::char_('A', 'Z') | '_' | ~x3::char_('\0', '\x7F');
+constexpr auto numeral = -x3::lit('-') >> (('.' >> +digit) | (+digit >> -('.' >> *digit)));
+constexpr auto unquoted_name = ((letter >> *(letter | digit)) | numeral) >> x3::eoi;
+}  // namespace dot_grammar
 
 }  // namespace
 
@@ -29,45 +30,32 @@ bool dot_token::is_keyword(std::string_view keyword) const {
   return kind == form::word && text.size() == keyword.size() && lower(text) == keyword;
 }
 
-std::string_view dot_tokens::take(std::size_t count) {
-  const std::string_view taken = rest_.substr(0, count);
-  rest_.remove_prefix(taken.size());
+bool dot_token::is_valid_name() const {
+  const std::initializer_list<std::string_view> keywords{"node",    "edge",     "graph",
+                                                         "digraph", "subgraph", "strict"};
+  return kind == form::quoted ||
+         (starts_with_match(text, dot_grammar::unquoted_name) &&
+          std::ranges::none_of(keywords, [&](std::string_view each) { return is_keyword(each); }));
+}
+
+void dot_tokens::count_lines(std::string_view taken) {
   for (std::size_t at = 0; at < taken.size(); ++at) {
-    const std::string_view behind = at + 1 < taken.size() ? taken.substr(at + 1) : rest_;
-    if (taken[at] == '\n' || (taken[at] == '\r' && !behind.starts_with('\n'))) ++line_;
-  }
-  return taken;
-}
-
-void dot_tokens::skip_blanks_and_comments() {
-  for (;;) {
-    take(rest_.find_first_not_of(dot_blanks));
-    token_line_ = line_;
-    if (rest_.starts_with("//") || rest_.starts_with('#')) {
-      take(rest_.find_first_of("\r\n"));
-    } else if (rest_.starts_with("/*")) {
-      const std::size_t end = rest_.find("*/", 2);
-      if (end == std::string_view::npos) throw value_error("this comment never ends");
-      take(end + 2);
-    } else {
-      return;
-    }
+    if (taken[at] == '\n' || (taken[at] == '\r' && !taken.substr(at).starts_with("\r\n"))) ++line_;
   }
 }
 
-std::string dot_tokens::take_quoted() {
+std::string dot_tokens::take_string() {
+  if (rest_.starts_with('<')) return take_html();
+  const std::string_view quoted = take_match(rest_, dot_grammar::quoted);
+  if (quoted.empty())
+    throw value_error(rest_.starts_with('"') ? "this quote is never closed" : "+ joins only text in quotes");
+  count_lines(quoted);
+  // A backslash escapes a quote or joins two lines. Any other one stays.
   std::string text;
-  for (take(1); !rest_.starts_with('"');) {
-    if (rest_.empty()) throw value_error("this quote is never closed");
-    if (rest_.starts_with("\\\n")) {
-      take(2);
-    } else if (rest_.starts_with("\\\"")) {
-      text += take(2).back();
-    } else {
-      text += take(rest_.starts_with("\\\\") ? 2 : 1);
-    }
+  for (std::string_view inside = quoted.substr(1, quoted.size() - 2); !inside.empty();) {
+    text += take_match(inside, *("\\\\" | ~x3::char_('\\')));
+    if (!skip_match(inside, '\\' >> (x3::eol | &x3::lit('"')))) text += take_match(inside, x3::char_);
   }
-  take(1);
   return text;
 }
 
@@ -75,22 +63,33 @@ std::string dot_tokens::take_html() {
   std::size_t open = 0;
   for (std::size_t at = 0; at < rest_.size(); ++at) {
     if (rest_[at] == '<') ++open;
-    if (rest_[at] == '>' && --open == 0) return std::string(take(at + 1).substr(1, at - 1));
+    if (rest_[at] != '>' || --open > 0) continue;
+    std::string text(rest_.substr(1, at - 1));
+    rest_.remove_prefix(at + 1);
+    count_lines(text);
+    return text;
   }
   throw value_error("this < is never closed");
 }
 
 dot_token dot_tokens::next() {
   using enum dot_token::form;
-  skip_blanks_and_comments();
-  const std::uint32_t first_line = line_;
-  if (rest_.empty()) return {end, "", first_line};
-  if (rest_.starts_with('"')) return {quoted, take_quoted(), first_line};
-  if (rest_.starts_with('<')) return {quoted, take_html(), first_line};
-  if (starts_with_edge(rest_)) return {mark, std::string(take(2)), first_line};
-  if (dot_marks.find(rest_.front()) != std::string_view::npos)
-    return {mark, std::string(take(1)), first_line};
-  return {word, std::string(take(length_of_word(rest_))), first_line};
+  count_lines(take_match(rest_, dot_grammar::spacing));
+  token_line_ = line_;
+  if (rest_.empty()) return {end, "", token_line_};
+  if (rest_.starts_with("/*")) throw value_error("this comment never ends");
+  if (const std::string_view symbol = take_match(rest_, dot_grammar::punctuation); !symbol.empty())
+    return {punctuation, std::string(symbol), token_line_};
+  if (!rest_.starts_with('"') && !rest_.starts_with('<'))
+    return {word, std::string(take_match(rest_, dot_grammar::word)), token_line_};
+
+  constexpr auto plus = dot_grammar::spacing >> '+' >> dot_grammar::spacing;
+  std::string text = take_string();
+  for (auto joint = take_match(rest_, plus); !joint.empty(); joint = take_match(rest_, plus)) {
+    count_lines(joint);
+    text += take_string();
+  }
+  return {quoted, std::move(text), token_line_};
 }
 
 }  // namespace dovetail::detail

@@ -7,20 +7,23 @@
 namespace dovetail::detail {
 
 struct dot_token {
-  enum class form : std::uint8_t { word, quoted, mark, end };
+  enum class form : std::uint8_t { word, quoted, punctuation, end };
 
   form kind = form::end;
   std::string text;
   std::uint32_t line = 1;
 
-  [[nodiscard]] bool is_name() const { return kind == form::word || kind == form::quoted; }
-  [[nodiscard]] bool is_mark(std::string_view mark) const { return kind == form::mark && text == mark; }
+  [[nodiscard]] bool is_text() const { return kind == form::word || kind == form::quoted; }
+  [[nodiscard]] bool is(std::string_view symbol) const { return kind == form::punctuation && text == symbol; }
 
   /// Keywords take any letter case, and are names once they are quoted.
   [[nodiscard]] bool is_keyword(std::string_view keyword) const;
+
+  /// Whether Graphviz takes this for one name. It does not for an unquoted `a-1`, `2x` or `node`.
+  [[nodiscard]] bool is_valid_name() const;
 };
 
-/// Cuts Graphviz's DOT into tokens. Boost's reader would do, but its errors give no line.
+/// Cuts DOT into tokens. A word may be more than DOT allows without quotes, so that `size=1e9` is read.
 class dot_tokens {
 public:
   explicit dot_tokens(std::string_view text) : rest_(text) {}
@@ -32,9 +35,8 @@ public:
   [[nodiscard]] std::uint32_t line() const { return token_line_; }
 
 private:
-  std::string_view take(std::size_t count);
-  void skip_blanks_and_comments();
-  std::string take_quoted();
+  void count_lines(std::string_view taken);
+  std::string take_string();
   std::string take_html();
 
   std::string_view rest_;
