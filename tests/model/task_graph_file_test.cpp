@@ -99,6 +99,25 @@ TEST(a_dot_file, without_sizes_takes_a_time_for_its_nodes) {
   EXPECT_EQ(mixed.tasks.at(2).commands.at(0).time, 3ms);
 }
 
+TEST(a_task_graph, in_the_format_of_another_tool_is_refused_by_that_name) {
+  for (const auto& [text, format] : std::vector<std::pair<std::string, std::string>>{
+           {"2\n0 0 0\n1 3 1 0\n2 5 1 1\n3 0 1 2\n", "Standard Task Graph (STG)"},
+           {"   1\r\n   0   0   0\r\n   1   3   1   0\r\n   2   0   1   1\r\n# CP Length : 3\r\n", "STG"},
+           {R"({"name": "w", "schemaVersion": "1.5", "workflow": {"specification": {"tasks": []}}})",
+            "WfCommons"},
+           {R"({"directed": true, "nodes": [{"id": 1}], "links": []})", "node-link"},
+           {"<?xml version=\"1.0\"?>\n<adag><job id=\"a\" runtime=\"2\"/></adag>", "Pegasus DAX"},
+           {"<graphml><graph/></graphml>", "GraphML"},
+           {"graph [\n directed 1\n]", "GML"},
+           {"flowchart LR\n a --> b\n", "Mermaid"},
+           {"@HYPERPERIOD 300\n", "TGFF"},
+           {"name: w\ntasks:\n  - name: a\n    kernel: 1 ms\n", "YAML"}}) {
+    const source_text source{"w.txt", text};
+    EXPECT_FALSE(is_task_graph(source)) << text;
+    EXPECT_THAT(message_of([&] { static_cast<void>(parse_workload(source)); }), HasSubstr(format));
+  }
+}
+
 TEST(a_dot_file, is_refused_with_line_and_cause) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"", "g.dot:1: expected \"digraph\""},

@@ -5,6 +5,7 @@
 #include "dovetail/model/detail/json_document.hpp"
 #include "dovetail/model/detail/keys.hpp"
 #include "dovetail/model/detail/text.hpp"
+#include "files/other_formats.hpp"
 #include "files/task_expansion.hpp"
 #include "files/workload_formats.hpp"
 
@@ -88,7 +89,10 @@ workload read_task_list(const source_text& source, const kernel_catalog& kernels
   static constexpr std::array<std::string_view, 5> keys{"format", "name", "description", "machine", "tasks"};
   json_document document(source);
   const json_node root = document.root("workload");
-  if (!root.is_list()) root.allow_only(keys);
+  if (!root.is_list()) {
+    refuse_other_format(root);
+    root.allow_only(keys);
+  }
   const json_node tasks = root.is_list() ? root : root.at("tasks");
   const std::vector<json_node> entries = tasks.elements();
   if (std::ssize(entries) > max_tasks)
