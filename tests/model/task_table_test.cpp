@@ -54,6 +54,7 @@ TEST(task_table, reads_the_same_however_it_was_laid_out) {
         "Kernel,times\n,,\n,JOB NAME,Host to Device (MB),KERNEL (ΜS),Device → Host "
         "(ms),\n,a,1.5,1250,1,\n,b,-,7,–,",
         "Task,Upload,Kernel,Download\nname,h2d,kernel,d2h\n,[MB],usec,(ms)\na,1.5,1250,1\nb,,7,\n",
+        "name,h2d,kernel,d2h\n\n# Units\n,MB,us,ms\na,1.5,1250,1\nb,,7,\n",
         ",Upload,Kernel,Download\nname,MB,us,ms\na,1.5,1250,1\nb,,7,\n",
         "name,h2d (M B),kernel,d2h (ms)\n-,-,us,ms\na,1.5,1250,1\nb,,7,\n",
         "id,name,H2D size in MB,h2d (GB/s),kernelUs,\"Readback "

@@ -89,7 +89,7 @@ std::optional<task_table> find_task_table(std::string_view text) {
   }
   std::ranges::transform(table.header.cells, std::back_inserter(table.columns), parse_column);
   int skipped = 1;
-  while (ahead.next(row) && row.is_blank()) ++skipped;
+  while (ahead.next(row) && (row.is_blank() || row.cells.front().starts_with("# "))) ++skipped;
   if (read_units(row, table.columns)) {
     while (skipped-- > 0) table.rows.next(row);
   }
