@@ -20,6 +20,13 @@ TEST(machine_file, starts_from_a_base_and_changes_only_what_it_names) {
   EXPECT_EQ(target.d2h.duplex, bandwidth{24e9});
 }
 
+TEST(machine_file, with_a_slower_link_than_its_base_has_no_faster_pageable_copies) {
+  const machine target =
+      machine_from(R"({"base": "h200", "h2d": {"bandwidth": "2 GB/s"}, "d2h": {"bandwidth": "40 GB/s"}})");
+  EXPECT_EQ(target.h2d.pageable, bandwidth{2e9});
+  EXPECT_EQ(target.d2h.pageable, machine_from("h200").d2h.pageable);
+}
+
 TEST(machine_file, reads_the_same_however_it_was_typed) {
   EXPECT_EQ(to_json(machine_from(R"({"Base": "Ideal", "Upload": {"duplexBandwidth": "2,5 GB/s",},
                                      "Memory": "Unlimited", "HOST": {"first-call": "3 µs"}})")),

@@ -108,6 +108,9 @@ struct parameter_reader {
       const double proportion = link.duplex->bytes_per_second / inherited.bytes_per_second;
       link.duplex = {std::max(1.0, std::round(proportion * link.alone.bytes_per_second))};
     }
+    // The host sets the pageable rate, unless the new link is slower still.
+    if (!node.find("pageable_bandwidth") && link.alone < inherited && link.pageable > link.alone)
+      link.pageable = link.alone;
   }
 
   void read(std::vector<engine>& engines) const {
