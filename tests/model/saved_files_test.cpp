@@ -20,11 +20,35 @@ TEST(machine_file, starts_from_a_base_and_changes_only_what_it_names) {
   EXPECT_EQ(target.d2h.duplex, bandwidth{24e9});
 }
 
+TEST(machine_file, with_a_slower_link_than_its_base_has_no_faster_pageable_copies) {
+  const machine target =
+      machine_from(R"({"base": "h200", "h2d": {"bandwidth": "2 GB/s"}, "d2h": {"bandwidth": "40 GB/s"}})");
+  EXPECT_EQ(target.h2d.pageable, bandwidth{2e9});
+  EXPECT_EQ(target.d2h.pageable, machine_from("h200").d2h.pageable);
+}
+
 TEST(machine_file, reads_the_same_however_it_was_typed) {
   EXPECT_EQ(to_json(machine_from(R"({"Base": "Ideal", "Upload": {"duplexBandwidth": "2,5 GB/s",},
                                      "Memory": "Unlimited", "HOST": {"first-call": "3 µs"}})")),
             to_json(machine_from(R"({"base": "ideal", "h2d": {"duplex_bandwidth": "2.5 GB/s"},
                                      "host": {"first_call": "3 us"}})")));
+}
+
+TEST(machine_file, can_unset_what_its_base_sets) {
+  const scratch_folder folder;
+  static_cast<void>(
+      folder.write("a.json", R"({"base": "ideal", "memory": "1 GB", "memory_contention": 0.1})"));
+  const machine target = machine_from(
+      folder.write("b.json", R"({"base": "a.json", "memory": "unlimited", "memory_contention": "none"})"));
+  EXPECT_EQ(target.memory, std::nullopt);
+  EXPECT_EQ(target.memory_contention, std::nullopt);
+}
+
+TEST(host_costs, scale_the_calls_and_not_the_reaction) {
+  const host_costs slower = host_costs{.launch = 2us, .reaction = 5us, .probe_call = 1us}.scaled(3);
+  EXPECT_EQ(slower.launch, 6us);
+  EXPECT_EQ(slower.probe_call, 3us);
+  EXPECT_EQ(slower.reaction, 5us);
 }
 
 TEST(machine_file, names_place_and_cause_of_bad_input) {
@@ -43,6 +67,9 @@ TEST(machine_file, names_place_and_cause_of_bad_input) {
       {R"({"base": "h200", "multiprocessors": 0})", R"("runs_waves" needs the number of "multiprocessors")"},
       {R"({"base": "ideal", "engines": [{"name": "x", "runs": ["h2d"], "takes_turns": true}]})",
        R"(takes_turns: it needs a number of "queues")"},
+      {R"({"base": "ideal", "engines": [{"runs": "h2d"}]})", R"(engines[0]: "name" is missing)"},
+      {R"({"base": "ideal", "kernels": {"mine": {"gpu_per_second": 1}}})", R"("cpu_per_second" is missing)"},
+      {R"({"base": "ideal", "noise": {"link": 0.6}})", "not a number from 0 to 0.5"},
       {R"({"base": "ideal", "memroy": "1 GB"})", R"(did you mean "memory"?)"}};
   for (const auto& each : cases)
     EXPECT_THAT(message_of([&] { static_cast<void>(machine_from(each.first)); }), HasSubstr(each.second));
