@@ -12,10 +12,10 @@
 #include "cli/process/exit_status.hpp"
 #include "cli/setup/setup.hpp"
 #include "cli/setup_commands.hpp"
+#include "dovetail/experiments/validation.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "experiments/papers/papers.hpp"
-#include "experiments/src/validation/classes.hpp"
 namespace dovetail::experiments {
 namespace {
 
@@ -29,7 +29,7 @@ constexpr const char* first_steps = R"(Examples:
 `dovetail COMMAND --help` gives a command's options, and an example.)";
 
 void declare_validate(command_builder validate, settings& given) {
-  validation_settings& wanted = given.validating;
+  validation_options& wanted = given.validating;
   validate.machine().reports().saves("the workloads and all that was measured").repeats(wanted.measuring);
   validate.number("--count", wanted.count, 1, 100'000, "Workloads in each class");
   validate.parsed("--class", "NAME,...", fmt::format("Only some of {}", fmt::join(class_names, ", ")),
@@ -37,7 +37,7 @@ void declare_validate(command_builder validate, settings& given) {
                     for (const std::string_view name : detail::split(text, ','))
                       wanted.classes.emplace_back(detail::trim(name));
                   });
-  validate->add_option("--worst", wanted.worst_folder, "Save the worst cases here (default worst-cases)")
+  validate->add_option("--worst", given.folder, "Save the worst cases here (default worst-cases)")
       ->type_name("FOLDER");
   validate->add_option("--recorded", given.inputs, "Predict a saved validation again, without a GPU")
       ->expected(1)

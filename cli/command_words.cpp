@@ -33,7 +33,7 @@ const CLI::Option* option_in(const CLI::App& command, const std::string& word) {
   throw input_error(detail::unknown("option", name_in(word), names));
 }
 
-void check_options(const CLI::App& command, std::span<const std::string> words) {
+void check_option_words(const CLI::App& command, std::span<const std::string> words) {
   for (std::size_t at = 0; at < words.size() && words[at] != "--"; ++at) {
     const std::string& word = words[at];
     const CLI::Option* option = option_in(command, word);
@@ -54,7 +54,7 @@ void check_options(const CLI::App& command, std::span<const std::string> words) 
 
 void check_words(const CLI::App& app, std::span<const std::string> words) {
   if (!words.front().starts_with('-')) {
-    check_options(command_named(app, words.front()), words.subspan(1));
+    check_option_words(command_named(app, words.front()), words.subspan(1));
   } else if (option_in(app, words.front()) == nullptr) {
     refuse_option(app, words.front());
   }

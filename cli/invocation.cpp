@@ -11,7 +11,6 @@
 #include "dovetail/experiments/records.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/emulator.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
@@ -136,16 +135,6 @@ machine invocation::chosen_machine() const {
 
 policy_choice invocation::chosen_policy() const {
   return choose(given_.policies.empty() ? "in-order" : given_.policies.front());
-}
-
-schedule invocation::plan(const workload& resolved, const machine& target,
-                          const policy_choice& chosen) const {
-  const auto strict = emulated_ ? std::optional(detail::with_queues_of(*emulated_, target)) : std::nullopt;
-  schedule planned = make_schedule(resolved, strict ? *strict : target, chosen);
-  planned.emulated = strict;
-  if (!given_.replay) return planned;
-  const timeline decided = predict(planned, target);
-  return freeze(std::move(planned), decided);
 }
 
 std::unique_ptr<testbed> invocation::open_testbed(const machine& target) const {

@@ -13,34 +13,15 @@
 #include "dovetail/experiments/duel.hpp"
 #include "dovetail/experiments/internal/paths.hpp"
 #include "dovetail/experiments/measurement.hpp"
+#include "dovetail/experiments/policy_check.hpp"
 #include "dovetail/experiments/shipped.hpp"
-#include "dovetail/experiments/sweep_spec.hpp"
+#include "dovetail/experiments/sweep.hpp"
+#include "dovetail/experiments/validation.hpp"
 #include "dovetail/model/detail/file_io.hpp"
 #include "dovetail/model/detail/json_layout.hpp"
-
 namespace dovetail::experiments {
 
 using detail::shell_word;
-
-struct validation_settings {
-  std::vector<std::string> classes;  ///< Empty for all.
-  std::size_t count = 100;
-  std::string worst_folder = "worst-cases";
-  measure_options measuring{.repeats = 7, .traced_repeats = 0, .attempts = 2};
-};
-
-struct check_settings {
-  std::size_t count = 300;
-  duration timeout = std::chrono::seconds{10};
-};
-
-struct sweep_settings {
-  std::size_t shard = 0;   ///< It runs the cases whose numbers leave this remainder,
-  std::size_t shards = 0;  ///< of this many; 0 for all cases.
-  std::size_t jobs = 0;    ///< 0 for one on each core.
-  bool merges = false;
-  bool retries = false;
-};
 
 struct trace_settings {
   byte_count most_bytes = detail::largest_trace;
@@ -86,12 +67,13 @@ struct settings {
   bool replay = false;
   bool gpu = false;
   bool all = false;
+  bool merge = false;
   std::optional<duration> tolerance;
   measure_options measuring;
-  validation_settings validating;
-  check_settings checking;
+  validation_options validating;
+  check_options checking;
   duel_rules duelling;
-  sweep_settings sweeping;
+  sweep_options sweeping;
   trace_settings tracing;
   lesson_settings learning;
 
@@ -135,11 +117,15 @@ public:
   [[nodiscard]] machine chosen_machine() const;
   [[nodiscard]] policy_choice chosen_policy() const;
 
-  /// Plans, for the emulated machine if there is one, and freezes the plan if a replay was asked for.
-  [[nodiscard]] schedule plan(const workload& resolved, const machine& target,
-                              const policy_choice& chosen) const;
+  /// What --emulate and --replay ask for.
+  [[nodiscard]] plan_options planning() const { return {emulated_, given_.replay}; }
 
+  /// Notes if the machine was calibrated on another kind of card.
   [[nodiscard]] std::unique_ptr<testbed> open_testbed(const machine& target) const;
+  /// The same, for the library to call. The machine must outlive the result.
+  [[nodiscard]] gpu_opener opener(const machine& target) const {
+    return [this, &target] { return open_testbed(target); };
+  }
 
   [[nodiscard]] run_record record(const problem& posed, const std::string& policy, timeline predicted) const;
   [[nodiscard]] run_record record(const problem& posed, const std::string& policy,

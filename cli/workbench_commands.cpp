@@ -48,7 +48,7 @@ void declare_duel(command_builder duel, settings& given) {
               });
 }
 
-void read_shard(const std::string& text, sweep_settings& wanted) {
+void read_shard(const std::string& text, sweep_options& wanted) {
   const std::vector<std::string_view> parts = detail::split(text, '/');
   if (parts.size() != 2)
     throw detail::value_error(fmt::format("expected I/N, such as 3/8, not {}", detail::quote(text)));
@@ -58,7 +58,7 @@ void read_shard(const std::string& text, sweep_settings& wanted) {
 }
 
 void declare_sweep(command_builder sweep, settings& given) {
-  sweep_settings& wanted = given.sweeping;
+  sweep_options& wanted = given.sweeping;
   sweep->add_option("spec", given.inputs, "A JSON file of workloads, machines, policies and seeds")
       ->required()
       ->expected(1)
@@ -72,9 +72,9 @@ void declare_sweep(command_builder sweep, settings& given) {
               [&wanted](const std::string& text) {
                 wanted.jobs = static_cast<std::size_t>(detail::parse_integer(text, 1, 512));
               });
-  sweep->add_flag("--retry", wanted.retries, "Run the cases again that failed, crashed or hung");
+  sweep->add_flag("--retry", wanted.retry, "Run the cases again that failed, crashed or hung");
   sweep
-      ->add_flag("--merge", wanted.merges,
+      ->add_flag("--merge", given.merge,
                  "Run nothing, and write the tables and plots from the shards' journals")
       ->excludes("--shard", "--retry", "--jobs");
 }

@@ -2,8 +2,8 @@
 
 include(CMakePackageConfigHelpers)
 
-# The first six are public, and the others are what those link.
-set(libraries model scheduler analysis memory pipeline kernels streams workers)
+# The first seven are public, and the others are what those link.
+set(libraries model scheduler analysis memory pipeline kernels experiments cupti streams workers)
 if(DOVETAIL_HAS_CUDA)
   list(APPEND libraries cuda)
 endif()
@@ -14,7 +14,7 @@ add_dependencies(dovetail-libraries ${libraries})
 install(TARGETS ${libraries} EXPORT dovetail INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 
 # The public headers, and of those in detail/ only what they include.
-set(layers model scheduler analysis backend kernels)
+set(layers model scheduler analysis backend kernels experiments)
 list(TRANSFORM layers APPEND "/include/dovetail/*/*.*")
 file(GLOB headers CONFIGURE_DEPENDS ${layers})
 set(unread ${headers})

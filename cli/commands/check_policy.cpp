@@ -7,7 +7,6 @@
 #include "dovetail/experiments/internal/digest.hpp"
 #include "dovetail/experiments/policy_check.hpp"
 #include "dovetail/model/detail/text.hpp"
-#include "experiments/src/workbench/random_work.hpp"
 
 namespace dovetail::experiments {
 namespace {
@@ -17,22 +16,21 @@ void add_failure(report& findings, const invocation& call, const std::string& po
                  const failed_case& failure) {
   const contract_case& smallest = failure.smallest;
   const std::string work = to_json(smallest.work);
-  const bool needs_noise = failure.broken.rule == rule_about_noise;
-  const std::string target = to_json(needs_noise ? unsteady(smallest.target) : smallest.target);
+  const std::string target = to_json(smallest.target);
   const std::filesystem::path folder = call.given().folder.value_or("policy-failures");
   const std::string stem = (folder / fmt::format("{:08x}", digest_of(work + target) >> 32U)).string();
 
   findings.text = fmt::format(
       "{} breaks the rule that a policy {}:\n  {}\n\nThe workload of seed {} had {} tasks. This is enough, "
       "on {}{}:\n\n{}",
-      detail::printable(policy), failure.broken.rule, detail::printable(failure.broken.cause),
-      call.given().seed + failure.number, failure.tasks_at_first, smallest.target.name,
+      detail::printable(policy), failure.broken.rule, detail::printable(failure.broken.cause), failure.seed,
+      failure.tasks_at_first, smallest.target.name,
       smallest.target.memory < mebibytes(1'024) && smallest.target.memory ? " with little memory" : "",
       workload_table(smallest.work));
   detail::json_block block("{}");
   block.add("rule", detail::json_quote(failure.broken.rule));
   block.add("cause", detail::json_quote(failure.broken.cause));
-  block.add("seed", fmt::to_string(call.given().seed + failure.number));
+  block.add("seed", fmt::to_string(failure.seed));
   block.add("tasks", fmt::to_string(smallest.work.tasks.size()));
   try {
     make_folder(folder.string());
@@ -40,7 +38,7 @@ void add_failure(report& findings, const invocation& call, const std::string& po
     const std::string machine_file = save_under_free_name(stem + ".machine.json", target);
     std::string again = fmt::format("dovetail simulate {} --machine {} --policy {}", shell_word(work_file),
                                     shell_word(machine_file), shell_word(policy));
-    if (needs_noise) again += " --samples 2";
+    if (failure.needs_noise) again += " --samples 2";
     for (const std::string& plugin : call.given().plugins) again += " --plugin " + shell_word(plugin);
     findings.text += fmt::format("\nTo see it again:\n  {}\n", again);
     block.add("workload", detail::json_quote(work_file));
@@ -57,16 +55,10 @@ void check_policy_command(const invocation& call) {
   const settings& given = call.given();
   if (given.folder) check_folder(*given.folder, "-o");
   const policy_choice chosen = call.chosen_policy();
-  const auto case_number = [&](std::size_t number) {
-    const workload work = random_workload(given.seed + number);
-    return contract_case{work, random_machine(given.seed + number, work)};
-  };
-  check_outcome outcome;
-  {
-    progress_bar progress(call.world(), "workloads", given.checking.count);
-    outcome = check_policy(chosen, given.checking.count, case_number, given.checking.timeout,
-                           [&] { progress.advance(); });
-  }
+  check_options options = given.checking;
+  options.seed = given.seed;
+  const check_outcome outcome =
+      check_policy(chosen, options, progress_bar(call.world(), "workloads").callback());
 
   report findings;
   findings.summary.add("policy", detail::json_quote(chosen.name));

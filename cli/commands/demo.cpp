@@ -8,7 +8,7 @@ namespace dovetail::experiments {
 void demo_command(const invocation& call) {
   const problem posed = call.pose(parse_workload(shipped_file("workloads/demo.json")),
                                   load_machine(std::string(default_machine), shipped_machines()));
-  const report ranking = predicted_ranking(call, posed);
+  const report ranked = predicted_ranking(call, posed);
 
   gpu_outcome outcome;
   std::string heading = "2. Prediction against this GPU, live";
@@ -25,12 +25,12 @@ void demo_command(const invocation& call) {
         error.what());
   }
   report findings = present_gpu_run(call, posed, outcome, is_recorded);
-  findings.summary.add("ranking", ranking.summary.text());
+  findings.summary.add("ranking", ranked.summary.text());
   call.print(findings.summary,
              fmt::format(
                  "1. Every policy, predicted: {}\n{}\n\n{}\nNext, `dovetail samples` writes "
                  "samples/workloads/tasks.csv. Describe your own work like that, and `rank` it.\n{}",
-                 ranking.text, heading, findings.text,
+                 ranked.text, heading, findings.text,
                  call.page().is_wanted() ? "" : "With --report demo.html, all this is a page to explore.\n"));
   fail_on(outcome.faults);
 }

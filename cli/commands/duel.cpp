@@ -39,9 +39,9 @@ workload find_worst(const invocation& call, const policy_choice& a, const policy
                     const machine& target) {
   const isolated_result answer = run_isolated(detail::max_time, [&]() -> std::string {
     try {
-      progress_bar progress(call.world(), "workloads", call.given().duelling.tries);
+      progress_bar progress(call.world(), "workloads");
       return 'w' + to_json(worst_workload_for(a, b, target, call.given().duelling, call.given().seed,
-                                              [&] { progress.advance(); }));
+                                              progress.callback()));
     } catch (const input_error& error) {
       return std::string("r") + error.what();
     } catch (const std::exception& error) {

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
-#include "cli/commands/contest.hpp"
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/analysis/detail/charts.hpp"
 #include "dovetail/analysis/detail/statistics.hpp"
 #include "dovetail/experiments/internal/table.hpp"
+#include "dovetail/experiments/ranking.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
@@ -19,12 +19,12 @@ namespace {
 using detail::json_quote;
 using detail::pretty;
 
-/// From the traced repeat on a GPU, and otherwise from the prediction. Gives members for its JSON object.
-std::string add_service_row(const entrant& each, std::span<const detail::task_terms> terms, table& lines) {
-  if (each.run.commands.entries.empty()) return "";
-  const detail::service_figures service = detail::service_of(each.run.commands, each.planned.work, terms);
+/// Returns members for its JSON object.
+std::string add_service_row(const ranked_policy& each, table& lines) {
+  if (!each.service) return "";
+  const service_figures& service = *each.service;
   lines.add(
-      {each.run.policy, pretty(service.mean_latency), pretty(service.p99_latency),
+      {each.policy, pretty(service.mean_latency), pretty(service.p99_latency),
        service.deadlines > 0 ? fmt::format("{} of {}", service.missed_deadlines, service.deadlines) : "-",
        fmt::format("{:.5g}", service.tasks_per_second), pretty(service.peak_memory)});
   std::string members;
@@ -32,94 +32,100 @@ std::string add_service_row(const entrant& each, std::span<const detail::task_te
   return members;
 }
 
-void add_entrant(const entrant& each, duration slowest, duration bound, const std::string& service,
-                 table& lines, detail::json_block& rows) {
-  const duration makespan = each.run.makespan;
-  const duration predicted = each.predicted().makespan;
-  std::vector<std::string> cells{each.run.policy, pretty(predicted)};
+void add_policy_row(const ranked_policy& each, duration slowest, duration bound, const std::string& service,
+                    table& lines, detail::json_block& rows) {
+  const duration makespan = each.makespan();
+  const duration predicted = each.predicted.makespan;
+  std::vector<std::string> cells{each.policy, pretty(predicted)};
   std::string measured;
-  if (const auto& gpu = each.run.gpu) {
-    const double spread = detail::spread_percent(gpu->repeats);
+  if (each.measured) {
+    const gpu_record& gpu = each.measured->record;
+    const double spread = detail::spread_percent(gpu.repeats);
     const double error = error_percent(predicted, makespan);
     cells.insert(cells.end(), {pretty(makespan), fmt::format("{:.1f}%", spread),
-                               fmt::format("{:+.1f}%", error), gpu->verified ? "verified" : "WRONG"});
+                               fmt::format("{:+.1f}%", error), gpu.verified ? "verified" : "WRONG"});
     measured = fmt::format(R"(,"measured_us":{},"spread_percent":{},"error_percent":{},"verified":{})",
-                           json_us(makespan), spread, error, gpu->verified);
+                           json_us(makespan), spread, error, gpu.verified);
   }
   cells.insert(cells.end(), {fmt::format("{:.2f}x", 1 + error_percent(slowest, makespan) / 100),
                              fmt::format("{:.1f}%", error_percent(makespan, bound)),
                              fmt::format("{:.1f} ms", to_us(each.planning) / 1e3)});
   lines.add(std::move(cells));
   rows.add(fmt::format(R"({{"policy":{},"makespan_us":{},"predicted_us":{},"planning_us":{}{}{}}})",
-                       json_quote(each.run.policy), json_us(makespan), json_us(predicted),
-                       json_us(each.planning), measured, service));
+                       json_quote(each.policy), json_us(makespan), json_us(predicted), json_us(each.planning),
+                       measured, service));
 }
 
-/// Sorts the entrants, best first.
-report standings(contest& all, const problem& posed) {
-  std::ranges::stable_sort(all.entrants, {}, [](const entrant& each) { return each.run.makespan; });
-  const run_record& best = all.entrants.front().run;
-  const machine& used = all.target;
-  const duration bound = lower_bound(posed.work, used);
+rank_options rank_options_of(const invocation& call) {
+  rank_options options{.variants = call.given().policies, .seed = call.given().seed};
+  for (const auto& [name, path] : call.plugins()) options.untrusted.insert(name);
+  for (const auto& [path, crash] : call.crashed_plugins()) options.crashed_plugins.push_back({path, crash});
+  return options;
+}
 
+/// The name of the GPU, or else that of the machine.
+const std::string& place_of(const ranking& all) {
+  const auto& measured = all.policies.front().measured;
+  return measured ? measured->record.device : all.target.name;
+}
+
+report ranking_report(const ranking& all, const problem& posed) {
+  const ranked_policy& best = all.policies.front();
+  const duration bound = all.lower_bound;
   std::vector<std::string> headings{"policy", "predicted"};
-  if (best.gpu) headings.insert(headings.end(), {"measured", "spread", "error", "outputs"});
+  if (best.measured) headings.insert(headings.end(), {"measured", "spread", "error", "outputs"});
   headings.insert(headings.end(), {"speed-up", "over bound", "planning"});
   table lines(std::move(headings), 1);
   detail::json_block rows("[]");
-  table service({best.gpu ? "traced" : "", "mean latency", "99th percentile", "deadlines missed", "tasks/s",
-                 "peak memory"},
+  table service({best.measured ? "traced" : "", "mean latency", "99th percentile", "deadlines missed",
+                 "tasks/s", "peak memory"},
                 1);
-  const std::vector<detail::task_terms> terms = detail::terms_of(posed.work);
-  for (const entrant& each : all.entrants)
-    add_entrant(each, all.entrants.back().run.makespan, bound, add_service_row(each, terms, service), lines,
-                rows);
+
+  for (const ranked_policy& each : all.policies)
+    add_policy_row(each, all.policies.back().makespan(), bound, add_service_row(each, service), lines, rows);
   lines.add({"lower bound", pretty(bound)});
 
   report findings;
   findings.text = fmt::format("{} on {}\n\n{}", detail::printable(posed.work.origin),
-                              detail::printable(best.gpu ? best.gpu->device : used.name), lines.text());
-  if (!best.commands.entries.empty()) findings.text += '\n' + service.text();
+                              detail::printable(place_of(all)), lines.text());
+  if (best.service) findings.text += '\n' + service.text();
   detail::json_block refused("[]");
-  for (const auto& [policy, cause] : all.refusals) {
+  for (const auto& [policy, cause] : all.refused) {
     findings.text += fmt::format("\n{} cannot run it: {}\n", detail::printable(policy), cause);
     refused.add(fmt::format(R"({{"policy":{},"cause":{}}})", json_quote(policy), json_quote(cause)));
   }
-  findings.summary.add("machine", json_quote(used.name));
+  findings.summary.add("machine", json_quote(all.target.name));
   findings.summary.add("lower_bound_us", json_us(bound));
   findings.summary.add("policies", rows.text());
   findings.summary.add("refused", refused.text());
   return findings;
 }
 
-/// Takes the entrants best first.
-std::string ranking_chart(const contest& all, const problem& posed) {
-  const auto& gpu = all.entrants.front().run.gpu;
-  detail::bar_table bars{.title = fmt::format("{} makespan on {}, in us", gpu ? "The" : "The predicted",
-                                              gpu ? gpu->device : all.target.name),
-                         .series = {{"predicted"}},
-                         .mark = {{"lower bound", to_us(lower_bound(posed.work, all.target))}}};
+std::string ranking_chart(const ranking& all) {
+  const bool gpu = all.policies.front().measured.has_value();
+  detail::bar_table bars{
+      .title = fmt::format("{} makespan on {}, in us", gpu ? "The" : "The predicted", place_of(all)),
+      .series = {{"predicted"}},
+      .mark = {{"lower bound", to_us(all.lower_bound)}}};
   if (gpu) bars.series.push_back({"measured"});
-  for (const entrant& each : all.entrants) {
-    bars.rows.push_back(each.run.policy);
-    bars.series.front().values.emplace_back(to_us(each.predicted().makespan));
-    if (gpu) bars.series.back().values.emplace_back(to_us(each.run.makespan));
+  for (const ranked_policy& each : all.policies) {
+    bars.rows.push_back(each.policy);
+    bars.series.front().values.emplace_back(to_us(each.predicted.makespan));
+    if (gpu) bars.series.back().values.emplace_back(to_us(each.makespan()));
   }
   return detail::bar_chart(bars);
 }
 
 /// At first it shows the winner, beside its measurement or else beside plain streams.
-std::vector<detail::figure_run> timelines_in(const contest& all) {
+std::vector<detail::figure_run> timelines_in(const ranking& all) {
   std::vector<detail::figure_run> runs;
-  for (const entrant& each : all.entrants) {
+  for (const ranked_policy& each : all.policies) {
     const detail::explanation_context context{&each.planned.work, &all.target};
-    const bool is_shown =
-        runs.empty() || (!each.run.gpu && detail::name_in_spec(each.run.policy) == "in-order");
-    runs.push_back({.drawn = {each.run.policy + " predicted", &each.predicted()},
-                    .context = context,
-                    .is_shown = is_shown});
-    if (!each.run.gpu) continue;
-    runs.push_back({.drawn = {each.run.policy + " measured", &each.run.commands},
+    const bool is_shown = runs.empty() || (!each.measured && detail::name_in_spec(each.policy) == "in-order");
+    runs.push_back(
+        {.drawn = {each.policy + " predicted", &each.predicted}, .context = context, .is_shown = is_shown});
+    if (!each.measured) continue;
+    runs.push_back({.drawn = {each.policy + " measured", &each.measured->traced},
                     .context = context,
                     .marks_divergence = true,
                     .is_shown = is_shown});
@@ -130,24 +136,31 @@ std::vector<detail::figure_run> timelines_in(const contest& all) {
 }  // namespace
 
 report predicted_ranking(const invocation& call, const problem& posed) {
-  contest all = predict_all(call, posed);
+  const ranking all = rank(posed.work, posed.target, call.policies(), rank_options_of(call));
   fail_on(all.faults);
-  report findings = standings(all, posed);
-  call.page().add_chart(ranking_chart(all, posed));
+  report findings = ranking_report(all, posed);
+  call.page().add_chart(ranking_chart(all));
   return findings;
 }
 
 void rank_command(const invocation& call) {
   const problem posed = call.load(call.given().gpu);
-  contest all = call.given().gpu ? measure_all(call, posed) : predict_all(call, posed);
-  const report findings = standings(all, posed);
+  const rank_options options = rank_options_of(call);
+  const ranking all = call.given().gpu
+                          ? rank_on_gpu(posed.work, posed.target, call.policies(), call.opener(posed.target),
+                                        options, call.given().measuring)
+                          : rank(posed.work, posed.target, call.policies(), options);
+  const report findings = ranking_report(all, posed);
 
   const std::vector<detail::figure_run> runs = timelines_in(all);
   std::vector<detail::titled_timeline> shown(runs.size());
   std::ranges::transform(runs, shown.begin(), &detail::figure_run::drawn);
-  if (call.page().is_wanted()) call.page().add_chart(ranking_chart(all, posed));
+  if (call.page().is_wanted()) call.page().add_chart(ranking_chart(all));
   call.page().add_timelines("Timelines", runs);
-  call.save(all.entrants.front().run);
+  const ranked_policy& best = all.policies.front();
+  if (call.given().output)
+    call.save(best.measured ? call.record(posed, best.policy, *best.measured)
+                            : call.record(posed, best.policy, best.predicted));
   call.save_trace(shown);
   call.print(findings.summary, findings.text);
   fail_on(all.faults);

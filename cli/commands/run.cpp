@@ -7,7 +7,6 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
-#include "dovetail/scheduler/detail/plugin_checks.hpp"
 
 namespace dovetail::experiments {
 namespace {
@@ -60,19 +59,11 @@ std::string figures(const run_record& run, const gpu_record& gpu, std::string_vi
 }  // namespace
 
 gpu_outcome run_on_gpu(const invocation& call, const problem& posed, const policy_choice& chosen) {
-  // Planned before the GPU is opened, so that bad input is reported as that, with or without one.
-  const std::array draft{call.plan(posed.work, posed.target, chosen)};
-  detail::check_lower_bound(chosen, draft.front().work, posed.target,
-                            predict(draft.front(), posed.target).makespan,
-                            lower_bound(posed.work, posed.target));
-  const auto gpu = call.open_testbed(posed.target);
-  meter instrument(*gpu, posed.target, call.given().measuring);
-  instrument.refresh_cpu(draft);
-  const std::array planned{call.plan(posed.work, instrument.current_machine(), chosen)};
-  const measurement result = instrument.measure(planned).front();
-  if (!result.why_untraced.empty()) call.note("there is no measured timeline: " + result.why_untraced);
-  return {call.record(posed, chosen.name, result), result.faults, planned.front().work,
-          planned.front().searched};
+  auto [planned, measured] = measure(posed.work, posed.target, chosen, call.opener(posed.target),
+                                     call.given().measuring, call.planning());
+  if (!measured.why_untraced.empty()) call.note("there is no measured timeline: " + measured.why_untraced);
+  return {call.record(posed, chosen.name, measured), measured.faults, std::move(planned.work),
+          planned.searched};
 }
 
 report present_gpu_run(const invocation& call, const problem& posed, const gpu_outcome& outcome,

@@ -29,7 +29,7 @@ void simulate_command(const invocation& call) {
       call.given().engine == engine_choice::simgrid ? detail::load_simgrid() : detail::clock_source{};
   problem posed = call.load(false);
   const duration bound = lower_bound(posed.work, posed.target);
-  const schedule planned = call.plan(posed.work, posed.target, chosen);
+  const schedule planned = plan_run(posed.work, posed.target, chosen, call.planning());
   report findings;
   findings.summary.add("policy", detail::json_quote(chosen.name));
   findings.summary.add("machine", detail::json_quote(posed.target.name));

@@ -10,11 +10,8 @@
 #include "dovetail/analysis/detail/charts.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/experiments/validation.hpp"
-#include "dovetail/kernels/catalog.hpp"
-#include "dovetail/model/costs.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-#include "experiments/src/validation/classes.hpp"
 
 namespace dovetail::experiments {
 namespace {
@@ -22,7 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 using detail::json_quote;
 using detail::printable;
-using detail::validation_record;
 
 constexpr std::size_t worst_per_class = 3;
 
@@ -40,58 +36,25 @@ std::vector<std::string_view> wanted_classes(const invocation& call,
   return wanted.empty() ? std::vector(known.begin(), known.end()) : wanted;
 }
 
-/// A file's text must not make a path, or drive the terminal.
+/// A class's name may come from a file, and goes into a path and to the terminal, so only small letters pass.
 std::string_view plain_name(std::string_view name) {
   const bool is_plain = !name.empty() && name.size() <= 32 &&
                         std::ranges::all_of(name, [](char letter) { return letter >= 'a' && letter <= 'z'; });
   return is_plain ? name : "other";
 }
 
-/// If the GPU fails midway, that is the first fault, and the record has the trials before it.
-validation_record measure(const invocation& call, std::vector<std::string>& faults) {
-  const validation_settings& wanted = call.given().validating;
-  const std::vector<std::string_view> classes = wanted_classes(call, class_names);
-  validation_record record{
-      .version = std::string(version()), .seed = call.given().seed, .target = call.chosen_machine()};
-  for (std::size_t kind = 0; kind < class_names.size(); ++kind) {
-    if (std::ranges::count(classes, class_names.at(kind)) == 0) continue;
-    for (std::size_t number = 0; number < wanted.count; ++number)
-      record.trials.push_back(draw_trial(record.target, record.seed, kind, number));
-  }
-
-  const auto gpu = call.open_testbed(record.target);
-  record.device = gpu->identity().name;
-  record.driver = gpu->identity().driver;
-  measure_options options = wanted.measuring;
-  const meter thorough(*gpu, record.target, options);
-  options.depth = scrutiny::timed_runs;
-  const meter quick(*gpu, record.target, options);
-  for (std::size_t at = 0; at < record.trials.size(); ++at) {
-    // Checking every byte takes far longer than the runs, so a sample gets that.
-    constexpr std::size_t thorough_every = 25;
-    detail::trial& drawn = record.trials[at];
-    if (at % wanted.count == 0)
-      call.tell(fmt::format("measuring {} {} workloads", wanted.count, drawn.class_name));
-    const meter& instrument = at % wanted.count % thorough_every == 0 ? thorough : quick;
-    try {
-      std::ranges::move(measure_trial(instrument, record.target, drawn), std::back_inserter(faults));
-    } catch (const run_error& error) {
-      if (at == 0) throw;
-      faults.insert(faults.begin(), fmt::format("stopped at {}: {}", drawn.work.origin, error.what()));
-      record.trials.resize(at);
-    }
-  }
-  return record;
+validation validate_on_gpu(const invocation& call) {
+  static_cast<void>(wanted_classes(call, class_names));  // Its refusal names the option.
+  validation_options options = call.given().validating;
+  options.seed = call.given().seed;
+  const machine target = call.chosen_machine();
+  return validate(target, call.opener(target), options, [&](std::string_view step) { call.tell(step); });
 }
 
 validation_record read_back(const invocation& call) {
-  validation_record record =
-      detail::parse_validation(read_file(call.given().inputs.front()), built_in_kernels());
+  validation_record record = read_validation(read_file(call.given().inputs.front()));
   std::set<std::string> names;
-  for (detail::trial& drawn : record.trials) {
-    names.insert(drawn.class_name);
-    drawn.work = resolve(std::move(drawn.work), record.target);  // Another machine must not size its copies.
-  }
+  for (const trial& drawn : record.trials) names.insert(drawn.class_name);
   if (call.given().is_machine_chosen) record.target = call.chosen_machine();
   const auto classes = wanted_classes(call, std::vector<std::string_view>(names.begin(), names.end()));
   std::erase_if(record.trials,
@@ -116,7 +79,7 @@ void add_scores(report& findings, const std::vector<class_score>& scores) {
         R"({}: {{"count":{},"runs":{},"median_error_percent":{},"p95_error_percent":{},"bias_percent":{},)"
         R"("unrefreshed_median_error_percent":{},"unrefreshed_p95_error_percent":{},"noise_percent":{},)"
         R"("rank_correlation":{},"mean_loss_percent":{},"worst_loss_percent":{}}})",
-        json_quote(each.name), each.workloads, each.outcomes.size(), each.error.median, each.error.p95,
+        json_quote(each.name), each.workloads, each.runs.size(), each.error.median, each.error.p95,
         each.bias_percent, each.unrefreshed_error.median, each.unrefreshed_error.p95, each.noise_percent,
         rank ? fmt::to_string(*rank) : "null", each.mean_loss_percent, each.worst_loss_percent));
   }
@@ -140,12 +103,12 @@ void add_plot(report& findings, const invocation& call, const std::vector<class_
     const char mark = plain_name(each.name).front();
     legend += fmt::format("{} {}, ", mark, printable(each.name));
     dots.series.push_back({each.name});
-    for (const outcome& run : each.outcomes) {
+    for (const scored_run& run : each.runs) {
       dots.series.back().points.push_back({to_us(run.measured), {to_us(run.predicted)}});
       points.push_back({run.measured, run.predicted, mark});
       rows.add(fmt::format(R"({{"class":{},"number":{},"policy":{},"predicted_us":{},"measured_us":{}}})",
-                           json_quote(each.name), run.number, json_quote(run.run->policy),
-                           json_us(run.predicted), json_us(run.measured)));
+                           json_quote(each.name), run.number, json_quote(run.policy), json_us(run.predicted),
+                           json_us(run.measured)));
     }
   }
   findings.summary.add("runs", rows.text());
@@ -156,21 +119,21 @@ void add_plot(report& findings, const invocation& call, const std::vector<class_
 }
 
 void add_worst_cases(report& findings, const std::vector<class_score>& scores, const fs::path& folder,
-                     std::uint64_t seed) {
+                     const validation_record& record) {
   make_folder(folder.string());
   table lines({"worst cases", "policy", "predicted", "measured", "error"}, 2);
   detail::json_block rows("[]");
   for (const class_score& each : scores) {
-    for (const outcome& run :
-         std::span(each.outcomes).first(std::min(worst_per_class, each.outcomes.size()))) {
+    for (const scored_run& run : std::span(each.runs).first(std::min(worst_per_class, each.runs.size()))) {
+      const trial& drawn = record.trials[run.trial_index];
       const std::string path = save_under_free_name(
-          folder / fmt::format("seed{}-{}{}.json", seed, plain_name(each.name), run.number),
-          to_json(workload_of(*run.drawn, *run.run)));
+          folder / fmt::format("seed{}-{}{}.json", record.seed, plain_name(each.name), run.number),
+          to_json(workload_of(drawn, drawn.runs[run.run_index])));
       const double error = error_percent(run.predicted, run.measured);
-      lines.add({path, run.run->policy, detail::pretty(run.predicted), detail::pretty(run.measured),
+      lines.add({path, run.policy, detail::pretty(run.predicted), detail::pretty(run.measured),
                  fmt::format("{:+.1f}%", error)});
       rows.add(fmt::format(R"({{"file":{},"policy":{},"error_percent":{}}})", json_quote(path),
-                           json_quote(run.run->policy), error));
+                           json_quote(run.policy), error));
     }
   }
   findings.summary.add("worst", rows.text());
@@ -182,10 +145,9 @@ void add_worst_cases(report& findings, const std::vector<class_score>& scores, c
 
 void validate_command(const invocation& call) {
   const bool is_recorded = !call.given().inputs.empty();
-  const fs::path folder = call.given().validating.worst_folder;
+  const fs::path folder = call.given().folder.value_or("worst-cases");
   check_folder(folder, "--worst");
-  std::vector<std::string> faults;
-  const validation_record record = is_recorded ? read_back(call) : measure(call, faults);
+  const auto [record, faults] = is_recorded ? validation{read_back(call)} : validate_on_gpu(call);
   if (call.given().output) call.save(to_json(record));
   const std::vector<class_score> scores = score(record);
 
@@ -199,7 +161,7 @@ void validate_command(const invocation& call) {
                               is_recorded ? "a recording of" : "this", printable(record.device), record.seed);
   add_scores(findings, scores);
   add_plot(findings, call, scores);
-  add_worst_cases(findings, scores, folder, record.seed);
+  add_worst_cases(findings, scores, folder, record);
   call.print(findings.summary, findings.text);
   fail_on(faults);
 }

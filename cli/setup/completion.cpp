@@ -9,10 +9,10 @@
 #include "cli/setup/setup.hpp"
 #include "cli/setup/this_build.hpp"
 #include "dovetail/experiments/generators.hpp"
+#include "dovetail/experiments/validation.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "experiments/lessons/lesson.hpp"
 #include "experiments/papers/papers.hpp"
-#include "experiments/src/validation/classes.hpp"
 namespace dovetail::experiments {
 namespace {
 

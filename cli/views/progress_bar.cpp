@@ -11,25 +11,25 @@ constexpr std::size_t progress_line_width = 78;
 
 }  // namespace
 
-progress_bar::progress_bar(const surroundings& world, std::string unit, std::size_t total)
-    : world_(&world), unit_(std::move(unit)), total_(total) {}
+progress_bar::progress_bar(const surroundings& world, std::string unit)
+    : world_(&world), unit_(std::move(unit)) {}
 
 progress_bar::~progress_bar() {
   if (is_drawn_) *world_->err << '\r' << std::string(progress_line_width, ' ') << '\r' << std::flush;
 }
 
-void progress_bar::advance() {
+void progress_bar::show(std::size_t finished, std::size_t total) {
   using namespace std::chrono_literals;
   constexpr std::size_t cells = 24;
-  ++done_;
   const clock::time_point now = clock::now();
   if (now - shown_at_ < (world_->is_watched ? 100ms : 10'000ms) && (is_drawn_ || !world_->is_watched)) return;
   shown_at_ = now;
-  const auto left_s = static_cast<long>(std::chrono::duration<double>(now - start_).count() *
-                                        static_cast<double>(total_ - done_) / static_cast<double>(done_));
+  const auto left_s =
+      static_cast<long>(std::chrono::duration<double>(now - start_).count() *
+                        static_cast<double>(total - finished) / static_cast<double>(finished));
   const std::string line =
-      fmt::format("[{:<{}}] {} of {} {}, {}:{:02} left", std::string(cells * done_ / total_, '#'), cells,
-                  done_, total_, unit_, left_s / 60, left_s % 60);
+      fmt::format("[{:<{}}] {} of {} {}, {}:{:02} left", std::string(cells * finished / total, '#'), cells,
+                  finished, total, unit_, left_s / 60, left_s % 60);
   is_drawn_ = world_->is_watched;
   *world_->err << (is_drawn_ ? fmt::format("\r{:<{}}", line, progress_line_width) : line + '\n')
                << std::flush;

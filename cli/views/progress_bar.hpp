@@ -5,26 +5,29 @@
 #include <string>
 
 #include "cli/command_line.hpp"
-
+#include "dovetail/experiments/progress.hpp"
 namespace dovetail::experiments {
 
 /// On standard error: a bar that is redrawn in a terminal, and elsewhere a line every ten seconds.
 class progress_bar {
 public:
-  progress_bar(const surroundings& world, std::string unit, std::size_t total);
+  progress_bar(const surroundings& world, std::string unit);
   progress_bar(const progress_bar&) = delete;
   progress_bar& operator=(const progress_bar&) = delete;
   ~progress_bar();
 
-  void advance();
+  /// For the library to call. The bar must outlive it.
+  [[nodiscard]] progress_callback callback() {
+    return [this](std::size_t finished, std::size_t total) { show(finished, total); };
+  }
 
 private:
+  void show(std::size_t finished, std::size_t total);
+
   using clock = std::chrono::steady_clock;
 
   const surroundings* world_;
   std::string unit_;
-  std::size_t total_;
-  std::size_t done_ = 0;
   bool is_drawn_ = false;
   clock::time_point start_ = clock::now();
   clock::time_point shown_at_ = start_;

@@ -19,7 +19,7 @@ struct benchmark {
   std::string save_to;  ///< A folder for the runs; may be empty.
 
   /// Throws for any fault.
-  [[nodiscard]] std::vector<measurement> measure(std::span<const contender> rivals) const;
+  [[nodiscard]] std::vector<measurement> measure(std::span<const loaded_schedule> rivals) const;
   void save(const std::string& name, const workload& work, const schedule& planned,
             const measurement& result) const;
 };

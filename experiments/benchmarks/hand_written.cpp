@@ -27,7 +27,7 @@ public:
     throw detail::tracing_error("this rival is only timed");
   }
 
-  std::optional<std::string> verify(scrutiny /*depth*/) override {
+  std::optional<std::string> verify(verification /*depth*/) override {
     bound_->poison_outputs();
     time();
     bound_->check_outputs();

@@ -9,7 +9,7 @@
 #include "experiments/benchmarks/benchmarks.hpp"
 namespace dovetail::experiments {
 
-std::vector<measurement> benchmark::measure(std::span<const contender> rivals) const {
+std::vector<measurement> benchmark::measure(std::span<const loaded_schedule> rivals) const {
   std::vector<measurement> results = instrument->measure(rivals);
   for (const measurement& each : results) fail_on(each.faults);
   return results;

@@ -18,9 +18,9 @@ void benchmark_merge(const benchmark& bench) {
   const std::array planned{plan("merge"), plan("in-order:streams=1"), plan("in-order:streams=32")};
   const std::array loaded{bench.gpu->load(planned[0], bench.target), hand_written(bench, planned[1].work, 1),
                           hand_written(bench, planned[2].work, 32)};
-  const std::vector<measurement> results = bench.measure(
-      std::array{contender{planned.data(), loaded[0].get()}, contender{&planned[1], loaded[1].get()},
-                 contender{&planned[2], loaded[2].get()}});
+  const std::vector<measurement> results = bench.measure(std::array{
+      loaded_schedule{planned.data(), loaded[0].get()}, loaded_schedule{&planned[1], loaded[1].get()},
+      loaded_schedule{&planned[2], loaded[2].get()}});
 
   const double merged = to_us(results[0].makespan);
   fmt::print("{} jobs merged: {:.1f} us (predicted {:.1f} us)\n", jobs, merged,

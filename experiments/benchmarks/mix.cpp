@@ -75,9 +75,9 @@ void benchmark_mix(const benchmark& bench) {
 
     const std::array loaded{bench.gpu->load(ours, bench.target), bench.gpu->load(plain, bench.target),
                             hand_written(bench, plain.work, 8)};
-    const std::vector<measurement> results =
-        bench.measure(std::array{contender{&ours, loaded[0].get()}, contender{&plain, loaded[1].get()},
-                                 contender{&plain, loaded[2].get()}});
+    const std::vector<measurement> results = bench.measure(
+        std::array{loaded_schedule{&ours, loaded[0].get()}, loaded_schedule{&plain, loaded[1].get()},
+                   loaded_schedule{&plain, loaded[2].get()}});
     all.add(results[0], results[1], results[2]);
     fmt::print("{:6} {:10.1f} {:10.1f} {:10.1f} {:10.1f} {:5.1f}%\n", seed,
                to_us(results[0].record.predicted.makespan), to_us(results[0].makespan),

@@ -82,7 +82,7 @@ public:
                                     built_in_policies().choose(fmt::format("in-order:streams={}", streams))));
       loaded.push_back(hand_written(bench, plans.back().work, streams));
     }
-    std::vector<contender> rivals(plans.size());
+    std::vector<loaded_schedule> rivals(plans.size());
     for (std::size_t at = 0; at < plans.size(); ++at) rivals[at] = {&plans[at], loaded[at].get()};
 
     const std::vector<measurement> results = bench.measure(rivals);

@@ -75,7 +75,7 @@ void run_case(const benchmark& bench, const workload& work, std::uint32_t thread
   bench.instrument->refresh_cpu(std::array{
       make_schedule(work, bench.target, built_in_policies().choose(open_choice))});  // As `run` does.
   const point own = load_point(bench, work, bench.instrument->current_machine(), open_choice);
-  std::vector<contender> rivals{{&own.planned, own.loaded.get()}};
+  std::vector<loaded_schedule> rivals{{&own.planned, own.loaded.get()}};
   for (const point& each : std::span(grid).first(finalists))
     rivals.push_back({&each.planned, each.loaded.get()});
   const std::vector<measurement> results = bench.measure(rivals);

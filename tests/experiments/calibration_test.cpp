@@ -30,9 +30,7 @@ constexpr std::string_view hidden_machine = R"({
               "transpose": {"ragged_slowdown": 1.3},
               "matmul": {"gpu_fixed": "4 us", "gpu_per_second": 3e12}}})";
 
-machine calibrate_quietly(experiments::testbed& gpu) {
-  return experiments::calibrate(gpu, [](std::string_view) {});
-}
+machine calibrate_quietly(experiments::testbed& gpu) { return experiments::calibrate(gpu); }
 
 std::vector<double> parameters_of(const machine& target) {
   const host_costs& host = target.host;

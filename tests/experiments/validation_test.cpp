@@ -1,7 +1,6 @@
 #include "dovetail/experiments/validation.hpp"
 
 #include "dovetail/analysis/detail/statistics.hpp"
-#include "dovetail/kernels/catalog.hpp"
 #include "experiments/src/validation/classes.hpp"
 #include "tests/support/command_line.hpp"
 #include "tests/support/simulated_testbed.hpp"
@@ -149,7 +148,7 @@ TEST(rank_correlation, is_spearmans_with_shared_ranks) {
 }
 
 void expect_within(const std::string& path, const std::map<std::string, experiments::error_figures>& limits) {
-  const auto scores = experiments::score(detail::parse_validation(read_file(path), built_in_kernels()));
+  const auto scores = experiments::score(experiments::read_validation(read_file(path)));
   ASSERT_EQ(scores.size(), limits.size());
   for (const experiments::class_score& each : scores) {
     EXPECT_LE(each.error.median, limits.at(each.name).median) << path << ": " << each.name;

@@ -19,7 +19,7 @@ section "With find_package" | sed '/^dovetail samples/,$d' | bash
 lacking=$(printf ' -DCMAKE_DISABLE_FIND_PACKAGE_%s=ON' CLI11 Eigen3 SQLite3 ZLIB GTest PkgConfig simdjson)
 is_built_with CUDA || lacking+=" -DDOVETAIL_CUDA=OFF"
 follow "With FetchContent" -e "s/^cmake -S.*/&$lacking/"
-has "$output" 'Leaving out dovetail::analysis and the program'
+has "$output" 'Leaving out dovetail::analysis, dovetail::experiments and the program'
 mine/build/mine "$root"/experiments/{workloads/tasks.csv,machines/ideal.json} >"$output"
 has "$output" '^predicted: [0-9.]+ us'
 if is_built_with CUDA; then
@@ -33,7 +33,7 @@ cmake mine/build -DDOVETAIL_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_{CLI11,Eigen3,
 cmake --build mine/build --parallel "$(nproc)" >/dev/null
 find mine/build/_deps/dovetail-build -name '*.o' >"$output"
 has "$output" dovetail_pipeline
-lacks "$output" '/(analysis|kernels|experiments|tests)/|simgrid|cupti'
+lacks "$output" '/(analysis|kernels|experiments|cli|tests)/|simgrid|cupti'
 lacks mine/build/build.ninja '-Werror|-Wall|ccache|gtest|example-'
 cmake --install mine/build --prefix "$scratch/prefix"
 [[ ! -e $scratch/prefix && ! -e mine/build/CPackConfig.cmake ]]

@@ -16,6 +16,11 @@ has "$output" '^h200: cannot read'
 has mine/build/CMakeCache.txt "^dovetail_DIR:PATH=$scratch/moved prefix/"
 if is_built_with CUDA; then add_cuda_program; fi
 
+page=experiments.md follow "A whole program"
+has "$output" '^auto:.* us$'
+has "$output" '^in-order:streams=4.*: [0-9.]+ us over 20 seeds$'
+has "$output" '^(no GPU|measured)'
+
 for place in "$scratch/moved prefix" "$build"; do
   cmake -S "$root/tests/install/all_libraries" -B all --fresh "-Ddovetail_ROOT=$place"
   has all/CMakeCache.txt "^dovetail_DIR:PATH=$place"

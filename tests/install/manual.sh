@@ -1,17 +1,17 @@
 # shellcheck shell=bash disable=SC2154
-# Follows docs/installing.md. common.sh sources it.
+# Follows docs/installing.md, or the page of the manual that $page names. common.sh sources it.
 
-# Prints a section of docs/installing.md as a script. It runs each `sh` block, and saves each other block under the name
+# Prints a section of the page as a script. It runs each `sh` block, and saves each other block under the name
 # in its first line.
 section() {
   # shellcheck disable=SC2016
   awk -v title="$1" '
     !is_block && /^#+ / {sub(/^#+ /, ""); is_wanted = $0 == title; next}
     /^```sh$/ {is_block = 1; next}
-    /^```./ {getline; is_block = is_file = 1; if (is_wanted) print "mkdir -p mine; cat >" $2 " <<\"END_OF_FILE\""}
+    /^```./ {getline; is_block = is_file = 1; if (is_wanted) print "mkdir -p $(dirname " $2 "); cat >" $2 " <<\"END_OF_FILE\""}
     /^```$/ {if (is_file && is_wanted) print "END_OF_FILE"; is_block = is_file = 0}
     is_block && is_wanted {print; ++lines}
-    END {exit lines == 0}' "$root/docs/installing.md"
+    END {exit lines == 0}' "$root/docs/${page:-installing.md}"
 }
 
 # Runs a section in this shell, and keeps what it prints in $output. sed's arguments may follow, to edit it first.

@@ -107,7 +107,7 @@ TEST_F(on_gpu, every_real_kernel_verifies_under_every_policy_at_awkward_sizes) {
   for (const std::string& policy : policies_under_contract()) {
     if (policy.ends_with("exact")) continue;
     EXPECT_EQ(
-        gpu().load(schedule_for(work, target, policy), target)->verify(experiments::scrutiny::every_byte),
+        gpu().load(schedule_for(work, target, policy), target)->verify(experiments::verification::every_byte),
         std::nullopt)
         << policy;
   }

@@ -54,7 +54,7 @@ TEST_F(on_gpu, every_policy_keeps_the_contract_live_and_replayed) {
       schedule planned = schedule_for(work, target, policy);
       if (count % 4 == 3) planned = freeze(planned, predict(planned, target));
       const auto loaded = gpu().load(planned, target);
-      EXPECT_EQ(loaded->verify(experiments::scrutiny::every_byte), std::nullopt);
+      EXPECT_EQ(loaded->verify(experiments::verification::every_byte), std::nullopt);
       EXPECT_THAT(find_violations(loaded->trace(1).at(0), planned.work, target, measured_rules), IsEmpty());
     }
   }

@@ -43,7 +43,7 @@ public:
     return runs;
   }
 
-  std::optional<std::string> verify(experiments::scrutiny /*depth*/) override { return bed_->fault; }
+  std::optional<std::string> verify(experiments::verification /*depth*/) override { return bed_->fault; }
 
 private:
   timeline run() {

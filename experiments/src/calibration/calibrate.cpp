@@ -64,7 +64,8 @@ void round_rates(machine& target) {
 
 }  // namespace
 
-machine calibrate(testbed& gpu, const std::function<void(std::string_view)>& announce) {
+machine calibrate(testbed& gpu, const step_callback& on_step) {
+  const step_callback announce = on_step ? on_step : [](std::string_view) {};
   const gpu_identity card = gpu.identity();
   machine target = outline_of(card);
   announce("copies");

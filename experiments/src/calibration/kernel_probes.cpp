@@ -201,7 +201,7 @@ double fit_contention(testbed& gpu, machine& target, const shape_pointer& shape)
   return (one.noise + all.noise) / 2;
 }
 
-void fit_real_kernels(testbed& gpu, machine& target, const std::function<void(std::string_view)>& announce) {
+void fit_real_kernels(testbed& gpu, machine& target, const step_callback& announce) {
   std::vector<double> noises;
   for (const shape_pointer& shape : built_in_kernels()) {
     announce(shape->name + ", on the GPU and the CPU");

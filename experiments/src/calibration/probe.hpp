@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "dovetail/experiments/progress.hpp"
 #include "experiments/src/gpu/link_probe.hpp"
-
 namespace dovetail::experiments {
 
 /// The same schedule, with each command issued only when the one before is known to have ended.
@@ -40,6 +40,6 @@ void fit_pace(testbed& gpu, machine& target);
 
 /// A CPU twin's rates, alone and beside copies. Gives the noise in its time, as a fraction.
 double fit_contention(testbed& gpu, machine& target, const std::shared_ptr<const kernel_shape>& shape);
-void fit_real_kernels(testbed& gpu, machine& target, const std::function<void(std::string_view)>& announce);
+void fit_real_kernels(testbed& gpu, machine& target, const step_callback& announce);
 
 }  // namespace dovetail::experiments

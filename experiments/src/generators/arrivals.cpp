@@ -6,10 +6,10 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/experiments/generators.hpp"
 #include "dovetail/experiments/standard_mix.hpp"
 #include "dovetail/model/detail/dice.hpp"
 #include "dovetail/model/detail/quantity.hpp"
+#include "experiments/src/generators/parts.hpp"
 
 namespace dovetail::experiments {
 namespace {

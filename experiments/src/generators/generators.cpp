@@ -1,11 +1,10 @@
-#include "dovetail/experiments/generators.hpp"
-
 #include <cmath>
 
 #include <fmt/core.h>
 
 #include "dovetail/experiments/standard_mix.hpp"
 #include "dovetail/scheduler/detail/specs.hpp"
+#include "experiments/src/generators/parts.hpp"
 
 namespace dovetail::experiments {
 namespace {

@@ -42,8 +42,8 @@ public:
     return traced;
   }
 
-  std::optional<std::string> verify(scrutiny depth) override {
-    if (depth == scrutiny::timed_runs) return fault_;
+  std::optional<std::string> verify(verification depth) override {
+    if (depth == verification::timed_runs) return fault_;
     work_->poison_outputs();
     time();
     note_fault([&] { work_->check_outputs(); });

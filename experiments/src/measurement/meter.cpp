@@ -26,7 +26,13 @@ struct meter::round {
 };
 
 meter::meter(testbed& gpu, machine target, measure_options options)
-    : gpu_(&gpu), machine_(std::move(target)), options_(options), probe_(gpu, machine_) {}
+    : gpu_(&gpu),
+      machine_(std::move(target)),
+      options_(options),
+      probe_(std::make_shared<link_probe>(gpu, machine_)) {
+  if (options.repeats == 0 || options.attempts == 0)
+    throw input_error("repeats and attempts must be at least 1");
+}
 
 machine meter::as_read(const link_reading& reading) const {
   return options_.refresh ? refreshed(with_fresh_cpu_, reading) : machine_;
@@ -47,25 +53,26 @@ void meter::refresh_cpu(std::span<const schedule> drafts) {
   with_fresh_cpu_.memory = machine_.memory;
 }
 
-machine meter::current_machine() const { return as_read(probe_.read(9)); }
+machine meter::current_machine() const { return as_read(probe_->read(9)); }
 
-std::vector<meter::round> meter::run_rounds(std::span<const contender> rivals) const {
+std::vector<meter::round> meter::run_rounds(std::span<const loaded_schedule> rivals) const {
   constexpr int warm_ups = 2;
   for (int count = 0; count < warm_ups; ++count) {
-    for (const contender& rival : rivals) rival.runs->time();
+    for (const loaded_schedule& rival : rivals) rival.runs->time();
   }
   std::vector<round> rounds;
   std::size_t steady = 0;
-  link_reading link = probe_.read(1);
+  link_reading link = probe_->read(1);
   while (steady < options_.repeats && rounds.size() < options_.attempts * options_.repeats) {
     round& next = rounds.emplace_back(round{.link = link, .measured = std::vector<duration>(rivals.size())});
     const machine current = as_read(link);
-    for (const contender& rival : rivals) next.predicted.push_back(predict(*rival.planned, current).makespan);
+    for (const loaded_schedule& rival : rivals)
+      next.predicted.push_back(predict(*rival.planned, current).makespan);
     for (std::size_t turn = 0; turn < rivals.size(); ++turn) {
       const std::size_t at = (turn + rounds.size()) % rivals.size();  // Each takes its turn to go first.
       next.measured[at] = rivals[at].runs->time().makespan;
     }
-    link = probe_.read(1);
+    link = probe_->read(1);
     next.drift = drift_percent(next.link, link);
     if (next.drift <= options_.drift_limit_percent) ++steady;
   }
@@ -90,7 +97,7 @@ void meter::summarise(std::span<const round> kept, std::size_t rival, const sche
   result.record.predicted_unrefreshed = predict(planned, machine_).makespan;
 }
 
-void meter::add_trace(const contender& rival, measurement& result) const {
+void meter::add_trace(const loaded_schedule& rival, measurement& result) const {
   if (options_.traced_repeats == 0) {
     result.why_untraced = "no traced repeats were asked for";
     return;
@@ -109,7 +116,7 @@ void meter::add_trace(const contender& rival, measurement& result) const {
   }
 }
 
-std::vector<measurement> meter::measure(std::span<const contender> rivals) const {
+std::vector<measurement> meter::measure(std::span<const loaded_schedule> rivals) const {
   std::vector<round> rounds = run_rounds(rivals);
   const std::vector<duration> predicted_first = rounds.front().predicted;
   // Which rounds are kept depends on the probes alone, never on how well they were predicted.
@@ -134,11 +141,11 @@ std::vector<measurement> meter::measure(std::span<const contender> rivals) const
 
 std::vector<measurement> meter::measure(std::span<const schedule> rivals) const {
   std::vector<std::unique_ptr<program>> programs;
-  std::vector<contender> contenders;
+  std::vector<loaded_schedule> loaded;
   for (const schedule& planned : rivals) {
-    contenders.push_back({&planned, programs.emplace_back(gpu_->load(planned, machine_)).get()});
+    loaded.push_back({&planned, programs.emplace_back(gpu_->load(planned, machine_)).get()});
   }
-  return measure(contenders);
+  return measure(loaded);
 }
 
 }  // namespace dovetail::experiments

@@ -1,5 +1,3 @@
-#include "experiments/src/sweep/plots.hpp"
-
 #include <algorithm>
 #include <cctype>
 #include <set>
@@ -7,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/analysis/detail/charts.hpp"
+#include "dovetail/experiments/sweep_views.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "experiments/src/sweep/combinations.hpp"
@@ -52,8 +51,8 @@ std::set<swept_axis> axes_of(const sweep_spec& spec) {
 /// Keeps panels and series in the order in which they first came.
 class panel_list {
 public:
-  chart_series& series(const std::string& workload_name, const sweep_group& group, const std::string& name) {
-    const std::string title = fmt::format("{} on {}", workload_name, group.first.place->name.base);
+  chart_series& series(const std::string& workload_name, const sweep_case& one, const std::string& name) {
+    const std::string title = fmt::format("{} on {}", workload_name, one.place->name.base);
     const auto [panel_at, is_new_panel] = panel_at_.try_emplace(title, panels.size());
     if (is_new_panel) panels.push_back({title});
     std::vector<chart_series>& all = panels[panel_at->second].series;
@@ -72,7 +71,8 @@ private:
 std::string plot_of_all(const sweep_spec& spec, std::span<const sweep_group> groups, std::size_t figure) {
   panel_list list;
   for (const sweep_group& group : groups) {
-    chart_series& row = list.series(group.first.work->name.spec(), group, label_of(group, spec));
+    chart_series& row =
+        list.series(spec[group.first_case].work->name.spec(), spec[group.first_case], label_of(group, spec));
     if (group.ok > 0) row.points.push_back({.y = group.figures[figure]});
   }
   return detail::interval_chart(list.panels, figure_names.at(figure));
@@ -83,15 +83,16 @@ std::string plot_against(const sweep_spec& spec, const swept_axis& axis, std::sp
   panel_list list;
   std::string x_title = axis.title();
   for (const sweep_group& group : groups) {
-    const variant_name& work = group.first.work->name;
-    const variant_name& policy = *group.first.policy;
+    const variant_name& work = spec[group.first_case].work->name;
+    const variant_name& policy = *spec[group.first_case].policy;
     const std::string_view value = (axis.is_of_policy ? policy : work).value_of(axis.key);
     const auto x = number_in(value);
     if (!x || group.ok < spec.seeds.size()) continue;  // A mean over other seeds would bend the line.
     if (detail::is_time_unit(detail::unit_of(value))) x_title = axis.title() + " (us)";
-    auto& points = list.series(without_setting(work, axis.is_of_policy ? "" : axis.key), group,
-                               without_setting(policy, axis.is_of_policy ? axis.key : ""))
-                       .points;
+    auto& points =
+        list.series(without_setting(work, axis.is_of_policy ? "" : axis.key), spec[group.first_case],
+                    without_setting(policy, axis.is_of_policy ? axis.key : ""))
+            .points;
     points.insert(std::ranges::upper_bound(points, *x, {}, &detail::chart_point::x),
                   {*x, group.figures[figure]});
   }

@@ -1,11 +1,10 @@
-#include "experiments/src/sweep/tables.hpp"
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
 #include <fmt/format.h>
 
+#include "dovetail/experiments/sweep_views.hpp"
 #include "dovetail/model/detail/text.hpp"
 
 namespace dovetail::experiments {
@@ -78,7 +77,7 @@ private:
 }  // namespace
 
 std::string label_of(const sweep_group& group, const sweep_spec& spec) {
-  const std::string policy = group.first.policy->spec();
+  const std::string policy = spec[group.first_case].policy->spec();
   return group.ok == spec.seeds.size()
              ? policy
              : fmt::format("{} (only {} of {} seeds)", policy, group.ok, spec.seeds.size());
@@ -88,30 +87,12 @@ std::size_t figures_shown(const sweep_spec& spec) {
   return figure_names.size() - (spec.times_planning ? 0 : 1);
 }
 
-std::vector<sweep_group> groups_of(const sweep_spec& spec, const results_by_key& results) {
-  std::vector<sweep_group> groups;
-  for (std::size_t first = 0; first < spec.size(); first += spec.seeds.size()) {
-    std::vector<std::vector<double>> values(figures_shown(spec));
-    for (std::size_t number = first; number < first + spec.seeds.size(); ++number) {
-      const case_result& result = results.at(spec.key_of(number));
-      for (std::size_t at = 0; at < values.size() && result.status == case_status::ok; ++at)
-        values[at].push_back(result.figures.at(at));
-    }
-    sweep_group& group = groups.emplace_back(sweep_group{spec[first], values.front().size()});
-    if (group.ok > 0)
-      std::ranges::transform(values, std::back_inserter(group.figures), detail::estimate_mean);
-  }
-  return groups;
-}
-
-std::string results_csv(const sweep_spec& spec, std::span<const std::size_t> cases,
-                        const results_by_key& results) {
+std::string results_csv(const sweep_spec& spec, const sweep_results& results) {
   const naming_columns names(spec);
   const std::size_t shown = figures_shown(spec);
   std::string text = fmt::format("case,{},seed,status,{},message\n", names.header(),
                                  fmt::join(std::span(figure_names).first(shown), ","));
-  for (const std::size_t number : cases) {
-    const case_result& result = results.at(spec.key_of(number));
+  for (const auto& [number, result] : results) {
     const std::string figures =
         result.status == case_status::ok
             ? fmt::format("{}", fmt::join(std::span(result.figures).first(shown), ","))
@@ -128,7 +109,7 @@ std::string summary_csv(const sweep_spec& spec, std::span<const sweep_group> gro
   std::string text = names.header() + ",figure,cases,ok,mean,low_95,high_95\n";
   for (const sweep_group& group : groups) {
     for (std::size_t at = 0; at < figures_shown(spec); ++at) {
-      text += fmt::format("{},{},{},{},", names.cells_for(group.first), figure_names.at(at),
+      text += fmt::format("{},{},{},{},", names.cells_for(spec[group.first_case]), figure_names.at(at),
                           spec.seeds.size(), group.ok);
       if (group.ok == 0) {
         text += ",,\n";

@@ -13,8 +13,6 @@ namespace dovetail::experiments {
 namespace {
 
 using detail::dice;
-using detail::trial;
-using detail::trial_run;
 
 constexpr std::size_t runs_each = 3;
 

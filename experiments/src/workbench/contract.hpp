@@ -5,14 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "dovetail/scheduler/registry.hpp"
+#include "dovetail/experiments/policy_check.hpp"
 
 namespace dovetail::experiments {
-
-struct breach {
-  std::string rule;
-  std::string cause;
-};
 
 /// The first rule that the policy breaks on a workload that is not yet resolved. Throws `input_error` if the
 /// policy declines the workload, as it may.

@@ -120,7 +120,9 @@ private:
 
 workload worst_workload_for(const policy_choice& loser, const policy_choice& winner, const machine& target,
                             const duel_rules& rules, std::uint64_t seed,
-                            const std::function<void()>& on_progress) {
+                            const progress_callback& on_progress) {
+  if (rules.most_tasks == 0 || rules.tries == 0)
+    throw input_error("a duel needs at least one task and one try");
   std::string why_declined;
   const auto ratio_on = [&](const workload& given) {
     try {
@@ -161,7 +163,7 @@ workload worst_workload_for(const policy_choice& loser, const policy_choice& win
     if (ratio > most) std::tie(best, most) = std::pair(trial, ratio);
     if (starts_round || ratio >= reached * (1 + heat * std::log1p(-mutator.roll().fraction())))
       std::tie(current, reached) = std::pair(std::move(trial), ratio);
-    on_progress();
+    if (on_progress) on_progress(step + 1, rules.tries);
   }
   if (most == 0) throw input_error(why_declined);
 

@@ -6,8 +6,9 @@
 #include "dovetail/experiments/internal/isolation.hpp"
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/errors.hpp"
+#include "experiments/src/workbench/contract.hpp"
+#include "experiments/src/workbench/random_work.hpp"
 #include "experiments/src/workbench/shrink.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
@@ -56,19 +57,23 @@ void shrink_failure(failed_case& failure, const policy_choice& chosen, duration 
 
 }  // namespace
 
-check_outcome check_policy(const policy_choice& chosen, std::size_t count,
-                           const std::function<contract_case(std::size_t)>& case_number, duration timeout,
-                           const std::function<void()>& on_progress) {
-  static_cast<void>(case_number(0));  // Whatever that sets up once, the copies of this process inherit.
+check_outcome check_policy(const policy_choice& chosen, const check_options& options,
+                           const progress_callback& on_progress) {
+  const auto case_number = [&](std::size_t number) {
+    const workload work = random_workload(options.seed + number);
+    return contract_case{work, random_machine(options.seed + number, work)};
+  };
+  const duration timeout = options.timeout;
+  static_cast<void>(case_number(0));  // So that its static data is built once, and not in each child.
   std::map<std::size_t, breach> found;
   duration slowest{};
   run_isolated(
-      count, {usable_cores(), timeout},
+      options.count, {usable_cores(), timeout},
       [&](std::size_t number) { return verdict_on(case_number(number), chosen); },
       [&](std::size_t number, const isolated_result& result) {
         const breach& broken = found[number] = breach_in(result);
         if (result.how == isolated_result::ending::returned) slowest = std::max(slowest, result.took);
-        on_progress();
+        if (on_progress) on_progress(found.size(), options.count);
         return broken.rule.empty() || broken.rule == declines;
       });
 
@@ -80,9 +85,12 @@ check_outcome check_policy(const policy_choice& chosen, std::size_t count,
       if (outcome.declined++ == 0) outcome.why_declined = broken.cause;
     } else {
       const contract_case posed = case_number(number);
-      outcome.failure = {number, posed.work.tasks.size(), posed, broken};
-      shrink_failure(*outcome.failure, chosen,
+      failed_case& failure =
+          outcome.failure.emplace(failed_case{options.seed + number, posed.work.tasks.size(), posed, broken});
+      shrink_failure(failure, chosen,
                      std::min<duration>(timeout, std::chrono::milliseconds{200} + 10 * slowest), timeout);
+      failure.needs_noise = failure.broken.rule == rule_about_noise;
+      if (failure.needs_noise) failure.smallest.target = unsteady(failure.smallest.target);
       break;
     }
   }

@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(all_libraries LANGUAGES CXX)
 
-set(parts model scheduler analysis memory pipeline kernels)
+set(parts model scheduler analysis memory pipeline kernels experiments)
 find_package(dovetail REQUIRED COMPONENTS ${parts})
 find_package(dovetail REQUIRED) # As another part of the project might.
 

@@ -8,6 +8,7 @@ bool all_answer() {
     const pipeline pipe(card, {});
     return false;
   } catch (const no_gpu_error&) {
-    return !built_in_kernels().empty() && !built_in_policies().all().empty() && error_percent(3us, 2us) == 50;
+    return !built_in_kernels().empty() && !built_in_policies().all().empty() &&
+           error_percent(3us, 2us) == 50 && !experiments::shipped_machines().empty();
   }
 }

@@ -10,6 +10,7 @@
 
 namespace dovetail::experiments {
 
+/// A family of workloads.
 struct generator {
   std::string name;
   std::string summary;
@@ -17,21 +18,11 @@ struct generator {
   workload (*make)(const arguments& given, std::uint64_t seed, const machine& target) = nullptr;
 };
 
+/// Returns all that there are.
 [[nodiscard]] const std::vector<generator>& generators();
 
-/// Takes `NAME[:key=value,...]`. Throws `input_error`.
+/// Returns the workload for `NAME[:key=value,...]`, not yet resolved. Some generators size their tasks for
+/// `target`. Throws `input_error` for an unknown name or a bad value.
 [[nodiscard]] workload generate(std::string_view spec, std::uint64_t seed, const machine& target);
-
-[[nodiscard]] generator fork_join_generator();
-[[nodiscard]] generator layered_generator();
-[[nodiscard]] generator cholesky_generator();
-[[nodiscard]] generator periodic_generator();
-[[nodiscard]] generator bursty_generator();
-
-/// A parameter that counts tasks, or something that each makes at least one.
-[[nodiscard]] std::size_t count_in(const arguments& given, std::string_view name);
-
-/// Refuses that parameter if the workload would be past the limit on tasks.
-void check_task_count(const arguments& given, std::string_view name, double tasks);
 
 }  // namespace dovetail::experiments

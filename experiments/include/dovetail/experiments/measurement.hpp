@@ -3,24 +3,27 @@
 // Prediction beside measurement; docs/measuring.md gives the method.
 
 #include <cstddef>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "dovetail/experiments/testbed.hpp"
 #include "dovetail/model/run_record.hpp"
-#include "experiments/src/gpu/link_probe.hpp"
 
 namespace dovetail::experiments {
 
 struct measure_options {
-  std::size_t repeats = 21;
-  std::size_t traced_repeats = 7;
-  std::size_t attempts = 4;  ///< At most this many times `repeats` are run while the link drifts.
-  double drift_limit_percent = 4;
-  bool refresh = true;
-  scrutiny depth = scrutiny::every_byte;
+  std::size_t repeats = 21;        ///< Untraced, which give the makespan. At least 1.
+  std::size_t traced_repeats = 7;  ///< Which give the timeline.
+  std::size_t attempts = 4;  ///< At most this many times `repeats` are run while the link drifts. At least 1.
+  double drift_limit_percent = 4;  ///< A repeat across which the link changes by more is run again.
+  bool refresh = true;             ///< Predicts with the link's and the CPU's rates of the moment.
+  verification depth = verification::every_byte;
 };
 
+/// One schedule's runs on a GPU, and their prediction.
 struct measurement {
   duration makespan{};              ///< The median of the untraced repeats.
   gpu_record record;                ///< Each repeat had its own prediction; this holds the median one.
@@ -28,47 +31,77 @@ struct measurement {
   duration predicted_first{};       ///< The prediction for the very first repeat.
   timeline traced;                  ///< The traced repeat with the median makespan; empty if there was none.
   std::vector<std::string> faults;  ///< Wrong outputs, and broken rules in the traced timelines.
-  std::string why_untraced;
+  std::string why_untraced;         ///< Empty if there is a traced repeat.
 };
 
 /// Throws a `run_error` for the first fault, if there is one.
 void fail_on(const std::vector<std::string>& faults);
 
+/// What is done to a policy's plan before it runs.
+struct plan_options {
+  std::optional<machine> emulated;  ///< The card is made to obey this machine's strict queues.
+  bool replay = false;              ///< Each engine's predicted order is frozen into lanes.
+};
+
+/// Returns the schedule of `make_schedule`, with the options applied. Throws as that does.
+[[nodiscard]] schedule plan_run(const workload& resolved, const machine& target, const policy_choice& chosen,
+                                const plan_options& options);
+
+struct gpu_run {
+  schedule planned;  ///< For the rates that the link had just before the run.
+  measurement measured;
+};
+
+/// Plans a resolved workload, predicts it, runs it on the GPU and verifies its outputs. Wrong outputs are
+/// among the measurement's faults. Throws `input_error` if the policy or the machine cannot take the
+/// workload, `no_gpu_error` from `open`, and `run_error` if the policy breaks a rule or the GPU fails.
+[[nodiscard]] gpu_run measure(const workload& resolved, const machine& target, const policy_choice& chosen,
+                              const gpu_opener& open, const measure_options& options = {},
+                              const plan_options& planning = {});
+
 /// A program, and the schedule that predicts it.
-struct contender {
+struct loaded_schedule {
   const schedule* planned = nullptr;
   program* runs = nullptr;
 };
 
+class link_probe;
+struct link_reading;
+
+/// Measures schedules against each other on one testbed. Every member throws `run_error` if the GPU fails.
 class meter {
 public:
+  /// The testbed must outlive the meter. Throws `input_error` if `repeats` or `attempts` is 0.
   meter(testbed& gpu, machine target, measure_options options);
 
-  /// A shared host's memory drifts as its link does. This probes again each CPU twin that these drafts use.
+  /// Measures again the CPU rate of each real kernel that these schedules run on the CPU, since that drifts
+  /// on a shared host.
   void refresh_cpu(std::span<const schedule> drafts);
 
-  /// The machine with its link as it is now, to plan on.
+  /// Returns the machine with its link as it is now, to plan on.
   [[nodiscard]] machine current_machine() const;
 
-  /// In rounds: read the link, predict each, run each. So drift falls on all alike, and on the predictions
-  /// too.
-  [[nodiscard]] std::vector<measurement> measure(std::span<const contender> rivals) const;
+  /// Returns a measurement for each schedule, in the same order. Each round reads the link, and then predicts
+  /// and runs every schedule once, so that drift affects them and their predictions alike.
   [[nodiscard]] std::vector<measurement> measure(std::span<const schedule> rivals) const;
+
+  /// The same for programs that the caller has loaded, or written by hand.
+  [[nodiscard]] std::vector<measurement> measure(std::span<const loaded_schedule> rivals) const;
 
 private:
   struct round;
 
   [[nodiscard]] machine as_read(const link_reading& reading) const;
-  [[nodiscard]] std::vector<round> run_rounds(std::span<const contender> rivals) const;
+  [[nodiscard]] std::vector<round> run_rounds(std::span<const loaded_schedule> rivals) const;
   void summarise(std::span<const round> kept, std::size_t rival, const schedule& planned,
                  measurement& result) const;
-  void add_trace(const contender& rival, measurement& result) const;
+  void add_trace(const loaded_schedule& rival, measurement& result) const;
 
   testbed* gpu_;
   machine machine_;
   machine with_fresh_cpu_ = machine_;
   measure_options options_;
-  link_probe probe_;
+  std::shared_ptr<const link_probe> probe_;
 };
 
 }  // namespace dovetail::experiments

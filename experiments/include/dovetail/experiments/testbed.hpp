@@ -2,16 +2,18 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "dovetail/model/errors.hpp"
 #include "dovetail/scheduler/schedule.hpp"
-
 namespace dovetail::experiments {
 
-enum class scrutiny : std::uint8_t {
+/// How much of a program's output is checked.
+enum class verification : std::uint8_t {
   timed_runs,  ///< The tokens and digests of every timed run.
   every_byte,  ///< Those, and all output of one more run.
 };
@@ -24,23 +26,26 @@ public:
   program& operator=(const program&) = delete;
   virtual ~program() = default;
 
-  /// Runs it untraced. A GPU command's start and end are then when the host issued it and when it saw it end.
+  /// Runs it once, untraced. A GPU command's start and end are then when the host issued it and when it saw
+  /// it end.
   virtual timeline time() = 0;
 
-  /// Runs it with the GPU's own times. Throws `detail::tracing_error` where tracing is not to be had.
+  /// Runs it `repeats` times under CUPTI, and returns timelines with the GPU's own times. Throws
+  /// `detail::tracing_error` if tracing is not available.
   virtual std::vector<timeline> trace(std::size_t repeats) = 0;
 
-  /// Gives the first fault found.
-  virtual std::optional<std::string> verify(scrutiny depth) = 0;
+  /// Returns the first wrong output, if there was one.
+  virtual std::optional<std::string> verify(verification depth) = 0;
 };
 
+/// What a testbed knows of its card and its host.
 struct gpu_identity {
   std::string name;
   std::string driver;
   byte_count memory;
   bool copies_both_ways = true;
   std::uint32_t multiprocessors = 0;
-  std::uint32_t cpu_threads = 1;
+  std::uint32_t cpu_threads = 1;  ///< That tasks may use.
 };
 
 /// Where programs run. Measurement and calibration see only this, so they can be tested against a known
@@ -54,11 +59,16 @@ public:
 
   [[nodiscard]] virtual gpu_identity identity() const = 0;
 
-  /// The machine is what the policy gets to see. The testbed must outlive the program.
+  /// Allocates and fills the buffers of a schedule. `target` is the machine that its policy sees. The testbed
+  /// must outlive the program.
   [[nodiscard]] virtual std::unique_ptr<program> load(schedule planned, machine target) = 0;
 };
 
-/// The seed decides the input data. Throws `no_gpu_error`.
+/// Opens the first visible GPU. The seed decides the input data. Throws `no_gpu_error`.
 [[nodiscard]] std::unique_ptr<testbed> open_gpu(std::uint64_t seed);
+
+/// Opens a testbed, as `[] { return open_gpu(0); }` does. A function that takes one calls it only after it
+/// has checked its input, so bad input is reported as such on a computer without a GPU too.
+using gpu_opener = std::function<std::unique_ptr<testbed>()>;
 
 }  // namespace dovetail::experiments

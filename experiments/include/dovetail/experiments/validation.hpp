@@ -1,27 +1,63 @@
 #pragma once
 
+// The model against a GPU, on seeded workloads; docs/validating.md describes the classes and the figures.
+
+#include <array>
 #include <cstddef>
-#include <span>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "dovetail/experiments/measurement.hpp"
+#include "dovetail/experiments/progress.hpp"
 #include "dovetail/model/detail/validation_record.hpp"
 
 namespace dovetail::experiments {
 
-/// Runs each way of the trial on the GPU, interleaved, and fills in what was measured. Gives the faults
-/// found.
-[[nodiscard]] std::vector<std::string> measure_trial(const meter& instrument, const machine& target,
-                                                     detail::trial& drawn);
+// What was measured: a record has trials, and a trial is one workload with a few runs. `to_json` saves a
+// record.
+using detail::trial;
+using detail::trial_run;
+using detail::validation_record;
 
-struct outcome {
-  const detail::trial* drawn = nullptr;
-  const detail::trial_run* run = nullptr;
-  std::size_t number = 0;  ///< Of the trial in its class, from 1.
+/// The classes of workload that `validate` draws.
+inline constexpr std::array<std::string_view, 5> class_names{"coarse", "fine", "streams", "live", "kernels"};
+
+struct validation_options {
+  std::vector<std::string> classes;  ///< Some of `class_names`; empty for all.
+  std::size_t count = 100;           ///< Workloads in each class.
+  std::uint64_t seed = 0;
+  measure_options measuring{.repeats = 7, .traced_repeats = 0, .attempts = 2};
+};
+
+struct validation {
+  validation_record record;
+  /// Wrong outputs. If the GPU failed midway, that comes first, and the record has the trials before it.
+  std::vector<std::string> faults;
+};
+
+/// Draws workloads for the machine, and measures each in three ways. Throws `input_error` for an unknown
+/// class, `no_gpu_error` from `open`, and `run_error` if the GPU fails on the first workload.
+[[nodiscard]] validation validate(const machine& target, const gpu_opener& open,
+                                  const validation_options& options = {}, const step_callback& on_step = {});
+
+/// Reads a saved record. Its copies have their sizes, so its `target` can be replaced to score another
+/// machine. Throws `input_error`.
+[[nodiscard]] validation_record read_validation(const source_text& saved);
+
+/// Returns the trial's workload with its tasks in the order of one of its runs.
+[[nodiscard]] workload workload_of(const trial& drawn, const trial_run& run);
+
+/// The makespan of one run, as it was measured and as it is predicted.
+struct scored_run {
+  std::size_t trial_index = 0;  ///< In the record's `trials`.
+  std::size_t run_index = 0;    ///< In that trial's `runs`.
+  std::size_t number = 0;       ///< Of the trial in its class, from 1.
+  std::string policy;
   duration measured{};
   duration predicted{};
-  duration unrefreshed{};
+  duration unrefreshed{};     ///< Predicted without the link's rates of the moment.
+  double spread_percent = 0;  ///< The interquartile range of its repeats.
 };
 
 /// Of absolute errors, in percent.
@@ -33,7 +69,7 @@ struct error_figures {
 struct class_score {
   std::string name;
   std::size_t workloads = 0;
-  std::vector<outcome> outcomes;  ///< The worst predicted first.
+  std::vector<scored_run> runs;  ///< The worst predicted first.
   error_figures error;
   error_figures unrefreshed_error;
   double bias_percent = 0;                 ///< The median signed error.
@@ -43,7 +79,8 @@ struct class_score {
   double worst_loss_percent = 0;
 };
 
-/// Predicts every run from the record's machine and link readings. The record must outlive the scores.
-[[nodiscard]] std::vector<class_score> score(const detail::validation_record& record);
+/// Predicts every run from the record's machine and link readings, and returns the figures of each class.
+/// Throws `input_error` if a run's policy is unknown, or the machine cannot take a workload.
+[[nodiscard]] std::vector<class_score> score(const validation_record& record);
 
 }  // namespace dovetail::experiments

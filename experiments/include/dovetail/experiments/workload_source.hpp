@@ -22,11 +22,14 @@ class workload_source {
 public:
   /// Reads a file at once. Appends to `notes` what it passed over. Throws `input_error`.
   workload_source(const std::string& path_or_generator, given_rates rates, std::vector<std::string>& notes);
+  /// The same for a file's text.
   workload_source(const source_text& file, given_rates rates, std::vector<std::string>& notes);
 
+  /// Returns the workload's own machine, for `parse_machine`, or an empty text.
   [[nodiscard]] const std::string& machine_json() const { return read_.machine_json; }
 
-  /// Not yet resolved. Only a generator looks at the seed and the machine.
+  /// Returns the workload, not yet resolved. Only a generator looks at the seed and the machine, and throws
+  /// as `generate` does.
   [[nodiscard]] workload make(std::uint64_t seed, const machine& target) const&;
   [[nodiscard]] workload make(std::uint64_t seed, const machine& target) &&;
 

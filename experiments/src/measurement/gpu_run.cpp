@@ -1,0 +1,33 @@
+#include <array>
+
+#include "dovetail/experiments/measurement.hpp"
+#include "dovetail/model/detail/emulator.hpp"
+#include "dovetail/scheduler/detail/plugin_checks.hpp"
+
+namespace dovetail::experiments {
+
+schedule plan_run(const workload& resolved, const machine& target, const policy_choice& chosen,
+                  const plan_options& options) {
+  const auto strict =
+      options.emulated ? std::optional(detail::with_queues_of(*options.emulated, target)) : std::nullopt;
+  schedule planned = make_schedule(resolved, strict ? *strict : target, chosen);
+  planned.emulated = strict;
+  if (!options.replay) return planned;
+  const timeline decided = predict(planned, target);
+  return freeze(std::move(planned), decided);
+}
+
+gpu_run measure(const workload& resolved, const machine& target, const policy_choice& chosen,
+                const gpu_opener& open, const measure_options& options, const plan_options& planning) {
+  const std::array draft{plan_run(resolved, target, chosen, planning)};
+  detail::check_lower_bound(chosen, draft.front().work, target, predict(draft.front(), target).makespan,
+                            lower_bound(resolved, target));
+  const auto gpu = open();
+  meter instrument(*gpu, target, options);
+  instrument.refresh_cpu(draft);
+  gpu_run run{plan_run(resolved, instrument.current_machine(), chosen, planning)};
+  run.measured = std::move(instrument.measure(std::span(&run.planned, 1)).front());
+  return run;
+}
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,164 @@
+#include "dovetail/experiments/ranking.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "dovetail/analysis/validity.hpp"
+#include "dovetail/experiments/internal/isolation.hpp"
+#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "dovetail/scheduler/detail/plugin_checks.hpp"
+#include "dovetail/scheduler/detail/specs.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+struct candidate {
+  std::string spec;
+  bool is_variant = false;  ///< The caller wrote it, so a bad value in it is the caller's to correct.
+};
+
+std::vector<candidate> candidates_for(const workload& work, const machine& target,
+                                      const policy_registry& policies, const rank_options& options) {
+  std::vector<candidate> all;
+  for (const policy_info& each : policies.all()) all.push_back({each.name});
+  for (const std::string& spec : options.variants) all.push_back({spec, true});
+  // With its defaults, `split` uses no CPU.
+  if (std::ranges::any_of(work.tasks, [](const task& each) { return each.cpu_time.has_value(); }))
+    all.push_back({fmt::format("split:way=4,threads={}", cpu_threads(target))});
+  return all;
+}
+
+void add_fault(ranking& result, const std::string& policy, const std::string& fault) {
+  result.refused.push_back({policy, fault});
+  result.faults.push_back(fault);
+}
+
+/// Adds the policy to those that are ranked, or to those that are refused.
+void add_prediction(ranking& result, const workload& work, const policy_choice& chosen) try {
+  const machine& target = result.target;
+  const auto start = std::chrono::steady_clock::now();
+  schedule planned = make_schedule(work, target, chosen);
+  const duration planning = std::chrono::steady_clock::now() - start;
+  timeline predicted = predict(planned, target);
+  if (const auto violations = find_violations(predicted, planned.work, target); !violations.empty())
+    throw run_error(fmt::format("under policy {}, {}", detail::quote(chosen.name), violations.front()));
+  detail::check_lower_bound(chosen, planned.work, target, predicted.makespan, result.lower_bound);
+  result.policies.push_back({chosen.name, std::move(planned), planning, std::move(predicted)});
+} catch (const input_error& error) {
+  result.refused.push_back({chosen.name, error.what()});
+} catch (const run_error& error) {
+  add_fault(result, chosen.name, error.what());
+} catch (const std::exception& error) {
+  add_fault(result, chosen.name,
+            fmt::format("policy {} threw: {}", detail::quote(chosen.name), detail::printable(error.what())));
+}
+
+/// Plans and predicts in a child process, and returns the policy's fault, or an empty text.
+std::string fault_in_child(const ranking& begun, const workload& work,
+                           const std::function<policy_choice()>& choose) {
+  const isolated_result child = run_isolated(detail::max_time, [&]() -> std::string {
+    try {
+      ranking alone{begun.target, begun.lower_bound};
+      add_prediction(alone, work, choose());
+      return alone.faults.empty() ? "" : alone.faults.front();
+    } catch (const input_error&) {
+      return "";  // A bad parameter is no fault of the policy.
+    } catch (const run_error& error) {
+      return error.what();
+    }
+  });
+  if (child.how == isolated_result::ending::returned) return child.text;
+  return fmt::format("{}, {}", child.blame, child.text);
+}
+
+/// Returns the policies that may run in this process, and adds the others to those that are refused.
+std::vector<policy_choice> admit(ranking& result, const workload& work, const policy_registry& policies,
+                                 const rank_options& options) {
+  for (const auto& [path, crash] : options.crashed_plugins) add_fault(result, path, crash);
+  std::vector<policy_choice> choices;
+  for (const candidate& each : candidates_for(work, result.target, policies, options)) {
+    const std::string_view name = detail::name_in_spec(each.spec);
+    if (std::ranges::count(result.refused, each.spec, &refusal::policy) > 0) continue;
+    if (!options.crashed_plugins.empty() &&
+        std::ranges::count(policies.all(), name, &policy_info::name) == 0) {
+      result.refused.push_back({each.spec, "no plug-in that could be loaded has it"});
+      continue;
+    }
+    const auto choose = [&] { return policies.choose(each.spec, options.seed); };
+    const std::string fault = options.untrusted.contains(name) ? fault_in_child(result, work, choose) : "";
+    if (!fault.empty()) {
+      add_fault(result, each.spec, fault);
+      continue;
+    }
+    try {
+      policy_choice chosen = choose();
+      if (std::ranges::count(choices, chosen.name, &policy_choice::name) == 0)
+        choices.push_back(std::move(chosen));
+    } catch (const input_error& error) {
+      if (each.is_variant) throw;
+      // It has a parameter without a default, which a variant may supply.
+      if (std::ranges::count(options.variants, name, detail::name_in_spec) == 0)
+        result.refused.push_back({each.spec, error.what()});
+    }
+  }
+  return choices;
+}
+
+ranking with_predictions(ranking result, const workload& work, std::span<const policy_choice> choices) {
+  if (choices.empty()) throw input_error("there is no policy to rank");
+  const std::size_t not_admitted = result.refused.size();
+  for (const policy_choice& chosen : choices) add_prediction(result, work, chosen);
+  if (result.policies.empty()) throw input_error(result.refused.at(not_admitted).cause);
+  return result;
+}
+
+std::vector<schedule> schedules_in(const ranking& result) {
+  std::vector<schedule> schedules(result.policies.size());
+  std::ranges::transform(result.policies, schedules.begin(), &ranked_policy::planned);
+  return schedules;
+}
+
+ranking sorted_with_service(ranking result, const workload& work) {
+  const std::vector<detail::task_terms> terms = detail::terms_of(work);
+  for (ranked_policy& each : result.policies) {
+    const timeline& run = each.measured ? each.measured->traced : each.predicted;
+    if (!run.entries.empty()) each.service = detail::service_of(run, each.planned.work, terms);
+  }
+  std::ranges::stable_sort(result.policies, {}, &ranked_policy::makespan);
+  return result;
+}
+
+}  // namespace
+
+ranking rank(const workload& resolved, const machine& target, const policy_registry& policies,
+             const rank_options& options) {
+  ranking result{target, lower_bound(resolved, target)};
+  const std::vector<policy_choice> choices = admit(result, resolved, policies, options);
+  return sorted_with_service(with_predictions(std::move(result), resolved, choices), resolved);
+}
+
+ranking rank_on_gpu(const workload& resolved, const machine& target, const policy_registry& policies,
+                    const gpu_opener& open, const rank_options& options, const measure_options& measuring) {
+  ranking result{target, lower_bound(resolved, target)};
+  const std::vector<policy_choice> choices = admit(result, resolved, policies, options);
+  const std::vector<schedule> drafts = schedules_in(with_predictions(result, resolved, choices));
+  const auto gpu = open();
+  meter instrument(*gpu, target, measuring);
+  instrument.refresh_cpu(drafts);
+  result.target = instrument.current_machine();
+  result.lower_bound = lower_bound(resolved, result.target);
+  result = with_predictions(std::move(result), resolved, choices);
+  std::vector<measurement> measured = instrument.measure(schedules_in(result));
+  for (std::size_t at = 0; at < measured.size(); ++at) {
+    ranked_policy& each = result.policies[at];
+    for (const std::string& fault : measured[at].faults)
+      result.faults.push_back(fmt::format("{}: {}", each.policy, fault));
+    each.predicted = measured[at].record.predicted;
+    each.measured = std::move(measured[at]);
+  }
+  return sorted_with_service(std::move(result), resolved);
+}
+
+}  // namespace dovetail::experiments

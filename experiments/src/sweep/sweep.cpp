@@ -1,0 +1,85 @@
+#include "dovetail/experiments/sweep.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "dovetail/experiments/internal/paths.hpp"
+#include "dovetail/experiments/sweep_views.hpp"
+#include "dovetail/model/errors.hpp"
+#include "experiments/src/sweep/journal.hpp"
+
+namespace dovetail::experiments {
+
+std::string sweep_options::stem() const {
+  return shards == 0 ? "results" : fmt::format("shard-{}-of-{}", shard, shards);
+}
+
+std::vector<std::size_t> cases_in(const sweep_spec& spec, const sweep_options& options) {
+  const std::size_t step = std::max<std::size_t>(options.shards, 1);
+  if (options.shard >= step) throw input_error(fmt::format("the shard must be below {}", step));
+  std::vector<std::size_t> cases;
+  for (std::size_t number = options.shard; number < spec.size(); number += step) cases.push_back(number);
+  return cases;
+}
+
+sweep_results saved_results(const sweep_spec& spec, const sweep_options& options) {
+  const results_by_key saved = read_journals(options.folder);
+  sweep_results results;
+  for (const std::size_t number : cases_in(spec, options)) {
+    if (const auto found = saved.find(spec.key_of(number)); found != saved.end())
+      results[number] = found->second;
+  }
+  return results;
+}
+
+std::vector<std::size_t> pending_cases(const sweep_spec& spec, const sweep_options& options,
+                                       const sweep_results& known) {
+  std::vector<std::size_t> cases = cases_in(spec, options);
+  std::erase_if(cases, [&](std::size_t number) {
+    const auto found = known.find(number);
+    return found != known.end() && !(options.retry && found->second.is_fault()) &&
+           !found->second.hung_before(spec.timeout);
+  });
+  return cases;
+}
+
+sweep_results run_sweep(const sweep_spec& spec, const policy_registry& policies, const sweep_options& options,
+                        sweep_results known, const progress_callback& on_progress) {
+  const std::vector<std::size_t> pending = pending_cases(spec, options, known);
+  if (pending.empty()) return known;
+  std::optional<journal> log;
+  if (!options.folder.empty()) {
+    make_folder(options.folder.string());
+    log.emplace(options.folder / options.stem());
+  }
+  std::size_t done = 0;
+  run_isolated(
+      pending.size(), {options.jobs > 0 ? options.jobs : usable_cores(), spec.timeout},
+      [&](std::size_t at) { return to_line(run_case(spec[pending[at]], policies, spec.has_noise)); },
+      [&](std::size_t at, const isolated_result& ended) {
+        const case_result& result = known[pending[at]] = result_from(ended);
+        if (log) log->add(spec.key_of(pending[at]), result);
+        if (on_progress) on_progress(++done, pending.size());
+        return true;
+      });
+  return known;
+}
+
+std::vector<sweep_group> groups_of(const sweep_spec& spec, const sweep_results& results) {
+  std::vector<sweep_group> groups;
+  for (std::size_t first = 0; first < spec.size(); first += spec.seeds.size()) {
+    std::vector<std::vector<double>> values(figures_shown(spec));
+    for (std::size_t number = first; number < first + spec.seeds.size(); ++number) {
+      const case_result& result = results.at(number);
+      for (std::size_t at = 0; at < values.size() && result.status == case_status::ok; ++at)
+        values[at].push_back(result.figures.at(at));
+    }
+    sweep_group& group = groups.emplace_back(sweep_group{first, values.front().size()});
+    if (group.ok > 0)
+      std::ranges::transform(values, std::back_inserter(group.figures), detail::estimate_mean);
+  }
+  return groups;
+}
+
+}  // namespace dovetail::experiments

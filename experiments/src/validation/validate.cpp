@@ -1,0 +1,87 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "dovetail/experiments/shipped.hpp"
+#include "dovetail/kernels/catalog.hpp"
+#include "dovetail/model/costs.hpp"
+#include "dovetail/model/detail/text.hpp"
+#include "experiments/src/validation/classes.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+/// Measures the trial's runs, interleaved, and fills in the results. Returns the faults found.
+std::vector<std::string> measure_trial(const meter& instrument, const machine& target, trial& drawn) {
+  std::vector<schedule> rivals;
+  rivals.reserve(drawn.runs.size());
+  for (const trial_run& run : drawn.runs) rivals.push_back(schedule_of(drawn, run, target));
+  const std::vector<measurement> results = instrument.measure(rivals);
+  std::vector<std::string> faults;
+  for (std::size_t at = 0; at < results.size(); ++at) {
+    const link_direction& up = results[at].predicted_on.h2d;
+    const link_direction& down = results[at].predicted_on.d2h;
+    trial_run& run = drawn.runs[at];
+    run.link = {up.alone, down.alone, up.duplex.value_or(up.alone), down.duplex.value_or(down.alone)};
+    if (const duration call = results[at].predicted_on.host.probe_call; call > duration{})
+      run.probe_call = call;
+    run.repeats = results[at].record.repeats;
+    for (const std::string& fault : results[at].faults)
+      faults.push_back(fmt::format("{} under {}: {}", drawn.work.origin, run.policy, fault));
+  }
+  return faults;
+}
+
+std::vector<trial> draw_trials(const machine& target, const validation_options& options) {
+  std::vector<bool> is_wanted(class_names.size(), options.classes.empty());
+  for (const std::string& name : options.classes)
+    is_wanted[detail::choose("class", name, class_names)] = true;
+  std::vector<trial> trials;
+  for (std::size_t kind = 0; kind < class_names.size(); ++kind) {
+    for (std::size_t number = 0; is_wanted[kind] && number < options.count; ++number)
+      trials.push_back(draw_trial(target, options.seed, kind, number));
+  }
+  return trials;
+}
+
+}  // namespace
+
+validation validate(const machine& target, const gpu_opener& open, const validation_options& options,
+                    const step_callback& on_step) {
+  validation result{{.version = std::string(version()),
+                     .seed = options.seed,
+                     .target = target,
+                     .trials = draw_trials(target, options)}};
+  auto& [record, faults] = result;
+  const auto gpu = open();
+  record.device = gpu->identity().name;
+  record.driver = gpu->identity().driver;
+  measure_options measuring = options.measuring;
+  const meter thorough(*gpu, target, measuring);
+  measuring.depth = verification::timed_runs;
+  const meter quick(*gpu, target, measuring);
+  for (std::size_t at = 0; at < record.trials.size(); ++at) {
+    // Checking every byte takes far longer than the runs, so a sample gets that.
+    constexpr std::size_t thorough_every = 25;
+    trial& drawn = record.trials[at];
+    if (on_step && at % options.count == 0)
+      on_step(fmt::format("measuring {} {} workloads", options.count, drawn.class_name));
+    const meter& instrument = at % options.count % thorough_every == 0 ? thorough : quick;
+    try {
+      std::ranges::move(measure_trial(instrument, target, drawn), std::back_inserter(faults));
+    } catch (const run_error& error) {
+      if (at == 0) throw;
+      faults.insert(faults.begin(), fmt::format("stopped at {}: {}", drawn.work.origin, error.what()));
+      record.trials.resize(at);
+    }
+  }
+  return result;
+}
+
+validation_record read_validation(const source_text& saved) {
+  validation_record record = detail::parse_validation(saved, built_in_kernels());
+  for (trial& drawn : record.trials) drawn.work = resolve(std::move(drawn.work), record.target);
+  return record;
+}
+
+}  // namespace dovetail::experiments

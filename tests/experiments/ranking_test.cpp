@@ -1,0 +1,45 @@
+#include "dovetail/experiments/ranking.hpp"
+
+#include "dovetail/experiments/generators.hpp"
+#include "dovetail/model/costs.hpp"
+#include "tests/support/helpers.hpp"
+#include "tests/support/simulated_testbed.hpp"
+
+namespace dovetail::test {
+namespace {
+
+class a_ranking : public ::testing::Test {
+protected:
+  machine target = machine_from("h200");
+  workload work = resolve(experiments::generate("mix:tasks=4", 1, target), target);
+  policy_registry policies = built_in_policies();
+  int openings = 0;
+  experiments::gpu_opener open = [this] {
+    ++openings;
+    return std::make_unique<simulated_testbed>(target);
+  };
+};
+
+TEST_F(a_ranking, has_every_policy_and_variant_between_the_bound_and_serial) {
+  const auto ranked = experiments::rank(work, target, policies, {.variants = {"in-order:streams=2"}});
+  EXPECT_EQ(ranked.policies.size(), policies.all().size() + 1);
+  EXPECT_TRUE(std::ranges::is_sorted(ranked.policies, {}, &experiments::ranked_policy::makespan));
+  EXPECT_LE(ranked.lower_bound, ranked.policies.front().makespan());
+  EXPECT_EQ(ranked.policies.back().policy, "serial");
+  EXPECT_TRUE(ranked.faults.empty());
+}
+
+TEST_F(a_ranking, opens_the_gpu_only_for_good_input) {
+  EXPECT_THROW(
+      static_cast<void>(experiments::rank_on_gpu(work, target, policies, open, {.variants = {"reorde"}})),
+      input_error);
+  EXPECT_EQ(openings, 0);
+  const auto ranked = experiments::rank_on_gpu(work, target, policies, open, {}, {.repeats = 3});
+  EXPECT_EQ(openings, 1);
+  EXPECT_EQ(ranked.policies.front().measured.value().record.repeats.size(), 3U);
+  EXPECT_THROW(static_cast<void>(experiments::rank_on_gpu(work, target, policies, open, {}, {.repeats = 0})),
+               input_error);
+}
+
+}  // namespace
+}  // namespace dovetail::test
