@@ -7,7 +7,7 @@
 namespace dovetail::detail {
 namespace {
 
-/// The tags from here on are of timers that only wake an engine. Lower ones are slots of stints.
+/// The tags from here on are of timers that only wake an engine. Lower ones are slots of activities.
 constexpr clock_tag first_alarm = clock_tag{1} << 63U;
 
 template <typename Clock>
@@ -37,9 +37,8 @@ simulated_engines<Clock>::simulated_engines(const machine& target, std::uint32_t
     : machine_(&target), engine_of_(target), clock_(make_clock<Clock>(target, source)) {
   engines_.reserve(target.engines.size());
   for (const engine& rules : target.engines) {
-    engines_.push_back({.queues = {rules, history},
-                        .free_parts = capacity_of(rules, target),
-                        .rank = static_cast<std::uint32_t>(std::ranges::min(rules.runs))});
+    engines_.push_back(
+        {.queues = {rules, history}, .free_parts = capacity_of(rules, target), .rank = rank_of(rules)});
   }
 }
 
@@ -55,22 +54,13 @@ void simulated_engines<Clock>::reserve(std::size_t commands) {
 }
 
 template <typename Clock>
-void simulated_engines<Clock>::describe(simulated_command& op, const command& what) const {
-  op.end = time_alone(*machine_, what);
-  op.engine = engine_of_(what.kind);
-  op.parts = static_cast<std::int32_t>(machine_->engines[op.engine].runs_waves ? blocks_of(what, *machine_)
-                                                                               : parts_of(what));
+void simulated_engines<Clock>::describe(simulated_command& op, const operation& what) const {
+  op.end = what.alone;
+  op.engine = what.is_small ? engine_of_(command_kind::kernel) : what.engine;
+  op.parts = what.parts;
+  op.contention = what.contention;
+  op.is_small = what.is_small;
   op.memory_bound = what.memory_bound;
-  if (is_copy(what.kind)) {
-    const link_direction& link = link_for(*machine_, what.kind);
-    op.pressure = link.rate_duplex(what).bytes_per_second / link.rate_alone(what).bytes_per_second;
-    op.passes = link.is_small(what);
-    if (op.passes) op.engine = engine_of_(command_kind::kernel);
-  } else if (what.kind == command_kind::cpu) {
-    op.pressure = what.link_drag;
-  } else if (machine_->memory_contention) {
-    op.pressure = memory_demand(*machine_, what);
-  }
 }
 
 template <typename Clock>
@@ -79,10 +69,10 @@ void simulated_engines<Clock>::order_after(ticket number, ticket earlier) {
   simulated_command& input = commands_[earlier];
   if (input.state == phase::reported) return;
   if (input.state == phase::finished) {
-    pass_end_on(input, commands_[number]);
+    delay_after(input, commands_[number]);
   } else {
     dependents_.push(input.dependents, number);
-    ++commands_[number].obstacles;
+    ++commands_[number].unmet_conditions;
   }
 }
 
@@ -95,9 +85,9 @@ void simulated_engines<Clock>::submit(ticket number, duration known_until) {
   op.queue = queue;
   if (commands_.holds(ahead) && commands_[ahead].state == phase::waiting) {
     commands_[ahead].behind = number;
-    ++op.obstacles;
+    ++op.unmet_conditions;
   }
-  remove_obstacle(number);
+  meet_condition(number);
 }
 
 template <typename Clock>
@@ -112,23 +102,23 @@ bool simulated_engines<Clock>::finishes_by(ticket number, duration limit) {
 template <typename Clock>
 bool simulated_engines<Clock>::step(duration limit) {
   // Engines choose only here, when all that ended at this moment has been taken in.
-  for (; stirred_ != 0; stirred_ &= stirred_ - 1)
-    grant(engine_of_(static_cast<command_kind>(std::countr_zero(stirred_))));
+  for (; engines_to_choose_ != 0; engines_to_choose_ &= engines_to_choose_ - 1)
+    grant(engine_of_(static_cast<command_kind>(std::countr_zero(engines_to_choose_))));
   if (!use(clock_).advance(limit, ended_)) return false;
   for (const clock_tag slot : ended_) {
     if (slot >= first_alarm) {
-      stirred_ |= 1U << (slot - first_alarm);
+      engines_to_choose_ |= 1U << (slot - first_alarm);
       continue;
     }
-    switch (stints_[slot].next) {
-      case stint::awaiting::start:
-        mark_started(commands_[stints_[slot].owner], use(clock_).now());
+    switch (activities_[slot].next) {
+      case activity::awaiting::start:
+        mark_started(commands_[activities_[slot].owner], use(clock_).now());
         begin(slot, use(clock_).now());
         break;
-      case stint::awaiting::flow:
+      case activity::awaiting::flow:
         begin_flow(slot);
         break;
-      case stint::awaiting::end:
+      case activity::awaiting::end:
         end(slot);
     }
   }
@@ -136,15 +126,15 @@ bool simulated_engines<Clock>::step(duration limit) {
 }
 
 template <typename Clock>
-void simulated_engines<Clock>::remove_obstacle(ticket number) {
+void simulated_engines<Clock>::meet_condition(ticket number) {
   simulated_command& op = commands_[number];
-  if (--op.obstacles > 0) return;
-  if (op.passes) {
+  if (--op.unmet_conditions > 0) return;
+  if (op.is_small) {
     use(clock_).set_timer(std::max(op.start, use(clock_).now()),
-                          stints_.add({number, op.parts, stint::awaiting::start}));
+                          activities_.add({number, op.parts, activity::awaiting::start}));
   } else {
     engines_[op.engine].queues.offer(op.start, number, op.queue);
-    stirred_ |= 1U << engines_[op.engine].rank;
+    engines_to_choose_ |= 1U << engines_[op.engine].rank;
   }
 }
 
@@ -175,7 +165,7 @@ void simulated_engines<Clock>::grant(engine_id id) {
       if (is_copy(op.kind)) ++unit.copying;
       mark_started(op, when);
     }
-    begin(stints_.add({next.number, parts}), when);
+    begin(activities_.add({next.number, parts}), when);
   }
 }
 
@@ -190,10 +180,8 @@ duration simulated_engines<Clock>::start_of(const simulated_command& op, engine_
   const duration earliest =
       std::max(use(clock_).now(), is_link_busy ? op.start + rules.busy_handoff : op.start);
   if (!unit.last_end) return earliest;
-  const duration pause = op.queue != unit.queues.last_served() ? rules.switch_gap.value_or(rules.gap)
-                         : op.has_waits                        ? rules.wait_gap.value_or(rules.gap)
-                                                               : rules.gap;
-  return std::max(earliest, *unit.last_end + pause + (is_link_busy ? rules.busy_gap : duration{}));
+  const bool changes_queue = op.queue != unit.queues.last_served();
+  return std::max(earliest, *unit.last_end + pause_of(rules, changes_queue, op.has_waits, is_link_busy));
 }
 
 template <typename Clock>
@@ -202,20 +190,20 @@ void simulated_engines<Clock>::mark_started(simulated_command& op, duration when
   const duration ready_at = std::exchange(op.start, when);
   if (op.behind == no_ticket) return;
   commands_[op.behind].start = std::max(commands_[op.behind].start, ready_at);
-  remove_obstacle(op.behind);
+  meet_condition(op.behind);
 }
 
 template <typename Clock>
 void simulated_engines<Clock>::begin(clock_tag slot, duration when) {
-  stint& run = stints_[slot];
+  activity& run = activities_[slot];
   const simulated_command& op = commands_[run.owner];
   const duration latency = is_copy(op.kind) ? link_for(*machine_, op.kind).latency : duration{};
-  if (op.kind == command_kind::cpu) drag_link(op.pressure);
-  if (op.kind == command_kind::cpu || op.passes || op.pressure == 0 || op.end <= latency) {
-    run.next = stint::awaiting::end;  // Nothing can slow it.
+  if (op.kind == command_kind::cpu) add_link_drag(op.contention);
+  if (op.kind == command_kind::cpu || op.is_small || op.contention == 0 || op.end <= latency) {
+    run.next = activity::awaiting::end;  // Nothing can slow it.
     use(clock_).set_timer(when + op.end, slot);
   } else if (when + latency > use(clock_).now()) {
-    run.next = stint::awaiting::flow;
+    run.next = activity::awaiting::flow;
     use(clock_).set_timer(when + latency, slot);
   } else {
     begin_flow(slot);
@@ -224,17 +212,17 @@ void simulated_engines<Clock>::begin(clock_tag slot, duration when) {
 
 template <typename Clock>
 void simulated_engines<Clock>::begin_flow(clock_tag slot) {
-  stint& run = stints_[slot];
-  run.next = stint::awaiting::end;
+  activity& run = activities_[slot];
+  run.next = activity::awaiting::end;
   const simulated_command& op = commands_[run.owner];
   if (is_copy(op.kind)) {
     use(clock_).start_transfer(
-        {slot, op.kind == command_kind::h2d, op.end - link_for(*machine_, op.kind).latency, op.pressure});
+        {slot, op.kind == command_kind::h2d, op.end - link_for(*machine_, op.kind).latency, op.contention});
     return;
   }
   // A wave moves its part of the kernel's traffic. If memory is the limit, it may do so sooner than the
   // whole.
-  const double demand = op.pressure * run.parts / op.parts;
+  const double demand = op.contention * run.parts / op.parts;
   if (!op.memory_bound || run.parts == op.parts) {
     use(clock_).start_traffic({slot, op.end, demand});
     return;
@@ -245,16 +233,16 @@ void simulated_engines<Clock>::begin_flow(clock_tag slot) {
 
 template <typename Clock>
 void simulated_engines<Clock>::end(clock_tag slot) {
-  const stint run = stints_[slot];
-  stints_.remove(slot);
+  const activity run = activities_[slot];
+  activities_.remove(slot);
   simulated_command& op = commands_[run.owner];
   op.parts_ended += run.parts;
-  if (!op.passes) {
+  if (!op.is_small) {
     engine_state& unit = engines_[op.engine];
     unit.free_parts += run.parts;
     if (op.parts_ended == op.parts) --unit.running;
     if (is_copy(op.kind)) --unit.copying;
-    stirred_ |= 1U << engines_[op.engine].rank;
+    engines_to_choose_ |= 1U << engines_[op.engine].rank;
     unit.last_end = use(clock_).now();
   }
   if (op.parts_ended < op.parts) return;
@@ -262,30 +250,30 @@ void simulated_engines<Clock>::end(clock_tag slot) {
   op.end = use(clock_).now();
   op.state = phase::finished;
   unreported_.push_back(run.owner);
-  if (op.kind == command_kind::cpu) drag_link(-op.pressure);
+  if (op.kind == command_kind::cpu) add_link_drag(-op.contention);
   dependents_.drain(op.dependents, [&](ticket waiter) {
-    pass_end_on(op, commands_[waiter]);
-    remove_obstacle(waiter);
+    delay_after(op, commands_[waiter]);
+    meet_condition(waiter);
   });
 }
 
 template <typename Clock>
-void simulated_engines<Clock>::drag_link(double change) {
+void simulated_engines<Clock>::add_link_drag(double change) {
   if (change == 0) return;
   link_drag_parts_ += std::llround(change * parts_per_slot);
   use(clock_).slow_link(1 + static_cast<double>(link_drag_parts_) / parts_per_slot);
 }
 
 template <typename Clock>
-void simulated_engines<Clock>::pass_end_on(const simulated_command& done, simulated_command& waiter) const {
+void simulated_engines<Clock>::delay_after(const simulated_command& done, simulated_command& waiter) const {
   const engine& rules = machine_->engines[waiter.engine];
   duration delay{};
   if (done.stream != waiter.stream) {
     delay = done.engine == waiter.engine ? rules.peer_handoff : rules.handoff;
   } else if (done.engine != waiter.engine) {
     delay = rules.stream_handoff.value_or(rules.handoff);
-  } else if (!rules.takes_turns) {
-    delay = rules.gap;  // One that takes turns stays with the queue, and pauses then.
+  } else {
+    delay = delay_in_stream(rules);
   }
   waiter.start = std::max(waiter.start, done.end + delay);
 }

@@ -24,9 +24,9 @@ ticket basic_simulator<Clock>::issue(const request& next) {
   if (runs_on_host(next.what.kind)) {
     run_on_host(number, next);
   } else {
-    enqueue(number, next);
-    if (next.what.pageable && link_for(*machine_, next.what.kind).holds_host(next.what))
-      hold_host_until_finished(number);
+    const operation lowered = engines_.lower(next.what);
+    enqueue(number, next, lowered);
+    if (lowered.holds_host) hold_host_until_finished(number);
   }
   return number;
 }
@@ -54,23 +54,21 @@ void basic_simulator<Clock>::run_on_host(ticket number, const request& next) {
 }
 
 template <typename Clock>
-void basic_simulator<Clock>::charge_call(const request& next, bool changes_engine) {
+void basic_simulator<Clock>::charge_call(const request& next, duration own_cost, bool changes_engine) {
   const host_costs& costs = machine_->host;
-  host_time_ += (is_copy(next.what.kind) ? costs.copy : costs.launch) + next.what.call;
-  host_time_ += costs.wait * static_cast<std::int64_t>(next.after.size());
+  host_time_ += own_cost + costs.wait * static_cast<std::int64_t>(next.after.size());
   if (changes_engine) host_time_ += costs.engine_change;
   if (next.stream == default_stream) host_time_ += costs.default_stream;
-  if (!std::exchange(is_awake_, true)) host_time_ += costs.first_call;
-  if (next.what.pageable) host_time_ += link_for(*machine_, next.what.kind).staging_time(next.what);
+  if (!std::exchange(has_made_call_, true)) host_time_ += costs.first_call;
 }
 
 template <typename Clock>
-void basic_simulator<Clock>::enqueue(ticket number, const request& next) {
+void basic_simulator<Clock>::enqueue(ticket number, const request& next, const operation& lowered) {
   simulated_command& op = engines_.commands()[number];
-  engines_.describe(op, next.what);
+  engines_.describe(op, lowered);
   stream_state& stream = state_of(next.stream, op.kind);
   const bool changes_engine = stream.engine && stream.engine != op.engine;
-  if (runs_on_gpu(op.kind)) charge_call(next, changes_engine);
+  if (runs_on_gpu(op.kind)) charge_call(next, lowered.call, changes_engine);
   op.has_waits = changes_engine || !next.after.empty();
   op.start = host_time_ + machine_->engines[op.engine].start;
 

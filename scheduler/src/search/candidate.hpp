@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "dovetail/model/detail/program.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 #include "policies/laned_policy.hpp"
 
@@ -22,6 +24,8 @@ struct candidate {
   std::shared_ptr<const plan_shape> shape;        ///< What made the pieces, if the search did.
 
   // Set by its evaluation.
+  /// The pieces as lowered, or null if they need the whole simulator. The first evaluation finds that out.
+  std::optional<std::shared_ptr<const program>> for_lanes;
   duration makespan = duration::max();
   double mean_end_us = 0;  ///< Of its commands.
   bool is_chancy = false;  ///< The driver's choice of queues matters.

@@ -8,7 +8,27 @@
 namespace dovetail::detail {
 
 evaluator::evaluator(const machine& target, std::string_view policy_name, const allowance& budget)
-    : machine_(&target), budget_(&budget), blank_(target, policy_name), work_(blank_), model_(target) {}
+    : machine_(&target),
+      budget_(&budget),
+      blank_(target, policy_name),
+      work_(blank_),
+      model_(target),
+      lanes_(target) {}
+
+bool evaluator::try_on_lanes(candidate& trial) {
+  if (trial.borrowed || trial.rule != lane_rule{}) return false;
+  if (!trial.for_lanes) {
+    auto lowered = std::make_shared<const program>(*trial.pieces, *machine_);
+    trial.for_lanes = lanes_.can_run(*trial.pieces, *lowered) ? std::move(lowered) : nullptr;
+  }
+  const program* lowered = trial.for_lanes->get();
+  const auto outcome = lowered != nullptr ? lanes_.run(*lowered, trial.order) : std::nullopt;
+  if (!outcome) return false;
+  trial.makespan = outcome->makespan;
+  trial.mean_end_us = outcome->sum_of_ends_us / static_cast<double>(lowered->operations().size());
+  trial.is_chancy = false;
+  return true;
+}
 
 void evaluator::line_up(const candidate& trial) {
   const auto waits = [](const task& piece) { return !piece.after.empty() || !piece.waits.empty(); };
@@ -44,6 +64,7 @@ duration evaluator::run(candidate& trial, std::uint32_t history) {
 }
 
 void evaluator::evaluate(candidate& trial) try {
+  if (try_on_lanes(trial)) return;
   line_up(trial);
   std::array<duration, histories> makespans{run(trial, 0)};
   trial.is_chancy = model_.was_contested();

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "dovetail/model/detail/lane_simulator.hpp"
 #include "dovetail/model/detail/simulator.hpp"
 #include "dovetail/scheduler/detail/dispatcher.hpp"
 #include "search/allowance.hpp"
@@ -28,6 +29,7 @@ private:
     std::vector<const task*> tasks;
   };
 
+  [[nodiscard]] bool try_on_lanes(candidate& trial);
   void line_up(const candidate& trial);
   [[nodiscard]] duration run(candidate& trial, std::uint32_t history);
 
@@ -36,6 +38,7 @@ private:
   dispatcher blank_;
   dispatcher work_;
   simulator model_;
+  lane_simulator lanes_;
   sequence sequence_;
   std::size_t commands_ = 0;
 

@@ -39,8 +39,8 @@ private:
   };
 
   void run_on_host(ticket number, const request& next);
-  void charge_call(const request& next, bool changes_engine);
-  void enqueue(ticket number, const request& next);
+  void charge_call(const request& next, duration own_cost, bool changes_engine);
+  void enqueue(ticket number, const request& next, const operation& lowered);
   void order_after_all_streams(ticket number);
   void hold_host_until_finished(ticket number);
   [[nodiscard]] stream_state& state_of(stream_id stream, command_kind kind);
@@ -49,7 +49,7 @@ private:
   const machine* machine_;
   simulated_engines<Clock> engines_;
   duration host_time_{};
-  bool is_awake_ = false;
+  bool has_made_call_ = false;
   std::vector<stream_state> streams_;  // The default stream comes first.
   std::vector<stream_state> workers_;
   ticket first_unsynced_ = 0;  // A sync of the whole device has waited for all before it.
