@@ -29,8 +29,10 @@ dovetail_library(pipeline
   pipeline/flight_order.cpp
   pipeline/host_footprint.cpp
   pipeline/kernel_times.cpp
+  pipeline/missing_outputs.cpp
   pipeline/pipeline.cpp
   pipeline/runtime.cpp
+  pipeline/runtime_planning.cpp
   pipeline/slot_arena.cpp
   pipeline/task_draft.cpp
   pipeline/task_queue.cpp)

@@ -172,9 +172,9 @@ public:
     std::array<void*, wanted.size()> answers{&type, &is_managed, &on_device, &first, &size};
     const auto given = reinterpret_cast<CUdeviceptr>(address);
     if (find_driver_functions().get_pointer_attributes(wanted.size(), wanted.data(), answers.data(), given) !=
-            CUDA_SUCCESS ||
-        is_managed != 0)
+        CUDA_SUCCESS)
       return {};
+    if (is_managed != 0) return {memory_space::pageable, first, size};
     if (type == CU_MEMORYTYPE_DEVICE) return {memory_space::device, first, size};
     if (type == CU_MEMORYTYPE_HOST && on_device == given) return {memory_space::pinned, first, size};
     return {};

@@ -27,10 +27,7 @@ public:
   /// Gives it its memory, and writes the tables that hold addresses.
   void bind(std::byte* on_device, std::byte* pinned);
 
-  /// Whether it is a `call` that must not run beside another such.
-  [[nodiscard]] bool is_exclusive(std::uint32_t index) const {
-    return actions_[index].way == route::call && !members_.front()->has_independent_calls;
-  }
+  [[nodiscard]] bool is_call(std::uint32_t index) const { return actions_[index].way == route::call; }
 
   /// Gives how many copies or launches that took.
   std::size_t enqueue(std::uint32_t index, driver& calls, stream_ref stream) const;

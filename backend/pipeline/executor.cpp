@@ -19,8 +19,10 @@ void pause_after(duration waited) {
   }
 }
 
-std::string failure_in(const timeline_entry& step, std::string_view cause) {
-  return fmt::format("failed in a {}: {}", step.kind == command_kind::kernel ? "launch" : "copy", cause);
+void fail_in(flight& owner, std::uint32_t index, std::string_view cause) {
+  const bool is_launch = owner.entries[index].kind == command_kind::kernel;
+  const std::string_view step = owner.layout->is_call(index) ? "call" : is_launch ? "launch" : "copy";
+  owner.fail(fmt::format("failed in a {}: {}", step, cause));
 }
 
 }  // namespace
@@ -71,7 +73,8 @@ ticket executor::issue(const request& next) {
   owner.is_sample[next.ref.index] = is_sample;
   waits_.assign(next.after.begin(), next.after.end());
   fence_.add_waits(next, is_sample, waits_);
-  const bool is_exclusive = owner.layout->is_exclusive(next.ref.index);
+  const bool is_exclusive =
+      owner.layout->is_call(next.ref.index) && !owner.members.front()->has_independent_calls;
   if (is_exclusive && last_exclusive_ && last_exclusive_->stream != next.stream)
     waits_.push_back(last_exclusive_->number);
   request fenced = next;
@@ -92,7 +95,7 @@ void executor::enqueue(command_ref ref, stream_ref stream) {
     (is_copy(owner.entries[ref.index].kind) ? owner.copies : owner.launches) +=
         owner.layout->enqueue(ref.index, calls, stream);
   } catch (...) {
-    owner.fail(failure_in(owner.entries[ref.index], current_cause()));
+    fail_in(owner, ref.index, current_cause());
   }
   calls.pop_range();
 }
@@ -120,7 +123,8 @@ void executor::note(completion& done) {
   timeline_entry& entry = owner.entries[done.ref.index];
   entry.start = done.start;
   entry.end = done.end;
-  if (const auto failure = std::exchange(done.failure, std::nullopt)) owner.fail(failure_in(entry, *failure));
+  if (const auto failure = std::exchange(done.failure, std::nullopt))
+    fail_in(owner, done.ref.index, *failure);
   if (owner.is_sample[done.ref.index] && !owner.failure)
     known_->learn(owner.work.commands[done.ref.index], owner.layout->load_of(done.ref.index), entry.length());
   if (++owner.finished == owner.entries.size()) land(owner);

@@ -10,7 +10,7 @@ public:
   /// Takes flights in the order of submission. Gives the flight back, unless it must wait.
   [[nodiscard]] std::unique_ptr<flight> add(std::unique_ptr<flight> next);
 
-  /// Nothing of it runs any more. It need not have been added.
+  /// Nothing of it runs any more.
   void remove(const flight& done);
 
   [[nodiscard]] std::size_t held() const { return held_.size(); }

@@ -24,7 +24,7 @@ std::span<const host_access> access_finder::accesses_of(const queued_task& work)
     const queued_pointer& given = pointers[at];
     memory_region& region = regions_[at];
     if (!region.holds(given.address, 1)) region = driver_->locate(given.address);
-    if (region.space != memory_space::pinned) continue;
+    if (region.space == memory_space::device || region.size == 0) continue;
     const address_range allocation{region.first, region.first + region.size};
     accesses_.push_back(
         {given.bytes > 0 ? range_of(given.address, given.bytes) : allocation, given.is_written});

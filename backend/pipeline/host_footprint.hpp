@@ -22,7 +22,8 @@ struct host_access {
   bool is_write = false;
 };
 
-/// Lists the host memory that a task uses: that of its copies, and pinned memory that its arguments point to.
+/// Lists the host memory that a task uses: that of its copies, and pinned or managed memory that its
+/// arguments point to.
 class access_finder {
 public:
   /// Both must outlive it. It remembers what the driver says, so the tasks' memory must outlive it too.
@@ -49,15 +50,17 @@ public:
   [[nodiscard]] bool overlaps(address_range other) const;
   [[nodiscard]] bool overlaps(const address_set& other) const;
 
+  /// No two of them touch.
+  [[nodiscard]] const std::vector<address_range>& sorted() const;
+
 private:
   [[nodiscard]] bool may_overlap(address_range other) const {
     return other.first < bounds_.end && bounds_.first < other.end;
   }
-  [[nodiscard]] const std::vector<address_range>& sorted() const;
 
   address_range bounds_{UINTPTR_MAX, 0};
   mutable std::vector<address_range> unsorted_;
-  mutable std::vector<address_range> sorted_;  // No two of them touch.
+  mutable std::vector<address_range> sorted_;
 };
 
 /// All host memory that a group of tasks uses.
@@ -66,6 +69,9 @@ public:
   void add(std::span<const host_access> accesses);
   [[nodiscard]] bool conflicts_with(std::span<const host_access> accesses) const;
   [[nodiscard]] bool conflicts_with(const host_footprint& other) const;
+
+  [[nodiscard]] const address_set& read() const { return read_; }
+  [[nodiscard]] const address_set& written() const { return written_; }
 
 private:
   address_set read_;

@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/detail/text.hpp"
-#include "dovetail/scheduler/detail/searching_policy.hpp"
 #include "dovetail/scheduler/plugin.hpp"
 
 namespace dovetail::detail {
@@ -19,8 +18,6 @@ constexpr auto gathering_time = 10us;
 /// Waking the scheduler adds tens of microseconds, which shows where work comes back sooner than this.
 constexpr auto idle_spin = 50ms;
 
-/// Sharing gains no more beyond this, and the engines need several groups to overlap.
-constexpr byte_count largest_group = mebibytes(8);
 constexpr byte_count most_pinned = mebibytes(1024);
 
 /// Times count picoseconds, which last for 106 days.
@@ -147,78 +144,10 @@ void runtime::take_batch() {
   next.unfinished = next.list.tasks.size();
   first_seen_.reset();
   handle_.close();
-}
-
-bool runtime::can_group() { return has_ungrouped() && order_.held() < slots_ && handle_.is_open(); }
-
-bool runtime::can_plan() {
-  return planned_.empty() && admitted_ < slots_ && (order_.has_unblocked() || can_group());
-}
-
-void runtime::plan_some() {
-  flight_list ready = order_.take_unblocked(slots_);
-  if (ready.size() < slots_ && can_group()) form_flights(ready);
-  if (!ready.empty()) plan(std::move(ready));
-}
-
-/// Makes flights of the next tasks, and adds those that need not wait for others to `ready`.
-void runtime::form_flights(flight_list& ready) {
-  batch& source = batches_.back();
-  // Where there is nothing to choose, an idle GPU gets one task at once, and the rest is planned behind it.
-  const std::size_t wanted = next_are_alike(source, slots_) ? std::max<std::size_t>(admitted_, 1) : slots_;
-  const std::size_t most_bytes = std::min(largest_group.count, queue_.budget().count / 4);
-  for (formed_group& group :
-       next_groups(source, std::min(wanted, slots_ - ready.size()), most_bytes, *driver_)) {
-    auto next = std::make_unique<flight>(flight{
-        .source = &source, .members = std::move(group.members), .footprint = std::move(group.footprint)});
-    try {
-      describe(*next);
-    } catch (...) {
-      next->fail("failed: " + current_cause());
-    }
-    if (next->failure || next->work.commands.empty()) {
-      land(*next);
-    } else if (std::unique_ptr<flight> unblocked = order_.add(std::move(next))) {
-      ready.push_back(std::move(unblocked));
-    }
-  }
-}
-
-void runtime::describe(flight& next) {
-  const bundle& layout = next.layout.emplace(next.source->list, next.members, *driver_);
-  const queued_task& first = *next.members.front();
-  next.work = {.name = first.label(),
-               .commands = layout.commands(),
-               .priority = first.priority,
-               .memory = byte_count{layout.device_bytes()}};
-  if (next.members.size() > 1) next.work.name += fmt::format("+{}", next.members.size() - 1);
-  for (std::uint32_t index = 0; index < next.work.commands.size(); ++index) {
-    command& what = next.work.commands[index];
-    if (what.kind == command_kind::kernel) what.time = known_.kernel_time(layout.load_of(index));
-  }
-}
-
-/// The tasks permit no step but ordering and placing, so each planned task is one of them.
-void runtime::plan(flight_list waiting) {
-  try {
-    workload work{.origin = "pipeline"};
-    work.tasks.reserve(waiting.size());
-    for (const auto& each : waiting) work.tasks.push_back(each->work);
-    for (const task& each : make_schedule(work, known_.target(), policy_, dispatch_rule::own).work.tasks) {
-      flight& next = *planned_.emplace_back(std::move(waiting[each.source]));
-      next.work.placed = each.placed;
-      next.work.source = flights_made_ + each.source;
-    }
-    flights_made_ += waiting.size();
-  } catch (...) {
-    const std::string cause =
-        fmt::format("failed as policy {} planned it: {}", quote(policy_.name), current_cause());
-    for (const auto& each : waiting) {
-      if (!each) continue;
-      each->fail(cause);
-      land(*each);
-    }
-  }
+  if (missing_.empty()) return;
+  const task_queue::positions heard = queue_.current_positions();
+  missing_.note_heard(heard.failed_at_synchronize, heard.ended_at_synchronize);
+  missing_.forget_before(batches_.front().first_position);
 }
 
 void runtime::admit() {
@@ -273,6 +202,7 @@ void runtime::land(flight& done) {
   if (done.is_admitted && records_ && !done.failure)
     log_.add(done, executor_->origin() - origin_, known_.target());
   order_.remove(done);
+  note_outputs(done);
   for (const queued_task* member : done.members) {
     progress_.has_failure_without_future |= done.failure && !member->has_future();
     settle(*member, done.failure);
@@ -286,6 +216,18 @@ void runtime::land(flight& done) {
   if (done.failure) totals.failed += done.members.size();
   done.source->unfinished -= done.members.size();
   has_progress_ = true;
+}
+
+void runtime::note_outputs(const flight& done) {
+  if (!done.failure) {
+    missing_.remove(done.footprint.written());
+    return;
+  }
+  missing_outputs::failed_task failure{done.members.front()->label(), progress_.totals.failed};
+  // A future is about to tell of it, and whether it was asked cannot be known.
+  if (std::ranges::all_of(done.members, &queued_task::has_future))
+    failure.heard_at = queue_.current_positions().ended;
+  missing_.add(done.footprint.written(), std::move(failure));
 }
 
 recording runtime::recorded() const {

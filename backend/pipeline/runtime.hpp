@@ -8,6 +8,7 @@
 #include "flight_log.hpp"
 #include "flight_order.hpp"
 #include "handle_fence.hpp"
+#include "missing_outputs.hpp"
 #include "slot_arena.hpp"
 #include "task_queue.hpp"
 
@@ -39,12 +40,14 @@ private:
   [[nodiscard]] bool can_plan();
   void form_flights(flight_list& ready);
   void plan_some();
+  void check_inputs(flight& next) const;
   void describe(flight& next);
   void plan(flight_list waiting);
   void admit();
   [[nodiscard]] bool try_to_admit(flight& next);
   void execute();
   void land(flight& done);
+  void note_outputs(const flight& done);
   void publish();
 
   std::shared_ptr<driver> driver_;
@@ -62,6 +65,7 @@ private:
   std::list<batch> spare_batches_;
   std::optional<clock::time_point> first_seen_;  // Of the tasks in the queue.
   flight_order order_;
+  missing_outputs missing_;
   std::deque<std::unique_ptr<flight>> planned_;
   std::size_t admitted_ = 0;
   std::uint64_t flights_made_ = 0;

@@ -136,6 +136,18 @@ void task_draft::add_pointer(const volatile void* address, std::size_t bytes, bo
       {static_cast<const std::byte*>(const_cast<const void*>(address)), bytes, is_written});
 }
 
+void task_draft::add_possible_pointers(const void* object, std::size_t bytes) {
+  // Small numbers and nearly all doubles lie outside these, which spares asking the driver about them.
+  constexpr std::uintptr_t lowest_address = std::uintptr_t{1} << 20U;
+  constexpr std::uintptr_t highest_address = std::uintptr_t{1} << 57U;
+  for (std::size_t offset = 0; offset + sizeof(void*) <= bytes; offset += alignof(void*)) {
+    const void* address = nullptr;
+    std::memcpy(static_cast<void*>(&address), static_cast<const std::byte*>(object) + offset, sizeof address);
+    const auto number = reinterpret_cast<std::uintptr_t>(address);
+    if (number >= lowest_address && number < highest_address) add_pointer(address, 0, true);
+  }
+}
+
 void task_draft::add_call(const void* kind, stream_call call) {
   queued_task& own = list().tasks.front();
   if (!own.extras) own.extras = std::make_unique<task_extras>();

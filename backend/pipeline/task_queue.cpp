@@ -134,6 +134,8 @@ void task_queue::synchronize() {
   --waiters_;
 
   has_untold_failure_ = false;
+  if (std::exchange(failed_at_synchronize_, totals_.failed) < totals_.failed)
+    pushed_at_synchronize_ = pushed_;
   if (stop_cause_) {
     const std::string lost = first_lost_ ? fmt::format(", from the one with id {} on,", *first_lost_) : "";
     throw task_error(
@@ -166,6 +168,11 @@ void task_queue::close() {
   const std::scoped_lock lock(mutex_);
   is_closed_ = true;
   has_work_.notify_one();
+}
+
+task_queue::positions task_queue::current_positions() const {
+  const std::scoped_lock lock(mutex_);
+  return {pushed_, pushed_at_synchronize_, failed_at_synchronize_};
 }
 
 bool task_queue::take(task_list& all) {

@@ -69,6 +69,15 @@ public:
   [[nodiscard]] bool is_closed() const { return is_closed_; }
   void set_scheduler(std::thread::id id) { scheduler_ = id; }
 
+  /// How many tasks have ended, and how many had ended and had failed when `synchronize` last met a new
+  /// failure.
+  struct positions {
+    std::uint64_t ended = 0;
+    std::uint64_t ended_at_synchronize = 0;
+    std::uint64_t failed_at_synchronize = 0;
+  };
+  [[nodiscard]] positions current_positions() const;
+
   /// Swaps all that waits for an empty list. Gives whether a producer was held up since the last call.
   bool take(task_list& all);
   void publish(progress& done);
@@ -109,6 +118,8 @@ private:
   alignas(64) mutable std::mutex mutex_;
   task_list waiting_;
   std::uint64_t pushed_ = 0;
+  std::uint64_t pushed_at_synchronize_ = 0;
+  std::uint64_t failed_at_synchronize_ = 0;
   bool is_asleep_ = false;
   bool was_full_ = false;
   pipeline_statistics totals_;

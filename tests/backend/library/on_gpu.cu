@@ -41,6 +41,24 @@ TEST_F(pipeline_runs, a_call_works_on_its_stream_and_its_failed_launch_fails_its
   EXPECT_TRUE(is_scaled(in, out, 3));
 }
 
+TEST_F(sharing, a_kernel_that_writes_managed_memory_keeps_its_turn) {
+  int* middle = nullptr;
+  ASSERT_EQ(cudaMallocManaged(&middle, sizeof(int)), cudaSuccess);
+  device_buffer<int> source(card(), 1);
+  std::vector<int> out(1);
+  pipeline pipe(card());
+  for (int round = 1; round <= 5; ++round) {
+    source.upload(std::vector{round});
+    pipe.begin(0).launch(copy_late, {1, 1}, source.data(), middle);
+    auto work = pipe.begin(1);
+    work.copy_out(work.copy_in(std::span(middle, 1)), out);
+    work.end();
+    pipe.synchronize();
+    EXPECT_EQ(out[0], round);
+  }
+  cudaFree(middle);
+}
+
 struct rank_in_grid_job {
   __device__ void operator()(job_block /*block*/, int* out) const {
     const auto grid = cooperative_groups::this_grid();

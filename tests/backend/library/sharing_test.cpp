@@ -103,6 +103,64 @@ TEST_F(sharing, a_kernel_that_reaches_pinned_memory_by_a_pointer_keeps_its_turn)
   }
 }
 
+struct copy_late_job {
+  const int* from = nullptr;
+  int* to = nullptr;
+
+  DOVETAIL_DEVICE void operator()(job_block /*block*/) const {
+    linger(20);
+    *to = *from;
+  }
+};
+
+TEST_F(sharing, so_does_one_that_reaches_it_through_a_functor_a_span_or_a_capture) {
+  device_buffer<int> source(card(), 1);
+  pinned_buffer<int> middle(card(), 1);
+  std::vector<int> out(1);
+  const int* from = source.data();
+  const auto to_span = [&](stream_ref on, std::span<int> to) {
+    launch_on(card(), on, copy_late, from, to.data());
+  };
+  const auto to_capture = [&, to = middle.data()](stream_ref on) {
+    launch_on(card(), on, copy_late, from, to);
+  };
+  pipeline pipe(card());
+  for (int round = 1; round <= 15; ++round) {
+    source.upload(std::vector{round});
+    if (round % 3 == 0) pipe.begin(0).launch(copy_late_job{from, middle.data()}, {1, 1});
+    if (round % 3 == 1) pipe.begin(0).call(to_span, std::span(middle));
+    if (round % 3 == 2) pipe.begin(0).call(to_capture);
+    auto work = pipe.begin(1);
+    work.copy_out(work.copy_in(middle), out);
+    work.end();
+    pipe.synchronize();
+    EXPECT_EQ(out[0], round);
+  }
+}
+
+TEST_F(sharing, a_task_that_reads_the_output_of_a_failed_one_fails_until_that_is_written_or_heard_of) {
+  std::vector<int> data(40, 1);
+  const auto part = [&](std::size_t first, std::size_t size) { return std::span(data).subspan(first, size); };
+  pipeline pipe(card());
+  const auto scale_part = [&](std::size_t id, std::size_t from, std::size_t to) {
+    auto work = pipe.begin(id);
+    add_scaling(work, part(from, 2), part(to, 2), 2);
+    return work.end_with_future();
+  };
+  const auto failure_of = [](std::future<void> end) { return message_of<task_error>([&] { end.get(); }); };
+  auto failing = pipe.begin(1);
+  add_scaling(failing, part(0, 10), part(10, 10), 2, {1, 4096});
+  failing.end();
+  EXPECT_THAT(failure_of(scale_part(2, 10, 20)), HasSubstr("reads the output of \"task#1\""));
+  scale_part(3, 0, 14).get();  // It writes a part of what is missing.
+  scale_part(4, 14, 22).get();
+  EXPECT_THAT(failure_of(scale_part(5, 13, 24)), HasSubstr("task#1"));
+  EXPECT_THAT(failure_of(scale_part(6, 15, 24)), HasSubstr("task#1"));
+  EXPECT_THROW(pipe.synchronize(), task_error);
+  scale_part(7, 10, 26).get();
+  EXPECT_THAT(std::vector(data.begin() + 20, data.begin() + 28), ElementsAre(1, 1, 7, 7, 1, 1, 3, 3));
+}
+
 TEST_F(sharing, a_recording_keeps_the_order_of_tasks_that_share_host_memory) {
   std::vector<int> data(8);
   pipeline pipe(card(), {.record = true});

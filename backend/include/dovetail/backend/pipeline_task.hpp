@@ -2,7 +2,9 @@
 
 #include <concepts>
 #include <future>
+#include <memory>
 #include <ranges>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -86,6 +88,7 @@ public:
   void call(Enqueue enqueue, const Arguments&... arguments) {
     static char kind = 0;
     (check_owner(arguments), ...);
+    note_memory(enqueue);
     (note_memory(arguments), ...);
     draft_.add_call(
         &kind, [=, own = std::move(enqueue)](stream_ref stream,
@@ -146,16 +149,27 @@ private:
     draft_.add_argument(&span, sizeof(Parameter), alignof(Parameter), &given.place_);
   }
 
-  // A kernel can reach pinned host memory through these, which other tasks may copy to or from.
+  /// The GPU can reach pinned or managed host memory through an argument, and other tasks may use that too.
   template <typename T>
   void note_memory(const T& value) {
-    if constexpr (std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>>)
-      draft_.add_pointer(value, 0, !std::is_const_v<std::remove_pointer_t<T>>);
+    if constexpr (std::is_pointer_v<T>) {
+      if constexpr (!std::is_function_v<std::remove_pointer_t<T>>)
+        draft_.add_pointer(value, 0, !std::is_const_v<std::remove_pointer_t<T>>);
+    } else if constexpr (std::is_class_v<T> && std::is_trivially_copyable_v<T> &&
+                         alignof(T) >= alignof(void*)) {
+      draft_.add_possible_pointers(std::addressof(value), sizeof(T));
+    }
   }
   template <typename T>
   void note_memory(const device_span<T>& span) {
     if (!span.empty()) draft_.add_pointer(span.data(), sizeof(T) * span.size(), !std::is_const_v<T>);
   }
+  template <typename T, std::size_t Size>
+  void note_memory(const std::span<T, Size>& span) {
+    note_memory(device_span<T>(span.data(), span.size()));
+  }
+  template <typename T>
+  static void note_memory(const task_buffer<T>& /*own*/) {}
 
   static void check_owner(const auto& /*value*/) {}
   template <typename T>

@@ -22,7 +22,8 @@ enum class memory_space : std::uint8_t {
   pageable,
 };
 
-/// The allocation that an address lies in. Pageable memory has no known bounds.
+/// The allocation that an address lies in. Managed memory counts as pageable, of which only it has known
+/// bounds.
 struct memory_region {
   memory_space space = memory_space::pageable;
   std::uintptr_t first = 0;

@@ -51,6 +51,9 @@ public:
   /// The task's GPU work may use this memory. With no `bytes`, it may use all of its allocation.
   void add_pointer(const volatile void* address, std::size_t bytes, bool is_written);
 
+  /// The same for whatever in this object looks like an address, since a struct does not say what it holds.
+  void add_possible_pointers(const void* object, std::size_t bytes);
+
   /// Calls of one `kind` are timed together.
   void add_call(const void* kind, stream_call call);
   void check_owner(const buffer_place& place);
