@@ -52,6 +52,54 @@ TEST(whatif_command, finds_iterations_around_repeated_layers_and_uneven_ones_by_
       HasSubstr("no iterations"));
 }
 
+enum class layer_part : std::uint8_t { nothing, collective, indices, weights, offload };
+
+/// An input and a first kernel, twelve layers of 500 us and their `part`, a last kernel and a readback.
+made_trace network(int steps, layer_part part) {
+  made_trace made;
+  double called = 0;
+  double now = 5;
+  const auto next = [&](double length) {
+    return made_trace::placed{std::exchange(called, called + 6), std::exchange(now, now + length), length};
+  };
+  for (int step = 0; step < steps; ++step) {
+    made.copy(next(300)).kernel(next(50), "embed");
+    for (int layer = 0; layer < 12; ++layer) {
+      if (part == layer_part::indices) made.copy(next(2), "HtoD (Pinned -> Device)", 64);
+      if (part == layer_part::weights) made.copy(next(100));
+      made.kernel(next(200), "attend");
+      made.kernel(next(300), part == layer_part::nothing ? "project" : "ncclKernel");
+      if (part == layer_part::offload) made.readback(next(100));
+    }
+    made.kernel(next(100), "head").readback(next(20));
+  }
+  return made;
+}
+
+TEST(the_layers_of_one_step, are_no_iterations) {
+  for (const layer_part part : {layer_part::nothing, layer_part::collective, layer_part::indices}) {
+    EXPECT_THAT(network(1, part).run({"whatif", "--streams", "3"}).err, HasSubstr("layers of one step"));
+    EXPECT_THAT(network(1, part).run({"import", "--independent"}).err, HasSubstr("layers of one step"));
+    EXPECT_EQ(network(2, part).under({"import", "--independent"})["iterations"], 2);
+  }
+}
+
+TEST(the_layers_of_one_step, overlap_only_their_copies) {
+  // The kernels and the step's own copies take 6,470 us, and one layer's copy is hidden by nothing.
+  for (const layer_part part : {layer_part::weights, layer_part::offload})
+    EXPECT_NEAR(predicted_us(network(1, part), {"--streams", "3", "--machine", "ideal"}), 6'570, 30);
+}
+
+TEST(the_layers_of_a_graph, make_one_iteration_for_each_launch) {
+  made_trace made;
+  for (const double at : {0, 1000}) {
+    made.call("cudaGraphLaunch", at, 5);
+    for (int layer = 0; layer < 6; ++layer)
+      made.event("kernel", "layer", at + 5 + 100 * layer, 100, R"(, "stream": 7)");
+  }
+  EXPECT_EQ(made.under({"import", "--independent"})["iterations"], 2);
+}
+
 /// Waves of chunks, each with an input of 1 ms, two kernels of 1 and a readback of 1. Nothing overlaps.
 made_trace breadth_first(int waves, int chunks, int streams) {
   made_trace made;

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -10,6 +12,7 @@
 #include "traces/branches.hpp"
 #include "traces/interleaved_iterations.hpp"
 #include "traces/iterations.hpp"
+#include "traces/layers.hpp"
 #include "traces/sync_removal.hpp"
 
 namespace dovetail::detail {
@@ -90,22 +93,52 @@ bool keep_collectives_in_order(traced_program& program) {
   return last != nobody;
 }
 
+/// All but copies wait for what the layers before them computed, on whichever branch.
+void keep_layers_in_order(traced_program& program) {
+  const std::vector<position>& bounds = program.iterations;
+  std::map<std::uint32_t, position> last_by_branch;
+  for (std::size_t layer = 1; layer < bounds.size(); ++layer) {
+    const std::map<std::uint32_t, position> earlier = last_by_branch;
+    std::set<std::pair<std::uint32_t, position>> awaited;  // With the branch that waits.
+    for (position at = bounds[layer - 1]; at < bounds[layer]; ++at) {
+      program_step& step = program.steps[at];
+      if (is_copy(step.what.kind)) continue;
+      for (const auto& [branch, last] : earlier) {
+        const bool was_over = program.steps[last].traced->end <= step.traced->start + clock_slack;
+        if ((was_over || program.steps[last].stream == step.stream) &&
+            awaited.emplace(step.branch, last).second)
+          step.waits.push_back(last);
+      }
+      last_by_branch[step.branch] = at;
+    }
+  }
+}
+
+[[noreturn]] void refuse_iterations(const traced_program& program, std::string_view cause) {
+  throw input_error(
+      fmt::format("{}: no iterations were found. {}", printable(program.source->origin), cause));
+}
+
 }  // namespace
 
 void free_iterations(traced_program& program) {
-  const step_groups groups = find_iterations(program.steps);
+  const step_groups groups = join_within_graphs(program.steps, find_iterations(program.steps));
   if (groups.empty()) {
-    throw input_error(
-        fmt::format("{}: no iterations were found. They must repeat the same commands in the same order, or "
-                    "each start with an input; record at least two",
-                    printable(program.source->origin)));
+    refuse_iterations(program,
+                      "They must repeat the same commands in the same order, or each start with an input; "
+                      "record at least two");
   }
-  const std::optional<std::uint32_t> first_call = program.steps[groups.front().front()].traced->call;
-  if (first_call && first_call == program.steps[groups.back().back()].traced->call) {
-    throw input_error(fmt::format(
-        "{}: no iterations were found. What repeats lies within one launch of a CUDA graph, as a network's "
-        "layers do; record at least two launches",
-        printable(program.source->origin)));
+  if (groups.size() == 1) {
+    refuse_iterations(program,
+                      "What repeats lies within one launch of a CUDA graph, as a network's layers do; "
+                      "record at least two launches");
+  }
+  const repeated_part repeated = what_repeats(program.steps, groups);
+  if (repeated == repeated_part::layers) {
+    refuse_iterations(
+        program,
+        "What repeats has no inputs of its own and lies between other work, as the layers of one "
+        "step do; record at least two steps, or a loop without what comes before and after it");
   }
   const bool were_interleaved = gather(program, groups);
   const std::vector<position>& bounds = program.iterations;
@@ -122,6 +155,12 @@ void free_iterations(traced_program& program) {
       quote(short_name(program.source->names[program.steps[bounds.front()].traced->name])),
       branches == 1 ? "keeps to one stream"
                     : fmt::format("takes up to {} streams for what ran side by side in it", branches)));
+  if (repeated == repeated_part::layers_with_copies) {
+    keep_layers_in_order(program);
+    said.emplace_back(
+        "They lie between other work and lack an input or a readback of their own, as the layers of one step "
+        "do. So their kernels keep their order, and only their copies may overlap");
+  }
   if (keep_collectives_in_order(program))
     said.emplace_back(
         "Collectives that ran one after the other still do, since they share the links between GPUs");
