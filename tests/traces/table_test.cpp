@@ -66,7 +66,7 @@ TEST(a_gpu_trace_table, is_refused_where_a_row_would_be_misread) {
   const auto reading = [](const std::string& row) {
     return [=] { std::ignore = parse_trace("t", std::string(nsys_header) + row); };
   };
-  for (const std::string time : {"1 000", "1'000", "1\u202f000", "1.000.000", "\"1,000,000\""}) {
+  for (const std::string time : {"1 000", "1_000", "1'000", "1\u202f000", "1.000.000", "\"1,000,000\""}) {
     for (const std::string& times : {time + ",5", "5," + time}) {
       EXPECT_THAT(
           reading(times + ",1,1,1,1,,,,G (0),7,k\n"),
@@ -83,6 +83,9 @@ TEST(a_gpu_trace_table, is_refused_if_it_was_cut_or_a_spreadsheet_rewrote_its_nu
   for (const auto& [bytes, message] : std::vector<std::pair<std::string, std::string>>{
            {stored_case("nsys-cut.csv"), "t:3: the row's name \"[CUDA memc\" breaks off"},
            {in_ns + "1000,500,,7,", "t:2: the last row has no name"},
+           {in_ns + "1000,500,,7,add(in", "t:2: the last row's name \"add(in\" breaks off"},
+           {"Start (s),Duration (s),Strm,Name\n1.001,0.000,7,a\n1.002,0.000,7,b\n",
+            "2 of its 2 commands take no time"},
            {in_ns + "1000,500,1.5,7,upload\n", "t:2: the row has a size, but \"upload\" is no name"},
            {stored_case("nsys-excel-exponent.csv"), "t:2: the start \"1.23457E+11\" is rounded"},
            {in_ns + "1000,1.23E+08,,7,k\n", "t:2: the duration \"1.23E+08\" is rounded"},

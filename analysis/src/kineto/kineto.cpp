@@ -138,6 +138,7 @@ private:
     (event.kind == category::unread ? has_other_events_ : has_known_events_) = true;
     if (event.kind == category::unread) return;
     if (event.kind == category::host_event) {
+      ranks_.add_host_event(event.process, place_);
       if (!event.start.empty())
         builder_.add_host_event(nanoseconds_in(event.start, microsecond), thread_in(event));
       return;
@@ -168,7 +169,7 @@ private:
         details.event = {*stream, {id.process, *record}};
       builder_.add_wait(id, details);
     } else {
-      ranks_.add_operation(event.process);
+      ranks_.add_operation(event.process, place_);
       add_operation(event, when, id);
     }
   }

@@ -21,14 +21,28 @@ class merged_ranks {
 public:
   void add_call(std::string_view pid, std::int64_t correlation, std::size_t place) {
     if (!is_merged_) calls_.push_back({correlation, place, add(hosts_, pid)});
+    add_host_event(pid, place);
   }
 
-  void add_operation(std::string_view pid) { add(gpus_, pid); }
+  void add_host_event(std::string_view pid, std::size_t place) {
+    if (is_merged_) return;
+    if (sections_.empty() || sections_.back().pid != pid) sections_.push_back({std::string(pid), place});
+    sections_.back().last = place;
+  }
+
+  void add_operation(std::string_view pid, std::size_t place) {
+    add(gpus_, pid);
+    first_operation_ = std::min(first_operation_, place);
+  }
 
   /// Ends the first reading, and says whether a second is needed.
   [[nodiscard]] bool settle() {
     is_merged_ = hosts_.size() > 1 || (hosts_.empty() && gpus_.size() > 1);
     if (is_merged_) std::ranges::sort(calls_);
+    std::erase_if(sections_, [&](const section& each) { return !hosts_.contains(each.pid); });
+    const bool is_end_to_end =
+        sections_.size() > 1 && sections_.size() == hosts_.size() && first_operation_ < sections_[1].first;
+    if (!is_end_to_end) sections_.clear();
     return is_merged_;
   }
 
@@ -36,12 +50,14 @@ public:
     return is_merged_ ? number_in(hosts_, pid) : 0;
   }
 
-  /// That of the nearest call in the file with this correlation, or else of the last event with this pid.
+  /// That in whose section it stands. Or else that of the nearest call in the file with this correlation, or
+  /// of the last event with this pid.
   [[nodiscard]] std::uint32_t process_on_gpu(std::string_view pid, std::int64_t correlation,
                                              std::size_t place) {
     if (!is_merged_) return 0;
     const std::uint32_t gpu = number_in(gpus_, pid);
     std::uint32_t& process = last_owners_.try_emplace(gpu, gpu).first->second;
+    if (const section* own = section_at(place); own != nullptr) return process = number_in(hosts_, own->pid);
     const auto after = std::ranges::lower_bound(calls_, placed_call{correlation, place});
     const bool fits_after = after != calls_.end() && after->correlation == correlation;
     const bool fits_before = after != calls_.begin() && (after - 1)->correlation == correlation;
@@ -64,6 +80,22 @@ private:
     friend auto operator<=>(const placed_call&, const placed_call&) = default;
   };
 
+  /// A stretch of the file in which all the host's events are of one process.
+  struct section {
+    std::string pid;
+    std::size_t first = 0;
+    std::size_t last = 0;
+  };
+
+  /// Null if the files were not joined end to end, or if an event between two sections could be of either.
+  [[nodiscard]] const section* section_at(std::size_t place) const {
+    if (sections_.empty()) return nullptr;
+    const auto next = std::ranges::upper_bound(sections_, place, {}, &section::first);
+    if (next == sections_.begin()) return &*next;
+    const bool open_on_host = sections_.front().first < first_operation_;
+    return open_on_host || next == sections_.end() || place < (next - 1)->last ? &*(next - 1) : nullptr;
+  }
+
   static std::uint32_t add(numbering& known, std::string_view pid) {
     if (!known.contains(pid)) known.emplace(pid, static_cast<std::uint32_t>(known.size()));
     return number_in(known, pid);
@@ -77,6 +109,8 @@ private:
   numbering hosts_;
   numbering gpus_;
   std::vector<placed_call> calls_;
+  std::vector<section> sections_;
+  std::size_t first_operation_ = SIZE_MAX;              // Its place.
   std::map<std::uint32_t, std::uint32_t> last_owners_;  // By the number of a GPU's pid.
   bool is_merged_ = false;
 };

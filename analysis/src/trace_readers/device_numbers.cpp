@@ -26,9 +26,7 @@ std::map<process_device, interval> spans_of_users(const trace& source) {
   return spans;
 }
 
-bool run_side_by_side(interval a, interval b) {
-  return 2 * (std::min(a.end, b.end) - std::max(a.start, b.start)) > std::min(a.length(), b.length());
-}
+bool run_side_by_side(interval a, interval b) { return std::max(a.start, b.start) < std::min(a.end, b.end); }
 
 /// Where the trace does not name their cards, processes that ran side by side are taken to have one each.
 std::vector<used_gpu> used_gpus(const trace& source, const gpu_inventory& inventory) {

@@ -73,6 +73,11 @@ public:
     }
     if (is_open && layout_.cell(row, column::name).empty())
       throw value_error("the last row has no name; is the file cut short?");
+    if (const std::string_view name = layout_.cell(row, column::name);
+        is_open && row.cells.size() == layout_.width() &&
+        std::ranges::count(name, '(') > std::ranges::count(name, ')'))
+      throw value_error(
+          fmt::format("the last row's name {} breaks off; is the file cut short?", quote(name)));
     if (other_width_ > 0) numbers_.check(layout_, row);
     refuse_shifted_cells(row);
     other_width_ = 0;

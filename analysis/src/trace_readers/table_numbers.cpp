@@ -36,7 +36,7 @@ bool could_group_thousands(std::string_view cell, std::size_t mark) {
 /// As a spreadsheet shows 1234567.
 bool has_grouped_digits(std::string_view cell) {
   if (cell.empty() || !is_digit(cell.front()) || !is_digit(cell.back()) ||
-      cell.find_first_not_of("0123456789., '\u00a0\u202f\u2009\u2019") != std::string_view::npos)
+      cell.find_first_not_of("0123456789.,_ '\u00a0\u202f\u2009\u2019") != std::string_view::npos)
     return false;
   return cell.size() - static_cast<std::size_t>(std::ranges::count_if(cell, is_digit)) > 1 ||
          !is_numeric(cell);

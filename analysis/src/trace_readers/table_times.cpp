@@ -16,7 +16,7 @@ namespace {
 /// and a graph's nodes all have the number of its call.
 bool needs_another_process(const gpu_operation& earlier, const gpu_operation& later) {
   const duration overlap = std::min(earlier.end, later.end) - later.start;
-  if (2 * overlap < std::min(earlier.length(), later.length())) return false;
+  if (2 * overlap < std::min(earlier.length(), later.length()) && overlap <= longest_pause) return false;
   const bool mixes_engines = is_copy(earlier.kind) != is_copy(later.kind);
   if (later.id.number != earlier.id.number) return later.id.number < earlier.id.number || mixes_engines;
   return (later.id.number == 0 && mixes_engines) ||
@@ -62,6 +62,13 @@ void check_table_times(const trace& table) {
     throw value_error(
         "its starts are rounded, so that the commands of a stream fall on top of each other; use the "
         "profiler's own file, with times in nanoseconds");
+  }
+  if (count > 1 && (is_coarse ? 10 : 2) * instant > count) {
+    throw value_error(
+        fmt::format("its times are rounded, so that {} of its {} commands take no time; use the profiler's "
+                    "own file, with "
+                    "times in nanoseconds",
+                    instant, count));
   }
   if (10 * overlaps.across_processes > count) {
     throw value_error(fmt::format(
