@@ -38,6 +38,19 @@ TEST(a_trace_that_opens_behind_earlier_work, loses_its_head_start_on_a_faster_gp
   EXPECT_NEAR(predicted_us(made, {"--faster-kernels", "2"}), 8'270, 60);
 }
 
+TEST(a_graph_that_starts_only_as_its_launch_ends, is_trusted) {
+  made_trace made;
+  for (const double at : {0, 2620, 5240}) {
+    made.call("cudaGraphLaunch", at, 600);
+    for (int node = 0; node < 100; ++node)
+      made.event("kernel", "node", at + 600 + 20 * node, 20, R"(, "stream": 7)");
+    made.call("cudaDeviceSynchronize", at + 605, 2000);
+  }
+  const nlohmann::json answer = made.under({"whatif", "--faster-kernels", "2"});
+  EXPECT_EQ(answer["too_distorted"], false);
+  EXPECT_NEAR(answer["makespan_us"], 4'240, 60);
+}
+
 TEST(the_profilers_cost, leaves_out_module_loading_and_other_threads) {
   const auto baseline_us = [](const char* name) {
     return summary_of(stored_case(name), {"whatif", "--pinned"})["baseline_us"].get<double>();

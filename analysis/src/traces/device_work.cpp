@@ -61,6 +61,26 @@ void collect_launches(device_work& work) {
   work.streams.resize(streams.size());
 }
 
+/// The commands of one call, such as a graph's launch, each get an equal part of it. If an idle GPU began the
+/// first only late in the call, the time until then is the host's preparation, and they share the rest.
+void share_out_calls(std::span<traced_launch> launches) {
+  duration busy_until = duration::min();
+  for (auto first = launches.begin(); first != launches.end();) {
+    const auto last = std::find_if(first + 1, launches.end(), [&](const traced_launch& each) {
+      return each.call == nullptr || each.call != first->call;
+    });
+    interval whole = first->issue;
+    const duration begun = (*first)->start;
+    if (last - first > 1 && begun > busy_until + longest_pause && begun < whole.end + 4 * longest_pause)
+      whole.start = std::max(whole.start, std::min(begun, whole.end) - longest_pause);
+    const duration part = whole.length() / (last - first);
+    for (std::int64_t at = 0; first != last; ++first, ++at) {
+      first->issue = {whole.start + at * part, whole.start + (at + 1) * part};
+      busy_until = std::max(busy_until, (*first)->end);
+    }
+  }
+}
+
 /// A stream runs its commands in the order of their calls, whatever the clocks say.
 void sort_by_issue(device_work& work) {
   std::vector<duration> next_issue(work.streams.size(), duration::max());
@@ -72,15 +92,7 @@ void sort_by_issue(device_work& work) {
   }
   std::ranges::stable_sort(work.launches, {}, [](const traced_launch& each) { return each.issue.start; });
 
-  for (auto first = work.launches.begin(); first != work.launches.end();) {
-    const auto last = std::find_if(first + 1, work.launches.end(), [&](const traced_launch& each) {
-      return each.call == nullptr || each.call != first->call;
-    });
-    const interval whole = first->issue;
-    const duration part = whole.length() / (last - first);
-    for (std::int64_t at = 0; first != last; ++first, ++at)
-      first->issue = {whole.start + at * part, whole.start + (at + 1) * part};
-  }
+  share_out_calls(work.launches);
   for (position at = 0; at < work.launches.size(); ++at) {
     std::vector<position>& stream = work.streams[work.launches[at].stream];
     if (!stream.empty()) work.launches[at].previous = stream.back();
