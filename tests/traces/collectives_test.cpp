@@ -13,6 +13,8 @@ TEST(a_collective, is_known_by_its_name) {
                            "_ZN5aiter26cross_device_reduce_2stageIDF16bLi8EEEvv",
                            "void tensorrt_llm::kernels::oneShotAllReduceKernel<half>()",
                            "void (anonymous namespace)::multimem_all_reduce_kernel<float, 16>(float*)",
+                           "void tensorrt_llm::kernels::moe_comm::moeA2ADispatchKernel<8>()",
+                           "c10d::symmetric_memory::barrier_kernel(unsigned int**)",
                            "void deep_ep::intranode::dispatch<8>(int*)"})
     EXPECT_EQ(role_of(name), detail::operation_role::collective) << name;
   for (const char* name :

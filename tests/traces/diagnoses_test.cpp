@@ -52,6 +52,26 @@ TEST(a_slow_link, costs_what_pinned_copies_take_beyond_the_cards_rate) {
   EXPECT_EQ(cost_of(usual.on_card("Tesla T4").copy({0, 5, 9000}).under({"inspect"}), "slow_link"), 0);
 }
 
+TEST(a_slow_link, shows_in_copies_of_under_a_megabyte_and_on_cards_with_eight_lanes) {
+  made_trace pieces;  // At 5 GB/s, where 25.2 is usual.
+  pieces.on_card("NVIDIA A100").copy({0, 5, 100}, "HtoD (Pinned -> Device)", 500'000);
+  EXPECT_NEAR(cost_of(pieces.under({"inspect"}), "slow_link"), 80, 1);
+  for (const auto& [length, cost] : {std::pair(1'100, 0), {5'000, 4'000}}) {
+    made_trace made;
+    made.on_card("NVIDIA GeForce RTX 4060").copy({0, 5, 1.0 * length}, "HtoD (Pinned -> Device)", 12.6e6);
+    EXPECT_NEAR(cost_of(made.under({"inspect"}), "slow_link"), cost, 1);
+  }
+}
+
+TEST(an_idle_gap, goes_to_allocation_in_pools_and_mappings_too) {
+  for (const char* call :
+       {"cudaMallocAsync", "cudaFreeAsync", "cuMemCreate", "cuMemMap", "cudaHostUnregister"}) {
+    made_trace made;
+    made.kernel({0, 5, 95}).call(call, 100, 900).kernel({1000, 1005, 50});
+    EXPECT_EQ(cost_of(made.under({"inspect"}), "allocation"), 900) << call;
+  }
+}
+
 TEST(an_idle_gap, is_split_at_the_call) {
   const nlohmann::json found = summary_of(stored_case("blocked-on-untraced.trace.json"));
   EXPECT_NEAR(cost_of(found, "missing_work"), 49'970, 10);
@@ -63,7 +83,12 @@ TEST(an_idle_gap, is_not_the_hosts_while_that_is_blocked) {
   synced.kernel({0, 5, 100}).call("cudaDeviceSynchronize", 10, 50'095).kernel({50'110, 50'115, 100});
   made_trace copying;
   copying.kernel({0, 5, 100}).fetch({10, 50'105, 2, 13, 50'100}).kernel({50'120, 50'125, 100});
-  for (const made_trace& made : {synced, copying}) {
+  made_trace handing_over;
+  handing_over.kernel({0, 5, 100})
+      .call("cudaDeviceSynchronize", 10, 50'095)
+      .on_thread(2)
+      .kernel({50'110, 50'115, 100});
+  for (const made_trace& made : {synced, copying, handing_over}) {
     const nlohmann::json found = made.under({"inspect"});
     EXPECT_NEAR(cost_of(found, "missing_work"), 50'000, 10);
     EXPECT_LT(cost_of(found, "slow_host"), 30);

@@ -51,10 +51,13 @@ bool is_collective(std::string_view kernel) {
   if (words.starts_with("_triton_") && has_any(words, {"_fused"})) return false;
   if (has_any(words, {"_block_all_reduce", "_block_allreduce", "_warp_all_reduce", "_warp_allreduce"}))
     return false;
-  return has_any(
-      words, {"_nccl", "_rccl", "_msccl", "_nvshmem", "_rocshmem", "_deep_ep", "_userbuffers",
-              "_kuserbuffers", "_cross_device_reduce", "_quickreduce", "_all_reduce", "_allreduce",
-              "_all_gather", "_allgather", "_reduce_scatter", "_reducescatter", "_all_to_all", "_alltoall"});
+  return has_any(words, {"_nccl",        "_rccl",           "_msccl",
+                         "_nvshmem",     "_rocshmem",       "_deep_ep",
+                         "_userbuffers", "_kuserbuffers",   "_cross_device_reduce",
+                         "_quickreduce", "_moe_comm_",      "_symmetric_memory_",
+                         "_all_reduce",  "_allreduce",      "_all_gather",
+                         "_allgather",   "_reduce_scatter", "_reducescatter",
+                         "_all_to_all",  "_alltoall"});
 }
 
 }  // namespace
@@ -109,6 +112,10 @@ call_role role_of(std::string_view function) {
   if (has_any(function, {"StreamWaitEvent"})) return call_role::stream_wait;
   if (has_any(function, {"EventRecord"})) return call_role::event_record;
   if (has_any(function, {"EventQuery", "StreamQuery"})) return call_role::query;
+  // Pools, mappings and registrations. Unlike cudaFree, they are not taken to wait for the device.
+  if (has_any(function, {"MallocAsync", "AllocAsync", "FromPoolAsync", "FreeAsync", "MemCreate", "MemRelease",
+                         "MemMap", "MemUnmap", "MemSetAccess", "MemAddress", "HostUnregister"}))
+    return call_role::allocation;
   if (has_any(function, {"Async"})) return call_role::other;
   if (has_any(function, {"Memcpy"})) return call_role::blocking_copy;
   if (has_any(function, {"Free"})) return call_role::release;

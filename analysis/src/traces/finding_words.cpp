@@ -23,7 +23,8 @@ const finding_words& words_for(finding_kind kind) {
       {"small_behind_large", "Small copies wait behind large ones",
        "Issue the small copy first, or cut the large one into pieces of a few megabytes."},
       {"allocation", "The GPU idles while memory is allocated or freed",
-       "Allocate before the loop and reuse the buffers, or use cudaMallocAsync."},
+       "Allocate before the loop and reuse the buffers, or use cudaMallocAsync with a pool that keeps its "
+       "memory."},
       {"slow_calls", "Slow launches and module loading hold the GPU up",
        "A kernel's first launch loads its module. Warm up first, or set CUDA_MODULE_LOADING=EAGER."},
       {"slow_host", "The host cannot keep up",

@@ -73,7 +73,7 @@ private:
   [[nodiscard]] duration time_beyond_usual(const traced_launch& copy) const {
     constexpr double slowest_part = 0.6;
     constexpr double kept_in_duplex = 0.65;
-    if (!usual_rate_ || copy->memory != host_memory::pinned || copy->bytes < mebibytes(1)) return {};
+    if (!usual_rate_ || copy->memory != host_memory::pinned || copy->bytes < kibibytes(256)) return {};
     const copy_time time = link_.times[&copy - work_->launches.data()];
     const double own_us = to_us(time.alone) + kept_in_duplex * to_us(time.duplex);
     const double usual_us = static_cast<double>(copy->bytes.count) * 1e6 / usual_rate_->bytes_per_second;

@@ -113,14 +113,21 @@ private:
       take(finding_kind::slow_calls, next->name, calling);
     }
 
-    const auto syncs = syncs_.find(next.call->thread);
-    if (syncs == syncs_.end()) return;
-    const duration blocked = syncs->second.within(before_call) - overhead.within(before_call);
+    // The thread that launched last may hand over to another, as when PyTorch starts a backward pass.
+    const traced_launch& last = &next == work_->launches.data() ? next : *(&next - 1);
+    const duration blocked = std::max(time_in_syncs(next, before_call), time_in_syncs(last, before_call)) -
+                             overhead.within(before_call);
     if (blocked > longest_wake_up && !uses_other_gpus_) {
       take(finding_kind::missing_work, next->name, blocked);
     } else if (blocked > slow_call) {
       take(finding_kind::synchronisation, next->name, blocked);
     }
+  }
+
+  /// Of the thread that launched it.
+  [[nodiscard]] duration time_in_syncs(const traced_launch& launch, interval span) const {
+    const auto syncs = launch.call != nullptr ? syncs_.find(launch.call->thread) : syncs_.end();
+    return syncs != syncs_.end() ? syncs->second.within(span) : duration{};
   }
 
   void charge_allocations(duration until) {
