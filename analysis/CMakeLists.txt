@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp src/charts/*.cpp src/explanation/*.cpp src/report/*.cpp)
 dovetail_library(analysis ${sources})
 target_link_libraries(dovetail_analysis PUBLIC dovetail::model)
-dovetail_uses_headers(dovetail_analysis Boost::headers Eigen3::Eigen)
+dovetail_uses_headers(dovetail_analysis Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json)
 target_compile_options(dovetail_analysis PRIVATE $<$<CONFIG:Release>:-O2>)
 
 # The scripts are joined in this order, into one scope.

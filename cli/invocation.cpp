@@ -11,6 +11,7 @@
 #include "dovetail/experiments/records.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
+#include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
@@ -180,7 +181,7 @@ std::ostream& invocation::out() const {
   return outputs_->option_on_standard_output().empty() ? *world_->out : *world_->err;
 }
 
-void invocation::print(const detail::json_block& summary, std::string_view text) const {
+void invocation::print(const json& summary, std::string_view text) const {
   if (given_.report) {  // First, since a pager may hold up the text until the user interrupts.
     std::string title = "dovetail " + given_.command;
     for (const std::string& input : given_.inputs)
@@ -188,7 +189,7 @@ void invocation::print(const detail::json_block& summary, std::string_view text)
     if (!given_.name.empty()) title += ' ' + given_.name;
     outputs_->write("--report", page_->html(title, text));
   }
-  out() << (given_.json ? summary.document() : std::string(text));
+  out() << (given_.json ? detail::dump_json(summary, 1) + '\n' : std::string(text));
   if (given_.report && !detail::is_stream(*given_.report))
     tell(fmt::format("open {} in a browser", detail::printable(*given_.report)));
 }
@@ -199,12 +200,5 @@ void invocation::note(std::string_view message) const {
 }
 
 void invocation::tell(std::string_view message) const { *world_->err << "dovetail: " << message << '\n'; }
-
-std::string json_us(duration time) { return fmt::to_string(to_us(time)); }
-
-std::string identity_json(const timeline& run, const timeline_entry& entry) {
-  return fmt::format(R"("task":{},"index":{},"kind":"{}")", detail::json_quote(run.tasks[entry.ref.task]),
-                     entry.ref.index, name_of(entry.kind));
-}
 
 }  // namespace dovetail::experiments

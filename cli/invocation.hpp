@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "cli/command_line.hpp"
 #include "cli/outputs/output_files.hpp"
 #include "cli/views/html_report.hpp"
@@ -18,10 +20,10 @@
 #include "dovetail/experiments/sweep.hpp"
 #include "dovetail/experiments/validation.hpp"
 #include "dovetail/model/detail/file_io.hpp"
-#include "dovetail/model/detail/json_layout.hpp"
 namespace dovetail::experiments {
 
 using detail::shell_word;
+using json = nlohmann::ordered_json;
 
 struct trace_settings {
   byte_count most_bytes = detail::largest_trace;
@@ -137,7 +139,7 @@ public:
   [[nodiscard]] output_files& outputs() const { return *outputs_; }
 
   /// Each does nothing unless its option was given.
-  void save(std::string json) const { outputs_->write("-o", std::move(json)); }
+  void save(std::string text) const { outputs_->write("-o", std::move(text)); }
   void save(const run_record& run) const;
   void save_trace(std::span<const detail::titled_timeline> runs) const;
 
@@ -151,7 +153,7 @@ public:
   [[nodiscard]] std::ostream& out() const;
 
   /// Writes the page. Then it prints the summary under --json, and otherwise the text.
-  void print(const detail::json_block& summary, std::string_view text) const;
+  void print(const json& summary, std::string_view text) const;
 
   /// To standard error. A report keeps the notes, but not what is told of the progress.
   void note(std::string_view message) const;
@@ -173,11 +175,5 @@ private:
   std::map<std::string, std::string> crashed_plugins_;
   std::unique_ptr<html_report> page_ = std::make_unique<html_report>(given_.report.has_value());
 };
-
-/// A time for a summary: a number of microseconds.
-[[nodiscard]] std::string json_us(duration time);
-
-/// The members that name a command in a summary, without braces.
-[[nodiscard]] std::string identity_json(const timeline& run, const timeline_entry& entry);
 
 }  // namespace dovetail::experiments

@@ -1,11 +1,10 @@
 #include <map>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "dovetail/analysis/detail/pictures.hpp"
-#include "dovetail/model/detail/json_layout.hpp"
-#include "dovetail/model/detail/text.hpp"
-
+#include "dovetail/model/detail/json_output.hpp"
 namespace dovetail::detail {
 namespace {
 
@@ -17,18 +16,18 @@ std::string in_us(nanoseconds time) {
   return fmt::format("{}.{:03}", time.count() / 1000, time.count() % 1000);
 }
 
-std::string metadata(std::string_view what, std::size_t pid, std::size_t tid, std::string_view arguments) {
-  return fmt::format(R"({{"ph":"M","name":"{}","pid":{},"tid":{},"args":{{{}}}}})", what, pid, tid,
-                     arguments);
-}
-
 class trace_writer {
 public:
+  trace_writer() {
+    file_.add("displayTimeUnit", "ns");
+    file_.add("otherData", {{"format", "dovetail-trace/1"}});
+    file_.begin_list("traceEvents");
+  }
+
   void add(const titled_timeline& shown) {
     const timeline& run = *shown.run;
     ++pid_;
-    events_.add(metadata("process_name", pid_, 0, "\"name\":" + json_quote(shown.title)));
-    events_.add(metadata("process_sort_index", pid_, 0, fmt::format("\"sort_index\":{}", pid_)));
+    add_name("process", 0, shown.title, pid_);
     const std::vector<std::size_t> tids = add_tracks(run);
     for (std::size_t at = 0; at < run.entries.size(); ++at) add_slice(run, run.entries[at], tids[at]);
     for (const dependency edge : run.dependencies) {
@@ -38,15 +37,19 @@ public:
     }
   }
 
-  [[nodiscard]] std::string text() const {
-    json_block file("{}");
-    file.add("displayTimeUnit", R"("ns")");
-    file.add("otherData", R"({"format":"dovetail-trace/1"})");
-    file.add("traceEvents", events_.text());
-    return file.document();
-  }
+  [[nodiscard]] std::string finish() && { return std::move(file_).finish(); }
 
 private:
+  /// `what` is "process" or "thread". Viewers list them by `position`.
+  void add_name(const std::string& what, std::size_t tid, std::string_view name, std::size_t position) {
+    const auto add_metadata = [&](const std::string& key, const nlohmann::ordered_json& value) {
+      file_.add_row(dump_json(
+          {{"ph", "M"}, {"name", what + '_' + key}, {"pid", pid_}, {"tid", tid}, {"args", {{key, value}}}}));
+    };
+    add_metadata("name", name);
+    add_metadata("sort_index", position);
+  }
+
   /// Slices on one track must not overlap, so an engine gets more tracks where its commands ran side by side.
   std::vector<std::size_t> add_tracks(const timeline& run) {
     const std::vector<std::size_t> rows = rows_of(run, by_start(run), {});
@@ -56,29 +59,30 @@ private:
       tid = ++tid_;
       const std::string name =
           run.engines[track.first] + (track.second == 0 ? "" : fmt::format(" ({})", track.second + 1));
-      events_.add(metadata("thread_name", pid_, tid, "\"name\":" + json_quote(name)));
-      events_.add(metadata("thread_sort_index", pid_, tid, fmt::format("\"sort_index\":{}", tid)));
+      add_name("thread", tid, name, tid);
     }
     std::vector<std::size_t> tids(rows.size());
     for (std::size_t at = 0; at < rows.size(); ++at) tids[at] = tracks[{run.entries[at].engine, rows[at]}];
     return tids;
   }
 
+  /// Slices and arrows are formatted without a tree: there may be millions, and times need exactly three
+  /// decimals.
   void add_slice(const timeline& run, const timeline_entry& entry, std::size_t tid) {
-    events_.add(fmt::format(R"({{"ph":"X","name":{},"cat":"{}","pid":{},"tid":{},"ts":{},"dur":{},)"
-                            R"("args":{{"index":{},"stream":{},"bytes":{},"issued_us":{}}}}})",
-                            json_quote(run.tasks[entry.ref.task]), name_of(entry.kind), pid_, tid,
-                            in_us(rounded(entry.start)), in_us(rounded(entry.end) - rounded(entry.start)),
-                            entry.ref.index, entry.stream, entry.bytes.count, to_us(entry.issued)));
+    file_.add_row(fmt::format(R"({{"ph":"X","name":{},"cat":"{}","pid":{},"tid":{},"ts":{},"dur":{},)"
+                              R"("args":{{"index":{},"stream":{},"bytes":{},"issued_us":{}}}}})",
+                              dump_json(run.tasks[entry.ref.task]), name_of(entry.kind), pid_, tid,
+                              in_us(rounded(entry.start)), in_us(rounded(entry.end) - rounded(entry.start)),
+                              entry.ref.index, entry.stream, entry.bytes.count, to_us(entry.issued)));
   }
 
   /// An arrow binds to the slice around its time, which is beyond doubt in the middle.
   void add_arrow_end(std::string_view phase, const timeline_entry& entry, std::size_t tid) {
-    events_.add(fmt::format(R"({{{},"name":"after","cat":"dependency","id":{},"pid":{},"tid":{},"ts":{}}})",
-                            phase, flow_, pid_, tid, in_us(rounded(entry.start + entry.length() / 2))));
+    file_.add_row(fmt::format(R"({{{},"name":"after","cat":"dependency","id":{},"pid":{},"tid":{},"ts":{}}})",
+                              phase, flow_, pid_, tid, in_us(rounded(entry.start + entry.length() / 2))));
   }
 
-  json_block events_{"[]"};
+  json_writer file_;
   std::size_t pid_ = 0;
   std::size_t tid_ = 100;  // Perfetto takes a thread whose number is its process's for the main one.
   std::size_t flow_ = 0;
@@ -89,7 +93,7 @@ private:
 std::string to_trace_events(std::span<const titled_timeline> runs) {
   trace_writer writer;
   for (const titled_timeline& each : runs) writer.add(each);
-  return writer.text();
+  return std::move(writer).finish();
 }
 
 }  // namespace dovetail::detail

@@ -1,14 +1,15 @@
+#include <cmath>
 #include <filesystem>
 
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/analysis/detail/charts.hpp"
 #include "dovetail/experiments/calibration.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
@@ -59,9 +60,9 @@ void calibrate_command(const invocation& call) {
   call.save(to_json(fitted));
   call.page().add_chart(rate_chart(fitted));
 
-  detail::json_block summary("{}");
-  summary.add("seconds", fmt::format("{:.2f}", spent.count()));
-  summary.add("machine", to_json(fitted));
+  json summary;
+  summary["seconds"] = std::round(100 * spent.count()) / 100;
+  summary["machine"] = json::parse(to_json(fitted));
   call.print(summary, fmt::format("{} in {:.1f} s\n\n{}\nUse it with --machine {}\n", fitted.description,
                                   spent.count(), overview(fitted), shell_word(path)));
 }

@@ -4,10 +4,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/views/progress_bar.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/experiments/internal/digest.hpp"
 #include "dovetail/experiments/policy_check.hpp"
 #include "dovetail/model/detail/text.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
@@ -27,11 +27,11 @@ void add_failure(report& findings, const invocation& call, const std::string& po
       failure.tasks_at_first, smallest.target.name,
       smallest.target.memory < mebibytes(1'024) && smallest.target.memory ? " with little memory" : "",
       workload_table(smallest.work));
-  detail::json_block block("{}");
-  block.add("rule", detail::json_quote(failure.broken.rule));
-  block.add("cause", detail::json_quote(failure.broken.cause));
-  block.add("seed", fmt::to_string(failure.seed));
-  block.add("tasks", fmt::to_string(smallest.work.tasks.size()));
+  json object;
+  object["rule"] = failure.broken.rule;
+  object["cause"] = failure.broken.cause;
+  object["seed"] = failure.seed;
+  object["tasks"] = smallest.work.tasks.size();
   try {
     make_folder(folder.string());
     const std::string work_file = save_under_free_name(stem + ".json", work);
@@ -41,12 +41,12 @@ void add_failure(report& findings, const invocation& call, const std::string& po
     if (failure.needs_noise) again += " --samples 2";
     for (const std::string& plugin : call.given().plugins) again += " --plugin " + shell_word(plugin);
     findings.text += fmt::format("\nTo see it again:\n  {}\n", again);
-    block.add("workload", detail::json_quote(work_file));
-    block.add("machine", detail::json_quote(machine_file));
+    object["workload"] = work_file;
+    object["machine"] = machine_file;
   } catch (const input_error& error) {
     call.note(fmt::format("the failure is not saved: {}", error.what()));
   }
-  findings.summary.add("failure", block.text());
+  findings.summary["failure"] = std::move(object);
 }
 
 }  // namespace
@@ -61,13 +61,13 @@ void check_policy_command(const invocation& call) {
       check_policy(chosen, options, progress_bar(call.world(), "workloads").callback());
 
   report findings;
-  findings.summary.add("policy", detail::json_quote(chosen.name));
-  findings.summary.add("passed", fmt::to_string(outcome.passed));
-  findings.summary.add("declined", fmt::to_string(outcome.declined));
+  findings.summary["policy"] = chosen.name;
+  findings.summary["passed"] = outcome.passed;
+  findings.summary["declined"] = outcome.declined;
   if (outcome.failure) {
     add_failure(findings, call, chosen.name, *outcome.failure);
   } else {
-    findings.summary.add("failure", "null");
+    findings.summary["failure"] = nullptr;
     findings.text = fmt::format("{} keeps the contract on {} workloads.\n", detail::printable(chosen.name),
                                 outcome.passed);
     if (outcome.declined > 0)

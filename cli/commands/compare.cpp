@@ -4,12 +4,12 @@
 
 #include "cli/commands.hpp"
 #include "cli/commands/saved_run.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
@@ -62,9 +62,9 @@ void compare_command(const invocation& call) {
 
   report findings;
   const double error = error_percent(a.makespan, b.makespan);
-  findings.summary.add("a_us", json_us(a.makespan));
-  findings.summary.add("b_us", json_us(b.makespan));
-  findings.summary.add("error_percent", fmt::to_string(error));
+  findings.summary["a_us"] = to_us(a.makespan);
+  findings.summary["b_us"] = to_us(b.makespan);
+  findings.summary["error_percent"] = error;
   table sources({}, 5);
   sources.add({"A", paths.front(), policy_of(a), detail::pretty(a.makespan), origin_of(a)});
   sources.add({"B", paths.back(), policy_of(b), detail::pretty(b.makespan), origin_of(b)});
@@ -90,7 +90,7 @@ void compare_command(const invocation& call) {
               detail::figure_run{titled(shown[1], b), lower.get(), !plans_differ, call.given().tolerance}},
           plans_differ ? "The plans differ, so no one command is marked as the first divergence." : "");
     }
-    findings.summary.add("by_source", fmt::to_string(plans_differ));
+    findings.summary["by_source"] = plans_differ;
     if (plans_differ) {
       findings.text +=
           "\nThe plans differ, so each task's commands of one kind are taken together, from first start to "

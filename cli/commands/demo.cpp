@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/model/errors.hpp"
-
 namespace dovetail::experiments {
 
 void demo_command(const invocation& call) {
@@ -25,7 +25,7 @@ void demo_command(const invocation& call) {
         error.what());
   }
   report findings = present_gpu_run(call, posed, outcome, is_recorded);
-  findings.summary.add("ranking", ranked.summary.text());
+  findings.summary["ranking"] = ranked.summary;
   call.print(findings.summary,
              fmt::format(
                  "1. Every policy, predicted: {}\n{}\n\n{}\nNext, `dovetail samples` writes "

@@ -2,11 +2,11 @@
 
 #include "cli/commands.hpp"
 #include "cli/views/progress_bar.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/analysis/detail/statistics.hpp"
 #include "dovetail/experiments/internal/isolation.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
@@ -22,14 +22,14 @@ bool add_confirmation(report& findings, const measurement& a, const measurement&
       detail::printable(a.record.device), detail::pretty(a.makespan), detail::pretty(b.makespan),
       detail::median(ratios), ratios.size(), detail::quantile(ratios, 0.25), detail::quantile(ratios, 0.75),
       is_confirmed ? "A loses there too" : "NOT confirmed");
-  detail::json_block block("{}");
-  block.add("device", detail::json_quote(a.record.device));
-  block.add("a_us", json_us(a.makespan));
-  block.add("b_us", json_us(b.makespan));
-  block.add("ratio", fmt::to_string(detail::median(ratios)));
-  block.add("confirmed", fmt::to_string(is_confirmed));
-  block.add("verified", fmt::to_string(a.record.verified && b.record.verified));
-  findings.summary.add("measured", block.text());
+  json object;
+  object["device"] = a.record.device;
+  object["a_us"] = to_us(a.makespan);
+  object["b_us"] = to_us(b.makespan);
+  object["ratio"] = detail::median(ratios);
+  object["confirmed"] = is_confirmed;
+  object["verified"] = a.record.verified && b.record.verified;
+  findings.summary["measured"] = std::move(object);
   return is_confirmed;
 }
 
@@ -80,12 +80,12 @@ void duel_command(const invocation& call) {
   std::vector<detail::titled_timeline> shown{{titles[0], &predicted.front()}, {titles[1], &predicted.back()}};
 
   report findings;
-  findings.summary.add("a", detail::json_quote(a.name));
-  findings.summary.add("b", detail::json_quote(b.name));
-  findings.summary.add("a_us", json_us(predicted[0].makespan));
-  findings.summary.add("b_us", json_us(predicted[1].makespan));
-  findings.summary.add("ratio", fmt::to_string(ratio));
-  findings.summary.add("workload", to_json(worst));
+  findings.summary["a"] = a.name;
+  findings.summary["b"] = b.name;
+  findings.summary["a_us"] = to_us(predicted[0].makespan);
+  findings.summary["b_us"] = to_us(predicted[1].makespan);
+  findings.summary["ratio"] = ratio;
+  findings.summary["workload"] = json::parse(to_json(worst));
   findings.text =
       loses ? fmt::format("A takes {:.3f}x as long as B on {} with this workload:\n", ratio,
                           detail::printable(target.name))

@@ -2,9 +2,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/commands/saved_run.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
-
 namespace dovetail::experiments {
 
 void explain_command(const invocation& call) {
@@ -18,8 +18,8 @@ void explain_command(const invocation& call) {
   const std::optional<problem> posed = problem_in(call, run, path);
 
   report findings;
-  findings.summary.add("policy", detail::json_quote(run.policy));
-  findings.summary.add("source", detail::json_quote(run.source));
+  findings.summary["policy"] = run.policy;
+  findings.summary["source"] = run.source;
   const std::string title = run.policy.empty() ? path : run.policy + (run.replay ? ", replayed" : "");
   const std::array drawn{detail::titled_timeline{detail::printable(title), &shown}};
   findings.text = call.draw(drawn);

@@ -3,20 +3,20 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/experiments/generators.hpp"
 #include "dovetail/model/costs.hpp"
 #include "dovetail/model/detail/text.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
 void list_generators(const invocation& call) {
   if (call.given().output) throw input_error("-o needs a generator; `dovetail generate` lists them");
   report findings;
-  detail::json_block rows("[]");
+  json rows = json::array();
   for (const generator& each : generators())
-    rows.add(list_entry(findings.text, each.name, each.summary, each.parameters));
-  findings.summary.add("generators", rows.text());
+    rows.push_back(list_entry(findings.text, each.name, each.summary, each.parameters));
+  findings.summary["generators"] = std::move(rows);
   call.print(findings.summary,
              findings.text + "Any command takes gen:NAME[:key=value,...] in place of a workload's file.\n");
 }
@@ -46,8 +46,8 @@ void generate_command(const invocation& call) {
   std::string text = to_json(work);
   call.outputs().check_replaceable(text);
   call.save(std::move(text));
-  detail::json_block summary("{}");
-  summary.add("tasks", fmt::to_string(work.tasks.size()));
+  json summary;
+  summary["tasks"] = work.tasks.size();
   call.print(summary, fmt::format("{} tasks in {}\n", work.tasks.size(), detail::printable(*given.output)));
 }
 

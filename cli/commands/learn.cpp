@@ -5,9 +5,9 @@
 
 #include "cli/commands/learning.hpp"
 #include "dovetail/experiments/internal/table.hpp"
+#include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
@@ -26,15 +26,14 @@ std::size_t lesson_named(const std::string& name) {
 
 void list_lessons(const invocation& call) {
   table lines({}, 3);
-  detail::json_block rows("[]");
+  json rows = json::array();
   for (std::size_t at = 0; at < course().size(); ++at) {
     const std::string title = text_of(course()[at]).title;
     lines.add({fmt::format("{:2}", at + 1), std::string(course()[at].name), title});
-    rows.add(fmt::format(R"({{"number":{},"name":"{}","title":{}}})", at + 1, course()[at].name,
-                         detail::json_quote(title)));
+    rows.push_back({{"number", at + 1}, {"name", course()[at].name}, {"title", title}});
   }
-  detail::json_block summary("{}");
-  summary.add("lessons", rows.text());
+  json summary;
+  summary["lessons"] = std::move(rows);
   call.print(summary, lines.text() +
                           "\nStart with `dovetail learn 1`. `dovetail learn --report course.html` writes "
                           "them all as one page.\n");
@@ -56,9 +55,8 @@ void write_course(const invocation& call, std::optional<std::size_t> only) {
   const std::string& path = call.given().report.value();
   call.outputs().write("--report", page.html("Overlapping copies and kernels",
                                              fmt::format("A course by Dovetail {}", version())));
-  detail::json_block summary("{}");
-  summary.add("report", detail::json_quote(path));
-  call.out() << (call.given().json ? summary.document()
+
+  call.out() << (call.given().json ? detail::dump_json({{"report", path}}, 1) + '\n'
                                    : fmt::format("Open {} in a browser.\n", detail::printable(path)));
 }
 

@@ -3,8 +3,8 @@
 // The parts of `learn`.
 
 #include "cli/commands.hpp"
+#include "cli/views/report.hpp"
 #include "experiments/lessons/lesson.hpp"
-
 namespace dovetail::experiments {
 
 /// Takes the lesson's position in the course.

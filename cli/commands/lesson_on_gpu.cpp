@@ -28,21 +28,22 @@ report measure_scenes(const invocation& call, testbed& gpu, std::span<const titl
   const std::vector<measurement> results = meter(gpu, card, call.given().measuring).measure(schedules);
 
   table lines({"", "the lesson's machine", card.name + " model", "measured", "outputs"}, 1);
-  detail::json_block rows("[]");
+  json rows = json::array();
   std::vector<detail::titled_timeline> drawn;
   for (std::size_t at = 0; at < results.size(); ++at) {
     const measurement& each = results[at];
     lines.add({scenes[at].title, detail::pretty(taught[at]), detail::pretty(each.record.predicted.makespan),
                detail::pretty(each.makespan), each.record.verified ? "verified" : "WRONG"});
-    rows.add(fmt::format(R"({{"setting":{},"predicted_us":{},"measured_us":{},"verified":{}}})",
-                         detail::json_quote(scenes[at].title), json_us(each.record.predicted.makespan),
-                         json_us(each.makespan), each.record.verified));
+    rows.push_back({{"setting", scenes[at].title},
+                    {"predicted_us", to_us(each.record.predicted.makespan)},
+                    {"measured_us", to_us(each.makespan)},
+                    {"verified", each.record.verified}});
     if (!each.traced.entries.empty()) drawn.push_back({scenes[at].title + ", traced", &each.traced});
     std::ranges::copy(each.faults, std::back_inserter(faults));
   }
   report findings;
-  findings.summary.add("device", detail::json_quote(gpu.identity().name));
-  findings.summary.add("runs", rows.text());
+  findings.summary["device"] = gpu.identity().name;
+  findings.summary["runs"] = std::move(rows);
   findings.text = fmt::format(
       "ON THIS {}.\n\n{}\n{}\nThe card has its own rates, pauses and costs of calls, so its gain differs "
       "from the lesson's.\n{}",

@@ -41,7 +41,7 @@ public:
   sitting(const invocation& call, std::size_t number)
       : call_(&call), given_(call.given().learning), taught_(&course()[number]), number_(number + 1) {
     if (call.given().gpu) gpu_ = call.open_testbed(call.chosen_machine());
-    summary_.add("lesson", detail::json_quote(taught_->name));
+    summary_["lesson"] = taught_->name;
   }
 
   void teach() {
@@ -51,8 +51,8 @@ public:
     const std::array drawn{detail::titled_timeline{shown.spell(settings[0]), &played[0].run},
                            detail::titled_timeline{shown.spell(settings[1]), &played[1].run}};
     const lesson_text text = text_of(*taught_, played[0].run.makespan, played[1].run.makespan);
-    summary_.add("before_us", json_us(played[0].run.makespan));
-    summary_.add("after_us", json_us(played[1].run.makespan));
+    summary_["before_us"] = to_us(played[0].run.makespan);
+    summary_["after_us"] = to_us(played[1].run.makespan);
 
     say(fmt::format("{}. {}", number_, text.title));
     say(text.setting);
@@ -79,7 +79,7 @@ public:
     const stage& shown = taught_->shown;
     const std::array setting{read_option("--set", shown, changes)};
     const played_scene played = show(shown, setting[0]);
-    summary_.add("makespan_us", json_us(played.run.makespan));
+    summary_["makespan_us"] = to_us(played.run.makespan);
     report findings;
     if (!call_->given().json)
       add_explanation(findings, call_->given(), {"", &played.run}, {&played.planned.work, &played.target},
@@ -91,7 +91,7 @@ public:
   void check_answer(std::string_view changes) {
     const knob_setting answer = read_option("--answer", taught_->exercise, changes);
     const bool is_right = mark_answer(examiner(*taught_), answer);
-    summary_.add("correct", fmt::to_string(is_right));
+    summary_["correct"] = is_right;
     if (!is_right) faults_.emplace_back("that is not the best answer");
   }
 
@@ -156,7 +156,7 @@ private:
     }
     if (!guess) return;
     const bool is_right = std::abs(error_percent(*guess, truth)) <= 100 * guess_tolerance;
-    summary_.add("guessed_right", fmt::to_string(is_right));
+    summary_["guessed_right"] = is_right;
     say(fmt::format("{}: it takes {}.", is_right ? "Right" : "Not quite", in_ms(truth)));
   }
 
@@ -187,7 +187,7 @@ private:
     for (const knob_setting& each : settings)
       scenes.push_back({taught_->shown.spell(each), taught_->shown.scene_for(each)});
     const report findings = measure_scenes(*call_, *gpu_, scenes, faults_);
-    summary_.add("gpu", findings.summary.text());
+    summary_["gpu"] = findings.summary;
     put(findings.text);
   }
 
@@ -196,7 +196,7 @@ private:
   const lesson* taught_;
   std::size_t number_;
   std::unique_ptr<testbed> gpu_;
-  detail::json_block summary_{"{}"};
+  json summary_ = json::object();
   std::vector<std::string> faults_;
 };
 

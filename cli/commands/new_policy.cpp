@@ -6,8 +6,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/setup/setup.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/model/detail/text.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
@@ -61,9 +61,9 @@ void new_policy_command(const invocation& call) {
 
   const std::string build = shell_word((folder / "build").string());
   const std::string plugin = (folder / "build" / (name + ".so")).string();
-  detail::json_block summary("{}");
-  summary.add("folder", detail::json_quote(folder.string()));
-  summary.add("plugin", detail::json_quote(plugin));
+  json summary;
+  summary["folder"] = folder.string();
+  summary["plugin"] = plugin;
   call.print(summary, fmt::format("The policy is in {0}. Next:\n\n"
                                   "  cmake -S {1} -B {2} && cmake --build {2}\n"
                                   "  dovetail check-policy {3} --plugin {4}\n"

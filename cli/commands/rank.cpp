@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/analysis/detail/charts.hpp"
 #include "dovetail/analysis/detail/statistics.hpp"
@@ -12,48 +13,46 @@
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/scheduler/detail/specs.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
-using detail::json_quote;
 using detail::pretty;
 
-/// Returns members for its JSON object.
-std::string add_service_row(const ranked_policy& each, table& lines) {
-  if (!each.service) return "";
+void add_service_row(const ranked_policy& each, table& lines) {
+  if (!each.service) return;
   const service_figures& service = *each.service;
   lines.add(
       {each.policy, pretty(service.mean_latency), pretty(service.p99_latency),
        service.deadlines > 0 ? fmt::format("{} of {}", service.missed_deadlines, service.deadlines) : "-",
        fmt::format("{:.5g}", service.tasks_per_second), pretty(service.peak_memory)});
-  std::string members;
-  for (const auto& [key, value] : service_json(service)) members += fmt::format(R"(,"{}":{})", key, value);
-  return members;
 }
 
-void add_policy_row(const ranked_policy& each, duration slowest, duration bound, const std::string& service,
-                    table& lines, detail::json_block& rows) {
+/// Adds the policy to the table, and returns it as JSON.
+json add_policy_row(const ranked_policy& each, duration slowest, duration bound, table& lines) {
   const duration makespan = each.makespan();
   const duration predicted = each.predicted.makespan;
   std::vector<std::string> cells{each.policy, pretty(predicted)};
-  std::string measured;
+  json row{{"policy", each.policy},
+           {"makespan_us", to_us(makespan)},
+           {"predicted_us", to_us(predicted)},
+           {"planning_us", to_us(each.planning)}};
   if (each.measured) {
     const gpu_record& gpu = each.measured->record;
     const double spread = detail::spread_percent(gpu.repeats);
     const double error = error_percent(predicted, makespan);
     cells.insert(cells.end(), {pretty(makespan), fmt::format("{:.1f}%", spread),
                                fmt::format("{:+.1f}%", error), gpu.verified ? "verified" : "WRONG"});
-    measured = fmt::format(R"(,"measured_us":{},"spread_percent":{},"error_percent":{},"verified":{})",
-                           json_us(makespan), spread, error, gpu.verified);
+    row.update({{"measured_us", to_us(makespan)},
+                {"spread_percent", spread},
+                {"error_percent", error},
+                {"verified", gpu.verified}});
   }
   cells.insert(cells.end(), {fmt::format("{:.2f}x", 1 + error_percent(slowest, makespan) / 100),
                              fmt::format("{:.1f}%", error_percent(makespan, bound)),
                              fmt::format("{:.1f} ms", to_us(each.planning) / 1e3)});
   lines.add(std::move(cells));
-  rows.add(fmt::format(R"({{"policy":{},"makespan_us":{},"predicted_us":{},"planning_us":{}{}{}}})",
-                       json_quote(each.policy), json_us(makespan), json_us(predicted), json_us(each.planning),
-                       measured, service));
+  if (each.service) row.update(service_json(*each.service));
+  return row;
 }
 
 rank_options rank_options_of(const invocation& call) {
@@ -76,28 +75,30 @@ report ranking_report(const ranking& all, const problem& posed) {
   if (best.measured) headings.insert(headings.end(), {"measured", "spread", "error", "outputs"});
   headings.insert(headings.end(), {"speed-up", "over bound", "planning"});
   table lines(std::move(headings), 1);
-  detail::json_block rows("[]");
+  json rows = json::array();
   table service({best.measured ? "traced" : "", "mean latency", "99th percentile", "deadlines missed",
                  "tasks/s", "peak memory"},
                 1);
 
-  for (const ranked_policy& each : all.policies)
-    add_policy_row(each, all.policies.back().makespan(), bound, add_service_row(each, service), lines, rows);
+  for (const ranked_policy& each : all.policies) {
+    rows.push_back(add_policy_row(each, all.policies.back().makespan(), bound, lines));
+    add_service_row(each, service);
+  }
   lines.add({"lower bound", pretty(bound)});
 
   report findings;
   findings.text = fmt::format("{} on {}\n\n{}", detail::printable(posed.work.origin),
                               detail::printable(place_of(all)), lines.text());
   if (best.service) findings.text += '\n' + service.text();
-  detail::json_block refused("[]");
+  json refused = json::array();
   for (const auto& [policy, cause] : all.refused) {
     findings.text += fmt::format("\n{} cannot run it: {}\n", detail::printable(policy), cause);
-    refused.add(fmt::format(R"({{"policy":{},"cause":{}}})", json_quote(policy), json_quote(cause)));
+    refused.push_back({{"policy", policy}, {"cause", cause}});
   }
-  findings.summary.add("machine", json_quote(all.target.name));
-  findings.summary.add("lower_bound_us", json_us(bound));
-  findings.summary.add("policies", rows.text());
-  findings.summary.add("refused", refused.text());
+  findings.summary["machine"] = all.target.name;
+  findings.summary["lower_bound_us"] = to_us(bound);
+  findings.summary["policies"] = std::move(rows);
+  findings.summary["refused"] = std::move(refused);
   return findings;
 }
 

@@ -4,20 +4,17 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "cli/views/report.hpp"
 #include "cli/views/wrapping.hpp"
 #include "dovetail/analysis/detail/charts.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "experiments/papers/papers.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
-using detail::json_block;
-using detail::json_quote;
-
 /// Gives its JSON, and appends its text.
-std::string add_table(const figure_table& figures, std::string& text) {
+json add_table(const figure_table& figures, std::string& text) {
   std::vector<const figure_column*> columns;
   std::vector<std::string> headings{""};
   for (const figure_column& each : figures.columns) {
@@ -26,32 +23,31 @@ std::string add_table(const figure_table& figures, std::string& text) {
     headings.push_back(each.heading + ' ');
   }
   table lines(std::move(headings), 1);
-  json_block rows("[]");
+  json rows = json::array();
   bool has_inputs = false;
   for (std::size_t row = 0; row < figures.rows.size(); ++row) {
     std::vector<std::string> cells{figures.rows[row]};
-    std::string values;
+    json values{{"row", figures.rows[row]}};
     std::vector<std::string> inputs;
     for (const figure_column* column : columns) {
       const figure shown = row < column->figures.size() ? column->figures[row] : figure{};
       cells.push_back(
           shown.value ? fmt::format("{:.{}f}{}", *shown.value, column->decimals, shown.is_input ? '*' : ' ')
                       : "- ");
-      if (shown.value && std::isfinite(*shown.value))
-        values += fmt::format(",{}:{}", json_quote(column->heading), *shown.value);
-      if (shown.is_input) inputs.push_back(json_quote(column->heading));
+      if (shown.value && std::isfinite(*shown.value)) values[column->heading] = *shown.value;
+      if (shown.is_input) inputs.push_back(column->heading);
     }
     has_inputs = has_inputs || !inputs.empty();
     lines.add(std::move(cells));
-    rows.add(fmt::format(R"({{"row":{}{},"inputs":[{}]}})", json_quote(figures.rows[row]), values,
-                         fmt::join(inputs, ",")));
+    values["inputs"] = inputs;
+    rows.push_back(std::move(values));
   }
   text += fmt::format(
       "\n{}\n\n{}{}", detail::printable(figures.title), lines.text(),
       has_inputs
           ? "\n  * The model was built from the paper's figure here, so agreeing with it proves nothing.\n"
           : "");
-  return fmt::format(R"({{"title":{},"rows":{}}})", json_quote(figures.title), rows.text());
+  return {{"title", figures.title}, {"rows", rows}};
 }
 
 std::string chart_of(const figure_table& figures) {
@@ -64,18 +60,18 @@ std::string chart_of(const figure_table& figures) {
   return detail::bar_chart(bars);
 }
 
-std::string add_claim(const claim& each, std::string& text) {
+json add_claim(const claim& each, std::string& text) {
   std::array<std::vector<std::string>, 2> places;
-  std::vector<std::string> verdicts;
+  json verdicts = json::object();
   for (const verdict& found : each.verdicts) {
     places.at(found.holds ? 0 : 1).push_back(detail::printable(found.where));
-    verdicts.push_back(fmt::format("{}:{}", json_quote(found.where), found.holds));
+    verdicts[found.where] = found.holds;
   }
   text += fmt::format("  {}\n", each.text);
   if (!places[0].empty()) text += fmt::format("      holds: {}\n", fmt::join(places[0], "; "));
   if (!places[1].empty()) text += fmt::format("      FAILS: {}\n", fmt::join(places[1], "; "));
   if (each.verdicts.empty()) text += "      not tested\n";
-  return fmt::format(R"({{"claim":{},"holds":{{{}}}}})", json_quote(each.text), fmt::join(verdicts, ","));
+  return {{"claim", each.text}, {"holds", verdicts}};
 }
 
 }  // namespace
@@ -101,26 +97,24 @@ void reproduce_command(const invocation& call) {
 
   std::string text = result.paper + (gpu ? fmt::format("\nMeasured on {}\n", gpu->identity().name)
                                          : "\nNothing is measured; --gpu does that.\n");
-  json_block tables("[]");
-  json_block claims("[]");
-  json_block notes("[]");
+  json tables = json::array();
+  json claims = json::array();
   for (const figure_table& each : result.tables) {
-    tables.add(add_table(each, text));
+    tables.push_back(add_table(each, text));
     call.page().add_chart(chart_of(each));
   }
   text += "\nClaims\n";
-  for (const claim& each : result.claims) claims.add(add_claim(each, text));
+  for (const claim& each : result.claims) claims.push_back(add_claim(each, text));
   text += "\nNotes\n";
   for (const std::string& each : result.notes) {
     text += wrapped("  - ", each, call.world().style.width);
-    notes.add(json_quote(each));
   }
-  json_block summary("{}");
-  summary.add("paper", json_quote(result.paper));
-  summary.add("device", gpu ? json_quote(gpu->identity().name) : "null");
-  summary.add("tables", tables.text());
-  summary.add("claims", claims.text());
-  summary.add("notes", notes.text());
+  json summary;
+  summary["paper"] = result.paper;
+  summary["device"] = gpu ? json(gpu->identity().name) : json();
+  summary["tables"] = std::move(tables);
+  summary["claims"] = std::move(claims);
+  summary["notes"] = result.notes;
   call.print(summary, text);
 }
 

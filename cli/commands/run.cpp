@@ -1,38 +1,34 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/analysis/detail/statistics.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
-using detail::json_quote;
 using detail::pretty;
 
-void add_summary(detail::json_block& summary, const run_record& run, const gpu_record& gpu) {
-  summary.add("policy", json_quote(run.policy));
-  summary.add("replay", fmt::to_string(run.replay));
-  summary.add("device", json_quote(gpu.device));
-  summary.add("predicted_us", json_us(gpu.predicted.makespan));
-  summary.add("measured_us", json_us(run.makespan));
-  summary.add("spread_percent", fmt::to_string(detail::spread_percent(gpu.repeats)));
-  summary.add("error_percent", fmt::to_string(error_percent(gpu.predicted.makespan, run.makespan)));
-  summary.add("unrefreshed_predicted_us", json_us(gpu.predicted_unrefreshed));
-  summary.add("unrefreshed_error_percent",
-              fmt::to_string(error_percent(gpu.predicted_unrefreshed, run.makespan)));
-  summary.add("repeats", fmt::to_string(gpu.repeats.size()));
-  summary.add("discarded_repeats", fmt::to_string(gpu.discarded));
-  summary.add("drift_percent", fmt::to_string(gpu.drift_percent));
-  summary.add("tracing_stretch_percent",
-              run.commands.entries.empty()
-                  ? "null"
-                  : fmt::to_string(error_percent(run.commands.makespan, run.makespan)));
-  summary.add("verified", fmt::to_string(gpu.verified));
+void add_summary(json& summary, const run_record& run, const gpu_record& gpu) {
+  summary["policy"] = run.policy;
+  summary["replay"] = run.replay;
+  summary["device"] = gpu.device;
+  summary["predicted_us"] = to_us(gpu.predicted.makespan);
+  summary["measured_us"] = to_us(run.makespan);
+  summary["spread_percent"] = detail::spread_percent(gpu.repeats);
+  summary["error_percent"] = error_percent(gpu.predicted.makespan, run.makespan);
+  summary["unrefreshed_predicted_us"] = to_us(gpu.predicted_unrefreshed);
+  summary["unrefreshed_error_percent"] = error_percent(gpu.predicted_unrefreshed, run.makespan);
+  summary["repeats"] = gpu.repeats.size();
+  summary["discarded_repeats"] = gpu.discarded;
+  summary["drift_percent"] = gpu.drift_percent;
+  summary["tracing_stretch_percent"] =
+      run.commands.entries.empty() ? json() : json(error_percent(run.commands.makespan, run.makespan));
+  summary["verified"] = gpu.verified;
 }
 
 std::string figures(const run_record& run, const gpu_record& gpu, std::string_view measured) {
@@ -77,7 +73,7 @@ report present_gpu_run(const invocation& call, const problem& posed, const gpu_o
   call.save_trace(shown);
 
   report findings;
-  findings.summary.add("recorded", fmt::to_string(is_recorded));
+  findings.summary["recorded"] = is_recorded;
   add_summary(findings.summary, run, gpu);
   std::vector<detail::titled_timeline> drawn = shown;
   if (drawn.size() > 1) drawn.back().title += ", traced";

@@ -4,13 +4,13 @@
 #include <malloc.h>
 
 #include "cli/commands.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/analysis/validity.hpp"
 #include "dovetail/backend/detail/simgrid.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/scheduler/detail/execution.hpp"
 #include "dovetail/scheduler/detail/plugin_checks.hpp"
 #include "dovetail/scheduler/detail/prediction.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
@@ -31,9 +31,9 @@ void simulate_command(const invocation& call) {
   const duration bound = lower_bound(posed.work, posed.target);
   const schedule planned = plan_run(posed.work, posed.target, chosen, call.planning());
   report findings;
-  findings.summary.add("policy", detail::json_quote(chosen.name));
-  findings.summary.add("machine", detail::json_quote(posed.target.name));
-  findings.summary.add("tasks", fmt::to_string(posed.work.tasks.size()));
+  findings.summary["policy"] = chosen.name;
+  findings.summary["machine"] = posed.target.name;
+  findings.summary["tasks"] = posed.work.tasks.size();
   add_plan(findings, posed.work, planned.work);
   add_search(findings, planned.searched, bound);
   const std::vector<detail::task_terms> terms = detail::terms_of(posed.work);
@@ -46,10 +46,10 @@ void simulate_command(const invocation& call) {
   call.save(run);
   call.save_trace(shown);
 
-  findings.summary.add("engine", detail::json_quote(run.source));
-  findings.summary.add("commands", fmt::to_string(run.commands.entries.size()));
-  findings.summary.add("makespan_us", json_us(run.makespan));
-  findings.summary.add("lower_bound_us", json_us(bound));
+  findings.summary["engine"] = run.source;
+  findings.summary["commands"] = run.commands.entries.size();
+  findings.summary["makespan_us"] = to_us(run.makespan);
+  findings.summary["lower_bound_us"] = to_us(bound);
   const std::string heading =
       fmt::format("{}{} on {}", detail::printable(chosen.name), run.replay ? ", replayed," : "",
                   detail::printable(posed.target.name));

@@ -5,12 +5,12 @@
 
 #include "cli/commands.hpp"
 #include "cli/views/progress_bar.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/experiments/internal/results_folder.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/experiments/sweep_views.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
@@ -65,11 +65,11 @@ void add_counts(report& findings, const sweep_spec& spec, const sweep_results& r
     examples += fmt::format("  case {}, {}, {}: {}\n", number, detail::printable(spec[number].policy->spec()),
                             case_status_names.at(status), detail::printable(result.message));
   }
-  findings.summary.add("cases", fmt::to_string(results.size()));
-  findings.summary.add("ran", fmt::to_string(ran));
+  findings.summary["cases"] = results.size();
+  findings.summary["ran"] = ran;
   findings.text += fmt::format("{} cases, of which {} ran now", results.size(), ran);
   for (std::size_t status = 0; status < counts.size(); ++status) {
-    findings.summary.add(case_status_names.at(status), fmt::to_string(counts.at(status)));
+    findings.summary[std::string(case_status_names.at(status))] = counts.at(status);
     if (counts.at(status) > 0)
       findings.text += fmt::format("; {} {}", counts.at(status), case_status_names.at(status));
   }
@@ -107,9 +107,9 @@ std::map<std::string, std::string> add_groups(report& findings, const invocation
 
 void add_files(report& findings, const sweep_options& options,
                const std::map<std::string, std::string>& files) {
-  detail::json_block written("[]");
-  for (const auto& [name, text] : files) written.add(detail::json_quote((options.folder / name).string()));
-  findings.summary.add("files", written.text());
+  json written = json::array();
+  for (const auto& [name, text] : files) written.push_back((options.folder / name).string());
+  findings.summary["files"] = std::move(written);
   findings.text += fmt::format("\n{} has each case.",
                                detail::printable((options.folder / (options.stem() + ".csv")).string()));
   findings.text += options.shards == 0

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "cli/views/report.hpp"
 #include "cli/views/scatter_plot.hpp"
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/analysis/detail/charts.hpp"
@@ -12,12 +13,10 @@
 #include "dovetail/experiments/validation.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::json_quote;
 using detail::printable;
 
 constexpr std::size_t worst_per_class = 3;
@@ -67,7 +66,7 @@ void add_scores(report& findings, const std::vector<class_score>& scores) {
   table lines(
       {"class", "workloads", "error", "p95", "bias", "unrefreshed", "p95", "noise", "rank", "loss", "worst"},
       1);
-  detail::json_block classes("{}");
+  json classes;
   for (const class_score& each : scores) {
     const auto& rank = each.rank_correlation;
     lines.add({each.name, fmt::to_string(each.workloads), percent(each.error.median), percent(each.error.p95),
@@ -75,15 +74,19 @@ void add_scores(report& findings, const std::vector<class_score>& scores) {
                percent(each.unrefreshed_error.p95), percent(each.noise_percent),
                rank ? fmt::format("{:.2f}", *rank) : "-", percent(each.mean_loss_percent),
                percent(each.worst_loss_percent)});
-    classes.add(fmt::format(
-        R"({}: {{"count":{},"runs":{},"median_error_percent":{},"p95_error_percent":{},"bias_percent":{},)"
-        R"("unrefreshed_median_error_percent":{},"unrefreshed_p95_error_percent":{},"noise_percent":{},)"
-        R"("rank_correlation":{},"mean_loss_percent":{},"worst_loss_percent":{}}})",
-        json_quote(each.name), each.workloads, each.runs.size(), each.error.median, each.error.p95,
-        each.bias_percent, each.unrefreshed_error.median, each.unrefreshed_error.p95, each.noise_percent,
-        rank ? fmt::to_string(*rank) : "null", each.mean_loss_percent, each.worst_loss_percent));
+    classes[each.name] = {{"count", each.workloads},
+                          {"runs", each.runs.size()},
+                          {"median_error_percent", each.error.median},
+                          {"p95_error_percent", each.error.p95},
+                          {"bias_percent", each.bias_percent},
+                          {"unrefreshed_median_error_percent", each.unrefreshed_error.median},
+                          {"unrefreshed_p95_error_percent", each.unrefreshed_error.p95},
+                          {"noise_percent", each.noise_percent},
+                          {"rank_correlation", or_null(rank)},
+                          {"mean_loss_percent", each.mean_loss_percent},
+                          {"worst_loss_percent", each.worst_loss_percent}};
   }
-  findings.summary.add("classes", classes.text());
+  findings.summary["classes"] = std::move(classes);
   findings.text +=
       lines.text() +
       "\n  error, p95   the median and 95th percentile of the makespan's error; bias is its median with sign"
@@ -98,7 +101,7 @@ void add_plot(report& findings, const invocation& call, const std::vector<class_
                                        call.given().inputs.empty() ? "measured" : "recorded")};
   std::vector<plotted_run> points;
   std::string legend;
-  detail::json_block rows("[]");
+  json rows = json::array();
   for (const class_score& each : scores) {
     const char mark = plain_name(each.name).front();
     legend += fmt::format("{} {}, ", mark, printable(each.name));
@@ -106,12 +109,14 @@ void add_plot(report& findings, const invocation& call, const std::vector<class_
     for (const scored_run& run : each.runs) {
       dots.series.back().points.push_back({to_us(run.measured), {to_us(run.predicted)}});
       points.push_back({run.measured, run.predicted, mark});
-      rows.add(fmt::format(R"({{"class":{},"number":{},"policy":{},"predicted_us":{},"measured_us":{}}})",
-                           json_quote(each.name), run.number, json_quote(run.policy), json_us(run.predicted),
-                           json_us(run.measured)));
+      rows.push_back({{"class", each.name},
+                      {"number", run.number},
+                      {"policy", run.policy},
+                      {"predicted_us", to_us(run.predicted)},
+                      {"measured_us", to_us(run.measured)}});
     }
   }
-  findings.summary.add("runs", rows.text());
+  findings.summary["runs"] = std::move(rows);
   call.page().add_chart(detail::agreement_chart(dots));
   findings.text +=
       call.page().without(fmt::format("\n{}\n  {}* several; the dots mark a perfect prediction\n",
@@ -122,7 +127,7 @@ void add_worst_cases(report& findings, const std::vector<class_score>& scores, c
                      const validation_record& record) {
   make_folder(folder.string());
   table lines({"worst cases", "policy", "predicted", "measured", "error"}, 2);
-  detail::json_block rows("[]");
+  json rows = json::array();
   for (const class_score& each : scores) {
     for (const scored_run& run : std::span(each.runs).first(std::min(worst_per_class, each.runs.size()))) {
       const trial& drawn = record.trials[run.trial_index];
@@ -132,11 +137,10 @@ void add_worst_cases(report& findings, const std::vector<class_score>& scores, c
       const double error = error_percent(run.predicted, run.measured);
       lines.add({path, run.policy, detail::pretty(run.predicted), detail::pretty(run.measured),
                  fmt::format("{:+.1f}%", error)});
-      rows.add(fmt::format(R"({{"file":{},"policy":{},"error_percent":{}}})", json_quote(path),
-                           json_quote(run.policy), error));
+      rows.push_back({{"file", path}, {"policy", run.policy}, {"error_percent", error}});
     }
   }
-  findings.summary.add("worst", rows.text());
+  findings.summary["worst"] = std::move(rows);
   findings.text +=
       fmt::format("\n{}\nTo see why: dovetail run FILE --policy POLICY --machine MACHINE\n", lines.text());
 }
@@ -152,11 +156,11 @@ void validate_command(const invocation& call) {
   const std::vector<class_score> scores = score(record);
 
   report findings;
-  findings.summary.add("recorded", fmt::to_string(is_recorded));
-  findings.summary.add("device", json_quote(record.device));
-  findings.summary.add("machine", json_quote(record.target.name));
-  findings.summary.add("seed", fmt::to_string(record.seed));
-  if (!is_recorded) findings.summary.add("verified", fmt::to_string(faults.empty()));
+  findings.summary["recorded"] = is_recorded;
+  findings.summary["device"] = record.device;
+  findings.summary["machine"] = record.target.name;
+  findings.summary["seed"] = record.seed;
+  if (!is_recorded) findings.summary["verified"] = faults.empty();
   findings.text = fmt::format("Machine {} against {} {}, seed {}\n\n", detail::quote(record.target.name),
                               is_recorded ? "a recording of" : "this", printable(record.device), record.seed);
   add_scores(findings, scores);

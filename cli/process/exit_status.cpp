@@ -7,8 +7,8 @@
 
 #include "cli/process/supervisor.hpp"
 #include "dovetail/experiments/internal/child_report.hpp"
+#include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/errors.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
@@ -44,8 +44,7 @@ int announce(const command_end& end, const surroundings& world) {
 }
 
 void print_error_object(const std::string& message, std::ostream& out) {
-  using json = nlohmann::ordered_json;
-  out << json{{"error", message}}.dump(1, ' ', false, json::error_handler_t::replace) << '\n';
+  out << detail::dump_json({{"error", message}}, 1) << '\n';
 }
 
 int run_here(const std::function<void(const surroundings&)>& command, bool prints_json,

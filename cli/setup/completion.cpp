@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
 #include "cli/setup/setup.hpp"
@@ -152,8 +153,8 @@ void completion_command(const invocation& call) {
   const std::string_view shell = shell_names.at(detail::choose("shell", call.given().name, shell_names));
   for (const auto& [path, script] : completion_scripts()) {
     if (!path.ends_with(fmt::format(".{}", shell))) continue;
-    detail::json_block summary("{}");
-    summary.add("script", detail::json_quote(script));
+    json summary;
+    summary["script"] = script;
     call.print(summary, script);
   }
 }

@@ -1,11 +1,11 @@
 #include <filesystem>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "cli/setup/setup.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
-
 namespace dovetail::experiments {
 
 namespace {
@@ -20,12 +20,12 @@ bool is_sample(std::string_view path) {
 void samples_command(const invocation& call) {
   const std::filesystem::path folder = call.given().folder.value_or("samples");
   if (folder.empty()) throw input_error("the folder's name is empty");
-  detail::json_block files("[]");
-  detail::json_block kept("[]");
+  json files = json::array();
+  json kept = json::array();
   for (const auto& [path, bytes] : shipped_files()) {
     if (!is_sample(path)) continue;
     const std::filesystem::path file = folder / path;
-    files.add(detail::json_quote(file.string()));
+    files.push_back(file.string());
     if (call.given().force || is_free_for(file, bytes)) {
       std::error_code is_missing;
       if (!call.given().force && std::filesystem::file_size(file, is_missing) == bytes.size()) continue;
@@ -34,14 +34,14 @@ void samples_command(const invocation& call) {
     } else {
       call.note(fmt::format("{} differs from the sample, and stays as it is unless you add --force",
                             detail::printable(file.string())));
-      kept.add(detail::json_quote(file.string()));
+      kept.push_back(file.string());
     }
   }
 
-  detail::json_block summary("{}");
-  summary.add("folder", detail::json_quote(folder.string()));
-  summary.add("files", files.text());
-  summary.add("kept", kept.text());
+  json summary;
+  summary["folder"] = folder.string();
+  summary["files"] = std::move(files);
+  summary["kept"] = std::move(kept);
   const auto word = [&](const char* path) { return shell_word((folder / path).string()); };
   call.print(summary, fmt::format("Workloads, machines, traces and sweeps are in {}. Next:\n\n"
                                   "  dovetail rank {}\n"

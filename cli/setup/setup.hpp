@@ -17,6 +17,6 @@ inline constexpr std::array<std::string_view, 3> shell_names{"bash", "zsh", "fis
 
 /// The version on the first line, and then what it was built with.
 [[nodiscard]] std::string version_text();
-[[nodiscard]] std::string version_json();
+[[nodiscard]] json version_json();
 
 }  // namespace dovetail::experiments

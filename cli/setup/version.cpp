@@ -1,11 +1,11 @@
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "cli/setup/setup.hpp"
 #include "cli/setup/this_build.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/scheduler/detail/plugin_interface.hpp"
-
 namespace dovetail::experiments {
 
 std::string version_text() {
@@ -24,11 +24,11 @@ std::string version_text() {
   return fmt::format("dovetail {}\n{}", version(), lines.text());
 }
 
-std::string version_json() {
+json version_json() {
   const build_facts built = this_build();
-  detail::json_block facts("{}");
+  json facts;
   const auto add = [&](std::string_view key, std::string_view text) {
-    facts.add(key, text.empty() ? "null" : detail::json_quote(text));
+    facts[std::string(key)] = text.empty() ? json() : json(text);
   };
   add("version", version());
   add("compiler", built.compiler);
@@ -39,7 +39,7 @@ std::string version_json() {
   add("simdjson", built.simdjson);
   add("sqlite", built.sqlite);
   add("plugin_interface", DOVETAIL_PLUGIN_INTERFACE);
-  return facts.text();
+  return facts;
 }
 
 }  // namespace dovetail::experiments

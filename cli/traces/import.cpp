@@ -12,12 +12,13 @@ namespace {
 
 void add_replay(report& findings, const replay_check& check) {
   using detail::pretty;
-  findings.summary.add("span_us", json_us(check.traced));
-  findings.summary.add("simulated_span_us", json_us(check.simulated));
-  findings.summary.add("span_error_percent", fmt::to_string(check.span_error_percent));
-  findings.summary.add("median_command_error_percent",
-                       check.median_error ? fmt::to_string(*check.median_error_percent) : "null");
-  findings.summary.add("median_command_error_us", check.median_error ? json_us(*check.median_error) : "null");
+  findings.summary["span_us"] = to_us(check.traced);
+  findings.summary["simulated_span_us"] = to_us(check.simulated);
+  findings.summary["span_error_percent"] = check.span_error_percent;
+  findings.summary["median_command_error_percent"] =
+      check.median_error ? json(*check.median_error_percent) : json();
+  findings.summary["median_command_error_us"] =
+      check.median_error ? json(to_us(*check.median_error)) : json();
   findings.text +=
       fmt::format("In the traced order, the model gives a span of {} for the trace's {} ({:+.1f}%).\n",
                   pretty(check.simulated), pretty(check.traced), check.span_error_percent);
@@ -66,10 +67,10 @@ void import_command(const invocation& call) {
   if (call.page().is_wanted()) show_replay(call, replayed);
 
   report findings;
-  findings.summary.add("tasks", fmt::to_string(imported.tasks.size()));
-  findings.summary.add("gpu_commands", fmt::to_string(program.steps.size()));
-  findings.summary.add("iterations", fmt::to_string(std::max<std::size_t>(program.iterations.size(), 1) - 1));
-  findings.summary.add("has_host_calls", fmt::to_string(work.has_calls()));
+  findings.summary["tasks"] = imported.tasks.size();
+  findings.summary["gpu_commands"] = program.steps.size();
+  findings.summary["iterations"] = std::max<std::size_t>(program.iterations.size(), 1) - 1;
+  findings.summary["has_host_calls"] = work.has_calls();
   findings.text = fmt::format("{} has {} tasks with the {} commands of {}, and a machine fitted to them.\n",
                               detail::printable(*call.given().output), imported.tasks.size(),
                               program.steps.size(), device_title(source, work.id));
@@ -78,9 +79,9 @@ void import_command(const invocation& call) {
   if (misfit && wanted.gives_sizes && !check_replay(work, replay_of(detail::program_of(work)).run).misfit())
     misfit = check.misfit("since its copies did not move at one rate; without --sizes they keep their times");
   if (misfit) call.note("do not trust this workload: " + *misfit);
-  detail::json_block distortions("[]");
-  if (misfit) distortions.add(detail::json_quote(*misfit));
-  findings.summary.add("distortions", distortions.text());
+  json distortions = json::array();
+  if (misfit) distortions.push_back(*misfit);
+  findings.summary["distortions"] = std::move(distortions);
   add_assumptions(findings, program.assumptions);
   call.print(findings.summary, findings.text);
 }

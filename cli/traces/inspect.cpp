@@ -3,34 +3,33 @@
 #include "cli/commands.hpp"
 #include "cli/traces/trace_input.hpp"
 #include "cli/views/explanation_parts.hpp"
+#include "cli/views/report.hpp"
 #include "cli/views/wrapping.hpp"
 #include "dovetail/analysis/detail/trace_findings.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-
 namespace dovetail::experiments {
 namespace {
 
 double percent_of(duration part, duration whole) { return 100 * ratio(part, whole); }
 
-void add_totals(detail::json_block& summary, const detail::trace_totals& totals) {
-  summary.add("kernels", fmt::to_string(totals.count(command_kind::kernel)));
+void add_totals(json& summary, const detail::trace_totals& totals) {
+  summary["kernels"] = totals.count(command_kind::kernel);
   for (const command_kind kind :
        {command_kind::h2d, command_kind::d2h, command_kind::d2d, command_kind::memset}) {
-    summary.add(name_of(kind), fmt::to_string(totals.count(kind)));
-    summary.add(fmt::format("{}_bytes", name_of(kind)),
-                fmt::to_string(totals.bytes.at(static_cast<std::size_t>(kind)).count));
+    summary[std::string(name_of(kind))] = totals.count(kind);
+    summary[fmt::format("{}_bytes", name_of(kind))] = totals.bytes.at(static_cast<std::size_t>(kind)).count;
   }
-  summary.add("streams", fmt::to_string(totals.streams));
-  summary.add("span_us", json_us(totals.span));
-  summary.add("busy_us", json_us(totals.busy));
-  summary.add("kernel_busy_us", json_us(totals.kernel_busy));
-  summary.add("copy_busy_us", json_us(totals.copy_busy));
-  summary.add("overlap_us", json_us(totals.hidden));
-  summary.add("collectives", fmt::to_string(totals.collectives));
-  summary.add("collective_busy_us", json_us(totals.collective_busy));
-  summary.add("whole_graphs", fmt::to_string(totals.whole_graphs));
-  summary.add("migrations", fmt::to_string(totals.migrations));
+  summary["streams"] = totals.streams;
+  summary["span_us"] = to_us(totals.span);
+  summary["busy_us"] = to_us(totals.busy);
+  summary["kernel_busy_us"] = to_us(totals.kernel_busy);
+  summary["copy_busy_us"] = to_us(totals.copy_busy);
+  summary["overlap_us"] = to_us(totals.hidden);
+  summary["collectives"] = totals.collectives;
+  summary["collective_busy_us"] = to_us(totals.collective_busy);
+  summary["whole_graphs"] = totals.whole_graphs;
+  summary["migrations"] = totals.migrations;
 }
 
 std::string totals_text(const detail::trace_totals& totals) {
@@ -64,23 +63,24 @@ std::string totals_text(const detail::trace_totals& totals) {
   return text;
 }
 
-std::string finding_json(const detail::finding& found) {
-  detail::json_block culprits("[]");
+json finding_json(const detail::finding& found) {
+  json culprits = json::array();
   for (const detail::culprit& each : found.culprits) {
-    culprits.add(fmt::format(R"({{"name":{},"count":{},"cost_us":{},"worst_at_us":{}}})",
-                             detail::json_quote(each.name), each.count, json_us(each.cost),
-                             json_us(each.worst_at)));
+    culprits.push_back({{"name", each.name},
+                        {"count", each.count},
+                        {"cost_us", to_us(each.cost)},
+                        {"worst_at_us", to_us(each.worst_at)}});
   }
   const detail::finding_words& words = detail::words_for(found.kind);
-  detail::json_block block("{}");
-  block.add("kind", detail::json_quote(words.key));
-  block.add("title", detail::json_quote(words.title));
-  block.add("device", fmt::to_string(found.device));
-  block.add("cost_us", json_us(found.cost));
-  block.add("count", fmt::to_string(found.count));
-  block.add("commands", culprits.text());
-  block.add("cure", detail::json_quote(words.cure));
-  return block.text();
+  json object;
+  object["kind"] = words.key;
+  object["title"] = words.title;
+  object["device"] = found.device;
+  object["cost_us"] = to_us(found.cost);
+  object["count"] = found.count;
+  object["commands"] = std::move(culprits);
+  object["cure"] = words.cure;
+  return object;
 }
 
 std::string findings_text(const std::vector<detail::finding>& all, duration span, bool lists_all) {
@@ -127,7 +127,7 @@ void inspect_command(const invocation& call) {
   std::string text = fmt::format("{}: {}\n", detail::printable(source.origin), source.format);
   if (has_several)
     text += fmt::format("\nThe {} GPUs together\n{}", source.devices.size(), totals_text(whole));
-  detail::json_block gpus("[]");
+  json gpus = json::array();
   std::vector<detail::finding> ranked;
   bool has_calls = false;
   for (const auto& [id, device] : source.devices) {
@@ -137,11 +137,11 @@ void inspect_command(const invocation& call) {
     const std::vector<detail::finding> found = detail::findings_in(work);
     has_calls |= work.has_calls();
     ranked.insert(ranked.end(), found.begin(), found.end());
-    detail::json_block gpu("{}");
-    gpu.add("device", fmt::to_string(id));
-    gpu.add("name", detail::json_quote(device.name));
+    json gpu;
+    gpu["device"] = id;
+    gpu["name"] = device.name;
     add_totals(gpu, totals);
-    gpus.add(gpu.text());
+    gpus.push_back(std::move(gpu));
     if (!call.given().wants_text()) continue;
     text += fmt::format("\n{}\n{}\n{}{}", device_title(source, id), totals_text(totals),
                         draw_trace(call, source, id), findings_text(found, totals.span, call.given().all));
@@ -155,16 +155,16 @@ void inspect_command(const invocation& call) {
             "synchronised, or whether it kept up; and any wait behind another command is a guess.");
   }
 
-  detail::json_block summary("{}");
-  summary.add("format", detail::json_quote(source.format));
+  json summary;
+  summary["format"] = source.format;
   add_totals(summary, whole);
-  summary.add("devices", fmt::to_string(has_several ? source.devices.size() : 1));
-  summary.add("has_host_calls", fmt::to_string(has_calls));
-  summary.add("gpus", gpus.text());
+  summary["devices"] = has_several ? source.devices.size() : 1;
+  summary["has_host_calls"] = has_calls;
+  summary["gpus"] = std::move(gpus);
   std::ranges::stable_sort(ranked, std::greater{}, &detail::finding::cost);
-  detail::json_block list("[]");
-  for (const detail::finding& each : ranked) list.add(finding_json(each));
-  summary.add("findings", list.text());
+  json list = json::array();
+  for (const detail::finding& each : ranked) list.push_back(finding_json(each));
+  summary["findings"] = std::move(list);
   call.print(summary, text);
 }
 

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "cli/commands.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/analysis/detail/traced_program.hpp"
-
 namespace dovetail::experiments {
 
 /// Prints its notes, and checks that it has any chosen device.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
-
+#include "cli/views/report.hpp"
 namespace dovetail::experiments {
 
 void add_assumptions(report& findings, const std::vector<std::string>& assumptions);

@@ -121,10 +121,10 @@ void whatif_command(const invocation& call) {
                                   {"baseline_us", unchanged.makespan},
                                   {"traced_span_us", check.traced},
                                   {"profiler_us", profiled - unchanged.makespan}})
-    findings.summary.add(key, json_us(time));
-  findings.summary.add("speedup", fmt::to_string(speedup));
-  findings.summary.add("span_error_percent", fmt::to_string(check.span_error_percent));
-  findings.summary.add("too_distorted", fmt::to_string(!reasons.empty()));
+    findings.summary[std::string(key)] = to_us(time);
+  findings.summary["speedup"] = speedup;
+  findings.summary["span_error_percent"] = check.span_error_percent;
+  findings.summary["too_distorted"] = !reasons.empty();
 
   if (reasons.empty()) {
     call.page().add_timelines("Both predicted",
@@ -142,12 +142,10 @@ void whatif_command(const invocation& call) {
   } else if (call.given().wants_text()) {
     findings.text = draw_trace(call, source, work.id);
   }
-  detail::json_block listed("[]");
   for (const std::string& each : reasons) {
-    listed.add(detail::json_quote(each));
     findings.text += '\n' + wrapped("", "The trace is too distorted to answer: " + each + '.');
   }
-  findings.summary.add("distortions", listed.text());
+  findings.summary["distortions"] = reasons;
   add_assumptions(findings, changed.assumptions);
   call.print(findings.summary, findings.text);
   if (reasons.empty()) return;

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/commands.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/analysis/detail/statistics.hpp"
 #include "dovetail/analysis/detail/wording.hpp"
@@ -30,7 +30,7 @@ struct twins {
 void add_divergence(report& findings, const std::optional<divergence>& found, const titled_timeline& a,
                     const titled_timeline& b, duration tolerance) {
   if (!found) {
-    findings.summary.add("first_divergence", "null");
+    findings.summary["first_divergence"] = nullptr;
     findings.text += fmt::format(
         "They never part ways: the order is the same, and all times agree within the tolerance of {}.\n",
         pretty(tolerance));
@@ -39,10 +39,9 @@ void add_divergence(report& findings, const std::optional<divergence>& found, co
   static constexpr std::array causes{"missing", "order", "start", "length"};
   const timeline& run = found->command.a ? *a.run : *b.run;
   const std::size_t position = found->command.a.value_or(found->command.b.value_or(0));
-  findings.summary.add(
-      "first_divergence",
-      fmt::format(R"({{{},"cause":"{}","at_us":{}}})", identity_json(run, run.entries[position]),
-                  causes.at(static_cast<std::size_t>(found->cause)), json_us(run.entries[position].start)));
+  json& first = findings.summary["first_divergence"] = identity_json(run, run.entries[position]);
+  first["cause"] = causes.at(static_cast<std::size_t>(found->cause));
+  first["at_us"] = to_us(run.entries[position].start);
   findings.text += fmt::format("They first part ways (in order, or by over {}) at {}:\n  it {}.\n",
                                pretty(tolerance), name_in(run, position), cause_of(*found, a, b));
 }
@@ -64,13 +63,14 @@ std::string unmatched_text(const comparison& result, const titled_timeline& a, c
 
 void add_listing(report& findings, std::vector<twins> commands, const titled_timeline& a,
                  const titled_timeline& b, std::size_t most_listed) {
-  detail::json_block rows("[]");
+  json rows = json::array();
   for (const twins& each : commands) {
-    rows.add(fmt::format(R"({{{},"start_error_us":{},"length_error_us":{},"length_error_percent":{}}})",
-                         identity_json(*a.run, *each.a), json_us(each.start_error()),
-                         json_us(each.length_error()), each.length_error_percent()));
+    json& row = rows.emplace_back(identity_json(*a.run, *each.a));
+    row["start_error_us"] = to_us(each.start_error());
+    row["length_error_us"] = to_us(each.length_error());
+    row["length_error_percent"] = each.length_error_percent();
   }
-  findings.summary.add("commands", rows.text());
+  findings.summary["commands"] = std::move(rows);
 
   if (commands.size() > most_listed) {
     findings.text +=
@@ -93,6 +93,10 @@ void add_listing(report& findings, std::vector<twins> commands, const titled_tim
 
 }  // namespace
 
+json identity_json(const timeline& run, const timeline_entry& entry) {
+  return {{"task", run.tasks[entry.ref.task]}, {"index", entry.ref.index}, {"kind", name_of(entry.kind)}};
+}
+
 void add_comparison(report& findings, const titled_timeline& a, const titled_timeline& b,
                     std::optional<duration> tolerance, std::size_t most_listed) {
   const duration allowed = tolerance.value_or(detail::usual_tolerance(*b.run));
@@ -109,11 +113,11 @@ void add_comparison(report& findings, const titled_timeline& a, const titled_tim
   if (most_listed > 0 && !commands.empty()) add_listing(findings, commands, a, b, most_listed);
 
   const std::size_t unmatched = result.commands.size() - commands.size();
-  findings.summary.add("unmatched_commands", fmt::to_string(unmatched));
+  findings.summary["unmatched_commands"] = unmatched;
   findings.text += '\n';
   if (!commands.empty()) {
-    findings.summary.add("median_start_error_us", fmt::to_string(detail::median(start_errors)));
-    findings.summary.add("median_length_error_percent", fmt::to_string(detail::median(length_errors)));
+    findings.summary["median_start_error_us"] = detail::median(start_errors);
+    findings.summary["median_length_error_percent"] = detail::median(length_errors);
     findings.text +=
         fmt::format("Over {} commands, the median error is {:.1f} us in start and {:.1f}% in length.\n",
                     commands.size(), detail::median(start_errors), detail::median(length_errors));

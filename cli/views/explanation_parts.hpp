@@ -4,8 +4,9 @@
 
 #include <string>
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "dovetail/analysis/detail/explanation.hpp"
-#include "dovetail/model/detail/json_layout.hpp"
 
 namespace dovetail::experiments {
 
@@ -25,8 +26,8 @@ struct path_totals {
 [[nodiscard]] std::string explanation_text(const timeline& run, const detail::explanation& found, bool all);
 
 /// Without `all`, it lists only the longest segments of the path.
-void add_explanation_json(detail::json_block& block, const timeline& run, const detail::explanation& found,
-                          bool all);
+void add_explanation_json(nlohmann::ordered_json& object, const timeline& run,
+                          const detail::explanation& found, bool all);
 
 /// 0 if the whole is 0.
 [[nodiscard]] inline double ratio(duration part, duration whole) {

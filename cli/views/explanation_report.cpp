@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "cli/commands.hpp"
 #include "cli/views/explanation_parts.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/analysis/detail/error_split.hpp"
 #include "dovetail/experiments/internal/table.hpp"
@@ -53,13 +53,13 @@ void add_explanation(report& findings, const settings& given, const detail::titl
     if (bound) findings.text += bound_text(run.makespan, *bound);
   }
   if (!given.json) return;
-  detail::json_block block("{}");
-  block.add("timeline", detail::json_quote(shown.title));
-  block.add("makespan_us", json_us(run.makespan));
-  block.add("lower_bound_us", bound ? json_us(*bound) : "null");
-  block.add("above_bound_percent", bound ? fmt::to_string(error_percent(run.makespan, *bound)) : "null");
-  add_explanation_json(block, run, found, given.all);
-  findings.summary.add("explanation", block.text());
+  json object;
+  object["timeline"] = shown.title;
+  object["makespan_us"] = to_us(run.makespan);
+  object["lower_bound_us"] = bound ? json(to_us(*bound)) : json();
+  object["above_bound_percent"] = bound ? json(error_percent(run.makespan, *bound)) : json();
+  add_explanation_json(object, run, found, given.all);
+  findings.summary["explanation"] = std::move(object);
 }
 
 void add_explanation(report& findings, const settings& given, const run_record& run, const problem* posed,
@@ -81,7 +81,7 @@ void add_explanation(report& findings, const settings& given, const run_record& 
 
 void add_error_split(report& findings, const detail::titled_timeline& a, const detail::titled_timeline& b) {
   const auto refuse = [&](std::string_view reason) {
-    findings.summary.add("error_split", fmt::format(R"({{"refused":"{}"}})", reason));
+    findings.summary["error_split"] = {{"refused", reason}};
     findings.text += fmt::format("\nThe error cannot be split into durations, gaps and order: {}.\n", reason);
   };
   if (a.run->entries.empty() || b.run->entries.empty()) {
@@ -97,10 +97,10 @@ void add_error_split(report& findings, const detail::titled_timeline& a, const d
   }
   const auto& split = std::get<detail::error_split>(result);
   const duration total = a.run->makespan - b.run->makespan;
-  findings.summary.add(
-      "error_split",
-      fmt::format(R"({{"total_us":{},"durations_us":{},"gaps_us":{},"order_us":{}}})", json_us(total),
-                  json_us(split.durations), json_us(split.gaps), json_us(split.order)));
+  findings.summary["error_split"] = {{"total_us", to_us(total)},
+                                     {"durations_us", to_us(split.durations)},
+                                     {"gaps_us", to_us(split.gaps)},
+                                     {"order_us", to_us(split.order)}};
   if (split == detail::error_split{}) {
     findings.text += "\nNeither durations, gaps nor order change the makespan.\n";
     return;

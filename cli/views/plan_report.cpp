@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "cli/commands.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
@@ -10,7 +10,7 @@ namespace dovetail::experiments {
 
 void add_plan(report& findings, const workload& given, const workload& planned) {
   constexpr std::size_t most_listed = 8;
-  detail::json_block rows("[]");
+  json rows = json::array();
   std::size_t listed = 0;
   std::string text;
   const std::vector<detail::division> divisions = detail::divisions_in(given, planned);
@@ -19,8 +19,10 @@ void add_plan(report& findings, const workload& given, const workload& planned) 
     const bool has_moved = parts.on_cpu > 0 && detail::uses_gpu(given.tasks[source]);
     if (parts.on_gpu + parts.on_cpu < 2 && !has_moved) continue;
     const std::string& name = given.tasks[source].name;
-    rows.add(fmt::format(R"({{"task":{},"chunks":{},"cpu_tiles":{},"cpu_share":{}}})",
-                         detail::json_quote(name), parts.on_gpu, parts.on_cpu, parts.cpu_share));
+    rows.push_back({{"task", name},
+                    {"chunks", parts.on_gpu},
+                    {"cpu_tiles", parts.on_cpu},
+                    {"cpu_share", parts.cpu_share}});
     if (++listed > most_listed) continue;
     text += fmt::format("  {}: {} on the GPU", detail::printable(name), parts.on_gpu);
     text += parts.on_cpu == 0 ? "\n"
@@ -46,10 +48,10 @@ void add_plan(report& findings, const workload& given, const workload& planned) 
     findings.text += fmt::format("\nOf {} edges with data, {} cross the link, with {}.\n", given.data.size(),
                                  transfers, detail::pretty(crossed));
   }
-  findings.summary.add("edge_copies", std::to_string(transfers));
-  findings.summary.add("divided", rows.text());
-  findings.summary.add("merged_jobs", std::to_string(jobs));
-  findings.summary.add("merged_launches", std::to_string(launches));
+  findings.summary["edge_copies"] = transfers;
+  findings.summary["divided"] = std::move(rows);
+  findings.summary["merged_jobs"] = jobs;
+  findings.summary["merged_launches"] = launches;
 }
 
 void add_search(report& findings, const std::optional<detail::search_report>& searched, duration bound) {
@@ -65,20 +67,18 @@ void add_search(report& findings, const std::optional<detail::search_report>& se
     findings.text += fmt::format("The best that it started from was {}, at {}.\n", searched->best_start,
                                  detail::pretty(searched->best_start_predicted));
   }
-  detail::json_block left_out("[]");
-  for (const std::string& each : searched->left_out) left_out.add(detail::json_quote(each));
   if (!searched->left_out.empty()) {
     findings.text += fmt::format("The budget had no time for these, which may be better: {}.\n",
                                  fmt::join(searched->left_out, "  "));
   }
-  detail::json_block block("{}");
-  block.add("planning_us", json_us(searched->planning));
-  block.add("evaluations", std::to_string(searched->evaluations));
-  block.add("above_bound_percent", was_simulated ? fmt::to_string(distance) : "null");
-  block.add("dispatch", detail::json_quote(searched->dispatch));
-  block.add("best_start", searched->best_start.empty() ? "null" : detail::json_quote(searched->best_start));
-  block.add("left_out", left_out.text());
-  findings.summary.add("search", block.text());
+  json object;
+  object["planning_us"] = to_us(searched->planning);
+  object["evaluations"] = searched->evaluations;
+  object["above_bound_percent"] = was_simulated ? json(distance) : json();
+  object["dispatch"] = searched->dispatch;
+  object["best_start"] = searched->best_start.empty() ? json() : json(searched->best_start);
+  object["left_out"] = searched->left_out;
+  findings.summary["search"] = std::move(object);
 }
 
 }  // namespace dovetail::experiments

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/commands.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/analysis/detail/statistics.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
@@ -15,8 +15,8 @@ void add_samples(report& findings, std::span<const duration> makespans, const ma
   const duration low = from_us(detail::quantile(times, 0.05));
   const duration median = from_us(detail::median(times));
   const duration high = from_us(detail::quantile(times, 0.95));
-  findings.summary.add("samples", fmt::format(R"({{"count":{},"p5_us":{},"median_us":{},"p95_us":{}}})",
-                                              times.size(), json_us(low), json_us(median), json_us(high)));
+  findings.summary["samples"] = {
+      {"count", times.size()}, {"p5_us", to_us(low)}, {"median_us", to_us(median)}, {"p95_us", to_us(high)}};
 
   const bool all_agree = std::ranges::min(makespans) == std::ranges::max(makespans);
   findings.text += all_agree

@@ -1,21 +1,21 @@
 #include <fmt/format.h>
 
-#include "cli/commands.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 
 namespace dovetail::experiments {
 
-std::vector<std::pair<std::string_view, std::string>> service_json(const detail::service_figures& service) {
-  return {{"latency_mean_us", json_us(service.mean_latency)},
-          {"latency_p99_us", json_us(service.p99_latency)},
-          {"deadlines", fmt::to_string(service.deadlines)},
-          {"missed_deadlines", fmt::to_string(service.missed_deadlines)},
-          {"throughput_per_s", fmt::to_string(service.tasks_per_second)},
-          {"peak_memory_bytes", fmt::to_string(service.peak_memory.count)}};
+json service_json(const detail::service_figures& service) {
+  return {{"latency_mean_us", to_us(service.mean_latency)},
+          {"latency_p99_us", to_us(service.p99_latency)},
+          {"deadlines", service.deadlines},
+          {"missed_deadlines", service.missed_deadlines},
+          {"throughput_per_s", service.tasks_per_second},
+          {"peak_memory_bytes", service.peak_memory.count}};
 }
 
 void add_service(report& findings, const detail::service_figures& service) {
-  for (const auto& [key, value] : service_json(service)) findings.summary.add(key, value);
+  findings.summary.update(service_json(service));
   findings.text +=
       fmt::format("  latency {} on average and {} at the 99th percentile; {:.5g} tasks/s; peak memory {}\n",
                   detail::pretty(service.mean_latency), detail::pretty(service.p99_latency),

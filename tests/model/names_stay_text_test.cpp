@@ -1,6 +1,6 @@
+#include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "tests/support/command_line.hpp"
-
 namespace dovetail::test {
 namespace {
 
@@ -13,8 +13,8 @@ TEST(names, are_printed_with_their_controls_spelt_out) {
             R"(\x9b \xc0\x9b \xed\xa0\x80 \xe2\x80)");
   EXPECT_EQ(detail::printable("é 便 שלום 👨\u200d🎨"), "é 便 שלום 👨\u200d🎨");
   EXPECT_EQ(detail::xml_escaped("<a b='&'>\uffff"), R"(&#60;a b=&#39;&#38;&#39;&#62;\uffff)");
-  EXPECT_EQ(detail::json_quote("é"), "\"é\"");
-  EXPECT_EQ(detail::json_quote("\u009b" + right_to_left), R"("\u009b\u202e")");
+  EXPECT_EQ(detail::dump_json("é"), "\"é\"");
+  EXPECT_EQ(detail::dump_json("\u009b" + right_to_left), R"("\u009b\u202e")");
 }
 
 TEST(names, cannot_drive_the_terminal) {

@@ -3,59 +3,60 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "dovetail/analysis/detail/wording.hpp"
+#include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-
 namespace dovetail::detail {
 namespace {
 
-std::string json_text(std::string_view words) { return json_quote(printable(words)); }
+using nlohmann::ordered_json;
 
-std::string json_texts(std::span<const std::string> all) {
-  std::string list;
-  for (const std::string& each : all) list += (list.empty() ? "" : ",") + json_text(each);
-  return '[' + list + ']';
+ordered_json printable_list(std::span<const std::string> all) {
+  ordered_json list = ordered_json::array();
+  for (const std::string& each : all) list.push_back(printable(each));
+  return list;
 }
 
 std::int64_t in_ns(duration time) { return std::chrono::round<std::chrono::nanoseconds>(time).count(); }
 std::int64_t or_none(position at) { return at == nobody ? -1 : std::int64_t{at}; }
 
-/// Rows of numbers as an array of steps for each column, which is small and quick to parse.
+/// Rows of numbers, stored as one array for each column. An array holds the difference from each row to the
+/// next, which is short and quick to parse.
 class columns {
 public:
-  columns(std::initializer_list<std::string_view> names) : names_(names), values_(names.size()) {}
+  columns(std::initializer_list<const char*> names) {
+    for (const char* name : names) columns_.push_back({name});
+  }
 
   template <typename... Number>
   void add(Number... row) {
     std::size_t at = 0;
-    (append(values_.at(at++), static_cast<std::int64_t>(row)), ...);
+    (columns_.at(at++).append(static_cast<std::int64_t>(row)), ...);
   }
 
-  [[nodiscard]] std::string json() const {
-    std::string text;
-    for (std::size_t at = 0; at < names_.size(); ++at)
-      text += fmt::format(R"({}"{}":[{}])", at == 0 ? "{" : ",", names_[at], values_[at].steps);
-    return text + '}';
+  [[nodiscard]] ordered_json take() && {
+    ordered_json object = ordered_json::object();
+    object.get_ref<ordered_json::object_t&>().reserve(columns_.size());
+    for (column& each : columns_) object.emplace(each.name, std::move(each.differences));
+    return object;
   }
 
 private:
   struct column {
-    std::string steps;
+    const char* name = nullptr;
+    ordered_json::array_t differences;
     std::int64_t last = 0;
+
+    void append(std::int64_t value) { differences.emplace_back(value - std::exchange(last, value)); }
   };
 
-  static void append(column& list, std::int64_t value) {
-    if (!list.steps.empty()) list.steps += ',';
-    list.steps += fmt::format_int(value - std::exchange(list.last, value)).c_str();
-  }
-
-  std::vector<std::string_view> names_;
-  std::vector<column> values_;
+  std::vector<column> columns_;
 };
 
-std::string explanation_members(const explanation& found) {
+void add_explanation(ordered_json& run, const explanation& found) {
   columns path{"from", "until", "command", "cause"};
   for (const path_segment& each : found.critical_path)
     path.add(in_ns(each.from), in_ns(each.until), or_none(each.command), each.cause);
@@ -69,10 +70,11 @@ std::string explanation_members(const explanation& found) {
                or_none(gap.queued.behind), gap.queued.others);
     }
   }
-  return fmt::format(R"("path":{},"gaps":{})", path.json(), gaps.json());
+  run["path"] = std::move(path).take();
+  run["gaps"] = std::move(gaps).take();
 }
 
-std::string run_members(const figure_run& shown) {
+ordered_json figure_json(const figure_run& shown) {
   const timeline& run = *shown.drawn.run;
   columns commands{"task", "index", "kind", "engine", "stream", "bytes", "issued", "start", "end"};
   std::vector<std::string> tasks = run.tasks;
@@ -88,68 +90,83 @@ std::string run_members(const figure_run& shown) {
     commands.add(each.ref.task, each.ref.index, each.kind, each.engine, each.stream, each.bytes.count,
                  in_ns(each.issued), in_ns(each.start), in_ns(each.end));
   }
-  std::string sources;
-  for (const auto& [id, names] : run.sources)
-    sources += fmt::format(R"({}"{}":{})", sources.empty() ? "" : ",", id, json_texts(names));
-  return fmt::format(
-      R"("title":{},"makespan":{},"shown":{},"engines":{},"tasks":{},"sources":{{{}}},"commands":{},{})",
-      json_text(shown.drawn.title), in_ns(run.makespan), shown.is_shown, json_texts(run.engines),
-      json_texts(tasks), sources, commands.json(),
-      explanation_members(shown.context ? explain(run, *shown.context) : explanation{}));
+  ordered_json sources = ordered_json::object();
+  auto& members =
+      sources.get_ref<ordered_json::object_t&>();  // Appending to these takes no search for the key.
+  members.reserve(run.sources.size());
+  for (const auto& [id, names] : run.sources) members.emplace_back(std::to_string(id), printable_list(names));
+  ordered_json out = ordered_json::object();
+  out.get_ref<ordered_json::object_t&>().reserve(10);  // To grow, it would copy its members.
+  out["title"] = printable(shown.drawn.title);
+  out["makespan"] = in_ns(run.makespan);
+  out["shown"] = shown.is_shown;
+  out["engines"] = printable_list(run.engines);
+  out["tasks"] = printable_list(tasks);
+  out["sources"] = std::move(sources);
+  out["commands"] = std::move(commands).take();
+  add_explanation(out, shown.context ? explain(run, *shown.context) : explanation{});
+  return out;
 }
 
-/// Of the run at `at` from the one before it.
-std::string divergence_member(std::span<const figure_run> runs, std::size_t at) {
+/// Adds where the run at `at` parts ways with the one before it, if it does.
+void add_divergence(ordered_json& run, std::span<const figure_run> runs, std::size_t at) {
   const titled_timeline& a = runs[at - 1].drawn;
   const titled_timeline& b = runs[at].drawn;
   const duration tolerance = runs[at].tolerance.value_or(usual_tolerance(*b.run));
   const std::optional<divergence> found = compare(*a.run, *b.run, tolerance).first_divergence;
-  if (!found) return "";
+  if (!found) return;
   const std::size_t owner = found->command.a ? at - 1 : at;
   const std::size_t command = found->command.a.value_or(found->command.b.value_or(0));
   const std::string text =
       fmt::format("The runs first part ways, in order or by over {}: {} {}.", pretty(tolerance),
                   name_in(*runs[owner].drawn.run, command), cause_of(*found, a, b));
-  return fmt::format(R"(,"divergence":{{"run":{},"command":{},"text":{}}})", owner, command, json_text(text));
+  run["divergence"] = {{"run", owner}, {"command", command}, {"text", printable(text)}};
 }
 
 }  // namespace
 
 std::string runs_json(std::span<const figure_run> runs) {
-  std::string list = "[";
+  ordered_json list = ordered_json::array();
   for (std::size_t at = 0; at < runs.size(); ++at) {
-    list += fmt::format("{}{{{}{}}}", at == 0 ? "" : ",\n", run_members(runs[at]),
-                        at > 0 && runs[at].marks_divergence ? divergence_member(runs, at) : "");
+    list.push_back(figure_json(runs[at]));
+    if (at > 0 && runs[at].marks_divergence) add_divergence(list.back(), runs, at);
   }
-  return list + ']';
+  return dump_json(list);
 }
 
 std::string vocabulary_json() {
-  std::vector<std::string> causes;
+  ordered_json causes = ordered_json::array();
   for (std::size_t at = 0; at < wait_cause_names.size(); ++at) {
     const auto cause = static_cast<wait_cause>(at);
-    causes.push_back(fmt::format(
-        R"({{"idling":{},"alone":{},"blaming":{},"queued":{}}})", json_text(idling_for(cause)),
-        json_text(reason_for(cause, "{waiting}", "")), json_text(reason_for(cause, "{waiting}", "{blamed}")),
-        json_text(queued_reason_for(cause, "{waiting}", "{blamed}", {"{queued}", "{length}", "{behind}"}))));
+    causes.push_back({{"idling", idling_for(cause)},
+                      {"alone", reason_for(cause, "{waiting}", "")},
+                      {"blaming", reason_for(cause, "{waiting}", "{blamed}")},
+                      {"queued", queued_reason_for(cause, "{waiting}", "{blamed}",
+                                                   {"{queued}", "{length}", "{behind}"})}});
   }
-  return fmt::format(R"({{"kinds":["{}"],"causes":[{}]}})", fmt::join(command_kind_names, R"(",")"),
-                     fmt::join(causes, ",\n"));
+  return dump_json({{"kinds", command_kind_names}, {"causes", causes}});
 }
 
-knob_figure::knob_figure(std::span<const knob> knobs, bool is_exercise, duration axis) {
-  std::string list;
-  for (const knob& each : knobs) {
-    list += fmt::format(R"({}{{"name":{},"values":{},"start":{}}})", list.empty() ? "" : ",",
-                        json_text(each.name), json_texts(each.values), each.start);
-  }
-  json_ =
-      fmt::format(R"({{"isExercise":{},"axis":{},"knobs":[{}],"settings":[)", is_exercise, in_ns(axis), list);
+struct knob_figure::content {
+  ordered_json tree;
+};
+
+knob_figure::knob_figure(std::span<const knob> knobs, bool is_exercise, duration axis)
+    : content_(std::make_shared<content>()) {
+  ordered_json list = ordered_json::array();
+  for (const knob& each : knobs)
+    list.push_back(
+        {{"name", printable(each.name)}, {"values", printable_list(each.values)}, {"start", each.start}});
+  content_->tree = {{"isExercise", is_exercise},
+                    {"axis", in_ns(axis)},
+                    {"knobs", list},
+                    {"settings", ordered_json::array()}};
 }
 
 void knob_figure::add(const figure_run& run, std::string_view verdict) {
-  json_ += fmt::format(R"({}{{"run":{{{}}},"verdict":{}}})", json_.ends_with('[') ? "" : ",\n",
-                       run_members(run), json_text(verdict));
+  content_->tree["settings"].push_back({{"run", figure_json(run)}, {"verdict", printable(verdict)}});
 }
+
+std::string knob_figure::json() const { return dump_json(content_->tree); }
 
 }  // namespace dovetail::detail

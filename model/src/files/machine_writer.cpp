@@ -1,8 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "dovetail/model/detail/json_layout.hpp"
+#include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/files.hpp"
 #include "files/machine_parameters.hpp"
 
@@ -54,26 +53,27 @@ struct parameter_writer {
   }
 };
 
-/// Gives each engine and each kernel a line of its own.
-std::string lay_out_parameter(const std::string& key, const nlohmann::ordered_json& value) {
-  if (value.is_string()) return json_quote(value.get<std::string>());
-  if (key != "engines" && key != "kernels") return value.dump();
-  json_block block(value.is_array() ? "[]" : "{}");
-  for (const auto& item : value.items())
-    block.add((value.is_array() ? "" : json_quote(item.key()) + ": ") + item.value().dump());
-  return block.text();
-}
-
 }  // namespace
 }  // namespace detail
 
 std::string to_json(const machine& target) {
   const nlohmann::ordered_json parameters = detail::parameter_writer::write(target);
-  detail::json_block file("{}");
-  file.add("format", R"("dovetail-machine/1")");
-  for (const auto& item : parameters.items())
-    file.add(item.key(), detail::lay_out_parameter(item.key(), item.value()));
-  return file.document();
+  detail::json_writer file;
+  file.add("format", "dovetail-machine/1");
+  for (const auto& item : parameters.items()) {
+    if (item.key() == "engines") {  // Each engine and each kernel has a line of its own.
+      file.begin_list(item.key());
+      for (const auto& unit : item.value()) file.add_row(detail::dump_json(unit));
+      file.end();
+    } else if (item.key() == "kernels") {
+      file.begin_object(item.key());
+      for (const auto& cost : item.value().items()) file.add(cost.key(), cost.value());
+      file.end();
+    } else {
+      file.add(item.key(), item.value());
+    }
+  }
+  return std::move(file).finish();
 }
 
 }  // namespace dovetail

@@ -2,12 +2,12 @@
 #include <ranges>
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "dovetail/model/detail/json_document.hpp"
-#include "dovetail/model/detail/json_layout.hpp"
+#include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/detail/validation_record.hpp"
-
 namespace dovetail::detail {
 namespace {
 
@@ -56,15 +56,15 @@ trial read_trial(const json_node& node, const kernel_catalog& kernels) {
   return result;
 }
 
-std::string run_json(const trial_run& run) {
-  std::string text = R"({"policy":)" + json_quote(run.policy);
-  if (!run.order.empty()) text += fmt::format(R"(,"order":[{}])", fmt::join(run.order, ","));
-  for (const auto& [key, member] : rate_keys)
-    text += fmt::format(R"(,"{}":"{}")", key, exact(run.link.*member));
-  if (run.probe_call) text += fmt::format(R"(,"probe_call_us":{})", to_us(*run.probe_call));
+nlohmann::ordered_json run_json(const trial_run& run) {
+  nlohmann::ordered_json out{{"policy", run.policy}};
+  if (!run.order.empty()) out["order"] = run.order;
+  for (const auto& [key, member] : rate_keys) out[std::string(key)] = exact(run.link.*member);
+  if (run.probe_call) out["probe_call_us"] = to_us(*run.probe_call);
   std::vector<double> repeats(run.repeats.size());
   std::ranges::transform(run.repeats, repeats.begin(), to_us);
-  return text + fmt::format(R"(,"repeats_us":[{}]}})", fmt::join(repeats, ","));
+  out["repeats_us"] = repeats;
+  return out;
 }
 
 }  // namespace
@@ -90,25 +90,23 @@ validation_record parse_validation(const source_text& source, const kernel_catal
 }
 
 std::string to_json(const validation_record& record) {
-  json_block trials("[]");
+  json_writer file;
+  file.add("format", "dovetail-validation/1");
+  file.add("version", record.version);
+  file.add("device", record.device);
+  file.add("driver", record.driver);
+  file.add("seed", record.seed);
+  file.add_text("machine", dovetail::to_json(record.target));
+  file.begin_list("trials");
   for (const trial& each : record.trials) {
-    json_block runs("[]");
-    for (const trial_run& run : each.runs) runs.add(run_json(run));
-    json_block entry("{}");
-    entry.add("class", json_quote(each.class_name));
-    entry.add("workload", dovetail::to_json(each.work));
-    entry.add("runs", runs.text());
-    trials.add(entry.text());
+    json_writer entry;
+    entry.add("class", each.class_name);
+    entry.add_text("workload", dovetail::to_json(each.work));
+    entry.begin_list("runs");
+    for (const trial_run& run : each.runs) entry.add_row(dump_json(run_json(run)));
+    file.add_row(std::move(entry).finish());
   }
-  json_block file("{}");
-  file.add("format", R"("dovetail-validation/1")");
-  file.add("version", json_quote(record.version));
-  file.add("device", json_quote(record.device));
-  file.add("driver", json_quote(record.driver));
-  file.add("seed", fmt::to_string(record.seed));
-  file.add("machine", dovetail::to_json(record.target));
-  file.add("trials", trials.text());
-  return file.document();
+  return std::move(file).finish();
 }
 
 }  // namespace dovetail::detail

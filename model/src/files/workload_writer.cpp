@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "dovetail/model/detail/json_layout.hpp"
+#include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/files.hpp"
 
@@ -72,19 +72,18 @@ std::string to_json(const workload& work) {
   }
   std::map<task_id, std::map<task_id, byte_count>> data;
   for (const data_edge& edge : work.data) data[edge.to][edge.from] += edge.bytes;
-  detail::json_block tasks("[]");
+  detail::json_writer file;
+  file.add("format", "dovetail-workload/1");
+  if (!work.machine_json.empty()) file.add_text("machine", work.machine_json);
+  file.begin_list("tasks");
   for (task_id id = 0; id < work.tasks.size(); ++id) {
     json entry = task_json(work, id, awaited);
     if (const auto received = data.find(id); received != data.end()) {
       for (const auto& [from, bytes] : received->second) entry["data"][work.tasks[from].name] = exact(bytes);
     }
-    tasks.add(entry.dump(-1, ' ', false, json::error_handler_t::replace));
+    file.add_row(detail::dump_json(entry));
   }
-  detail::json_block file("{}");
-  file.add("format", R"("dovetail-workload/1")");
-  if (!work.machine_json.empty()) file.add("machine", work.machine_json);
-  file.add("tasks", tasks.text());
-  return file.document();
+  return std::move(file).finish();
 }
 
 }  // namespace dovetail

@@ -36,14 +36,6 @@ std::optional<json_path> path_to(const json& from, const json* target) {
 
 }  // namespace
 
-std::string json_quote(std::string_view text) {
-  const json value(text);
-  std::string quoted = value.dump(-1, ' ', false, json::error_handler_t::replace);
-  // JSON itself lets through some of the characters that a terminal obeys.
-  if (printable(quoted) != quoted) quoted = value.dump(-1, ' ', true, json::error_handler_t::replace);
-  return quoted;
-}
-
 json_document::json_document(const source_text& source) : source_(&source) {
   if (trim(source.text).empty())
     throw input_error(fmt::format("{}: the file is empty", printable(source.origin)));

@@ -3,6 +3,7 @@
 // One HTML file that needs no other. Whatever is added stays text, except for charts.
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -46,10 +47,11 @@ public:
   /// Takes the settings in order, with the last knob changing fastest.
   void add(const figure_run& run, std::string_view verdict);
 
-  [[nodiscard]] std::string json() const { return json_ + "]}"; }
+  [[nodiscard]] std::string json() const;
 
 private:
-  std::string json_;
+  struct content;
+  std::shared_ptr<content> content_;
 };
 
 struct question {

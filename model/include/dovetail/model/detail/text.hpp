@@ -24,9 +24,6 @@ namespace dovetail::detail {
 /// Printable, and safe as text or in an attribute.
 [[nodiscard]] std::string xml_escaped(std::string_view text);
 
-/// As a JSON string.
-[[nodiscard]] std::string json_quote(std::string_view text);
-
 /// The valid name that `given` is most likely a slip for.
 [[nodiscard]] std::optional<std::string_view> nearest(std::string_view given,
                                                       std::span<const std::string_view> valid);

@@ -1,0 +1,82 @@
+#pragma once
+
+// The parts of reports that several commands share.
+
+#include <nlohmann/json.hpp>
+
+#include "cli/invocation.hpp"
+#include "dovetail/analysis/detail/explanation.hpp"
+#include "dovetail/analysis/detail/service.hpp"
+
+namespace dovetail::experiments {
+
+/// The same findings for a program and for a person.
+struct report {
+  json summary = json::object();
+  std::string text;
+};
+
+template <typename Value>
+[[nodiscard]] json or_null(const std::optional<Value>& value) {
+  return value ? json(*value) : json();
+}
+
+/// The members that name a command: its task, index and kind.
+[[nodiscard]] json identity_json(const timeline& run, const timeline_entry& entry);
+
+/// Every policy's prediction, best first.
+[[nodiscard]] report predicted_ranking(const invocation& call, const problem& posed);
+
+struct gpu_outcome {
+  run_record run;
+  std::vector<std::string> faults;
+  workload planned;
+  std::optional<detail::search_report> searched;
+};
+
+[[nodiscard]] gpu_outcome run_on_gpu(const invocation& call, const problem& posed,
+                                     const policy_choice& chosen);
+
+/// Saves a GPU run and its trace where that was asked for, and sets it beside its prediction.
+[[nodiscard]] report present_gpu_run(const invocation& call, const problem& posed, const gpu_outcome& outcome,
+                                     bool is_recorded);
+
+/// Adds what the plan divided, moved and merged.
+void add_plan(report& findings, const workload& given, const workload& planned);
+
+/// Adds how a search came to its schedule, if there was one.
+void add_search(report& findings, const std::optional<detail::search_report>& searched, duration bound);
+
+/// Adds latency, deadlines, throughput and peak memory.
+void add_service(report& findings, const detail::service_figures& service);
+
+/// The same figures as a JSON object.
+[[nodiscard]] json service_json(const detail::service_figures& service);
+
+/// Appends a policy or a generator to the text, and gives it as JSON.
+[[nodiscard]] json list_entry(std::string& text, std::string_view name, std::string_view summary,
+                              std::span<const parameter> parameters);
+
+/// A small workload, with a row for each task.
+[[nodiscard]] std::string workload_table(const workload& work);
+
+/// Adds the median and the interval of makespans that were drawn with the machine's noise.
+void add_samples(report& findings, std::span<const duration> makespans, const machine& target);
+
+/// Adds the error of each command and the first divergence. Lists the worst commands if there are over
+/// `most_listed`.
+void add_comparison(report& findings, const detail::titled_timeline& a, const detail::titled_timeline& b,
+                    std::optional<duration> tolerance, std::size_t most_listed);
+
+/// Adds the critical path, the causes of idle time, the overlap and the distance to the bound.
+void add_explanation(report& findings, const settings& given, const detail::titled_timeline& shown,
+                     detail::explanation_context context, std::optional<duration> bound);
+
+/// The same for a run's timeline, or for its prediction if it was not traced. Either pointer may be null.
+void add_explanation(report& findings, const settings& given, const run_record& run, const problem* posed,
+                     const workload* planned);
+
+/// Adds how much of the difference in makespan comes from durations, from gaps and from order.
+void add_error_split(report& findings, const detail::titled_timeline& a, const detail::titled_timeline& b);
+
+}  // namespace dovetail::experiments
