@@ -6,7 +6,7 @@
 #include "cli/invocation.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 using handler = void (*)(const invocation&);
 
@@ -178,10 +178,10 @@ private:
   handler* chosen_;
 };
 
-/// Those for learners, and for authors of policies and of experiments.
+/// Declares the commands for learners, and for authors of policies and of experiments.
 void declare_workbench(const command_list& command, settings& given);
 
-/// Those that read a profiler's trace.
+/// Declares the commands that read a profiler's trace.
 void declare_trace_commands(const command_list& command, settings& given);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

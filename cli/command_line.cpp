@@ -16,7 +16,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "experiments/papers/papers.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 constexpr const char* first_steps = R"(Examples:
@@ -122,7 +122,7 @@ void declare_commands(const command_list& command, settings& given) {
       given);
 }
 
-/// An option that would change nothing is more likely a slip than a wish.
+/// Refuses options that do nothing without --gpu, since the user has probably forgotten that.
 void check_gpu_options(const CLI::App& command, const settings& given) {
   if (given.gpu || command.get_option_no_throw("--gpu") == nullptr) return;
   for (const char* name : {"--repeats", "--traced-repeats", "--attempts", "--no-refresh"}) {
@@ -131,7 +131,7 @@ void check_gpu_options(const CLI::App& command, const settings& given) {
   }
 }
 
-int parse_and_run(std::vector<std::string> arguments, const surroundings& world) {
+int parse_and_run(std::vector<std::string> arguments, const environment& env) {
   CLI::App app("Schedules GPU copies and kernels on a model and on a real GPU, and compares the two.",
                "dovetail");
   app.set_version_flag("--version", std::string(detail::trim(version_text())),
@@ -145,11 +145,11 @@ int parse_and_run(std::vector<std::string> arguments, const surroundings& world)
   declare_workbench(commands, given);
   declare_setup(commands, given);
   if (arguments.empty()) {
-    *world.err << app.help();
+    *env.err << app.help();
     return bad_input;
   }
   if (arguments.front() == "__complete") {
-    *world.out << complete(std::span(arguments).subspan(1), outline_of(app), world.policies);
+    *env.out << complete(std::span(arguments).subspan(1), outline_of(app), env.policies);
     return done;
   }
   if (arguments.front() == "help") {
@@ -162,19 +162,19 @@ int parse_and_run(std::vector<std::string> arguments, const surroundings& world)
     std::ranges::reverse(arguments);
     app.parse(arguments);
   } catch (const CLI::Success& request) {
-    return app.exit(request, *world.out, *world.err);
+    return app.exit(request, *env.out, *env.err);
   } catch (const CLI::ParseError& error) {
     throw input_error(fmt::format("{}; see `dovetail {}`", detail::printable(error.what()), help));
   }
   check_gpu_options(*app.get_subcommands().front(), given);
-  return run_to_status([&](const surroundings& around) { chosen(invocation(given, around)); },
-                       {.prints_json = given.json, .has_plugins = !given.plugins.empty()}, world);
+  return run_to_status([&](const environment& around) { chosen(invocation(given, around)); },
+                       {.prints_json = given.json, .has_plugins = !given.plugins.empty()}, env);
 }
 
 }  // namespace
 
-int run_command_line(std::vector<std::string> arguments, const surroundings& world) {
-  return status_of([&] { return parse_and_run(std::move(arguments), world); }, world);
+int run_command_line(std::vector<std::string> arguments, const environment& env) {
+  return status_of([&] { return parse_and_run(std::move(arguments), env); }, env);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -9,27 +9,32 @@
 #include "dovetail/experiments/testbed.hpp"
 
 namespace dovetail::experiments {
-
-struct laboratory;
+struct paper_context;
 struct reproduction;
+}  // namespace dovetail::experiments
+
+namespace dovetail::cli {
+
+using namespace experiments;
 
 /// Takes a position in `paper_names`.
-using paper_runner = reproduction (*)(std::size_t paper, const laboratory& lab);
+using paper_runner = reproduction (*)(std::size_t paper, const paper_context& context);
 
-/// All that a command takes from the world outside its arguments.
-struct surroundings {
+/// All that a command takes from outside its arguments.
+struct environment {
   std::ostream* out = nullptr;
   std::ostream* err = nullptr;
   std::istream* in = nullptr;  ///< Null unless someone is there to answer.
   detail::drawing_style style;
-  bool is_watched = false;    ///< Standard error is a terminal.
-  bool owns_process = false;  ///< The command is all that this process does, so it may go on in a copy.
+  bool err_is_terminal = false;
+  bool owns_process =
+      false;  ///< The command is all that this process does, so it may run in a child process.
   paper_runner reproduce = nullptr;  ///< Null in a program that is linked without the papers.
   policy_registry policies = built_in_policies();
   std::function<std::unique_ptr<testbed>(std::uint64_t seed)> open_testbed = open_gpu;
 };
 
 /// Gives the exit status: 0 done, 1 a check failed, 2 bad usage or input, 3 no usable GPU.
-int run_command_line(std::vector<std::string> arguments, const surroundings& world);
+int run_command_line(std::vector<std::string> arguments, const environment& env);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -7,7 +7,7 @@
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 const CLI::App& command_named(const CLI::App& app, const std::string& word) {
@@ -60,4 +60,4 @@ void check_words(const CLI::App& app, std::span<const std::string> words) {
   }
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -2,7 +2,7 @@
 
 #include "cli/invocation.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 void calibrate_command(const invocation& call);
 void check_policy_command(const invocation& call);
@@ -24,4 +24,4 @@ void sweep_command(const invocation& call);
 void validate_command(const invocation& call);
 void whatif_command(const invocation& call);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -16,7 +16,7 @@
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/scheduler/plugin.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 bool measures_on_gpu(const settings& given) {
@@ -35,14 +35,14 @@ std::vector<output_file> outputs_of(const settings& given) {
   return files;
 }
 
-/// Loads it in a process of its own. Gives what became of that, unless it lived.
+/// Loads the plug-in in a child process. If that crashes, returns how.
 std::optional<std::string> crash_in_loading(policy_registry policies, const std::string& path) {
   const isolated_result trial = run_isolated(detail::max_time, [&]() -> std::string {
     try {
       load_plugin(policies, path);
       return "";
     } catch (const input_error& error) {
-      return error.what();  // Loading it for good will refuse it again.
+      return error.what();  // The parent gets the same error when it loads it.
     }
   });
   if (trial.how == isolated_result::ending::returned) return std::nullopt;
@@ -51,18 +51,18 @@ std::optional<std::string> crash_in_loading(policy_registry policies, const std:
 
 }  // namespace
 
-invocation::invocation(settings given, const surroundings& world)
+invocation::invocation(settings given, const environment& env)
     : given_(std::move(given)),
-      world_(&world),
-      outputs_(std::make_unique<output_files>(outputs_of(given_), given_.force, *world.out)),
-      policies_(world.policies) {
+      env_(&env),
+      outputs_(std::make_unique<output_files>(outputs_of(given_), given_.force, *env.out)),
+      policies_(env.policies) {
   if (const std::string_view option = outputs_->option_on_standard_output(); given_.json && !option.empty())
     throw input_error(fmt::format("{} and --json both need standard output; give {} a file", option, option));
   refuse_to_overwrite(given_.inputs);
   refuse_to_overwrite(given_.plugins);
   if (given_.is_machine_chosen) machine_ = read_machine(given_.machine);
   if (given_.emulate) emulated_ = read_machine(*given_.emulate);
-  if (given_.command != "generate") outputs_->check_replaceable();  // That one checks once it has its text.
+  if (given_.command != "generate") outputs_->check_replaceable();  // `generate` checks once it has its text.
   load_plugins();
 }
 
@@ -82,10 +82,10 @@ void invocation::refuse_to_overwrite(const std::vector<std::string>& inputs) con
   outputs_->refuse_any_of(inputs, "reads that file");
 }
 
-problem invocation::pose(workload given, const machine& target) const {
-  problem posed{.target = target, .as_given = given_.output ? given : workload{}};
-  posed.work = resolve(std::move(given), target);
-  return posed;
+problem invocation::problem_of(workload given, const machine& target) const {
+  problem input{.target = target, .as_given = given_.output ? given : workload{}};
+  input.work = resolve(std::move(given), target);
+  return input;
 }
 
 workload_source invocation::open_workload(const std::string& name, std::vector<std::string>& notes) const {
@@ -111,9 +111,9 @@ problem invocation::load(bool is_for_gpu) const {
         "{}: its copies keep their traced times on any --machine; `import --sizes` gives their bytes",
         detail::printable(given_.inputs.front())));
   }
-  problem posed = pose(std::move(work), target);
+  problem input = problem_of(std::move(work), target);
   for (const std::string& each : notes) note(each);
-  return posed;
+  return input;
 }
 
 machine invocation::read_machine(const std::string& name_or_path) const {
@@ -139,7 +139,7 @@ policy_choice invocation::chosen_policy() const {
 }
 
 std::unique_ptr<testbed> invocation::open_testbed(const machine& target) const {
-  std::unique_ptr<testbed> gpu = world_->open_testbed(given_.seed);
+  std::unique_ptr<testbed> gpu = env_->open_testbed(given_.seed);
   if (const std::string card = gpu->identity().name; target.description.find(card) == std::string::npos) {
     note(fmt::format(
         "machine {} does not say that it was calibrated on this {}; `dovetail calibrate -o FILE` measures it",
@@ -154,15 +154,15 @@ run_record invocation::with_options(run_record run) const {
   return run;
 }
 
-run_record invocation::record(const problem& posed, const std::string& policy, timeline predicted) const {
-  run_record run = record_of(posed.as_given, posed.target, policy, given_.seed, std::move(predicted));
+run_record invocation::record(const problem& input, const std::string& policy, timeline predicted) const {
+  run_record run = record_of(input.as_given, input.target, policy, given_.seed, std::move(predicted));
   run.source = engine_names.at(static_cast<std::size_t>(given_.engine));
   return with_options(std::move(run));
 }
 
-run_record invocation::record(const problem& posed, const std::string& policy,
+run_record invocation::record(const problem& input, const std::string& policy,
                               const measurement& measured) const {
-  return with_options(record_of(posed.as_given, policy, given_.seed, measured));
+  return with_options(record_of(input.as_given, policy, given_.seed, measured));
 }
 
 void invocation::save(const run_record& run) const {
@@ -174,18 +174,18 @@ void invocation::save_trace(std::span<const detail::titled_timeline> runs) const
 }
 
 std::string invocation::draw(std::span<const detail::titled_timeline> runs) const {
-  return given_.json ? "" : page_->without(detail::draw(runs, world_->style));
+  return given_.json ? "" : page_->without(detail::draw(runs, env_->style));
 }
 
 std::ostream& invocation::out() const {
-  return outputs_->option_on_standard_output().empty() ? *world_->out : *world_->err;
+  return outputs_->option_on_standard_output().empty() ? *env_->out : *env_->err;
 }
 
 void invocation::print(const json& summary, std::string_view text) const {
   if (given_.report) {  // First, since a pager may hold up the text until the user interrupts.
     std::string title = "dovetail " + given_.command;
-    for (const std::string& input : given_.inputs)
-      title += ' ' + std::filesystem::path(input).filename().string();
+    for (const std::string& path : given_.inputs)
+      title += ' ' + std::filesystem::path(path).filename().string();
     if (!given_.name.empty()) title += ' ' + given_.name;
     outputs_->write("--report", page_->html(title, text));
   }
@@ -199,6 +199,6 @@ void invocation::note(std::string_view message) const {
   tell(message);
 }
 
-void invocation::tell(std::string_view message) const { *world_->err << "dovetail: " << message << '\n'; }
+void invocation::tell(std::string_view message) const { *env_->err << "dovetail: " << message << '\n'; }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -20,7 +20,7 @@
 #include "dovetail/experiments/sweep.hpp"
 #include "dovetail/experiments/validation.hpp"
 #include "dovetail/model/detail/file_io.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 using detail::shell_word;
 using json = nlohmann::ordered_json;
@@ -83,6 +83,7 @@ struct settings {
   [[nodiscard]] bool wants_text() const { return !json || report; }
 };
 
+/// A workload and the machine that it is to run on.
 struct problem {
   workload work;  ///< Resolved on the machine.
   machine target;
@@ -94,12 +95,12 @@ class invocation {
 public:
   /// Refuses output files that cannot be written, or that would replace what must be kept, before any work
   /// is done.
-  invocation(settings given, const surroundings& world);
+  invocation(settings given, const environment& env);
 
   [[nodiscard]] const settings& given() const { return given_; }
-  [[nodiscard]] const surroundings& world() const { return *world_; }
+  [[nodiscard]] const environment& env() const { return *env_; }
 
-  /// With those of the plug-ins.
+  /// The built-in ones and those of the plug-ins.
   [[nodiscard]] const policy_registry& policies() const { return policies_; }
   [[nodiscard]] const plugin_files& plugins() const { return plugins_; }
   /// Only for `rank`, which goes on without them: each plug-in that crashed as it was loaded, and how.
@@ -108,13 +109,14 @@ public:
     return policies_.choose(spec, given_.seed);
   }
 
-  [[nodiscard]] problem pose(workload given, const machine& target) const;
+  [[nodiscard]] problem problem_of(workload given, const machine& target) const;
 
   /// Takes a file or a generator. If the file is a profiler's trace, the refusal says how to import it.
   [[nodiscard]] workload_source open_workload(const std::string& name, std::vector<std::string>& notes) const;
 
-  /// Unless a machine was chosen, a simulation takes the workload's own if it has one. That says nothing of
-  /// this GPU.
+  /// Reads the workload and its machine. Without --machine, a simulation takes the workload's own machine if
+  /// it has
+  /// one. A GPU run never does, since that machine does not describe this GPU.
   [[nodiscard]] problem load(bool is_for_gpu) const;
   [[nodiscard]] machine chosen_machine() const;
   [[nodiscard]] policy_choice chosen_policy() const;
@@ -129,8 +131,8 @@ public:
     return [this, &target] { return open_testbed(target); };
   }
 
-  [[nodiscard]] run_record record(const problem& posed, const std::string& policy, timeline predicted) const;
-  [[nodiscard]] run_record record(const problem& posed, const std::string& policy,
+  [[nodiscard]] run_record record(const problem& input, const std::string& policy, timeline predicted) const;
+  [[nodiscard]] run_record record(const problem& input, const std::string& policy,
                                   const measurement& measured) const;
 
   /// Throws `input_error` if an output would replace one of these.
@@ -143,10 +145,10 @@ public:
   void save(const run_record& run) const;
   void save_trace(std::span<const detail::titled_timeline> runs) const;
 
-  /// An output, as the streams of the surroundings are.
+  /// The page for --report.
   [[nodiscard]] html_report& page() const { return *page_; }
 
-  /// For the terminal alone.
+  /// Draws timelines as text. The page leaves that out, and --json gets none.
   [[nodiscard]] std::string draw(std::span<const detail::titled_timeline> runs) const;
 
   /// Standard output, unless an output file has taken that.
@@ -155,7 +157,7 @@ public:
   /// Writes the page. Then it prints the summary under --json, and otherwise the text.
   void print(const json& summary, std::string_view text) const;
 
-  /// To standard error. A report keeps the notes, but not what is told of the progress.
+  /// Both print to standard error. The page keeps a note too, so `tell` is for progress.
   void note(std::string_view message) const;
   void tell(std::string_view message) const;
 
@@ -166,7 +168,7 @@ private:
   void load_plugins();
 
   settings given_;
-  const surroundings* world_;
+  const environment* env_;
   std::unique_ptr<output_files> outputs_;
   std::optional<machine> machine_;  // If one was chosen.
   std::optional<machine> emulated_;
@@ -176,4 +178,4 @@ private:
   std::unique_ptr<html_report> page_ = std::make_unique<html_report>(given_.report.has_value());
 };
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

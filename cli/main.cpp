@@ -11,5 +11,5 @@ int main(int argc, char** argv) {
     for (const auto& program : dovetail::detail::places_of_module("dovetail-reproduce"))
       execv(program.c_str(), argv);
   }
-  return dovetail::experiments::run_program(argc, argv, nullptr);
+  return dovetail::cli::run_program(argc, argv, nullptr);
 }

@@ -4,5 +4,5 @@
 #include "experiments/papers/papers.hpp"
 
 int main(int argc, char** argv) {
-  return dovetail::experiments::run_program(argc, argv, dovetail::experiments::reproduce_paper);
+  return dovetail::cli::run_program(argc, argv, dovetail::experiments::reproduce_paper);
 }

@@ -2,7 +2,7 @@
 
 #include "cli/setup/setup.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 void declare_setup(const command_list& command, settings& given) {
   command("samples", samples_command, "Write sample workloads, machines, traces and sweeps to a folder",
@@ -36,4 +36,4 @@ std::vector<command_outline> outline_of(const CLI::App& app) {
   return commands;
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -3,12 +3,12 @@
 #include "cli/command_builder.hpp"
 #include "cli/setup/completion.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
-/// Those that help with an installation.
+/// Declares the commands that help with an installation.
 void declare_setup(const command_list& command, settings& given);
 
-/// What has been declared, for completion, which so does without CLI11.
+/// Copies the declared commands and options, so that completion need not include CLI11.
 [[nodiscard]] std::vector<command_outline> outline_of(const CLI::App& app);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -1,7 +1,7 @@
 #include "cli/command_builder.hpp"
 #include "cli/commands.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 command_builder reading_a_trace(command_builder command, settings& given) {
@@ -80,4 +80,4 @@ void declare_trace_commands(const command_list& command, settings& given) {
                  given);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -3,7 +3,7 @@
 #include "dovetail/model/detail/text.hpp"
 #include "experiments/lessons/lesson.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 void declare_check_policy(command_builder check, settings& given) {
@@ -131,4 +131,4 @@ void declare_workbench(const command_list& command, settings& given) {
                given);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -10,7 +10,7 @@
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 using detail::pretty;
@@ -53,7 +53,7 @@ std::string rate_chart(const machine& fitted) {
 void calibrate_command(const invocation& call) {
   const std::string path = call.given().output.value_or("");
   const auto start = std::chrono::steady_clock::now();
-  machine fitted = calibrate(*call.world().open_testbed(call.given().seed),
+  machine fitted = calibrate(*call.env().open_testbed(call.given().seed),
                              [&](std::string_view step) { call.tell(fmt::format("timing {}", step)); });
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
   fitted.name = std::filesystem::path(path).stem().string();
@@ -67,4 +67,4 @@ void calibrate_command(const invocation& call) {
                                   spent.count(), overview(fitted), shell_word(path)));
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -8,7 +8,7 @@
 #include "dovetail/experiments/internal/digest.hpp"
 #include "dovetail/experiments/policy_check.hpp"
 #include "dovetail/model/detail/text.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 /// The files are named by their content, so that no failure replaces another.
@@ -58,7 +58,7 @@ void check_policy_command(const invocation& call) {
   check_options options = given.checking;
   options.seed = given.seed;
   const check_outcome outcome =
-      check_policy(chosen, options, progress_bar(call.world(), "workloads").callback());
+      check_policy(chosen, options, progress_bar(call.env(), "workloads").callback());
 
   report findings;
   findings.summary["policy"] = chosen.name;
@@ -80,4 +80,4 @@ void check_policy_command(const invocation& call) {
   if (outcome.passed == 0) throw run_error("nothing was checked, since the policy declines every workload");
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -10,7 +10,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 run_record prediction_in(const run_record& measured, const std::string& path) {
@@ -79,10 +79,10 @@ void compare_command(const invocation& call) {
     const std::size_t listed = call.given().all ? SIZE_MAX : most_listed;
     const bool plans_differ = pieces_in(a.commands) != pieces_in(b.commands);
     if (call.page().is_wanted()) {
-      const std::optional<problem> posed = problem_in(call, b, paths.back());
+      const std::optional<problem> input = problem_in(call, b, paths.back());
       const recovered_context upper(a.commands,
-                                    paths.size() == 2 ? problem_in(call, a, paths.front()) : posed);
-      const recovered_context lower(b.commands, posed);
+                                    paths.size() == 2 ? problem_in(call, a, paths.front()) : input);
+      const recovered_context lower(b.commands, input);
       call.page().add_timelines(
           fmt::format("{} above {}", shown[0].title, shown[1].title),
           std::array{
@@ -106,4 +106,4 @@ void compare_command(const invocation& call) {
   call.print(findings.summary, findings.text);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

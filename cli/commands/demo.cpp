@@ -3,18 +3,18 @@
 #include "cli/commands.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/model/errors.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 void demo_command(const invocation& call) {
-  const problem posed = call.pose(parse_workload(shipped_file("workloads/demo.json")),
-                                  load_machine(std::string(default_machine), shipped_machines()));
-  const report ranked = predicted_ranking(call, posed);
+  const problem input = call.problem_of(parse_workload(shipped_file("workloads/demo.json")),
+                                        load_machine(std::string(default_machine), shipped_machines()));
+  const report ranked = predicted_ranking(call, input);
 
   gpu_outcome outcome;
   std::string heading = "2. Prediction against this GPU, live";
   bool is_recorded = false;
   try {
-    outcome = run_on_gpu(call, posed, call.choose("reorder"));
+    outcome = run_on_gpu(call, input, call.choose("reorder"));
   } catch (const no_gpu_error& error) {
     call.outputs().expect_no_measurement();
     outcome.run = parse_run(shipped_file("recorded/demo.json"));
@@ -24,7 +24,7 @@ void demo_command(const invocation& call) {
         "{}.",
         error.what());
   }
-  report findings = present_gpu_run(call, posed, outcome, is_recorded);
+  report findings = present_gpu_run(call, input, outcome, is_recorded);
   findings.summary["ranking"] = ranked.summary;
   call.print(findings.summary,
              fmt::format(
@@ -35,4 +35,4 @@ void demo_command(const invocation& call) {
   fail_on(outcome.faults);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

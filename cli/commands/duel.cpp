@@ -7,7 +7,7 @@
 #include "dovetail/experiments/internal/isolation.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 /// A loss counts as confirmed if A is the slower in three rounds of four. Each round ran both.
@@ -39,7 +39,7 @@ workload find_worst(const invocation& call, const policy_choice& a, const policy
                     const machine& target) {
   const isolated_result answer = run_isolated(detail::max_time, [&]() -> std::string {
     try {
-      progress_bar progress(call.world(), "workloads");
+      progress_bar progress(call.env(), "workloads");
       return 'w' + to_json(worst_workload_for(a, b, target, call.given().duelling, call.given().seed,
                                               progress.callback()));
     } catch (const input_error& error) {
@@ -71,8 +71,8 @@ void duel_command(const invocation& call) {
   const auto gpu =
       call.given().gpu ? call.open_testbed(target) : nullptr;  // Not before, since it starts threads.
 
-  const problem posed = call.pose(worst, target);
-  const std::array planned{make_schedule(posed.work, target, a), make_schedule(posed.work, target, b)};
+  const problem input = call.problem_of(worst, target);
+  const std::array planned{make_schedule(input.work, target, a), make_schedule(input.work, target, b)};
   const std::array predicted{predict(planned[0], target), predict(planned[1], target)};
   const double ratio = to_us(predicted[0].makespan) / to_us(predicted[1].makespan);
   const bool loses = ratio > 1;
@@ -124,4 +124,4 @@ void duel_command(const invocation& call) {
   fail_on(faults);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

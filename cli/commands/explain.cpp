@@ -5,7 +5,7 @@
 #include "cli/views/report.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 void explain_command(const invocation& call) {
   const std::string& path = call.given().inputs.front();
@@ -15,7 +15,7 @@ void explain_command(const invocation& call) {
   if (shown.entries.empty())
     throw input_error(fmt::format("{}: the run has no commands to explain", detail::printable(path)));
   if (is_untraced) call.note("the run was not traced, so this explains its prediction");
-  const std::optional<problem> posed = problem_in(call, run, path);
+  const std::optional<problem> input = problem_in(call, run, path);
 
   report findings;
   findings.summary["policy"] = run.policy;
@@ -24,12 +24,12 @@ void explain_command(const invocation& call) {
   const std::array drawn{detail::titled_timeline{detail::printable(title), &shown}};
   findings.text = call.draw(drawn);
   if (call.page().is_wanted()) {
-    const recovered_context context(shown, posed);
+    const recovered_context context(shown, input);
     call.page().add_timelines(is_untraced || run.is_prediction() ? "Predicted" : "Measured",
                               std::array{detail::figure_run{drawn[0], context.get()}});
   }
-  add_explanation(findings, call.given(), run, posed ? &*posed : nullptr, nullptr);
+  add_explanation(findings, call.given(), run, input ? &*input : nullptr, nullptr);
   call.print(findings.summary, findings.text);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

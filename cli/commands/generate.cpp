@@ -7,7 +7,7 @@
 #include "dovetail/experiments/generators.hpp"
 #include "dovetail/model/costs.hpp"
 #include "dovetail/model/detail/text.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 void list_generators(const invocation& call) {
@@ -39,7 +39,7 @@ void generate_command(const invocation& call) {
   static_cast<void>(resolve(work, target));
   for (const std::string& each : notes) call.note(each);
   if (!given.output) {
-    *call.world().out << to_json(work);
+    *call.env().out << to_json(work);
     return;
   }
   // A workload without a mark may be the user's own, so only its very text shows that nothing would be lost.
@@ -51,4 +51,4 @@ void generate_command(const invocation& call) {
   call.print(summary, fmt::format("{} tasks in {}\n", work.tasks.size(), detail::printable(*given.output)));
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

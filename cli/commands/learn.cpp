@@ -8,7 +8,7 @@
 #include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 std::size_t lesson_named(const std::string& name) {
@@ -70,10 +70,10 @@ void learn_command(const invocation& call) {
   if (given.report) {
     write_course(call, chosen);
   } else if (chosen) {
-    sit_lesson(call, *chosen);
+    run_lesson(call, *chosen);
   } else {
     list_lessons(call);
   }
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -5,10 +5,10 @@
 #include "cli/commands.hpp"
 #include "cli/views/report.hpp"
 #include "experiments/lessons/lesson.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 /// Takes the lesson's position in the course.
-void sit_lesson(const invocation& call, std::size_t number);
+void run_lesson(const invocation& call, std::size_t number);
 
 struct titled_scene {
   std::string title;
@@ -20,4 +20,4 @@ struct titled_scene {
 [[nodiscard]] report measure_scenes(const invocation& call, testbed& gpu,
                                     std::span<const titled_scene> scenes, std::vector<std::string>& faults);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -8,7 +8,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 report measure_scenes(const invocation& call, testbed& gpu, std::span<const titled_scene> scenes,
                       std::vector<std::string>& faults) {
@@ -52,4 +52,4 @@ report measure_scenes(const invocation& call, testbed& gpu, std::span<const titl
   return findings;
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

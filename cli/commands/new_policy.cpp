@@ -8,7 +8,7 @@
 #include "cli/setup/setup.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/model/detail/text.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 void check_new_name(const std::string& name, const policy_registry& known) {
@@ -72,4 +72,4 @@ void new_policy_command(const invocation& call) {
                                   shell_word(folder.string()), build, name, shell_word(plugin)));
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

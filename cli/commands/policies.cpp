@@ -4,7 +4,7 @@
 #include "cli/views/report.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/text.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 json list_entry(std::string& text, std::string_view name, std::string_view summary,
                 std::span<const parameter> parameters) {
@@ -28,4 +28,4 @@ void policies_command(const invocation& call) {
   call.print(findings.summary, findings.text + "Choose one with --policy NAME[:key=value,...].\n");
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -13,7 +13,7 @@
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/scheduler/detail/specs.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 using detail::pretty;
@@ -68,7 +68,7 @@ const std::string& place_of(const ranking& all) {
   return measured ? measured->record.device : all.target.name;
 }
 
-report ranking_report(const ranking& all, const problem& posed) {
+report ranking_report(const ranking& all, const problem& input) {
   const ranked_policy& best = all.policies.front();
   const duration bound = all.lower_bound;
   std::vector<std::string> headings{"policy", "predicted"};
@@ -87,7 +87,7 @@ report ranking_report(const ranking& all, const problem& posed) {
   lines.add({"lower bound", pretty(bound)});
 
   report findings;
-  findings.text = fmt::format("{} on {}\n\n{}", detail::printable(posed.work.origin),
+  findings.text = fmt::format("{} on {}\n\n{}", detail::printable(input.work.origin),
                               detail::printable(place_of(all)), lines.text());
   if (best.service) findings.text += '\n' + service.text();
   json refused = json::array();
@@ -136,22 +136,22 @@ std::vector<detail::figure_run> timelines_in(const ranking& all) {
 
 }  // namespace
 
-report predicted_ranking(const invocation& call, const problem& posed) {
-  const ranking all = rank(posed.work, posed.target, call.policies(), rank_options_of(call));
+report predicted_ranking(const invocation& call, const problem& input) {
+  const ranking all = rank(input.work, input.target, call.policies(), rank_options_of(call));
   fail_on(all.faults);
-  report findings = ranking_report(all, posed);
+  report findings = ranking_report(all, input);
   call.page().add_chart(ranking_chart(all));
   return findings;
 }
 
 void rank_command(const invocation& call) {
-  const problem posed = call.load(call.given().gpu);
+  const problem input = call.load(call.given().gpu);
   const rank_options options = rank_options_of(call);
   const ranking all = call.given().gpu
-                          ? rank_on_gpu(posed.work, posed.target, call.policies(), call.opener(posed.target),
+                          ? rank_on_gpu(input.work, input.target, call.policies(), call.opener(input.target),
                                         options, call.given().measuring)
-                          : rank(posed.work, posed.target, call.policies(), options);
-  const report findings = ranking_report(all, posed);
+                          : rank(input.work, input.target, call.policies(), options);
+  const report findings = ranking_report(all, input);
 
   const std::vector<detail::figure_run> runs = timelines_in(all);
   std::vector<detail::titled_timeline> shown(runs.size());
@@ -160,11 +160,11 @@ void rank_command(const invocation& call) {
   call.page().add_timelines("Timelines", runs);
   const ranked_policy& best = all.policies.front();
   if (call.given().output)
-    call.save(best.measured ? call.record(posed, best.policy, *best.measured)
-                            : call.record(posed, best.policy, best.predicted));
+    call.save(best.measured ? call.record(input, best.policy, *best.measured)
+                            : call.record(input, best.policy, best.predicted));
   call.save_trace(shown);
   call.print(findings.summary, findings.text);
   fail_on(all.faults);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -10,7 +10,7 @@
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "experiments/papers/papers.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 /// Gives its JSON, and appends its text.
@@ -78,22 +78,22 @@ json add_claim(const claim& each, std::string& text) {
 
 void reproduce_command(const invocation& call) {
   const std::size_t paper = detail::choose("experiment", call.given().name, paper_names);
-  if (call.world().reproduce == nullptr) {
+  if (call.env().reproduce == nullptr) {
     throw input_error(
         "the papers are in dovetail-reproduce, which is not with this program or does not start; "
         "`./run build` builds it, and `cmake --install` installs it");
   }
-  laboratory lab{call.chosen_machine(), call.given().seed};
-  const std::unique_ptr<testbed> gpu = call.given().gpu ? call.open_testbed(lab.target) : nullptr;
+  paper_context context{call.chosen_machine(), call.given().seed};
+  const std::unique_ptr<testbed> gpu = call.given().gpu ? call.open_testbed(context.target) : nullptr;
   std::optional<meter> instrument;
   if (gpu) {
     measure_options options = call.given().measuring;
     options.traced_repeats = 0;
-    lab.instrument = &instrument.emplace(*gpu, lab.target, options);
-    lab.gpu = gpu.get();
-    lab.target = instrument->current_machine();
+    context.instrument = &instrument.emplace(*gpu, context.target, options);
+    context.gpu = gpu.get();
+    context.target = instrument->current_machine();
   }
-  const reproduction result = call.world().reproduce(paper, lab);
+  const reproduction result = call.env().reproduce(paper, context);
 
   std::string text = result.paper + (gpu ? fmt::format("\nMeasured on {}\n", gpu->identity().name)
                                          : "\nNothing is measured; --gpu does that.\n");
@@ -107,7 +107,7 @@ void reproduce_command(const invocation& call) {
   for (const claim& each : result.claims) claims.push_back(add_claim(each, text));
   text += "\nNotes\n";
   for (const std::string& each : result.notes) {
-    text += wrapped("  - ", each, call.world().style.width);
+    text += wrapped("  - ", each, call.env().style.width);
   }
   json summary;
   summary["paper"] = result.paper;
@@ -118,4 +118,4 @@ void reproduce_command(const invocation& call) {
   call.print(summary, text);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -8,7 +8,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 using detail::pretty;
@@ -54,15 +54,15 @@ std::string figures(const run_record& run, const gpu_record& gpu, std::string_vi
 
 }  // namespace
 
-gpu_outcome run_on_gpu(const invocation& call, const problem& posed, const policy_choice& chosen) {
-  auto [planned, measured] = measure(posed.work, posed.target, chosen, call.opener(posed.target),
+gpu_outcome run_on_gpu(const invocation& call, const problem& input, const policy_choice& chosen) {
+  auto [planned, measured] = measure(input.work, input.target, chosen, call.opener(input.target),
                                      call.given().measuring, call.planning());
   if (!measured.why_untraced.empty()) call.note("there is no measured timeline: " + measured.why_untraced);
-  return {call.record(posed, chosen.name, measured), measured.faults, std::move(planned.work),
+  return {call.record(input, chosen.name, measured), measured.faults, std::move(planned.work),
           planned.searched};
 }
 
-report present_gpu_run(const invocation& call, const problem& posed, const gpu_outcome& outcome,
+report present_gpu_run(const invocation& call, const problem& input, const gpu_outcome& outcome,
                        bool is_recorded) {
   const run_record& run = outcome.run;
   const gpu_record& gpu = run.gpu.value();
@@ -83,9 +83,9 @@ report present_gpu_run(const invocation& call, const problem& posed, const gpu_o
   if (shown.size() > 1) add_comparison(findings, shown[0], shown[1], std::nullopt, 0);
   add_error_split(findings, shown[0], {"traced", &run.commands});
   // The bound must come from the rates that the link had during the run.
-  const problem refreshed{posed.work, parse_machine({"the run's machine", run.machine_json})};
+  const problem refreshed{input.work, parse_machine({"the run's machine", run.machine_json})};
   add_explanation(findings, call.given(), run, &refreshed, is_recorded ? nullptr : &outcome.planned);
-  const detail::explanation_context context{is_recorded ? &posed.work : &outcome.planned, &refreshed.target};
+  const detail::explanation_context context{is_recorded ? &input.work : &outcome.planned, &refreshed.target};
   call.page().add_timelines(
       is_recorded ? fmt::format("A RECORDED run, not measured now: {}", heading) : heading,
       std::array{
@@ -99,19 +99,19 @@ report present_gpu_run(const invocation& call, const problem& posed, const gpu_o
 
 void run_command(const invocation& call) {
   const policy_choice chosen = call.chosen_policy();
-  const problem posed = call.load(true);
-  const gpu_outcome outcome = run_on_gpu(call, posed, chosen);
-  report findings = present_gpu_run(call, posed, outcome, false);
+  const problem input = call.load(true);
+  const gpu_outcome outcome = run_on_gpu(call, input, chosen);
+  report findings = present_gpu_run(call, input, outcome, false);
   if (!outcome.run.commands.entries.empty()) {
     findings.text += "\nIn the traced run:\n";
     add_service(findings,
-                detail::service_of(outcome.run.commands, outcome.planned, detail::terms_of(posed.work)));
+                detail::service_of(outcome.run.commands, outcome.planned, detail::terms_of(input.work)));
   }
-  add_plan(findings, posed.work, outcome.planned);
+  add_plan(findings, input.work, outcome.planned);
   add_search(findings, outcome.searched,
-             lower_bound(posed.work, parse_machine({"the run's machine", outcome.run.machine_json})));
+             lower_bound(input.work, parse_machine({"the run's machine", outcome.run.machine_json})));
   call.print(findings.summary, findings.text);
   fail_on(outcome.faults);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -7,7 +7,7 @@
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 run_record load_run(const std::string& path) {
   detail::refuse_any_trace(
@@ -19,10 +19,10 @@ run_record load_run(const std::string& path) {
 std::optional<problem> problem_in(const invocation& call, const run_record& run, const std::string& path) {
   if (!run.workload_json.empty() && !run.machine_json.empty()) {
     try {
-      problem posed{.target = parse_machine({path + " (its machine)", run.machine_json}, shipped_machines())};
-      posed.work = resolve(parse_workload({path + " (its workload)", run.workload_json}, built_in_kernels()),
-                           posed.target);
-      return posed;
+      problem input{.target = parse_machine({path + " (its machine)", run.machine_json}, shipped_machines())};
+      input.work = resolve(parse_workload({path + " (its workload)", run.workload_json}, built_in_kernels()),
+                           input.target);
+      return input;
     } catch (const input_error& error) {
       call.note(error.what());
     }
@@ -34,9 +34,9 @@ std::optional<problem> problem_in(const invocation& call, const run_record& run,
   return std::nullopt;
 }
 
-recovered_context::recovered_context(const timeline& run, std::optional<problem> posed)
-    : posed_(std::move(posed)) {
-  if (posed_) posed_->work = detail::recover_plan(run, posed_->work);
+recovered_context::recovered_context(const timeline& run, std::optional<problem> input)
+    : input_(std::move(input)) {
+  if (input_) input_->work = detail::recover_plan(run, input_->work);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

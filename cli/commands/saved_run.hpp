@@ -4,7 +4,7 @@
 
 #include "cli/invocation.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 /// Throws `input_error`.
 [[nodiscard]] run_record load_run(const std::string& path);
@@ -17,15 +17,15 @@ namespace dovetail::experiments {
 /// Stands in for the plan, which is not saved.
 class recovered_context {
 public:
-  recovered_context(const timeline& run, std::optional<problem> posed);
+  recovered_context(const timeline& run, std::optional<problem> input);
 
   [[nodiscard]] detail::explanation_context get() const {
-    return posed_ ? detail::explanation_context{&posed_->work, &posed_->target}
+    return input_ ? detail::explanation_context{&input_->work, &input_->target}
                   : detail::explanation_context{};
   }
 
 private:
-  std::optional<problem> posed_;
+  std::optional<problem> input_;
 };
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -11,13 +11,13 @@
 #include "dovetail/scheduler/detail/execution.hpp"
 #include "dovetail/scheduler/detail/plugin_checks.hpp"
 #include "dovetail/scheduler/detail/prediction.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
-void let_go_of(workload& work) {
+void release_memory_of(workload& work) {
   work = {};
 #ifdef __GLIBC__
-  malloc_trim(0);  // It would keep the many small blocks, which large arrays cannot use.
+  malloc_trim(0);  // Otherwise glibc keeps the freed small blocks, which large arrays cannot reuse.
 #endif
 }
 
@@ -27,21 +27,21 @@ void simulate_command(const invocation& call) {
   const policy_choice chosen = call.chosen_policy();
   const detail::clock_source clocks =
       call.given().engine == engine_choice::simgrid ? detail::load_simgrid() : detail::clock_source{};
-  problem posed = call.load(false);
-  const duration bound = lower_bound(posed.work, posed.target);
-  const schedule planned = plan_run(posed.work, posed.target, chosen, call.planning());
+  problem input = call.load(false);
+  const duration bound = lower_bound(input.work, input.target);
+  const schedule planned = plan_run(input.work, input.target, chosen, call.planning());
   report findings;
   findings.summary["policy"] = chosen.name;
-  findings.summary["machine"] = posed.target.name;
-  findings.summary["tasks"] = posed.work.tasks.size();
-  add_plan(findings, posed.work, planned.work);
+  findings.summary["machine"] = input.target.name;
+  findings.summary["tasks"] = input.work.tasks.size();
+  add_plan(findings, input.work, planned.work);
   add_search(findings, planned.searched, bound);
-  const std::vector<detail::task_terms> terms = detail::terms_of(posed.work);
+  const std::vector<detail::task_terms> terms = detail::terms_of(input.work);
   const std::string pieces = std::exchange(findings.text, {});
-  let_go_of(posed.work);  // It is as large as the plan, and the simulation needs the room.
+  release_memory_of(input.work);  // It is as large as the plan, and the simulation needs the room.
 
-  const run_record run = call.record(posed, chosen.name, detail::predict_on(clocks, planned, posed.target));
-  detail::check_lower_bound(chosen, planned.work, posed.target, run.makespan, bound);
+  const run_record run = call.record(input, chosen.name, detail::predict_on(clocks, planned, input.target));
+  detail::check_lower_bound(chosen, planned.work, input.target, run.makespan, bound);
   const std::array shown{detail::titled_timeline{"predicted", &run.commands}};
   call.save(run);
   call.save_trace(shown);
@@ -52,18 +52,18 @@ void simulate_command(const invocation& call) {
   findings.summary["lower_bound_us"] = to_us(bound);
   const std::string heading =
       fmt::format("{}{} on {}", detail::printable(chosen.name), run.replay ? ", replayed," : "",
-                  detail::printable(posed.target.name));
-  const detail::explanation_context context{&planned.work, &detail::machine_seen(planned, posed.target)};
+                  detail::printable(input.target.name));
+  const detail::explanation_context context{&planned.work, &detail::machine_seen(planned, input.target)};
   call.page().add_timelines(heading, std::array{detail::figure_run{shown[0], context}});
   findings.text = call.page().without(fmt::format("{}\n\n{}\n", heading, call.draw(shown)));
   add_service(findings, detail::service_of(run.commands, planned.work, terms));
   add_explanation(findings, call.given(), shown[0], context, bound);
   if (const std::size_t count = call.given().samples; count > 0) {
-    add_samples(findings, detail::sample_makespans(clocks, planned, posed.target, count, call.given().seed),
-                posed.target);
+    add_samples(findings, detail::sample_makespans(clocks, planned, input.target, count, call.given().seed),
+                input.target);
   }
   call.print(findings.summary, findings.text + pieces);
-  fail_on(find_violations(run.commands, planned.work, detail::machine_seen(planned, posed.target)));
+  fail_on(find_violations(run.commands, planned.work, detail::machine_seen(planned, input.target)));
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -11,7 +11,7 @@
 #include "dovetail/experiments/sweep_views.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 std::vector<std::string> sweep_file_names(const sweep_spec& spec, const sweep_options& options) {
@@ -51,7 +51,7 @@ std::size_t run_pending(const invocation& call, const sweep_spec& spec, const sw
   const std::size_t pending = pending_cases(spec, options, results).size();
   if (pending > 0 && pending < all)
     call.note(fmt::format("{} of {} cases are done already", all - pending, all));
-  progress_bar bar(call.world(), "cases");
+  progress_bar bar(call.env(), "cases");
   results = run_sweep(spec, call.policies(), options, std::move(results), bar.callback());
   return pending;
 }
@@ -155,4 +155,4 @@ void sweep_command(const invocation& call) {
   fail_on_cases(spec, options, results);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

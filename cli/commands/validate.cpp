@@ -13,7 +13,7 @@
 #include "dovetail/experiments/validation.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -120,7 +120,7 @@ void add_plot(report& findings, const invocation& call, const std::vector<class_
   call.page().add_chart(detail::agreement_chart(dots));
   findings.text +=
       call.page().without(fmt::format("\n{}\n  {}* several; the dots mark a perfect prediction\n",
-                                      scatter_plot(points, call.world().style.width), legend));
+                                      scatter_plot(points, call.env().style.width), legend));
 }
 
 void add_worst_cases(report& findings, const std::vector<class_score>& scores, const fs::path& folder,
@@ -170,4 +170,4 @@ void validate_command(const invocation& call) {
   fail_on(faults);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -12,7 +12,7 @@
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/files.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 bool is_standard_output(const output_file& file) {
@@ -28,7 +28,7 @@ output_files::output_files(std::vector<output_file> files, bool is_forced, std::
       throw input_error(fmt::format("{}: for standard output, name /dev/stdout", each->origin.option));
     detail::check_writable(each->path);
     for (auto earlier = files_.begin(); earlier != each; ++earlier) {
-      if (!is_same_file(earlier->path, each->path)) continue;
+      if (!experiments::is_same_file(earlier->path, each->path)) continue;
       throw input_error(fmt::format("{}: {} and {} name the same file", detail::printable(each->path),
                                     earlier->origin.option, each->origin.option));
     }
@@ -37,7 +37,8 @@ output_files::output_files(std::vector<output_file> files, bool is_forced, std::
 
 void output_files::refuse_any_of(const std::vector<std::string>& paths, std::string_view role) const {
   for (const output_file& file : files_) {
-    if (std::ranges::none_of(paths, [&](const std::string& other) { return is_same_file(file.path, other); }))
+    if (std::ranges::none_of(
+            paths, [&](const std::string& other) { return experiments::is_same_file(file.path, other); }))
       continue;
     throw input_error(fmt::format("{}: this command {}; choose another name for {}",
                                   detail::printable(file.path), role, file.origin.option));
@@ -46,7 +47,7 @@ void output_files::refuse_any_of(const std::vector<std::string>& paths, std::str
 
 std::optional<std::string> output_files::objection_to(const output_file& file,
                                                       std::string_view coming) const {
-  if (is_forced_ || detail::descriptor_named_by(file.path) || is_free_for(file.path, coming))
+  if (is_forced_ || detail::descriptor_named_by(file.path) || experiments::is_free_for(file.path, coming))
     return std::nullopt;
   const std::filesystem::path target = detail::destination_of(file.path);
   std::error_code ignored;
@@ -87,9 +88,9 @@ void output_files::write(std::string_view option, std::string text) const {
   if (kept) {
     throw input_error(fmt::format("{}: by now, {} would replace {}, so its output is in {}",
                                   detail::printable(file->path), option, *kept,
-                                  detail::printable(save_under_free_name(file->path, text))));
+                                  detail::printable(experiments::save_under_free_name(file->path, text))));
   }
   write_file(file->path, text);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

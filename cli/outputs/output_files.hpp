@@ -7,7 +7,7 @@
 
 #include "cli/outputs/provenance.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 struct output_file {
   output_origin origin;
@@ -48,4 +48,4 @@ private:
   std::ostream* out_;
 };
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -12,7 +12,7 @@
 #include "dovetail/experiments/internal/digest.hpp"
 #include "dovetail/model/detail/text.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 /// Where a kind of file has its mark: between `before` and `after`, which stand in place of its `ending`.
@@ -44,9 +44,9 @@ std::string bytes_at(std::ifstream& file, std::uintmax_t offset, std::uintmax_t 
 
 std::uint64_t checksum_of_first(std::uintmax_t count, std::ifstream& file) {
   constexpr std::uintmax_t block = 1U << 20U;
-  std::uint64_t checksum = digest_of("");
+  std::uint64_t checksum = experiments::digest_of("");
   for (std::uintmax_t offset = 0; offset < count; offset += block)
-    checksum = digest_of(bytes_at(file, offset, std::min(block, count - offset)), checksum);
+    checksum = experiments::digest_of(bytes_at(file, offset, std::min(block, count - offset)), checksum);
   return checksum;
 }
 
@@ -87,7 +87,7 @@ std::string with_mark(std::string text, const output_origin& origin) {
   for (const mark_syntax& syntax : mark_syntaxes) {
     if (!text.ends_with(syntax.ending)) continue;
     text.resize(text.size() - syntax.ending.size());
-    text += mark_text(syntax, origin, digest_of(text));
+    text += mark_text(syntax, origin, experiments::digest_of(text));
     break;
   }
   return text;
@@ -116,4 +116,4 @@ std::optional<std::string> reason_to_keep(const std::filesystem::path& file, con
   return fmt::format("a file that is not an unedited output of {}", command_of(origin));
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 struct output_origin {
   std::string command;
@@ -23,4 +23,4 @@ struct output_origin {
 [[nodiscard]] std::optional<std::string> reason_to_keep(const std::filesystem::path& file,
                                                         const output_origin& origin);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -8,7 +8,7 @@
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/files.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 /// What the content of one command's output has.
@@ -75,4 +75,4 @@ bool is_unmarked_output(const output_origin& origin, std::string_view head,
   return std::ranges::any_of(signatures, matches) || is_page_titled(' ') || is_page_titled('<');
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -9,7 +9,7 @@
 #include "dovetail/experiments/internal/child_report.hpp"
 #include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/errors.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 struct command_end {
@@ -33,11 +33,11 @@ command_end end_of(const std::function<int()>& work) {
   }
 }
 
-int announce(const command_end& end, const surroundings& world) {
+int announce(const command_end& end, const environment& env) {
   if (!end.message.empty()) {
-    *world.err << "dovetail: " << end.message << '\n';
-  } else if (!world.out->flush()) {
-    *world.err << "dovetail: cannot write to standard output\n";
+    *env.err << "dovetail: " << end.message << '\n';
+  } else if (!env.out->flush()) {
+    *env.err << "dovetail: cannot write to standard output\n";
     return bad_input;
   }
   return end.status;
@@ -47,35 +47,35 @@ void print_error_object(const std::string& message, std::ostream& out) {
   out << detail::dump_json({{"error", message}}, 1) << '\n';
 }
 
-int run_here(const std::function<void(const surroundings&)>& command, bool prints_json,
-             const surroundings& world) {
+int run_here(const std::function<void(const environment&)>& command, bool prints_json,
+             const environment& env) {
   std::ostringstream summary;  // Held back, so that a crash cannot follow it with a second object.
-  surroundings given = world;
+  environment given = env;
   if (prints_json) given.out = &summary;
   const command_end end = end_of([&] {
     command(given);
     return done;
   });
-  *world.out << summary.view();
+  *env.out << summary.view();
   if (prints_json && end.status == check_failed && summary.view().empty())
-    print_error_object(end.message, *world.out);
-  return announce(end, world);
+    print_error_object(end.message, *env.out);
+  return announce(end, env);
 }
 
 }  // namespace
 
-int status_of(const std::function<int()>& work, const surroundings& world) {
+int status_of(const std::function<int()>& work, const environment& env) {
   const command_end end = end_of(work);
-  return end.message.empty() && end.status != done ? end.status : announce(end, world);
+  return end.message.empty() && end.status != done ? end.status : announce(end, env);
 }
 
-int run_to_status(const std::function<void(const surroundings&)>& command, command_mode mode,
-                  const surroundings& world) {
-  if (!mode.has_plugins || !world.owns_process) return run_here(command, mode.prints_json, world);
-  const supervised_result child = run_supervised([&] { return run_here(command, mode.prints_json, world); });
+int run_to_status(const std::function<void(const environment&)>& command, command_mode mode,
+                  const environment& env) {
+  if (!mode.has_plugins || !env.owns_process) return run_here(command, mode.prints_json, env);
+  const supervised_result child = run_supervised([&] { return run_here(command, mode.prints_json, env); });
   if (child.crash.empty()) return child.status;
-  if (mode.prints_json && !child.has_finished) print_error_object(child.crash, *world.out);
-  return announce({child.status == done ? check_failed : child.status, child.crash}, world);
+  if (mode.prints_json && !child.has_finished) print_error_object(child.crash, *env.out);
+  return announce({child.status == done ? check_failed : child.status, child.crash}, env);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -7,22 +7,22 @@
 
 #include "cli/command_line.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 enum exit_status : std::uint8_t { done = 0, check_failed = 1, bad_input = 2, no_gpu = 3 };
 
 /// Gives the status of `work`, or that of the exception it throws, whose message goes to standard error.
-[[nodiscard]] int status_of(const std::function<int()>& work, const surroundings& world);
+[[nodiscard]] int status_of(const std::function<int()>& work, const environment& env);
 
 struct command_mode {
   bool prints_json = false;
   bool has_plugins = false;
 };
 
-/// Runs a command in the surroundings that it is given. One that prints JSON prints exactly one object under
+/// Runs a command in the environment that it is given. One that prints JSON prints exactly one object under
 /// status 0 or 1: its summary, or else `{"error": ...}`. One with plug-ins runs in a process of its own, if
-/// the surroundings allow that.
-[[nodiscard]] int run_to_status(const std::function<void(const surroundings&)>& command, command_mode mode,
-                                const surroundings& world);
+/// the environment allow that.
+[[nodiscard]] int run_to_status(const std::function<void(const environment&)>& command, command_mode mode,
+                                const environment& env);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

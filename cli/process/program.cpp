@@ -10,7 +10,7 @@
 #include "cli/process/signals.hpp"
 #include "cli/process/standard_output.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 detail::drawing_style terminal_style() {
@@ -30,16 +30,16 @@ detail::drawing_style terminal_style() {
 
 int run_program(int argc, char** argv, paper_runner reproduce) {
   install_process_handlers();
-  surroundings world{.err = &std::cerr,
-                     .in = isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 ? &std::cin : nullptr,
-                     .style = terminal_style(),
-                     .is_watched = isatty(STDERR_FILENO) != 0,
-                     .owns_process = true,
-                     .reproduce = reproduce};
+  environment env{.err = &std::cerr,
+                  .in = isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 ? &std::cin : nullptr,
+                  .style = terminal_style(),
+                  .err_is_terminal = isatty(STDERR_FILENO) != 0,
+                  .owns_process = true,
+                  .reproduce = reproduce};
   standard_output results;  // Only now, since the lines above look at the real one.
   std::ostream out(&results);
-  world.out = &out;
-  return run_command_line({argv + 1, argv + argc}, world);
+  env.out = &out;
+  return run_command_line({argv + 1, argv + argc}, env);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

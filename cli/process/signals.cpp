@@ -8,14 +8,15 @@
 #include "dovetail/experiments/internal/child_report.hpp"
 #include "dovetail/model/detail/file_io.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 std::terminate_handler usual_terminate = nullptr;
 
 /// The handler was reset on entry, so the signal then ends the process as it would have.
 void clean_up_and_end(int number) {
-  if (number == SIGABRT && errno == ENOMEM) exit_out_of_memory();  // C libraries abort where malloc fails.
+  if (number == SIGABRT && errno == ENOMEM)
+    experiments::exit_out_of_memory();  // C libraries abort where malloc fails.
   detail::remove_unfinished_file();
   static_cast<void>(std::raise(number));
 }
@@ -33,7 +34,7 @@ void handle(int number, void (*handler)(int), unsigned flags) {
   try {
     if (const std::exception_ptr cause = std::current_exception()) std::rethrow_exception(cause);
   } catch (const std::exception& error) {
-    if (means_out_of_memory(error)) exit_out_of_memory();
+    if (experiments::means_out_of_memory(error)) experiments::exit_out_of_memory();
   } catch (...) {  // NOLINT(bugprone-empty-catch): the usual handler reports it.
   }
   usual_terminate();
@@ -49,8 +50,8 @@ void install_process_handlers() {
   // The write fails instead. Unlike an ignored signal, a handled one is not passed on to other programs.
   for (const int number : {SIGPIPE, SIGXFSZ}) handle(number, [](int) {}, SA_RESTART);
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it were ignored, children's statuses would be lost.
-  std::set_new_handler(exit_out_of_memory);
+  std::set_new_handler(experiments::exit_out_of_memory);
   usual_terminate = std::set_terminate(on_terminate);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

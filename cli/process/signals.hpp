@@ -3,7 +3,7 @@
 #include <array>
 #include <csignal>
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 /// Those by which a user, a terminal or a batch system ends a job.
 inline constexpr std::array termination_signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
@@ -12,4 +12,4 @@ inline constexpr std::array termination_signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT
 /// end the process, and running out of memory on any thread ends it with a message and status 2.
 void install_process_handlers();
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -6,7 +6,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 constexpr int first_private_descriptor = 10;  // Shell scripts name those below it.
@@ -40,4 +40,4 @@ standard_output::int_type standard_output::overflow(int_type letter) {
   return xsputn(&text, 1) == 1 ? letter : traits_type::eof();
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

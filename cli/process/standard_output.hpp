@@ -2,7 +2,7 @@
 
 #include <streambuf>
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 /// Takes the process's standard output for a command's results. Whatever else prints there from then on, such
 /// as a plug-in or a library, reaches standard error instead. It has no buffer. Once the reader of a pipe has
@@ -19,4 +19,4 @@ private:
   int descriptor_;
 };
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

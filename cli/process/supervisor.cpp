@@ -12,7 +12,7 @@
 #include "cli/process/signals.hpp"
 #include "dovetail/experiments/internal/child_report.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 /// Holds back the termination signals and SIGCHLD, so that they can be waited for.
@@ -36,7 +36,8 @@ private:
   sigset_t before_{};
 };
 
-[[noreturn]] void work_and_exit(const std::function<int()>& work, const child_report& report, pid_t parent) {
+[[noreturn]] void work_and_exit(const std::function<int()>& work, const experiments::child_report& report,
+                                pid_t parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
   report.attach();
@@ -46,7 +47,7 @@ private:
 }
 
 /// Gives the status from `waitpid`.
-int fork_and_wait(const std::function<int()>& work, const child_report& report) {
+int fork_and_wait(const std::function<int()>& work, const experiments::child_report& report) {
   const blocked_signals signals;
   const pid_t parent = getpid();
   const pid_t child = fork();
@@ -73,7 +74,7 @@ int fork_and_wait(const std::function<int()>& work, const child_report& report) 
 }  // namespace
 
 supervised_result run_supervised(const std::function<int()>& work) {
-  const child_report report;
+  const experiments::child_report report;
   const int wait_status = fork_and_wait(work, report);
   const std::optional<int> status = report.finished_with();
   supervised_result result{.status = status.value_or(0), .has_finished = status.has_value()};
@@ -84,4 +85,4 @@ supervised_result run_supervised(const std::function<int()>& work) {
   return result;
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

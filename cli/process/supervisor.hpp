@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 struct supervised_result {
   int status = 0;
@@ -16,4 +16,4 @@ struct supervised_result {
 /// this process too. Throws `std::bad_alloc` if the copy ran out of memory outside any plug-in.
 [[nodiscard]] supervised_result run_supervised(const std::function<int()>& work);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -6,7 +6,7 @@
 
 #include "cli/command_line.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 /// One thing that `doctor` looks for.
 struct setup_check {
@@ -28,8 +28,8 @@ struct check_group {
   std::vector<setup_check> checks;
 };
 
-[[nodiscard]] check_group check_measuring(const surroundings& world);
+[[nodiscard]] check_group check_measuring(const environment& env);
 [[nodiscard]] check_group check_modules();
 [[nodiscard]] check_group check_plugin_tools();
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

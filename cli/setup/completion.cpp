@@ -14,13 +14,13 @@
 #include "dovetail/model/detail/text.hpp"
 #include "experiments/lessons/lesson.hpp"
 #include "experiments/papers/papers.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 /// Collects the candidates for one word.
-class offers {
+class completions {
 public:
-  explicit offers(std::string_view word) : word_(word) {}
+  explicit completions(std::string_view word) : word_(word) {}
 
   /// The part of the word that is still open.
   [[nodiscard]] std::string_view rest() const { return word_.substr(settled_); }
@@ -67,7 +67,7 @@ std::span<const std::string_view> fixed_names(std::string_view command, std::str
   return {};
 }
 
-std::string complete_value(offers found, const command_outline& command, const option_outline& option,
+std::string complete_value(completions found, const command_outline& command, const option_outline& option,
                            const policy_registry& policies) {
   const std::string_view type = option.type;
   if (type == "FOLDER") return ":folders\n";
@@ -121,7 +121,7 @@ std::string complete_arguments(std::span<const std::string> words, const command
   }
 
   const std::string_view word = words.back();
-  offers found(word);
+  completions found(word);
   if (const std::size_t equals = word.find('='); waiting == nullptr && equals != std::string_view::npos) {
     waiting = option_named(command, word.substr(0, equals));
     if (waiting != nullptr) found.settle(equals);
@@ -143,7 +143,7 @@ std::string complete(std::span<const std::string> words, std::span<const command
     const auto command = std::ranges::find(commands, words.front(), &command_outline::name);
     return command == commands.end() ? "" : complete_arguments(words.subspan(1), *command, policies);
   }
-  offers found(words.back());
+  completions found(words.back());
   for (const command_outline& each : commands) found.add(each.name, each.help);
   if (words.back().starts_with('-')) found.add_all(std::array<std::string_view, 2>{"--help", "--version"});
   return found.lines();
@@ -159,4 +159,4 @@ void completion_command(const invocation& call) {
   }
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -8,7 +8,7 @@
 
 #include "dovetail/scheduler/registry.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 struct option_outline {
   std::string name;        ///< The long one with its dashes, or a positional argument's.
@@ -30,4 +30,4 @@ struct command_outline {
                                    std::span<const command_outline> commands,
                                    const policy_registry& policies);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -4,7 +4,7 @@
 #include "cli/setup/checks.hpp"
 #include "cli/setup/setup.hpp"
 #include "dovetail/model/detail/text.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 std::string check_text(const setup_check& check) {
@@ -25,7 +25,7 @@ json check_json(const setup_check& check) {
 void doctor_command(const invocation& call) {
   std::string text = version_text();
   json checks;
-  for (const check_group& group : {check_measuring(call.world()), check_modules(), check_plugin_tools()}) {
+  for (const check_group& group : {check_measuring(call.env()), check_modules(), check_plugin_tools()}) {
     text += fmt::format("\n{}\n", group.purpose);
     for (const setup_check& check : group.checks) {
       text += check_text(check);
@@ -38,4 +38,4 @@ void doctor_command(const invocation& call) {
   call.print(summary, text + "\nEverything else, such as demo, simulate and rank, needs none of these.\n");
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

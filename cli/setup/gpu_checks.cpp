@@ -7,7 +7,7 @@
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 constexpr int oldest_cuda = 12;
@@ -72,11 +72,11 @@ setup_check check_machine(const std::optional<gpu_identity>& card) {
 
 }  // namespace
 
-check_group check_measuring(const surroundings& world) {
+check_group check_measuring(const environment& env) {
   setup_check gpu{"gpu", "GPU"};
   std::optional<gpu_identity> card;
   try {
-    card = world.open_testbed(0)->identity();
+    card = env.open_testbed(0)->identity();
     gpu = gpu.found(fmt::format("{}, {}, driver {}", card->name, detail::pretty(card->memory), card->driver));
   } catch (const std::runtime_error& error) {
     gpu = gpu.missing(error.what(),
@@ -87,4 +87,4 @@ check_group check_measuring(const surroundings& world) {
           {check_cuda_build(), check_driver(card.has_value()), gpu, check_cupti(), check_machine(card)}};
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

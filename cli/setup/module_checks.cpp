@@ -6,7 +6,7 @@
 #include "dovetail/model/detail/modules.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 /// The version is empty if the module was not built.
@@ -38,4 +38,4 @@ check_group check_modules() {
            check_sqlite({"sqlite_traces", "nsys SQLite"}, this_build().sqlite)}};
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -6,7 +6,7 @@
 #include "cli/setup/setup.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 namespace {
 
@@ -51,4 +51,4 @@ void samples_command(const invocation& call) {
                                   word("traces/mlp-pageable.json.gz"), word("sweeps/streams.json")));
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -4,7 +4,7 @@
 
 #include "cli/invocation.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 void completion_command(const invocation& call);
 void doctor_command(const invocation& call);
@@ -19,4 +19,4 @@ inline constexpr std::array<std::string_view, 3> shell_names{"bash", "zsh", "fis
 [[nodiscard]] std::string version_text();
 [[nodiscard]] json version_json();
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 /// The version of what was left out is empty.
 struct build_facts {
@@ -17,12 +17,12 @@ struct build_facts {
   std::string_view package_folder;  ///< Of `find_package`, from the installed program's.
 };
 
-struct carried_file {
+struct embedded_file {
   std::string_view path;
   std::string_view bytes;
 };
 
 [[nodiscard]] build_facts this_build();
-[[nodiscard]] std::span<const carried_file> completion_scripts();
+[[nodiscard]] std::span<const embedded_file> completion_scripts();
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -9,7 +9,7 @@
 #include "cli/setup/setup.hpp"
 #include "cli/setup/this_build.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 /// What a shell command prints first, if it succeeds.
@@ -82,4 +82,4 @@ check_group check_plugin_tools() {
   return {"For building plug-ins", {check_compiler(), check_cmake(), check_fmt(), check_package()}};
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

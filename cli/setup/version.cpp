@@ -6,7 +6,7 @@
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/scheduler/detail/plugin_interface.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 std::string version_text() {
   const build_facts built = this_build();
@@ -42,4 +42,4 @@ json version_json() {
   return facts;
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

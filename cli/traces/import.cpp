@@ -7,7 +7,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 void add_replay(report& findings, const replay_check& check) {
@@ -86,4 +86,4 @@ void import_command(const invocation& call) {
   call.print(findings.summary, findings.text);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -8,7 +8,7 @@
 #include "dovetail/analysis/detail/trace_findings.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 double percent_of(duration part, duration whole) { return 100 * ratio(part, whole); }
@@ -168,4 +168,4 @@ void inspect_command(const invocation& call) {
   call.print(summary, text);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -5,7 +5,7 @@
 #include "dovetail/analysis/detail/trace_findings.hpp"
 #include "dovetail/model/detail/text.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 std::string devices_in(const detail::trace& source) {
@@ -49,4 +49,4 @@ std::string device_title(const detail::trace& source, detail::device_id id) {
   return fmt::format("GPU {}{}", id, name.empty() ? "" : " (" + detail::printable(name) + ')');
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -7,7 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/detail/traced_program.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 /// Prints its notes, and checks that it has any chosen device.
 [[nodiscard]] detail::trace load_trace(const invocation& call);
@@ -22,4 +22,4 @@ namespace dovetail::experiments {
 /// Such as `GPU 0 (NVIDIA H200)`.
 [[nodiscard]] std::string device_title(const detail::trace& source, detail::device_id id);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -4,7 +4,7 @@
 
 #include "dovetail/analysis/comparison.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 std::map<std::size_t, detail::command_label> traced_labels(const timeline& run, const timeline& traced,
                                                            const detail::traced_program& program) {
@@ -25,4 +25,4 @@ std::map<std::size_t, detail::command_label> traced_labels(const timeline& run, 
   return labels;
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -3,7 +3,7 @@
 #include "dovetail/analysis/detail/report_page.hpp"
 #include "dovetail/analysis/detail/traced_program.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 /// For a run of an imported program, whose copies are times and whose tasks may be iterations: each GPU
 /// command's traced size, and a name that it has however the program was changed. `traced` comes from the
@@ -11,4 +11,4 @@ namespace dovetail::experiments {
 [[nodiscard]] std::map<std::size_t, detail::command_label> traced_labels(
     const timeline& run, const timeline& traced, const detail::traced_program& program);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

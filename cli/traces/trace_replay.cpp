@@ -9,7 +9,7 @@
 #include "dovetail/analysis/detail/trace_findings.hpp"
 #include "dovetail/model/costs.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 /// By launch: from when its time counts. That is the start of its call, apart from waits that the model has
@@ -83,4 +83,4 @@ replay_check check_replay(const detail::device_work& work, const timeline& run) 
   return check;
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -6,7 +6,7 @@
 #include "dovetail/analysis/detail/traced_program.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 /// The model's run of a traced program as it was, in the traced order.
 struct replay {
@@ -35,4 +35,4 @@ struct replay_check {
 
 [[nodiscard]] replay_check check_replay(const detail::device_work& work, const timeline& run);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -3,7 +3,7 @@
 #include "cli/views/wrapping.hpp"
 #include "dovetail/model/detail/text.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 void add_assumptions(report& findings, const std::vector<std::string>& assumptions) {
   if (!assumptions.empty()) findings.text += "\nAssumed:\n";
@@ -13,4 +13,4 @@ void add_assumptions(report& findings, const std::vector<std::string>& assumptio
   findings.summary["assumptions"] = assumptions;
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -7,8 +7,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/views/report.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 void add_assumptions(report& findings, const std::vector<std::string>& assumptions);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

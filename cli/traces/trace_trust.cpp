@@ -4,7 +4,7 @@
 
 #include "dovetail/model/detail/quantity.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 /// Of the span. To be wrong about more could make the answer 1.5 times what it should be.
@@ -75,4 +75,4 @@ std::vector<std::string> distortions(const detail::device_work& work, const repl
   return reasons;
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

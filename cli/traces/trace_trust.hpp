@@ -5,7 +5,7 @@
 
 #include "cli/traces/trace_replay.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 /// What `whatif` came to, as far as trust in it depends on that.
 struct whatif_answer {
@@ -20,4 +20,4 @@ struct whatif_answer {
 [[nodiscard]] std::vector<std::string> distortions(const detail::device_work& work, const replay_check& check,
                                                    const whatif_answer& answer);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -10,32 +10,33 @@
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/scheduler/detail/specs.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 using detail::outlook;
 
 struct scenario {
-  problem posed;
+  problem input;
   timeline run;
   std::vector<std::string> assumptions;
   std::map<std::size_t, detail::command_label> labels;  ///< Only for a report.
   bool is_link_unknown = false;
 
   [[nodiscard]] detail::figure_run figure(detail::titled_timeline drawn) const {
-    return {.drawn = std::move(drawn), .context = {{&posed.work, &posed.target}}, .labels = labels};
+    return {.drawn = std::move(drawn), .context = {{&input.work, &input.target}}, .labels = labels};
   }
 };
 
 scenario simulate_program(const invocation& call, detail::traced_program program,
                           detail::workload_options options, const policy_choice& chosen) {
   detail::imported_program imported = detail::to_workload(program, options);
-  scenario result{call.pose(std::move(imported.work), program.target), {}, std::move(program.assumptions)};
+  scenario result{
+      call.problem_of(std::move(imported.work), program.target), {}, std::move(program.assumptions)};
   result.is_link_unknown = program.pinned_rate_guess && program.pinned_rate_guess->link.empty() &&
                            std::ranges::any_of(program.steps, [](const detail::program_step& step) {
                              return is_copy(step.what.kind);
                            });
-  result.run = predict(make_schedule(result.posed.work, program.target, chosen), program.target);
+  result.run = predict(make_schedule(result.input.work, program.target, chosen), program.target);
   if (call.page().is_wanted()) result.labels = traced_labels(result.run, imported.traced, program);
   return result;
 }
@@ -105,12 +106,12 @@ void whatif_command(const invocation& call) {
                                                         .baseline = unchanged.makespan,
                                                         .pins = call.given().tracing.pins,
                                                         .is_link_unknown = changed.is_link_unknown});
-  const duration bound = lower_bound(changed.posed.work, changed.posed.target);
+  const duration bound = lower_bound(changed.input.work, changed.input.target);
   const double speedup = to_us(unchanged.makespan) / to_us(std::max(makespan, duration{1}));
 
   const std::array shown{detail::titled_timeline{"as it is", &unchanged},
                          detail::titled_timeline{"changed", &changed.run}};
-  call.save(call.record(changed.posed, chosen.name, changed.run));
+  call.save(call.record(changed.input, chosen.name, changed.run));
   call.save_trace(shown);
 
   report findings;
@@ -154,4 +155,4 @@ void whatif_command(const invocation& call) {
                       : "no prediction from this trace can be trusted");
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -10,7 +10,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 using detail::name_in;
@@ -18,7 +18,7 @@ using detail::pretty;
 using detail::titled_timeline;
 
 /// A command that both timelines have.
-struct twins {
+struct matched_command {
   const timeline_entry* a = nullptr;
   const timeline_entry* b = nullptr;
 
@@ -61,10 +61,10 @@ std::string unmatched_text(const comparison& result, const titled_timeline& a, c
   return text;
 }
 
-void add_listing(report& findings, std::vector<twins> commands, const titled_timeline& a,
+void add_listing(report& findings, std::vector<matched_command> commands, const titled_timeline& a,
                  const titled_timeline& b, std::size_t most_listed) {
   json rows = json::array();
-  for (const twins& each : commands) {
+  for (const matched_command& each : commands) {
     json& row = rows.emplace_back(identity_json(*a.run, *each.a));
     row["start_error_us"] = to_us(each.start_error());
     row["length_error_us"] = to_us(each.length_error());
@@ -76,13 +76,14 @@ void add_listing(report& findings, std::vector<twins> commands, const titled_tim
     findings.text +=
         fmt::format("\nThe {} of {} commands whose lengths differ most (--all lists every one):", most_listed,
                     commands.size());
-    std::ranges::stable_sort(commands, {}, [](const twins& each) { return -abs(each.length_error()); });
+    std::ranges::stable_sort(commands, {},
+                             [](const matched_command& each) { return -abs(each.length_error()); });
     commands.resize(most_listed);
   }
   table lines({"task", "kind", a.title + " start", b.title + " start", "error", a.title + " length",
                b.title + " length", "error"},
               2);
-  for (const twins& each : commands) {
+  for (const matched_command& each : commands) {
     lines.add({a.run->tasks[each.a->ref.task], std::string(name_of(each.a->kind)), pretty(each.a->start),
                pretty(each.b->start), fmt::format("{:+.1f} us", to_us(each.start_error())),
                pretty(each.a->length()), pretty(each.b->length()),
@@ -101,12 +102,13 @@ void add_comparison(report& findings, const titled_timeline& a, const titled_tim
                     std::optional<duration> tolerance, std::size_t most_listed) {
   const duration allowed = tolerance.value_or(detail::usual_tolerance(*b.run));
   const comparison result = compare(*a.run, *b.run, allowed);
-  std::vector<twins> commands;
+  std::vector<matched_command> commands;
   std::vector<double> start_errors;
   std::vector<double> length_errors;
   for (const command_pair& each : result.commands) {
     if (!each.a || !each.b) continue;
-    const twins& both = commands.emplace_back(twins{&a.run->entries[*each.a], &b.run->entries[*each.b]});
+    const matched_command& both =
+        commands.emplace_back(matched_command{&a.run->entries[*each.a], &b.run->entries[*each.b]});
     start_errors.push_back(std::abs(to_us(both.start_error())));
     length_errors.push_back(std::abs(both.length_error_percent()));
   }
@@ -126,4 +128,4 @@ void add_comparison(report& findings, const titled_timeline& a, const titled_tim
   add_divergence(findings, result.first_divergence, a, b, allowed);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

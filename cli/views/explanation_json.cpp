@@ -4,7 +4,7 @@
 #include "cli/views/explanation_parts.hpp"
 #include "cli/views/report.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 using detail::path_segment;
@@ -94,4 +94,4 @@ void add_explanation_json(json& object, const timeline& run, const detail::expla
                        {"busy_engines", ratio(overlap.busy, run.makespan)}};
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -8,7 +8,7 @@
 
 #include "dovetail/analysis/detail/explanation.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 using time_by_cause = std::array<duration, detail::wait_cause_names.size()>;
 
@@ -34,4 +34,4 @@ void add_explanation_json(nlohmann::ordered_json& object, const timeline& run,
   return whole == duration{} ? 0 : to_us(part) / to_us(whole);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -10,7 +10,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 using detail::pretty;
@@ -62,7 +62,7 @@ void add_explanation(report& findings, const settings& given, const detail::titl
   findings.summary["explanation"] = std::move(object);
 }
 
-void add_explanation(report& findings, const settings& given, const run_record& run, const problem* posed,
+void add_explanation(report& findings, const settings& given, const run_record& run, const problem* input,
                      const workload* planned) {
   const bool is_untraced = run.gpu && run.commands.entries.empty();
   const bool is_predicted = is_untraced || run.is_prediction();
@@ -70,13 +70,13 @@ void add_explanation(report& findings, const settings& given, const run_record& 
                                       is_untraced ? &run.gpu->predicted : &run.commands};
   findings.text += fmt::format("\nWhy the {} run takes {}:\n",
                                run.gpu && !is_untraced ? "traced" : shown.title, pretty(shown.run->makespan));
-  if (posed == nullptr) {
+  if (input == nullptr) {
     add_explanation(findings, given, shown, {}, std::nullopt);
     return;
   }
-  const workload recovered = planned == nullptr ? detail::recover_plan(*shown.run, posed->work) : workload{};
-  add_explanation(findings, given, shown, {planned == nullptr ? &recovered : planned, &posed->target},
-                  lower_bound(posed->work, posed->target));
+  const workload recovered = planned == nullptr ? detail::recover_plan(*shown.run, input->work) : workload{};
+  add_explanation(findings, given, shown, {planned == nullptr ? &recovered : planned, &input->target},
+                  lower_bound(input->work, input->target));
 }
 
 void add_error_split(report& findings, const detail::titled_timeline& a, const detail::titled_timeline& b) {
@@ -113,4 +113,4 @@ void add_error_split(report& findings, const detail::titled_timeline& a, const d
                                a.title, b.title, signed_time(total), lines.text());
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -10,7 +10,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 using detail::explanation;
@@ -159,4 +159,4 @@ std::string explanation_text(const timeline& run, const explanation& found, bool
   return text + longest_gaps_text(run, found) + overlap_text(run, found);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -4,7 +4,7 @@
 
 #include "dovetail/experiments/shipped.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 void html_report::add_chart(std::string_view svg) {
   if (is_wanted_) page_.add_chart(svg);
@@ -39,4 +39,4 @@ std::string html_report::html(std::string_view title, std::string_view printed) 
   return page_.html(title, fmt::format("Made by Dovetail {}", version()));
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -5,7 +5,7 @@
 
 #include "dovetail/analysis/detail/report_page.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 /// Gathers the page for --report while a command runs. Unless it is wanted, it does nothing.
 class html_report {
@@ -32,4 +32,4 @@ private:
   std::vector<std::string> notes_;
 };
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -6,7 +6,7 @@
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/scheduler/detail/pieces.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 void add_plan(report& findings, const workload& given, const workload& planned) {
   constexpr std::size_t most_listed = 8;
@@ -81,4 +81,4 @@ void add_search(report& findings, const std::optional<detail::search_report>& se
   findings.summary["search"] = std::move(object);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -4,25 +4,25 @@
 
 #include <fmt/core.h>
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 constexpr std::size_t progress_line_width = 78;
 
 }  // namespace
 
-progress_bar::progress_bar(const surroundings& world, std::string unit)
-    : world_(&world), unit_(std::move(unit)) {}
+progress_bar::progress_bar(const environment& env, std::string unit) : env_(&env), unit_(std::move(unit)) {}
 
 progress_bar::~progress_bar() {
-  if (is_drawn_) *world_->err << '\r' << std::string(progress_line_width, ' ') << '\r' << std::flush;
+  if (is_drawn_) *env_->err << '\r' << std::string(progress_line_width, ' ') << '\r' << std::flush;
 }
 
 void progress_bar::show(std::size_t finished, std::size_t total) {
   using namespace std::chrono_literals;
   constexpr std::size_t cells = 24;
   const clock::time_point now = clock::now();
-  if (now - shown_at_ < (world_->is_watched ? 100ms : 10'000ms) && (is_drawn_ || !world_->is_watched)) return;
+  if (now - shown_at_ < (env_->err_is_terminal ? 100ms : 10'000ms) && (is_drawn_ || !env_->err_is_terminal))
+    return;
   shown_at_ = now;
   const auto left_s =
       static_cast<long>(std::chrono::duration<double>(now - start_).count() *
@@ -30,9 +30,8 @@ void progress_bar::show(std::size_t finished, std::size_t total) {
   const std::string line =
       fmt::format("[{:<{}}] {} of {} {}, {}:{:02} left", std::string(cells * finished / total, '#'), cells,
                   finished, total, unit_, left_s / 60, left_s % 60);
-  is_drawn_ = world_->is_watched;
-  *world_->err << (is_drawn_ ? fmt::format("\r{:<{}}", line, progress_line_width) : line + '\n')
-               << std::flush;
+  is_drawn_ = env_->err_is_terminal;
+  *env_->err << (is_drawn_ ? fmt::format("\r{:<{}}", line, progress_line_width) : line + '\n') << std::flush;
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -6,12 +6,12 @@
 
 #include "cli/command_line.hpp"
 #include "dovetail/experiments/progress.hpp"
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 /// On standard error: a bar that is redrawn in a terminal, and elsewhere a line every ten seconds.
 class progress_bar {
 public:
-  progress_bar(const surroundings& world, std::string unit);
+  progress_bar(const environment& env, std::string unit);
   progress_bar(const progress_bar&) = delete;
   progress_bar& operator=(const progress_bar&) = delete;
   ~progress_bar();
@@ -26,11 +26,11 @@ private:
 
   using clock = std::chrono::steady_clock;
 
-  const surroundings* world_;
+  const environment* env_;
   std::string unit_;
   bool is_drawn_ = false;
   clock::time_point start_ = clock::now();
   clock::time_point shown_at_ = start_;
 };
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -8,7 +8,7 @@
 #include "dovetail/analysis/detail/explanation.hpp"
 #include "dovetail/analysis/detail/service.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 /// The same findings for a program and for a person.
 struct report {
@@ -25,7 +25,7 @@ template <typename Value>
 [[nodiscard]] json identity_json(const timeline& run, const timeline_entry& entry);
 
 /// Every policy's prediction, best first.
-[[nodiscard]] report predicted_ranking(const invocation& call, const problem& posed);
+[[nodiscard]] report predicted_ranking(const invocation& call, const problem& input);
 
 struct gpu_outcome {
   run_record run;
@@ -34,11 +34,11 @@ struct gpu_outcome {
   std::optional<detail::search_report> searched;
 };
 
-[[nodiscard]] gpu_outcome run_on_gpu(const invocation& call, const problem& posed,
+[[nodiscard]] gpu_outcome run_on_gpu(const invocation& call, const problem& input,
                                      const policy_choice& chosen);
 
 /// Saves a GPU run and its trace where that was asked for, and sets it beside its prediction.
-[[nodiscard]] report present_gpu_run(const invocation& call, const problem& posed, const gpu_outcome& outcome,
+[[nodiscard]] report present_gpu_run(const invocation& call, const problem& input, const gpu_outcome& outcome,
                                      bool is_recorded);
 
 /// Adds what the plan divided, moved and merged.
@@ -73,10 +73,10 @@ void add_explanation(report& findings, const settings& given, const detail::titl
                      detail::explanation_context context, std::optional<duration> bound);
 
 /// The same for a run's timeline, or for its prediction if it was not traced. Either pointer may be null.
-void add_explanation(report& findings, const settings& given, const run_record& run, const problem* posed,
+void add_explanation(report& findings, const settings& given, const run_record& run, const problem* input,
                      const workload* planned);
 
 /// Adds how much of the difference in makespan comes from durations, from gaps and from order.
 void add_error_split(report& findings, const detail::titled_timeline& a, const detail::titled_timeline& b);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -7,7 +7,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 void add_samples(report& findings, std::span<const duration> makespans, const machine& target) {
   std::vector<double> times(makespans.size());
@@ -36,4 +36,4 @@ void add_samples(report& findings, std::span<const duration> makespans, const ma
   }
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

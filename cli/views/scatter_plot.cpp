@@ -7,7 +7,7 @@
 
 #include "dovetail/model/detail/quantity.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 std::string scatter_plot(std::span<const plotted_run> runs, std::size_t width) {
   constexpr std::size_t margin = 12;
@@ -49,4 +49,4 @@ std::string scatter_plot(std::span<const plotted_run> runs, std::size_t width) {
                             label(rows - 1), columns / 3);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -5,7 +5,7 @@
 
 #include "dovetail/model/units.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 struct plotted_run {
   duration measured{};
@@ -16,4 +16,4 @@ struct plotted_run {
 /// Predicted against measured for a terminal, on two logarithmic axes with the same range. Needs a run.
 [[nodiscard]] std::string scatter_plot(std::span<const plotted_run> runs, std::size_t width);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

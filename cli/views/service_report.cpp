@@ -3,7 +3,7 @@
 #include "cli/views/report.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 json service_json(const detail::service_figures& service) {
   return {{"latency_mean_us", to_us(service.mean_latency)},
@@ -25,4 +25,4 @@ void add_service(report& findings, const detail::service_figures& service) {
         fmt::format("  {} of {} deadlines missed\n", service.missed_deadlines, service.deadlines);
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

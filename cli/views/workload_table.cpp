@@ -4,7 +4,7 @@
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 std::string chain_in_words(const task& work) {
@@ -55,4 +55,4 @@ std::string workload_table(const workload& work) {
   return lines.text();
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -2,7 +2,7 @@
 
 #include "dovetail/model/detail/text.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 std::string wrapped(std::string_view lead, std::string_view text, std::size_t width) {
   std::string result(lead);
@@ -19,4 +19,4 @@ std::string wrapped(std::string_view lead, std::string_view text, std::size_t wi
   return result;
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 
 inline constexpr std::size_t prose_width = 100;
 
@@ -11,4 +11,4 @@ inline constexpr std::size_t prose_width = 100;
 [[nodiscard]] std::string wrapped(std::string_view lead, std::string_view text,
                                   std::size_t width = prose_width);
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

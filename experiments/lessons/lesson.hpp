@@ -75,9 +75,9 @@ struct marking {
 };
 
 /// Finds the best answers by playing them all.
-class examiner {
+class answer_checker {
 public:
-  explicit examiner(const lesson& taught);
+  explicit answer_checker(const lesson& taught);
 
   [[nodiscard]] marking mark(const knob_setting& answer, duration makespan) const;
   [[nodiscard]] const knob_setting& solution() const { return solution_; }

@@ -39,7 +39,7 @@ void add_lesson(detail::report_page& page, const lesson& taught, std::size_t num
   revealed.add_subheading("In plain CUDA");
   revealed.add_code(text.cuda);
 
-  const examiner judge(taught);
+  const answer_checker judge(taught);
   const duration first_try = play(taught.exercise.scene_for(taught.exercise.start())).run.makespan;
   revealed.add_subheading("Exercise");
   revealed.add_prose(text.exercise);

@@ -14,19 +14,19 @@ constexpr std::size_t steps = 100;
 constexpr std::size_t agents = 4096;
 constexpr std::array<std::size_t, 3> flock_sizes{agents, 16'384, 65'536};
 
-figure_table transfers_table(const laboratory& lab) {
+figure_table transfers_table(const paper_context& context) {
   // The flock and the frame go up once. Eagerly, one kernel's two arrays and the other's three go both ways.
   figure_table table{fmt::format("Transfers in {} steps by brute force", steps),
                      {"lazy, last frame drawn", "lazy, every frame drawn", "eager"},
                      {column_of("counted model", {2 + 1, 2 + steps, 2 * (2 + 3) * steps}, 0)}};
-  if (lab.gpu == nullptr) return table;
+  if (context.gpu == nullptr) return table;
   const auto counts = count_boids_transfers(steps);
   table.columns.push_back(column_of("measured", {counts.begin(), counts.end()}, 0));
   return table;
 }
 
 /// The grid as one pageable copy for each cell, and as two in all.
-figure_column predicted_sends(const laboratory& lab) {
+figure_column predicted_sends(const paper_context& context) {
   const auto time_for = [&](const std::vector<std::size_t>& words) {
     workload work{.origin = "grid", .tasks = {{.name = "send"}}};
     for (const std::size_t each : words) {
@@ -34,7 +34,7 @@ figure_column predicted_sends(const laboratory& lab) {
         work.tasks[0].commands.push_back({.kind = command_kind::h2d, .pageable = true, .bytes = {4 * each}});
     }
     const auto policy = built_in_policies().choose("in-order");
-    return to_us(predict(make_schedule(work, lab.target, policy), lab.target).makespan);
+    return to_us(predict(make_schedule(work, context.target, policy), context.target).makespan);
   };
   boids::grid filled;
   filled.fill(boids::scattered(agents));
@@ -42,17 +42,17 @@ figure_column predicted_sends(const laboratory& lab) {
   for (const auto& cell : filled.cells()) cells.push_back(cell.size());
   const double nested = time_for(cells);
   const double flat = time_for({agents, cells.size() + 1});
-  return column_of(lab.model_name(), {nested, flat, nested / flat}, 1);
+  return column_of(context.model_name(), {nested, flat, nested / flat}, 1);
 }
 
-figure_table searches_table(const laboratory& lab) {
+figure_table searches_table(const paper_context& context) {
   figure_table table{"Finding the neighbours: times as fast as brute force",
                      {},
                      {{"memory paper", {{4.4553 / 4.4877}}}, {"measured"}}};
   for (const std::size_t size : flock_sizes) {
     for (const char* how : {"shared memory", "grid, kernel alone", "grid, with the host's part"})
       table.rows.push_back(fmt::format("{} boids, {}", size, how));
-    if (lab.gpu == nullptr) continue;
+    if (context.gpu == nullptr) continue;
     const std::vector<double> times = time_boids_searches(size, 21);
     for (std::size_t how = 1; how < times.size(); ++how)
       table.columns[1].figures.push_back({times[0] / times[how]});
@@ -62,21 +62,21 @@ figure_table searches_table(const laboratory& lab) {
 
 }  // namespace
 
-reproduction reproduce_cupp(const laboratory& lab) {
-  const figure_table transfers = transfers_table(lab);
+reproduction reproduce_cupp(const paper_context& context) {
+  const figure_table transfers = transfers_table(context);
   figure_table overhead{"Percent of a step on the grid, with 4,096 boids (figure 1)",
                         {"the layer, over plain CUDA", "the transform, with its copies"},
                         {column_of("paper", {1, 4}, 1)}};
   figure_table sends{"Sending the grid",
                      {"nested (us)", "flat (us)", "nested over flat"},
-                     {{"paper", {{}, {}, {5000}}, 0}, predicted_sends(lab)}};
-  if (lab.gpu != nullptr) {
+                     {{"paper", {{}, {}, {5000}}, 0}, predicted_sends(context)}};
+  if (context.gpu != nullptr) {
     const grid_times times = time_boids_grid(agents, 501);
     overhead.columns.push_back(
         column_of("measured", {100 * (times.step / times.raw_step - 1), 100 * times.flat / times.step}, 1));
     sends.columns.push_back(column_of("measured", {times.nested, times.flat, times.nested / times.flat}, 1));
   }
-  const figure_table searches = searches_table(lab);
+  const figure_table searches = searches_table(context);
   return {
       "Breitbart: CuPP, a framework for easy CUDA integration",
       {transfers, overhead, sends, searches},

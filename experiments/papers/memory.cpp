@@ -33,14 +33,15 @@ constexpr std::array<contrast, 6> contrasts{{{"register / mapped host", register
 constexpr double warp = 32;             // Words that one bank, or the constant cache, then serves one by one.
 constexpr double words_per_sector = 8;  // Memory is read 32 bytes at a time, of which a lone word uses 4.
 
-figure_table rates_of(const laboratory& lab) {
+figure_table rates_of(const paper_context& context) {
   figure_table rates{"Reading 4-byte words, in GB/s",
                      {detail::memory_spaces.begin(), detail::memory_spaces.end()},
-                     {{lab.model_name(), std::vector<figure>(coalesced), 0}, {"measured", {}, 0}}};
-  const double memory = traffic_rate(lab.target, 1).bytes_per_second / 1e9;
-  for (const double rate : {memory, memory / words_per_sector, lab.target.h2d.alone.bytes_per_second / 1e9})
+                     {{context.model_name(), std::vector<figure>(coalesced), 0}, {"measured", {}, 0}}};
+  const double memory = traffic_rate(context.target, 1).bytes_per_second / 1e9;
+  for (const double rate :
+       {memory, memory / words_per_sector, context.target.h2d.alone.bytes_per_second / 1e9})
     rates.columns[0].figures.push_back({rate});
-  if (lab.gpu == nullptr) return rates;
+  if (context.gpu == nullptr) return rates;
   for (const detail::timed_variant& each : detail::time_memory_spaces(128, 15))
     rates.columns[1].figures.push_back({each.rate().bytes_per_second / 1e9});
   return rates;
@@ -48,8 +49,8 @@ figure_table rates_of(const laboratory& lab) {
 
 }  // namespace
 
-reproduction reproduce_memory(const laboratory& lab) {
-  const figure_table rates = rates_of(lab);
+reproduction reproduce_memory(const paper_context& context) {
+  const figure_table rates = rates_of(context);
   const std::vector<figure>& measured = rates.columns[1].figures;
   figure_table ratios{"How many times as fast",
                       {},

@@ -62,7 +62,7 @@ struct sweep {
   std::vector<double> predicted_us;
 };
 
-figure_table sweep_table(const laboratory& lab, bool memory_bound) {
+figure_table sweep_table(const paper_context& context, bool memory_bound) {
   figure_table table{fmt::format("{}-intensive kernel: the time for 16 elements over equation 4 (figure 7)",
                                  memory_bound ? "Memory" : "Compute")};
   for (const double ratio : ratios) {
@@ -72,11 +72,11 @@ figure_table sweep_table(const laboratory& lab, bool memory_bound) {
   const sweep old(shipped("gtx280"), 20ms, memory_bound, false);
   table.columns.push_back(old.over_bound("gtx280 model", old.predicted_us));
   for (const bool one_queue : {false, true}) {
-    const sweep today(lab.target, 1ms, memory_bound, one_queue);
+    const sweep today(context.target, 1ms, memory_bound, one_queue);
     table.columns.push_back(
-        today.over_bound(one_queue ? "one-queue model" : lab.model_name(), today.predicted_us));
+        today.over_bound(one_queue ? "one-queue model" : context.model_name(), today.predicted_us));
     table.columns.push_back(
-        today.over_bound(one_queue ? "one-queue measured" : "measured", lab.measure_us(today.planned)));
+        today.over_bound(one_queue ? "one-queue measured" : "measured", context.measure_us(today.planned)));
   }
   return table;
 }
@@ -98,21 +98,21 @@ figure_column optics_on_gtx280() {
           {{per_task("in-order:streams=1"), true}, {per_task("in-order")}, {}, {per_task("priority")}}};
 }
 
-figure_table optics_table(const laboratory& lab) {
-  return {
-      "The optics sweep, in us for each task (section 5.2)",
-      {optics_versions.begin(), optics_versions.end()},
-      {{"paper", {{370}, {}, {}, {370 * 0.81}}},
-       optics_on_gtx280(),
-       column_of("measured", lab.gpu != nullptr ? time_optics(10'000, 3).per_task : std::vector<double>())}};
+figure_table optics_table(const paper_context& context) {
+  return {"The optics sweep, in us for each task (section 5.2)",
+          {optics_versions.begin(), optics_versions.end()},
+          {{"paper", {{370}, {}, {}, {370 * 0.81}}},
+           optics_on_gtx280(),
+           column_of("measured",
+                     context.gpu != nullptr ? time_optics(10'000, 3).per_task : std::vector<double>())}};
 }
 
 }  // namespace
 
-reproduction reproduce_nakagawa(const laboratory& lab) {
-  const figure_table compute = sweep_table(lab, false);
-  const figure_table memory = sweep_table(lab, true);
-  const figure_table optics = optics_table(lab);
+reproduction reproduce_nakagawa(const paper_context& context) {
+  const figure_table compute = sweep_table(context, false);
+  const figure_table memory = sweep_table(context, true);
+  const figure_table optics = optics_table(context);
   const auto up_to_a_half = [](auto test) {
     return [test](auto time) { return test(time, 0) && test(time, 1) && test(time, 2); };
   };

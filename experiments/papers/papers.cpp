@@ -2,7 +2,7 @@
 
 namespace dovetail::experiments {
 
-std::vector<double> laboratory::measure_us(std::span<const schedule> rivals) const {
+std::vector<double> paper_context::measure_us(std::span<const schedule> rivals) const {
   std::vector<double> times;
   if (instrument == nullptr) return times;
   for (const measurement& each : instrument->measure(rivals)) {
@@ -18,11 +18,11 @@ figure_column column_of(std::string heading, const std::vector<double>& values, 
   return column;
 }
 
-reproduction reproduce_paper(std::size_t paper, const laboratory& lab) {
+reproduction reproduce_paper(std::size_t paper, const paper_context& context) {
   constexpr std::array reproducers{reproduce_nakagawa,  reproduce_cupp,   reproduce_raju,   reproduce_valero,
                                    reproduce_reduction, reproduce_memory, reproduce_reorder};
   static_assert(reproducers.size() == paper_names.size());
-  return reproducers.at(paper)(lab);
+  return reproducers.at(paper)(context);
 }
 
 }  // namespace dovetail::experiments

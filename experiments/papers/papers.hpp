@@ -50,7 +50,7 @@ struct reproduction {
 };
 
 /// Today's machine, and a GPU if the figures are to be measured too.
-struct laboratory {
+struct paper_context {
   machine target;
   std::uint64_t seed = 0;
   testbed* gpu = nullptr;
@@ -78,14 +78,14 @@ template <typename Test>
 }
 
 /// Takes a position in `paper_names`.
-[[nodiscard]] reproduction reproduce_paper(std::size_t paper, const laboratory& lab);
+[[nodiscard]] reproduction reproduce_paper(std::size_t paper, const paper_context& context);
 
-[[nodiscard]] reproduction reproduce_nakagawa(const laboratory& lab);
-[[nodiscard]] reproduction reproduce_cupp(const laboratory& lab);
-[[nodiscard]] reproduction reproduce_raju(const laboratory& lab);
-[[nodiscard]] reproduction reproduce_valero(const laboratory& lab);
-[[nodiscard]] reproduction reproduce_reduction(const laboratory& lab);
-[[nodiscard]] reproduction reproduce_memory(const laboratory& lab);
-[[nodiscard]] reproduction reproduce_reorder(const laboratory& lab);
+[[nodiscard]] reproduction reproduce_nakagawa(const paper_context& context);
+[[nodiscard]] reproduction reproduce_cupp(const paper_context& context);
+[[nodiscard]] reproduction reproduce_raju(const paper_context& context);
+[[nodiscard]] reproduction reproduce_valero(const paper_context& context);
+[[nodiscard]] reproduction reproduce_reduction(const paper_context& context);
+[[nodiscard]] reproduction reproduce_memory(const paper_context& context);
+[[nodiscard]] reproduction reproduce_reorder(const paper_context& context);
 
 }  // namespace dovetail::experiments

@@ -93,7 +93,7 @@ std::string task_json(const paper_kernel& each, std::uint64_t size) {
 
 /// Adds a row for each level to the columns: the paper's card, today's machine, and the GPU.
 template <typename Levels>
-void add_rows(const laboratory& lab, const std::string& tasks, Levels levels,
+void add_rows(const paper_context& context, const std::string& tasks, Levels levels,
               std::span<figure_column> columns) {
   const workload work = parse_workload({"raju.json", "{\"tasks\": [" + tasks + "]}"}, built_in_kernels());
   std::vector<schedule> planned;
@@ -105,19 +105,20 @@ void add_rows(const laboratory& lab, const std::string& tasks, Levels levels,
     }
   };
   predict_on(load_machine("gtx1050", shipped_machines()), columns[1]);
-  predict_on(lab.target, columns[2]);
+  predict_on(context.target, columns[2]);
   if (columns[2].heading == columns[1].heading) columns[2].figures.clear();
-  for (const double time : lab.measure_us(planned)) columns[3].figures.push_back({time / 1e3});
+  for (const double time : context.measure_us(planned)) columns[3].figures.push_back({time / 1e3});
 }
 
-figure_table empty_table(const laboratory& lab, std::string title) {
-  return {
-      std::move(title), {}, {{"paper"}, {"gtx1050 model"}, {lab.model_name(), {}, 3}, {"measured", {}, 3}}};
+figure_table empty_table(const paper_context& context, std::string title) {
+  return {std::move(title),
+          {},
+          {{"paper"}, {"gtx1050 model"}, {context.model_name(), {}, 3}, {"measured", {}, 3}}};
 }
 
-figure_table each_alone(const laboratory& lab) {
+figure_table each_alone(const paper_context& context) {
   figure_table table = empty_table(
-      lab, "Each kernel in four tiles, one of them on the CPU from 4-way on (tables 1 and 2), in ms");
+      context, "Each kernel in four tiles, one of them on the CPU from 4-way on (tables 1 and 2), in ms");
   for (const paper_kernel& each : kernels) {
     for (const char* name : {"serial", "2-way", "3-way", "4-way", "4+-way, 2 threads", "4+-way, 4 threads",
                              "split's own choice"}) {
@@ -125,7 +126,7 @@ figure_table each_alone(const laboratory& lab) {
     }
     for (const double time : each.ms) table.columns[0].figures.push_back({time});
     table.columns[0].figures.emplace_back();
-    add_rows(lab, task_json(each, each.size), levels_alone, table.columns);
+    add_rows(context, task_json(each, each.size), levels_alone, table.columns);
   }
   for (const level input : {serial, four_way})
     table.columns[1].figures[std::size_t{matmul} * level_count + input].is_input = true;
@@ -135,8 +136,8 @@ figure_table each_alone(const laboratory& lab) {
   return table;
 }
 
-figure_table all_mixed(const laboratory& lab) {
-  figure_table table = empty_table(lab, "All five in one program (tables 4 and 5), in ms");
+figure_table all_mixed(const paper_context& context) {
+  figure_table table = empty_table(context, "All five in one program (tables 4 and 5), in ms");
   table.rows = {"serial", "2-way", "3-way"};
   table.columns[0] = column_of("paper", {25.63, 22.33, 20.03});
   std::string tasks;
@@ -147,7 +148,7 @@ figure_table all_mixed(const laboratory& lab) {
   }
   table.rows.insert(table.rows.end(), {"vector-add and transpose on the CPU", "split's own choice"});
   table.columns[0].figures.insert(table.columns[0].figures.end(), {figure{19.16}, figure{}});
-  add_rows(lab, tasks, levels_mixed, table.columns);
+  add_rows(context, tasks, levels_mixed, table.columns);
   return table;
 }
 
@@ -179,9 +180,9 @@ std::vector<claim> claims_about(const figure_table& alone, const figure_table& m
 
 }  // namespace
 
-reproduction reproduce_raju(const laboratory& lab) {
+reproduction reproduce_raju(const paper_context& context) {
   reproduction result{"Raju and Chiplunkar: overlapping copies, kernels and CPU threads",
-                      {each_alone(lab), all_mixed(lab)}};
+                      {each_alone(context), all_mixed(context)}};
   result.claims = claims_about(result.tables[0], result.tables[1]);
   result.notes = {
       "The paper's 3-way speed-ups of 2.93 (vector-add), 3.26 (transpose) and 3.57 (stencil) cannot come "

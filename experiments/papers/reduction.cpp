@@ -44,7 +44,7 @@ figure_column counted_speed_ups() {
 
 }  // namespace
 
-reproduction reproduce_reduction(const laboratory& lab) {
+reproduction reproduce_reduction(const paper_context& context) {
   const std::vector<std::string> rows(detail::reduction_rungs.begin(), detail::reduction_rungs.end());
   figure_table speed_ups{"Speed-up over the first rung (table 4)",
                          rows,
@@ -52,11 +52,11 @@ reproduction reproduce_reduction(const laboratory& lab) {
   figure_table rates{"Summing 1 GiB, in GB/s (the paper: about 33 MB)",
                      rows,
                      {column_of("paper", {4.18, 8.41, 12.43}),
-                      {lab.model_name(), std::vector<figure>(tuned), 0},
+                      {context.model_name(), std::vector<figure>(tuned), 0},
                       {"measured", {}, 0},
                       {"% of CUB", {}, 1}}};
-  rates.columns[1].figures.resize(rows.size(), {traffic_rate(lab.target, 1).bytes_per_second / 1e9});
-  if (lab.gpu != nullptr) {
+  rates.columns[1].figures.resize(rows.size(), {traffic_rate(context.target, 1).bytes_per_second / 1e9});
+  if (context.gpu != nullptr) {
     const auto results = detail::time_reductions(elements, 21);
     for (const detail::timed_variant& each : results) {
       speed_ups.columns[2].figures.push_back({to_us(results[divergent].time) / to_us(each.time)});

@@ -102,13 +102,13 @@ void add_verdicts(std::vector<claim>& claims, const std::string& where, const se
 
 }  // namespace
 
-reproduction reproduce_reorder(const laboratory& lab) {
+reproduction reproduce_reorder(const paper_context& context) {
   std::vector<std::string> rows;
   std::vector<series> predicted(1);  // The first is over all mixes.
   std::vector<series> measured(1);
   figure_column bounds{"bound", {{}}, 3};
   rows.emplace_back("all");
-  std::uint64_t seed = lab.seed;
+  std::uint64_t seed = context.seed;
   for (const std::size_t tasks : {4, 8, 16}) {
     for (const std::size_t quarters : {1, 2, 3}) {
       rows.push_back(fmt::format("{} tasks, {}% kernel-dominant", tasks, 25 * quarters));
@@ -116,16 +116,16 @@ reproduction reproduce_reorder(const laboratory& lab) {
       measured.emplace_back();
       std::vector<double> bound_gains;
       for (std::size_t count = 0; count < batches; ++count) {
-        const workload work = dominance_mix(seed++, tasks, tasks * quarters / 4, lab.target);
-        const std::vector<schedule> orders = orders_of(work, lab.target);
+        const workload work = dominance_mix(seed++, tasks, tasks * quarters / 4, context.target);
+        const std::vector<schedule> orders = orders_of(work, context.target);
         std::vector<double> times(orders.size());
         std::ranges::transform(orders, times.begin(), [&](const schedule& each) {
-          return to_us(predict(each, lab.target).makespan);
+          return to_us(predict(each, context.target).makespan);
         });
-        const std::vector<double> on_gpu = lab.measure_us(orders);
+        const std::vector<double> on_gpu = context.measure_us(orders);
         for (series* into : {&predicted.front(), &predicted.back()}) into->add(times);
         for (series* into : {&measured.front(), &measured.back()}) into->add(on_gpu);
-        bound_gains.push_back(times[arrival] / to_us(lower_bound(work, lab.target)));
+        bound_gains.push_back(times[arrival] / to_us(lower_bound(work, context.target)));
       }
       bounds.figures.push_back({detail::geometric_mean(bound_gains)});
     }
@@ -133,7 +133,7 @@ reproduction reproduce_reorder(const laboratory& lab) {
 
   reproduction result{
       "Lázaro-Muñoz et al.: reordering a batch of tasks",
-      {table_of(lab.model_name(), rows, predicted)},
+      {table_of(context.model_name(), rows, predicted)},
       {{"The heuristic beats the average order"},
        {"It gets at least 84% of the best order's gain over the worst order"},
        {"It does so over arrival order too"}},
@@ -147,8 +147,8 @@ reproduction reproduce_reorder(const laboratory& lab) {
                    batches),
        "Every order is chosen in the model, also where it is then measured."}};
   result.tables[0].columns.insert(result.tables[0].columns.begin() + 3, bounds);
-  add_verdicts(result.claims, lab.model_name(), predicted.front());
-  if (lab.gpu == nullptr) return result;
+  add_verdicts(result.claims, context.model_name(), predicted.front());
+  if (context.gpu == nullptr) return result;
   result.tables.push_back(table_of("measured", rows, measured));
   add_verdicts(result.claims, "measured", measured.front());
   return result;

@@ -91,8 +91,8 @@ figure_column model_of(const paper_card& card) {
   return column;
 }
 
-figure_column model_of(const laboratory& lab) {
-  machine target = lab.target;
+figure_column model_of(const paper_context& context) {
+  machine target = context.target;
   if (target.multiprocessors == 0) target.multiprocessors = cards.back().multiprocessors;
   const auto add = target.kernels.find("vector-add");
   const duration fixed =
@@ -101,14 +101,14 @@ figure_column model_of(const laboratory& lab) {
   for (std::size_t scenario = 0; scenario < times.size(); ++scenario) {
     times.at(scenario) = fixed + traffic_rate(target, 0).time_for(traffic_in(scenario));
   }
-  return column_of(lab.model_name(), predicted_speed_ups(target, times));
+  return column_of(context.model_name(), predicted_speed_ups(target, times));
 }
 
-figure_column measured(const laboratory& lab, bool cached) {
+figure_column measured(const paper_context& context, bool cached) {
   figure_column column{cached ? "measured, cached" : "measured"};
-  for (std::size_t row = 0; row < row_count && lab.gpu != nullptr; ++row) {
+  for (std::size_t row = 0; row < row_count && context.gpu != nullptr; ++row) {
     const detail::merge_times times =
-        detail::time_scenarios(jobs_in(row, lab.gpu->identity().multiprocessors), cached, 15);
+        detail::time_scenarios(jobs_in(row, context.gpu->identity().multiprocessors), cached, 15);
     column.figures.push_back({to_us(times.one_by_one) / to_us(times.merged)});
   }
   return column;
@@ -116,7 +116,7 @@ figure_column measured(const laboratory& lab, bool cached) {
 
 }  // namespace
 
-reproduction reproduce_valero(const laboratory& lab) {
+reproduction reproduce_valero(const paper_context& context) {
   figure_table table{
       "Speed-up of one merged launch over a launch for each job, by jobs per multiprocessor (tables 3 to 7)"};
   for (std::size_t row = 0; row < 4 * factors; ++row) {
@@ -130,7 +130,8 @@ reproduction reproduce_valero(const laboratory& lab) {
         column_of(fmt::format("{} paper", card.name), {card.speed_ups.begin(), card.speed_ups.end()}));
     table.columns.push_back(model_of(card));
   }
-  table.columns.insert(table.columns.end(), {model_of(lab), measured(lab, false), measured(lab, true)});
+  table.columns.insert(table.columns.end(),
+                       {model_of(context), measured(context, false), measured(context, true)});
 
   return {"Valero and Pelayo: many jobs in one launch",
           {table},

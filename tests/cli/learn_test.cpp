@@ -39,7 +39,7 @@ TEST(learn, gives_the_times_and_solutions_that_its_texts_argue_for) {
                 AllOf(HasSubstr("WHY. "), HasSubstr("inline void")));
 
     const experiments::lesson& taught = experiments::course()[at];
-    EXPECT_EQ(taught.exercise.spell(experiments::examiner(taught).solution()), known.solution);
+    EXPECT_EQ(taught.exercise.spell(experiments::answer_checker(taught).solution()), known.solution);
     EXPECT_EQ(dovetail({"learn", known.name, "--answer", known.solution}).status, 0);
     EXPECT_EQ(
         dovetail({"learn", known.name, "--answer", taught.exercise.spell(taught.exercise.start())}).status,
@@ -50,7 +50,7 @@ TEST(learn, gives_the_times_and_solutions_that_its_texts_argue_for) {
 TEST(learn, waits_for_a_reader_and_lets_them_try_again) {
   std::istringstream in("soon\n11\n\n\n\n9\n8\nstreams = 3\nnever read\n");
   std::ostringstream out;
-  EXPECT_EQ(experiments::run_command_line({"learn", "1"}, {.out = &out, .err = &out, .in = &in}), 0);
+  EXPECT_EQ(cli::run_command_line({"learn", "1"}, {.out = &out, .err = &out, .in = &in}), 0);
   const std::string said = out.str();
   std::size_t at = 0;
   for (const char* next :

@@ -77,9 +77,8 @@ TEST(setup_help, gives_every_command_an_example_with_options_that_it_has) {
 TEST(setup_version, says_what_it_was_built_with) {
   const outcome result = dovetail({"--version"});
   EXPECT_EQ(result.status, 0);
-  EXPECT_THAT(result.out,
-              AllOf(::testing::ContainsRegex("^dovetail [0-9.]+\n"),
-                    HasSubstr(std::string(experiments::this_build().compiler)), HasSubstr("CUDA")));
+  EXPECT_THAT(result.out, AllOf(::testing::ContainsRegex("^dovetail [0-9.]+\n"),
+                                HasSubstr(std::string(cli::this_build().compiler)), HasSubstr("CUDA")));
 }
 
 TEST(setup_samples, leave_the_users_changes_alone) {
@@ -105,7 +104,7 @@ TEST(setup_doctor, passes_without_a_gpu_and_advises_on_all_that_is_missing) {
   const auto checks = result.json()["checks"];
   EXPECT_EQ(checks["gpu"]["found"], false);
   EXPECT_EQ(checks["gpu"]["detail"], "it is unplugged");
-  EXPECT_EQ(checks["cuda_build"]["found"], !experiments::this_build().cuda.empty());
+  EXPECT_EQ(checks["cuda_build"]["found"], !cli::this_build().cuda.empty());
   EXPECT_EQ(checks["cupti"]["found"], checks["cuda_build"]["found"]);
   for (const auto& check : checks) EXPECT_EQ(check["advice"].is_null(), check["found"]) << check;
 }

@@ -15,7 +15,7 @@ TEST_P(contract, holds_on_random_workloads) {
   const policy_choice chosen = built_in_policies().choose(GetParam());
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     const workload work = random_workload(seed);
-    const auto broken = experiments::find_breach(work, random_machine(seed, work), chosen);
+    const auto broken = experiments::find_broken_rule(work, random_machine(seed, work), chosen);
     ASSERT_FALSE(broken) << "seed " << seed << ": " << broken->rule << ": " << broken->cause;
   }
 }

@@ -40,12 +40,11 @@ inline outcome dovetail(std::vector<std::string> arguments, const testbed_opener
                         const policy_registry& policies = built_in_policies()) {
   std::ostringstream out;
   std::ostringstream err;
-  const int status =
-      experiments::run_command_line(std::move(arguments), {.out = &out,
-                                                           .err = &err,
-                                                           .reproduce = experiments::reproduce_paper,
-                                                           .policies = policies,
-                                                           .open_testbed = gpu});
+  const int status = cli::run_command_line(std::move(arguments), {.out = &out,
+                                                                  .err = &err,
+                                                                  .reproduce = experiments::reproduce_paper,
+                                                                  .policies = policies,
+                                                                  .open_testbed = gpu});
   return {status, out.str(), err.str()};
 }
 

@@ -17,7 +17,7 @@ void fail_on(const std::vector<std::string>& faults) {
                   (faults.size() > 1 ? " (and " + std::to_string(faults.size() - 1) + " more faults)" : ""));
 }
 
-/// One untraced repeat of every rival, between two readings of the link.
+/// One untraced repeat of every schedule, between two readings of the link.
 struct meter::round {
   link_reading link;  ///< The reading before.
   std::vector<duration> predicted;
@@ -55,22 +55,23 @@ void meter::refresh_cpu(std::span<const schedule> drafts) {
 
 machine meter::current_machine() const { return as_read(probe_->read(9)); }
 
-std::vector<meter::round> meter::run_rounds(std::span<const loaded_schedule> rivals) const {
+std::vector<meter::round> meter::run_rounds(std::span<const loaded_schedule> schedules) const {
   constexpr int warm_ups = 2;
   for (int count = 0; count < warm_ups; ++count) {
-    for (const loaded_schedule& rival : rivals) rival.runs->time();
+    for (const loaded_schedule& entry : schedules) entry.runs->time();
   }
   std::vector<round> rounds;
   std::size_t steady = 0;
   link_reading link = probe_->read(1);
   while (steady < options_.repeats && rounds.size() < options_.attempts * options_.repeats) {
-    round& next = rounds.emplace_back(round{.link = link, .measured = std::vector<duration>(rivals.size())});
+    round& next =
+        rounds.emplace_back(round{.link = link, .measured = std::vector<duration>(schedules.size())});
     const machine current = as_read(link);
-    for (const loaded_schedule& rival : rivals)
-      next.predicted.push_back(predict(*rival.planned, current).makespan);
-    for (std::size_t turn = 0; turn < rivals.size(); ++turn) {
-      const std::size_t at = (turn + rounds.size()) % rivals.size();  // Each takes its turn to go first.
-      next.measured[at] = rivals[at].runs->time().makespan;
+    for (const loaded_schedule& entry : schedules)
+      next.predicted.push_back(predict(*entry.planned, current).makespan);
+    for (std::size_t turn = 0; turn < schedules.size(); ++turn) {
+      const std::size_t at = (turn + rounds.size()) % schedules.size();  // Each takes its turn to go first.
+      next.measured[at] = schedules[at].runs->time().makespan;
     }
     link = probe_->read(1);
     next.drift = drift_percent(next.link, link);
@@ -79,16 +80,16 @@ std::vector<meter::round> meter::run_rounds(std::span<const loaded_schedule> riv
   return rounds;
 }
 
-void meter::summarise(std::span<const round> kept, std::size_t rival, const schedule& planned,
+void meter::summarise(std::span<const round> kept, std::size_t entry, const schedule& planned,
                       measurement& result) const {
   std::vector<const round*> by_prediction;
   std::vector<double> drifts;
   for (const round& each : kept) {
-    result.record.repeats.push_back(each.measured[rival]);
+    result.record.repeats.push_back(each.measured[entry]);
     by_prediction.push_back(&each);
     drifts.push_back(each.drift);
   }
-  std::ranges::sort(by_prediction, {}, [&](const round* each) { return each->predicted[rival]; });
+  std::ranges::sort(by_prediction, {}, [&](const round* each) { return each->predicted[entry]; });
   result.predicted_on = as_read(by_prediction[kept.size() / 2]->link);
   result.makespan = detail::median(result.record.repeats);
   result.record.drift_percent = detail::median(drifts);
@@ -97,16 +98,16 @@ void meter::summarise(std::span<const round> kept, std::size_t rival, const sche
   result.record.predicted_unrefreshed = predict(planned, machine_).makespan;
 }
 
-void meter::add_trace(const loaded_schedule& rival, measurement& result) const {
+void meter::add_trace(const loaded_schedule& entry, measurement& result) const {
   if (options_.traced_repeats == 0) {
     result.why_untraced = "no traced repeats were asked for";
     return;
   }
   try {
-    std::vector<timeline> runs = rival.runs->trace(options_.traced_repeats);
+    std::vector<timeline> runs = entry.runs->trace(options_.traced_repeats);
     for (const timeline& run : runs) {
-      std::ranges::move(find_violations(run, rival.planned->work,
-                                        detail::machine_seen(*rival.planned, machine_), measured_rules),
+      std::ranges::move(find_violations(run, entry.planned->work,
+                                        detail::machine_seen(*entry.planned, machine_), measured_rules),
                         std::back_inserter(result.faults));
     }
     std::ranges::sort(runs, {}, &timeline::makespan);
@@ -116,19 +117,19 @@ void meter::add_trace(const loaded_schedule& rival, measurement& result) const {
   }
 }
 
-std::vector<measurement> meter::measure(std::span<const loaded_schedule> rivals) const {
-  std::vector<round> rounds = run_rounds(rivals);
+std::vector<measurement> meter::measure(std::span<const loaded_schedule> schedules) const {
+  std::vector<round> rounds = run_rounds(schedules);
   const std::vector<duration> predicted_first = rounds.front().predicted;
   // Which rounds are kept depends on the probes alone, never on how well they were predicted.
   std::ranges::stable_sort(rounds, {}, &round::drift);
 
   const gpu_identity card = gpu_->identity();
-  std::vector<measurement> results(rivals.size());
-  for (std::size_t at = 0; at < rivals.size(); ++at) {
+  std::vector<measurement> results(schedules.size());
+  for (std::size_t at = 0; at < schedules.size(); ++at) {
     measurement& result = results[at];
-    summarise(std::span(rounds).first(options_.repeats), at, *rivals[at].planned, result);
-    add_trace(rivals[at], result);
-    if (auto fault = rivals[at].runs->verify(options_.depth))
+    summarise(std::span(rounds).first(options_.repeats), at, *schedules[at].planned, result);
+    add_trace(schedules[at], result);
+    if (auto fault = schedules[at].runs->verify(options_.depth))
       result.faults.insert(result.faults.begin(), std::move(*fault));
     result.predicted_first = predicted_first[at];
     result.record.device = card.name;
@@ -139,10 +140,10 @@ std::vector<measurement> meter::measure(std::span<const loaded_schedule> rivals)
   return results;
 }
 
-std::vector<measurement> meter::measure(std::span<const schedule> rivals) const {
+std::vector<measurement> meter::measure(std::span<const schedule> schedules) const {
   std::vector<std::unique_ptr<program>> programs;
   std::vector<loaded_schedule> loaded;
-  for (const schedule& planned : rivals) {
+  for (const schedule& planned : schedules) {
     loaded.push_back({&planned, programs.emplace_back(gpu_->load(planned, machine_)).get()});
   }
   return measure(loaded);

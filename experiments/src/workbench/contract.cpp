@@ -68,7 +68,7 @@ bool overruns_memory(const workload& resolved, const machine& target, const poli
 
 }  // namespace
 
-machine unsteady(machine target) {
+machine with_noise(machine target) {
   target.noise = {.link = 0.3, .host = 0.3, .kernel = 0.3, .cpu = 0.3};
   return target;
 }
@@ -82,7 +82,8 @@ finding flaw_in_plan(const workload& resolved, const workload& planned) {
   return std::nullopt;
 }
 
-std::optional<breach> find_breach(const workload& given, const machine& target, const policy_choice& chosen) {
+std::optional<broken_rule> find_broken_rule(const workload& given, const machine& target,
+                                            const policy_choice& chosen) {
   const workload work = resolve(given, target);
   schedule planned;
   timeline run;
@@ -114,7 +115,7 @@ std::optional<breach> find_breach(const workload& given, const machine& target, 
        }},
       {rule_about_noise,
        [&] {
-         return first_of(find_violations(detail::sample_run(planned, unsteady(target), 0), planned.work,
+         return first_of(find_violations(detail::sample_run(planned, with_noise(target), 0), planned.work,
                                          target, {.engine_limits = false}));
        }},
       {"can be replayed", [&] {
@@ -123,16 +124,16 @@ std::optional<breach> find_breach(const workload& given, const machine& target, 
        }}};
   for (const auto& [rule, check] : rules) {
     try {
-      if (finding cause = check()) return breach{std::string(rule), std::move(*cause)};
+      if (finding cause = check()) return broken_rule{std::string(rule), std::move(*cause)};
     } catch (const input_error& error) {
       if (!overruns_memory(work, target, chosen)) throw;
-      return breach{"keeps its plan within memory", error.what()};
+      return broken_rule{"keeps its plan within memory", error.what()};
     } catch (const detail::plugin_exception& error) {
-      return breach{"throws nothing but input_error", error.what()};
+      return broken_rule{"throws nothing but input_error", error.what()};
     } catch (const run_error& error) {
-      return breach{std::string(rule), error.what()};
+      return broken_rule{std::string(rule), error.what()};
     } catch (const std::exception& error) {
-      return breach{"throws nothing but input_error", fmt::format("it threw: {}", error.what())};
+      return broken_rule{"throws nothing but input_error", fmt::format("it threw: {}", error.what())};
     }
   }
   return std::nullopt;

@@ -11,8 +11,8 @@ namespace dovetail::experiments {
 
 /// The first rule that the policy breaks on a workload that is not yet resolved. Throws `input_error` if the
 /// policy declines the workload, as it may.
-[[nodiscard]] std::optional<breach> find_breach(const workload& given, const machine& target,
-                                                const policy_choice& chosen);
+[[nodiscard]] std::optional<broken_rule> find_broken_rule(const workload& given, const machine& target,
+                                                          const policy_choice& chosen);
 
 /// How a plan fails to hold all the work and every dependency of a resolved workload, if it does.
 [[nodiscard]] std::optional<std::string> flaw_in_plan(const workload& resolved, const workload& planned);
@@ -20,6 +20,6 @@ namespace dovetail::experiments {
 inline constexpr std::string_view rule_about_noise = "copes with times that differ from the estimates";
 
 /// With the noise under which that rule is checked.
-[[nodiscard]] machine unsteady(machine target);
+[[nodiscard]] machine with_noise(machine target);
 
 }  // namespace dovetail::experiments

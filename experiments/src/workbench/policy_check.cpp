@@ -15,15 +15,15 @@ namespace {
 constexpr std::string_view declines = "declines";
 
 /// The rule on its first line and the cause behind it, or nothing.
-std::string verdict_on(const contract_case& posed, const policy_choice& chosen) try {
-  const auto broken = find_breach(posed.work, posed.target, chosen);
+std::string verdict_on(const contract_case& input, const policy_choice& chosen) try {
+  const auto broken = find_broken_rule(input.work, input.target, chosen);
   return broken ? broken->rule + '\n' + broken->cause : "";
 } catch (const input_error& error) {
   return std::string(declines) + '\n' + error.what();
 }
 
 /// Its rule is empty if all went well.
-breach breach_in(const isolated_result& result) {
+broken_rule broken_rule_in(const isolated_result& result) {
   if (result.how == isolated_result::ending::crashed) return {"does not crash", result.text};
   if (result.how == isolated_result::ending::hung) return {"comes to an end", result.text};
   const std::size_t end_of_rule = result.text.find('\n');
@@ -33,11 +33,11 @@ breach breach_in(const isolated_result& result) {
 /// Each step that keeps a hang costs a timeout, so steps get a short one, and the result the full one.
 void shrink_failure(failed_case& failure, const policy_choice& chosen, duration step_timeout,
                     duration timeout) {
-  const auto breach_on = [&](const contract_case& posed, duration limit) {
-    return breach_in(run_isolated(limit, [&] { return verdict_on(posed, chosen); }));
+  const auto broken_rule_on = [&](const contract_case& input, duration limit) {
+    return broken_rule_in(run_isolated(limit, [&] { return verdict_on(input, chosen); }));
   };
-  const auto still_fails = [&](const contract_case& posed) {
-    return breach_on(posed, step_timeout).rule == failure.broken.rule;
+  const auto still_fails = [&](const contract_case& input) {
+    return broken_rule_on(input, step_timeout).rule == failure.broken.rule;
   };
   contract_case smallest = failure.smallest;
   machine roomy = smallest.target;
@@ -49,7 +49,7 @@ void shrink_failure(failed_case& failure, const policy_choice& chosen, duration 
   }
   smallest.work =
       shrink(smallest.work, [&](const workload& work) { return still_fails({work, smallest.target}); });
-  breach broken = breach_on(smallest, timeout);
+  broken_rule broken = broken_rule_on(smallest, timeout);
   if (broken.rule != failure.broken.rule) return;
   failure.smallest = std::move(smallest);
   failure.broken = std::move(broken);
@@ -65,13 +65,13 @@ check_outcome check_policy(const policy_choice& chosen, const check_options& opt
   };
   const duration timeout = options.timeout;
   static_cast<void>(case_number(0));  // So that its static data is built once, and not in each child.
-  std::map<std::size_t, breach> found;
+  std::map<std::size_t, broken_rule> found;
   duration slowest{};
   run_isolated(
       options.count, {usable_cores(), timeout},
       [&](std::size_t number) { return verdict_on(case_number(number), chosen); },
       [&](std::size_t number, const isolated_result& result) {
-        const breach& broken = found[number] = breach_in(result);
+        const broken_rule& broken = found[number] = broken_rule_in(result);
         if (result.how == isolated_result::ending::returned) slowest = std::max(slowest, result.took);
         if (on_progress) on_progress(found.size(), options.count);
         return broken.rule.empty() || broken.rule == declines;
@@ -84,13 +84,13 @@ check_outcome check_policy(const policy_choice& chosen, const check_options& opt
     } else if (broken.rule == declines) {
       if (outcome.declined++ == 0) outcome.why_declined = broken.cause;
     } else {
-      const contract_case posed = case_number(number);
+      const contract_case input = case_number(number);
       failed_case& failure =
-          outcome.failure.emplace(failed_case{options.seed + number, posed.work.tasks.size(), posed, broken});
+          outcome.failure.emplace(failed_case{options.seed + number, input.work.tasks.size(), input, broken});
       shrink_failure(failure, chosen,
                      std::min<duration>(timeout, std::chrono::milliseconds{200} + 10 * slowest), timeout);
       failure.needs_noise = failure.broken.rule == rule_about_noise;
-      if (failure.needs_noise) failure.smallest.target = unsteady(failure.smallest.target);
+      if (failure.needs_noise) failure.smallest.target = with_noise(failure.smallest.target);
       break;
     }
   }

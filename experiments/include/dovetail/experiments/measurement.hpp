@@ -83,19 +83,19 @@ public:
 
   /// Returns a measurement for each schedule, in the same order. Each round reads the link, and then predicts
   /// and runs every schedule once, so that drift affects them and their predictions alike.
-  [[nodiscard]] std::vector<measurement> measure(std::span<const schedule> rivals) const;
+  [[nodiscard]] std::vector<measurement> measure(std::span<const schedule> schedules) const;
 
   /// The same for programs that the caller has loaded, or written by hand.
-  [[nodiscard]] std::vector<measurement> measure(std::span<const loaded_schedule> rivals) const;
+  [[nodiscard]] std::vector<measurement> measure(std::span<const loaded_schedule> schedules) const;
 
 private:
   struct round;
 
   [[nodiscard]] machine as_read(const link_reading& reading) const;
-  [[nodiscard]] std::vector<round> run_rounds(std::span<const loaded_schedule> rivals) const;
-  void summarise(std::span<const round> kept, std::size_t rival, const schedule& planned,
+  [[nodiscard]] std::vector<round> run_rounds(std::span<const loaded_schedule> schedules) const;
+  void summarise(std::span<const round> kept, std::size_t entry, const schedule& planned,
                  measurement& result) const;
-  void add_trace(const loaded_schedule& rival, measurement& result) const;
+  void add_trace(const loaded_schedule& entry, measurement& result) const;
 
   testbed* gpu_;
   machine machine_;

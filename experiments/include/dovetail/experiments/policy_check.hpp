@@ -18,7 +18,7 @@ struct check_options {
 };
 
 /// A rule of the contract, and how a policy broke it.
-struct breach {
+struct broken_rule {
   std::string rule;
   std::string cause;
 };
@@ -32,7 +32,7 @@ struct failed_case {
   std::uint64_t seed = 0;
   std::size_t tasks_at_first = 0;  ///< Before the workload was shrunk.
   contract_case smallest;          ///< That breaks the same rule.
-  breach broken;
+  broken_rule broken;
   bool needs_noise = false;  ///< The rule is broken only when runs are drawn with that machine's noise.
 };
 

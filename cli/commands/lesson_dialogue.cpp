@@ -10,7 +10,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::cli {
 namespace {
 
 /// Wraps each paragraph anew.
@@ -34,11 +34,11 @@ std::string knob_table(const stage& family) {
   return text;
 }
 
-/// One lesson in the terminal. It waits for the reader only where there is one, and no option speaks for
-/// them.
-class sitting {
+/// One lesson in the terminal. It asks questions only if someone is there to answer, and no option has
+/// answered them.
+class lesson_dialogue {
 public:
-  sitting(const invocation& call, std::size_t number)
+  lesson_dialogue(const invocation& call, std::size_t number)
       : call_(&call), given_(call.given().learning), taught_(&course()[number]), number_(number + 1) {
     if (call.given().gpu) gpu_ = call.open_testbed(call.chosen_machine());
     summary_["lesson"] = taught_->name;
@@ -90,7 +90,7 @@ public:
 
   void check_answer(std::string_view changes) {
     const knob_setting answer = read_option("--answer", taught_->exercise, changes);
-    const bool is_right = mark_answer(examiner(*taught_), answer);
+    const bool is_right = mark_answer(answer_checker(*taught_), answer);
     summary_["correct"] = is_right;
     if (!is_right) faults_.emplace_back("that is not the best answer");
   }
@@ -102,19 +102,19 @@ public:
 
 private:
   void put(std::string_view lines) const {
-    if (!call_->given().json) *call_->world().out << lines << '\n';
+    if (!call_->given().json) *call_->env().out << lines << '\n';
   }
 
   void say(std::string_view prose) const {
-    put(filled(prose, std::min(call_->world().style.width, prose_width)));
+    put(filled(prose, std::min(call_->env().style.width, prose_width)));
   }
 
-  /// Until `take` accepts a line. Gives whether it did, and not if the reader declines or there is none.
+  /// Asks until `take` accepts a line. Returns false if the reader enters nothing, or there is no reader.
   template <typename Take>
   bool ask(std::string_view prompt, Take take) const {
-    std::istream* in = call_->given().json ? nullptr : call_->world().in;
+    std::istream* in = call_->given().json ? nullptr : call_->env().in;
     for (std::string line; in != nullptr;) {
-      *call_->world().out << prompt << std::flush;
+      *call_->env().out << prompt << std::flush;
       const bool has_answer = std::getline(*in, line) && !detail::trim(line).empty();
       put("");
       if (!has_answer) break;
@@ -160,7 +160,7 @@ private:
     say(fmt::format("{}: it takes {}.", is_right ? "Right" : "Not quite", in_ms(truth)));
   }
 
-  [[nodiscard]] bool mark_answer(const examiner& judge, const knob_setting& answer) const {
+  [[nodiscard]] bool mark_answer(const answer_checker& judge, const knob_setting& answer) const {
     const marking mark = judge.mark(answer, show(taught_->exercise, answer).run.makespan);
     say(mark.words + (mark.is_right ? ' ' + text_of(*taught_).solution : ""));
     if (mark.is_right && number_ < course().size()) say(fmt::format("Next: dovetail learn {}", number_ + 1));
@@ -172,7 +172,7 @@ private:
     say("EXERCISE. " + text.exercise);
     put(knob_table(exercise));
     const std::string form = exercise.spell(exercise.start());
-    std::optional<examiner> judge;
+    std::optional<answer_checker> judge;
     const bool is_solved =
         ask(fmt::format("Your answer, in the form {}, or Enter to stop: ", form), [&](std::string_view line) {
           if (!judge) judge.emplace(*taught_);
@@ -202,8 +202,8 @@ private:
 
 }  // namespace
 
-void sit_lesson(const invocation& call, std::size_t number) {
-  sitting reader(call, number);
+void run_lesson(const invocation& call, std::size_t number) {
+  lesson_dialogue reader(call, number);
   const lesson_settings& given = call.given().learning;
   if (given.answer) {
     reader.check_answer(*given.answer);
@@ -215,4 +215,4 @@ void sit_lesson(const invocation& call, std::size_t number) {
   reader.finish();
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::cli

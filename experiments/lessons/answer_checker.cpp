@@ -6,7 +6,7 @@
 
 namespace dovetail::experiments {
 
-examiner::examiner(const lesson& taught) : taught_(&taught) {
+answer_checker::answer_checker(const lesson& taught) : taught_(&taught) {
   const std::vector<knob_setting> answers = taught.exercise.settings();
   std::vector<duration> times(answers.size());
   std::ranges::transform(answers, times.begin(), [&](const knob_setting& each) {
@@ -19,7 +19,7 @@ examiner::examiner(const lesson& taught) : taught_(&taught) {
   solution_ = answers.at(chosen - times.begin());
 }
 
-marking examiner::mark(const knob_setting& answer, duration makespan) const {
+marking answer_checker::mark(const knob_setting& answer, duration makespan) const {
   if (!is_fast(makespan))
     return {false, fmt::format("Not yet: that takes {}, and {} is possible.", in_ms(makespan), in_ms(best_))};
   const std::string& spared = taught_->exercise.knobs.front().name;
