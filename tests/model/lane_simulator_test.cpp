@@ -11,7 +11,7 @@ namespace {
 
 /// Mostly round, so that many events coincide, and sometimes 0.
 duration random_span(detail::dice& roll, duration unit) {
-  return roll.one_in(4) ? duration(roll.below(4 * unit.count())) : unit * roll.below(4);
+  return roll.one_in(4) ? duration(roll.below(4 * unit.count())) : unit * static_cast<int>(roll.below(4));
 }
 
 machine random_lane_machine(detail::dice& roll) {
