@@ -16,6 +16,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "experiments/papers/papers.hpp"
+
 namespace dovetail::cli {
 namespace {
 

@@ -16,6 +16,7 @@
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/scheduler/plugin.hpp"
+
 namespace dovetail::cli {
 namespace {
 

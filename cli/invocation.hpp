@@ -20,6 +20,7 @@
 #include "dovetail/experiments/sweep.hpp"
 #include "dovetail/experiments/validation.hpp"
 #include "dovetail/model/detail/file_io.hpp"
+
 namespace dovetail::cli {
 
 using detail::shell_word;

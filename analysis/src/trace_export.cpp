@@ -5,6 +5,7 @@
 
 #include "dovetail/analysis/detail/pictures.hpp"
 #include "dovetail/model/detail/json_output.hpp"
+
 namespace dovetail::detail {
 namespace {
 

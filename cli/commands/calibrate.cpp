@@ -9,7 +9,7 @@
 #include "dovetail/experiments/calibration.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+
 namespace dovetail::cli {
 namespace {
 

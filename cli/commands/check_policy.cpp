@@ -8,6 +8,7 @@
 #include "dovetail/experiments/internal/digest.hpp"
 #include "dovetail/experiments/policy_check.hpp"
 #include "dovetail/model/detail/text.hpp"
+
 namespace dovetail::cli {
 namespace {
 

@@ -10,6 +10,7 @@
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+
 namespace dovetail::cli {
 namespace {
 

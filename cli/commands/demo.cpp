@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/model/errors.hpp"
+
 namespace dovetail::cli {
 
 void demo_command(const invocation& call) {

@@ -7,6 +7,7 @@
 #include "dovetail/experiments/internal/isolation.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
+
 namespace dovetail::cli {
 namespace {
 

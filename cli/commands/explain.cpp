@@ -5,6 +5,7 @@
 #include "cli/views/report.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+
 namespace dovetail::cli {
 
 void explain_command(const invocation& call) {

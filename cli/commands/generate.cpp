@@ -7,6 +7,7 @@
 #include "dovetail/experiments/generators.hpp"
 #include "dovetail/model/costs.hpp"
 #include "dovetail/model/detail/text.hpp"
+
 namespace dovetail::cli {
 namespace {
 

@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/views/report.hpp"
 #include "experiments/lessons/lesson.hpp"
+
 namespace dovetail::cli {
 
 /// Takes the lesson's position in the course.

@@ -8,6 +8,7 @@
 #include "cli/setup/setup.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/model/detail/text.hpp"
+
 namespace dovetail::cli {
 namespace {
 

@@ -4,6 +4,7 @@
 #include "cli/views/report.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/text.hpp"
+
 namespace dovetail::cli {
 
 json list_entry(std::string& text, std::string_view name, std::string_view summary,

@@ -11,8 +11,8 @@
 #include "dovetail/experiments/ranking.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-#include "dovetail/model/errors.hpp"
 #include "dovetail/scheduler/detail/specs.hpp"
+
 namespace dovetail::cli {
 namespace {
 

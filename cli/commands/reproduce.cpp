@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -10,6 +9,7 @@
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "experiments/papers/papers.hpp"
+
 namespace dovetail::cli {
 namespace {
 

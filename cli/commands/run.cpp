@@ -7,7 +7,7 @@
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
-#include "dovetail/model/errors.hpp"
+
 namespace dovetail::cli {
 namespace {
 

@@ -11,6 +11,7 @@
 #include "dovetail/scheduler/detail/execution.hpp"
 #include "dovetail/scheduler/detail/plugin_checks.hpp"
 #include "dovetail/scheduler/detail/prediction.hpp"
+
 namespace dovetail::cli {
 namespace {
 

@@ -11,6 +11,7 @@
 #include "dovetail/experiments/sweep_views.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
+
 namespace dovetail::cli {
 namespace {
 

@@ -13,6 +13,7 @@
 #include "dovetail/experiments/validation.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
+
 namespace dovetail::cli {
 namespace {
 

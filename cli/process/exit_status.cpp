@@ -9,6 +9,7 @@
 #include "dovetail/experiments/internal/child_report.hpp"
 #include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/errors.hpp"
+
 namespace dovetail::cli {
 namespace {
 

@@ -14,6 +14,7 @@
 #include "dovetail/model/detail/text.hpp"
 #include "experiments/lessons/lesson.hpp"
 #include "experiments/papers/papers.hpp"
+
 namespace dovetail::cli {
 namespace {
 

@@ -4,6 +4,7 @@
 #include "cli/setup/checks.hpp"
 #include "cli/setup/setup.hpp"
 #include "dovetail/model/detail/text.hpp"
+
 namespace dovetail::cli {
 namespace {
 

@@ -6,6 +6,7 @@
 #include "cli/setup/setup.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+
 namespace dovetail::cli {
 
 namespace {

@@ -4,8 +4,8 @@
 #include "cli/setup/setup.hpp"
 #include "cli/setup/this_build.hpp"
 #include "dovetail/experiments/internal/table.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/scheduler/detail/plugin_interface.hpp"
+
 namespace dovetail::cli {
 
 std::string version_text() {

@@ -3,7 +3,6 @@
 #include "cli/traces/trace_input.hpp"
 #include "cli/traces/trace_labels.hpp"
 #include "cli/traces/trace_replay.hpp"
-#include "cli/traces/trace_text.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
 

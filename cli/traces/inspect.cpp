@@ -8,6 +8,7 @@
 #include "dovetail/analysis/detail/trace_findings.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
+
 namespace dovetail::cli {
 namespace {
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/views/wrapping.hpp"
 #include "dovetail/analysis/detail/trace_findings.hpp"
 #include "dovetail/model/detail/text.hpp"
 
@@ -47,6 +48,14 @@ std::string draw_trace(const invocation& call, const detail::trace& source, deta
 std::string device_title(const detail::trace& source, detail::device_id id) {
   const std::string& name = source.devices.at(id).name;
   return fmt::format("GPU {}{}", id, name.empty() ? "" : " (" + detail::printable(name) + ')');
+}
+
+void add_assumptions(report& findings, const std::vector<std::string>& assumptions) {
+  if (!assumptions.empty()) findings.text += "\nAssumed:\n";
+  for (const std::string& each : assumptions) {
+    findings.text += wrapped("  - ", each + '.');
+  }
+  findings.summary["assumptions"] = assumptions;
 }
 
 }  // namespace dovetail::cli

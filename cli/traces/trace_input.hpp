@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/detail/traced_program.hpp"
+
 namespace dovetail::cli {
 
 /// Prints its notes, and checks that it has any chosen device.
@@ -21,5 +22,8 @@ namespace dovetail::cli {
 
 /// Such as `GPU 0 (NVIDIA H200)`.
 [[nodiscard]] std::string device_title(const detail::trace& source, detail::device_id id);
+
+/// Lists what a prediction from a trace takes for granted.
+void add_assumptions(report& findings, const std::vector<std::string>& assumptions);
 
 }  // namespace dovetail::cli

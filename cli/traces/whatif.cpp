@@ -2,7 +2,6 @@
 
 #include "cli/traces/trace_input.hpp"
 #include "cli/traces/trace_labels.hpp"
-#include "cli/traces/trace_text.hpp"
 #include "cli/traces/trace_trust.hpp"
 #include "cli/views/wrapping.hpp"
 #include "dovetail/experiments/internal/table.hpp"

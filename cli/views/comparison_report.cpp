@@ -8,7 +8,6 @@
 #include "dovetail/analysis/detail/wording.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
 
 namespace dovetail::cli {
 namespace {

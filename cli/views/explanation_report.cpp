@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "cli/views/explanation_parts.hpp"
@@ -8,7 +6,6 @@
 #include "dovetail/analysis/detail/error_split.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
 
 namespace dovetail::cli {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "cli/command_line.hpp"
 #include "dovetail/experiments/progress.hpp"
+
 namespace dovetail::cli {
 
 /// On standard error: a bar that is redrawn in a terminal, and elsewhere a line every ten seconds.

@@ -7,6 +7,7 @@
 #include "dovetail/experiments/records.hpp"
 #include "dovetail/model/errors.hpp"
 #include "experiments/benchmarks/benchmarks.hpp"
+
 namespace dovetail::experiments {
 
 std::vector<measurement> benchmark::measure(std::span<const loaded_schedule> rivals) const {

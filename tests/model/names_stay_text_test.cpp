@@ -1,6 +1,7 @@
 #include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "tests/support/command_line.hpp"
+
 namespace dovetail::test {
 namespace {
 

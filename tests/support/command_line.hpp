@@ -8,6 +8,7 @@
 #include "experiments/papers/papers.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/simulated_testbed.hpp"
+
 namespace dovetail::test {
 
 inline constexpr const char* four_jobs = "tests/data/pitfalls/four-jobs.json";

@@ -9,6 +9,7 @@
 #include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/detail/text.hpp"
+
 namespace dovetail::detail {
 namespace {
 

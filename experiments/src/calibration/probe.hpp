@@ -8,6 +8,7 @@
 
 #include "dovetail/experiments/progress.hpp"
 #include "experiments/src/gpu/link_probe.hpp"
+
 namespace dovetail::experiments {
 
 /// The same schedule, with each command issued only when the one before is known to have ended.

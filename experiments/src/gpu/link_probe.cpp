@@ -7,6 +7,7 @@
 
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/analysis/detail/statistics.hpp"
+
 namespace dovetail::experiments {
 namespace {
 

@@ -7,7 +7,6 @@
 #include "dovetail/analysis/detail/charts.hpp"
 #include "dovetail/experiments/sweep_views.hpp"
 #include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "experiments/src/sweep/combinations.hpp"
 
 namespace dovetail::experiments {

@@ -1,6 +1,5 @@
 #include "dovetail/experiments/internal/results_folder.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <fstream>
 #include <sstream>

@@ -6,6 +6,7 @@
 #include "dovetail/experiments/validation.hpp"
 #include "experiments/src/gpu/link_probe.hpp"
 #include "experiments/src/validation/classes.hpp"
+
 namespace dovetail::experiments {
 namespace {
 

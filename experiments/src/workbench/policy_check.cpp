@@ -9,6 +9,7 @@
 #include "experiments/src/workbench/contract.hpp"
 #include "experiments/src/workbench/random_work.hpp"
 #include "experiments/src/workbench/shrink.hpp"
+
 namespace dovetail::experiments {
 namespace {
 

@@ -3,6 +3,7 @@
 
 #include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/files.hpp"
+
 namespace dovetail {
 namespace {
 

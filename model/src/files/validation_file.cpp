@@ -8,6 +8,7 @@
 #include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/detail/validation_record.hpp"
+
 namespace dovetail::detail {
 namespace {
 

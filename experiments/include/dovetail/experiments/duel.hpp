@@ -6,6 +6,7 @@
 
 #include "dovetail/experiments/progress.hpp"
 #include "dovetail/scheduler/registry.hpp"
+
 namespace dovetail::experiments {
 
 /// What a duel's tasks may have beside an input, a kernel and an output.

@@ -10,6 +10,7 @@
 
 #include "dovetail/model/errors.hpp"
 #include "dovetail/scheduler/schedule.hpp"
+
 namespace dovetail::experiments {
 
 /// How much of a program's output is checked.
