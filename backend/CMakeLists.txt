@@ -23,10 +23,10 @@ target_link_libraries(dovetail_memory PUBLIC dovetail::streams)
 
 dovetail_library(pipeline
   pipeline/batch.cpp
-  pipeline/bundle_commands.cpp
-  pipeline/bundle_layout.cpp
+  pipeline/conflict_order.cpp
   pipeline/executor.cpp
-  pipeline/flight_order.cpp
+  pipeline/group_commands.cpp
+  pipeline/group_layout.cpp
   pipeline/host_footprint.cpp
   pipeline/kernel_times.cpp
   pipeline/missing_outputs.cpp

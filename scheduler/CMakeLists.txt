@@ -2,6 +2,7 @@ dovetail_library(scheduler
   src/dispatch_view.cpp
   src/dispatcher.cpp
   src/execution.cpp
+  src/freeze.cpp
   src/lower_bound.cpp
   src/memory_reservations.cpp
   src/merging.cpp
@@ -13,7 +14,6 @@ dovetail_library(scheduler
   src/policy.cpp
   src/prediction.cpp
   src/registry.cpp
-  src/replay.cpp
   src/sampling.cpp
   src/specs.cpp
   src/tampering.cpp

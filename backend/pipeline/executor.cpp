@@ -19,7 +19,7 @@ void pause_after(duration waited) {
   }
 }
 
-void fail_in(flight& owner, std::uint32_t index, std::string_view cause) {
+void fail_in(work_item& owner, std::uint32_t index, std::string_view cause) {
   const bool is_launch = owner.entries[index].kind == command_kind::kernel;
   const std::string_view step = owner.layout->is_call(index) ? "call" : is_launch ? "launch" : "copy";
   owner.fail(fmt::format("failed in a {}: {}", step, cause));
@@ -30,7 +30,7 @@ void fail_in(flight& owner, std::uint32_t index, std::string_view cause) {
 executor::executor(stream_pool& pool, estimates& known, const policy_choice& chosen, bool times_all,
                    hooks owner)
     : pool_(&pool),
-      known_(&known),
+      estimates_(&known),
       times_all_(times_all),
       owner_(std::move(owner)),
       policy_(chosen.make()),
@@ -39,37 +39,37 @@ executor::executor(stream_pool& pool, estimates& known, const policy_choice& cho
   streams_.prepare_timing();
 }
 
-void executor::submit(std::unique_ptr<flight> next) {
+void executor::submit(std::unique_ptr<work_item> next) {
   next->entries.resize(next->work.commands.size());
   next->is_sample.resize(next->work.commands.size());
-  const task* work = &flights_.emplace_back(std::move(next))->work;
+  const task* work = &items_.emplace_back(std::move(next))->work;
   dispatcher_.submit({&work, 1});
 }
 
 void executor::step() {
   dispatcher_.step(*policy_, *this, std::nullopt, [](ticket, const timeline_entry&) {});
-  for (; !flights_.empty() && flights_.front()->has_landed; ++first_flight_) flights_.pop_front();
+  for (; !items_.empty() && items_.front()->is_retired; ++first_item_) items_.pop_front();
 }
 
 void executor::give_up(const std::string& cause) {
-  owner_.has_news = [] { return false; };
+  owner_.has_new_work = [] { return false; };
   for (std::vector<completion> finished; in_flight_ > 0; finished.clear()) wait(std::nullopt, finished);
-  for (const std::unique_ptr<flight>& each : flights_) {
-    if (each->has_landed) continue;
+  for (const std::unique_ptr<work_item>& each : items_) {
+    if (each->is_retired) continue;
     each->fail(cause);
-    land(*each);
+    retire(*each);
   }
 }
 
 ticket executor::issue(const request& next) {
-  flight& owner = flight_of(next.ref);
+  work_item& owner = item_of(next.ref);
   owner.entries[next.ref.index] = {.ref = next.ref,
                                    .kind = next.what.kind,
                                    .stream = next.stream,
                                    .bytes = next.what.bytes,
                                    .issued = now()};
   const bool is_sample = (times_all_ && runs_on_gpu(next.what.kind)) ||
-                         known_->wants_sample(next.what, owner.layout->load_of(next.ref.index));
+                         estimates_->wants_sample(next.what, owner.layout->load_of(next.ref.index));
   owner.is_sample[next.ref.index] = is_sample;
   waits_.assign(next.after.begin(), next.after.end());
   fence_.add_waits(next, is_sample, waits_);
@@ -87,7 +87,7 @@ ticket executor::issue(const request& next) {
 }
 
 void executor::enqueue(command_ref ref, stream_ref stream) {
-  flight& owner = flight_of(ref);
+  work_item& owner = item_of(ref);
   if (owner.failure) return;
   driver& calls = pool_->calls();
   calls.push_range(owner.work.name.c_str());
@@ -101,7 +101,7 @@ void executor::enqueue(command_ref ref, stream_ref stream) {
 }
 
 std::function<void()> executor::cpu_job(command_ref ref) {
-  const flight& owner = flight_of(ref);
+  const work_item& owner = item_of(ref);
   if (owner.failure) return [] {};
   return [layout = &*owner.layout, ref] { layout->stage(ref.index); };
 }
@@ -110,7 +110,7 @@ void executor::wait(std::optional<duration> /*deadline*/, std::vector<completion
   const std::size_t before = finished.size();
   for (const duration start = now(); in_flight_ > 0; pause_after(now() - start)) {
     streams_.wait(duration{}, finished);
-    if (finished.size() > before || owner_.has_news()) break;
+    if (finished.size() > before || owner_.has_new_work()) break;
   }
   for (completion& done : std::span(finished).subspan(before)) note(done);
 }
@@ -119,20 +119,21 @@ void executor::note(completion& done) {
   --in_flight_;
   fence_.note_end(done.number);
   if (last_exclusive_ && last_exclusive_->number == done.number) last_exclusive_.reset();
-  flight& owner = flight_of(done.ref);
+  work_item& owner = item_of(done.ref);
   timeline_entry& entry = owner.entries[done.ref.index];
   entry.start = done.start;
   entry.end = done.end;
   if (const auto failure = std::exchange(done.failure, std::nullopt))
     fail_in(owner, done.ref.index, *failure);
   if (owner.is_sample[done.ref.index] && !owner.failure)
-    known_->learn(owner.work.commands[done.ref.index], owner.layout->load_of(done.ref.index), entry.length());
-  if (++owner.finished == owner.entries.size()) land(owner);
+    estimates_->learn(owner.work.commands[done.ref.index], owner.layout->load_of(done.ref.index),
+                      entry.length());
+  if (++owner.finished == owner.entries.size()) retire(owner);
 }
 
-void executor::land(flight& done) const {
-  done.has_landed = true;
-  owner_.landed(done);
+void executor::retire(work_item& done) const {
+  done.is_retired = true;
+  owner_.retired(done);
 }
 
 }  // namespace dovetail::detail

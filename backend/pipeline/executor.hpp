@@ -8,33 +8,34 @@
 #include "dovetail/scheduler/detail/dispatcher.hpp"
 #include "dovetail/scheduler/registry.hpp"
 #include "estimates.hpp"
-#include "flight.hpp"
 #include "sample_fence.hpp"
+#include "work_item.hpp"
 
 namespace dovetail::detail {
 
-/// Takes flights that have their memory through the dispatcher, a policy and the streams. It stands between
-/// the dispatcher and the streams on both sides, so that a command that fails ends only its own flight.
+/// Takes work items that have their memory through the dispatcher, a policy and the streams. It stands
+/// between the dispatcher and the streams on both sides, so that a command that fails ends only its own work
+/// item.
 class executor final : private device, private binding {
 public:
   struct hooks {
-    std::function<bool()> has_news;       ///< Polled while it waits. True cuts the wait short.
-    std::function<void(flight&)> landed;  ///< Nothing of it runs any more.
+    std::function<bool()> has_new_work;       ///< Polled while it waits. True cuts the wait short.
+    std::function<void(work_item&)> retired;  ///< Nothing of it runs any more.
   };
 
   /// All must outlive it.
   executor(stream_pool& pool, estimates& known, const policy_choice& chosen, bool times_all, hooks owner);
 
-  void submit(std::unique_ptr<flight> next);
+  void submit(std::unique_ptr<work_item> next);
 
-  /// Lets the policy act, and waits for a command's end or for news. Throws what the policy or the dispatcher
-  /// does, after which only `give_up` is left.
+  /// Lets the policy act, and waits for a command's end or for new work. Throws what the policy or the
+  /// dispatcher does, after which only `give_up` is left.
   void step();
 
-  /// Waits for what has been issued, and fails each flight that is then not finished.
+  /// Waits for what has been issued, and fails each work item that is then not finished.
   void give_up(const std::string& cause);
 
-  [[nodiscard]] bool is_idle() const { return flights_.empty(); }
+  [[nodiscard]] bool is_idle() const { return items_.empty(); }
   [[nodiscard]] duration now() const override { return streams_.now(); }
   [[nodiscard]] std::chrono::steady_clock::time_point origin() const { return streams_.origin(); }
 
@@ -48,18 +49,18 @@ private:
   void wait(std::optional<duration> deadline, std::vector<completion>& finished) override;
   void enqueue(command_ref ref, stream_ref stream) override;
   std::function<void()> cpu_job(command_ref ref) override;
-  bool wants_times(command_ref ref) override { return flight_of(ref).is_sample[ref.index]; }
+  bool wants_times(command_ref ref) override { return item_of(ref).is_sample[ref.index]; }
 
-  flight& flight_of(command_ref ref) { return *flights_[ref.task - first_flight_]; }
+  work_item& item_of(command_ref ref) { return *items_[ref.task - first_item_]; }
   void note(completion& done);
-  void land(flight& done) const;
+  void retire(work_item& done) const;
 
   stream_pool* pool_;
-  estimates* known_;
+  estimates* estimates_;
   bool times_all_;
   hooks owner_;
-  std::deque<std::unique_ptr<flight>> flights_;  // As long as the dispatcher holds their tasks.
-  task_id first_flight_ = 0;
+  std::deque<std::unique_ptr<work_item>> items_;  // As long as the dispatcher holds their tasks.
+  task_id first_item_ = 0;
   std::size_t in_flight_ = 0;
   sample_fence fence_;
   std::optional<issued_call> last_exclusive_;  // While it is unfinished. The next such call waits for it.

@@ -48,19 +48,19 @@ runtime::runtime(const std::shared_ptr<gpu_state>& card, const pipeline_options&
       slots_(options.slots),
       records_(options.record),
       queue_(options.queue, budget_for(options, *driver_)),
-      known_(machine_for(options, *driver_), !options.target),
+      estimates_(machine_for(options, *driver_), !options.target),
       device_memory_(*driver_, memory_space::device, queue_.budget()),
       pinned_memory_(*driver_, memory_space::pinned, std::min(most_pinned, queue_.budget())),
       pool_(*driver_),
       handle_(card),
       executor_(make_executor()),
-      log_(known_.target()),
+      log_(estimates_.target()),
       thread_([this] { run(); }) {}
 
 runtime::~runtime() {
   queue_.close();
   thread_.join();
-  const bool must_end = queue_.has_untold_failure() && std::uncaught_exceptions() <= exceptions_before_;
+  const bool must_end = queue_.has_unreported_failure() && std::uncaught_exceptions() <= exceptions_before_;
   try {
     queue_.set_scheduler({});
     queue_.synchronize();
@@ -75,9 +75,9 @@ runtime::~runtime() {
 }
 
 std::unique_ptr<executor> runtime::make_executor() {
-  return std::make_unique<executor>(pool_, known_, policy_, records_,
+  return std::make_unique<executor>(pool_, estimates_, policy_, records_,
                                     executor::hooks{[this] { return can_take_batch() || can_plan(); },
-                                                    [this](flight& done) { land(done); }});
+                                                    [this](work_item& done) { retire(done); }});
 }
 
 void runtime::run() noexcept {
@@ -104,11 +104,11 @@ void runtime::schedule() {
     publish();
     if (!batches_.empty()) continue;
     if (queue_.is_closed() && !queue_.has_tasks()) return;
-    rest();
+    wait_for_tasks();
   }
 }
 
-void runtime::rest() {
+void runtime::wait_for_tasks() {
   const auto until = clock::now() + idle_spin;
   while (!queue_.has_tasks() && !queue_.is_closed()) {
     if (clock::now() > until) queue_.sleep();
@@ -152,12 +152,12 @@ void runtime::take_batch() {
 
 void runtime::admit() {
   for (; !planned_.empty() && admitted_ < slots_; planned_.pop_front()) {
-    flight& next = *planned_.front();
+    work_item& next = *planned_.front();
     try {
       if (!try_to_admit(next)) return;
     } catch (...) {
       next.fail("could not begin: " + current_cause());
-      land(next);
+      retire(next);
       continue;
     }
     ++admitted_;
@@ -166,7 +166,7 @@ void runtime::admit() {
   }
 }
 
-bool runtime::try_to_admit(flight& next) {
+bool runtime::try_to_admit(work_item& next) {
   if (executor_ && executor_->now() > oldest_executor) {
     if (!executor_->is_idle()) return false;
     executor_.reset();
@@ -195,12 +195,12 @@ void runtime::execute() {
   }
 }
 
-void runtime::land(flight& done) {
+void runtime::retire(work_item& done) {
   device_memory_.give_back(done.device_slot);
   pinned_memory_.give_back(done.pinned_slot);
   if (done.is_admitted) --admitted_;
   if (done.is_admitted && records_ && !done.failure)
-    log_.add(done, executor_->origin() - origin_, known_.target());
+    log_.add(done, executor_->origin() - origin_, estimates_.target());
   order_.remove(done);
   note_outputs(done);
   for (const queued_task* member : done.members) {
@@ -218,7 +218,7 @@ void runtime::land(flight& done) {
   has_progress_ = true;
 }
 
-void runtime::note_outputs(const flight& done) {
+void runtime::note_outputs(const work_item& done) {
   if (!done.failure) {
     missing_.remove(done.footprint.written());
     return;

@@ -4,13 +4,13 @@
 #include <list>
 #include <thread>
 
+#include "conflict_order.hpp"
 #include "executor.hpp"
-#include "flight_log.hpp"
-#include "flight_order.hpp"
 #include "handle_fence.hpp"
 #include "missing_outputs.hpp"
 #include "slot_arena.hpp"
 #include "task_queue.hpp"
+#include "work_log.hpp"
 
 namespace dovetail::detail {
 
@@ -32,22 +32,22 @@ private:
   [[nodiscard]] std::unique_ptr<executor> make_executor();
   void run() noexcept;
   void schedule();
-  void rest();
+  void wait_for_tasks();
   [[nodiscard]] bool has_ungrouped() const;
   [[nodiscard]] bool can_take_batch();
   void take_batch();
   [[nodiscard]] bool can_group();
   [[nodiscard]] bool can_plan();
-  void form_flights(flight_list& ready);
+  void form_items(item_list& ready);
   void plan_some();
-  void check_inputs(flight& next) const;
-  void describe(flight& next);
-  void plan(flight_list waiting);
+  void check_inputs(work_item& next) const;
+  void describe(work_item& next);
+  void plan(item_list waiting);
   void admit();
-  [[nodiscard]] bool try_to_admit(flight& next);
+  [[nodiscard]] bool try_to_admit(work_item& next);
   void execute();
-  void land(flight& done);
-  void note_outputs(const flight& done);
+  void retire(work_item& done);
+  void note_outputs(const work_item& done);
   void publish();
 
   std::shared_ptr<driver> driver_;
@@ -55,7 +55,7 @@ private:
   const std::size_t slots_;
   const bool records_;
   task_queue queue_;
-  estimates known_;
+  estimates estimates_;
   slot_arena device_memory_;
   slot_arena pinned_memory_;
   stream_pool pool_;
@@ -64,11 +64,11 @@ private:
   std::list<batch> batches_;  // Those with unfinished tasks. Only the last has tasks left to plan.
   std::list<batch> spare_batches_;
   std::optional<clock::time_point> first_seen_;  // Of the tasks in the queue.
-  flight_order order_;
+  conflict_order order_;
   missing_outputs missing_;
-  std::deque<std::unique_ptr<flight>> planned_;
+  std::deque<std::unique_ptr<work_item>> planned_;
   std::size_t admitted_ = 0;
-  std::uint64_t flights_made_ = 0;
+  std::uint64_t items_made_ = 0;
   std::uint64_t tasks_taken_ = 0;
   bool has_backlog_ = false;
   duration last_arrival_{};
@@ -76,7 +76,7 @@ private:
   bool has_progress_ = false;
   const clock::time_point origin_ = clock::now();
   std::unique_ptr<executor> executor_;
-  flight_log log_;
+  work_log log_;
   const int exceptions_before_ = std::uncaught_exceptions();
   std::thread thread_;
 };

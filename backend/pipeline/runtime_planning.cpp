@@ -1,4 +1,4 @@
-// How the scheduler turns queued tasks into flights, and has the policy order them.
+// How the scheduler turns queued tasks into work items, and has the policy order them.
 
 #include <fmt/core.h>
 
@@ -21,46 +21,46 @@ bool runtime::can_plan() {
 }
 
 void runtime::plan_some() {
-  flight_list ready = order_.take_unblocked(slots_);
-  if (ready.size() < slots_ && can_group()) form_flights(ready);
+  item_list ready = order_.take_unblocked(slots_);
+  if (ready.size() < slots_ && can_group()) form_items(ready);
   std::erase_if(ready, [&](const auto& each) {
     check_inputs(*each);
     const bool has_nothing_to_run = each->failure || each->work.commands.empty();
-    if (has_nothing_to_run) land(*each);
+    if (has_nothing_to_run) retire(*each);
     return has_nothing_to_run;
   });
   if (!ready.empty()) plan(std::move(ready));
 }
 
-/// Makes flights of the next tasks, and adds those that need not wait for others to `ready`.
-void runtime::form_flights(flight_list& ready) {
+/// Makes work items of the next tasks, and adds those that need not wait for others to `ready`.
+void runtime::form_items(item_list& ready) {
   batch& source = batches_.back();
   // Where there is nothing to choose, an idle GPU gets one task at once, and the rest is planned behind it.
   const std::size_t wanted = next_are_alike(source, slots_) ? std::max<std::size_t>(admitted_, 1) : slots_;
   const std::size_t most_bytes = std::min(largest_group.count, queue_.budget().count / 4);
   for (formed_group& group :
        next_groups(source, std::min(wanted, slots_ - ready.size()), most_bytes, *driver_)) {
-    auto next = std::make_unique<flight>(flight{
+    auto next = std::make_unique<work_item>(work_item{
         .source = &source, .members = std::move(group.members), .footprint = std::move(group.footprint)});
     try {
       describe(*next);
     } catch (...) {
       next->fail("failed: " + current_cause());
     }
-    if (std::unique_ptr<flight> unblocked = order_.add(std::move(next)))
+    if (std::unique_ptr<work_item> unblocked = order_.add(std::move(next)))
       ready.push_back(std::move(unblocked));
   }
 }
 
-void runtime::check_inputs(flight& next) const {
+void runtime::check_inputs(work_item& next) const {
   const auto index = static_cast<std::uint64_t>(next.members.front() - next.source->list.tasks.data());
   if (const auto* culprit = missing_.find(next.footprint.read(), next.source->first_position + index))
     next.fail(
         fmt::format("did not run, since it reads the output of {}, which failed", quote(culprit->label)));
 }
 
-void runtime::describe(flight& next) {
-  const bundle& layout = next.layout.emplace(next.source->list, next.members, *driver_);
+void runtime::describe(work_item& next) {
+  const group_layout& layout = next.layout.emplace(next.source->list, next.members, *driver_);
   const queued_task& first = *next.members.front();
   next.work = {.name = first.label(),
                .commands = layout.commands(),
@@ -69,29 +69,30 @@ void runtime::describe(flight& next) {
   if (next.members.size() > 1) next.work.name += fmt::format("+{}", next.members.size() - 1);
   for (std::uint32_t index = 0; index < next.work.commands.size(); ++index) {
     command& what = next.work.commands[index];
-    if (what.kind == command_kind::kernel) what.time = known_.kernel_time(layout.load_of(index));
+    if (what.kind == command_kind::kernel) what.time = estimates_.kernel_time(layout.load_of(index));
   }
 }
 
 /// The tasks permit no step but ordering and placing, so each planned task is one of them.
-void runtime::plan(flight_list waiting) {
+void runtime::plan(item_list waiting) {
   try {
     workload work{.origin = "pipeline"};
     work.tasks.reserve(waiting.size());
     for (const auto& each : waiting) work.tasks.push_back(each->work);
-    for (const task& each : make_schedule(work, known_.target(), policy_, dispatch_rule::own).work.tasks) {
-      flight& next = *planned_.emplace_back(std::move(waiting[each.source]));
+    for (const task& each :
+         make_schedule(work, estimates_.target(), policy_, dispatch_rule::own).work.tasks) {
+      work_item& next = *planned_.emplace_back(std::move(waiting[each.source]));
       next.work.placed = each.placed;
-      next.work.source = flights_made_ + each.source;
+      next.work.source = items_made_ + each.source;
     }
-    flights_made_ += waiting.size();
+    items_made_ += waiting.size();
   } catch (...) {
     const std::string cause =
         fmt::format("failed as policy {} planned it: {}", quote(policy_.name), current_cause());
     for (const auto& each : waiting) {
       if (!each) continue;
       each->fail(cause);
-      land(*each);
+      retire(*each);
     }
   }
 }

@@ -14,13 +14,13 @@ namespace dovetail::detail {
 namespace {
 
 /// What a producer keeps between tasks, so that beginning one allocates nothing.
-struct desk {
+struct producer_cache {
   std::unique_ptr<task_list> spare;
   std::uint64_t next_owner = this_producer() << 40U;
 };
 
-desk& own_desk() {
-  thread_local desk own;
+producer_cache& own_cache() {
+  thread_local producer_cache own;
   return own;
 }
 
@@ -28,8 +28,8 @@ desk& own_desk() {
 
 task_draft::task_draft(task_queue& queue, std::uint64_t id, const task_options& options)
     : queue_(&queue),
-      list_(std::move(own_desk().spare)),
-      owner_(own_desk().next_owner++),
+      list_(std::move(own_cache().spare)),
+      owner_(own_cache().next_owner++),
       exceptions_before_(std::uncaught_exceptions()) {
   if (!list_) list_ = std::make_unique<task_list>();
   queued_task& own = list_->tasks.emplace_back();
@@ -48,7 +48,7 @@ task_draft::task_draft(task_queue& queue, std::uint64_t id, const task_options& 
 task_draft::task_draft(task_draft&& other) noexcept = default;
 
 task_draft::~task_draft() {
-  is_spoilt_ = is_spoilt_ || std::uncaught_exceptions() > exceptions_before_;
+  is_cancelled_ = is_cancelled_ || std::uncaught_exceptions() > exceptions_before_;
   try {
     end();
   } catch (const std::exception& error) {
@@ -62,7 +62,7 @@ task_list& task_draft::list() {
 }
 
 void task_draft::refuse(std::string_view cause) {
-  is_spoilt_ = true;
+  is_cancelled_ = true;
   throw input_error(fmt::format("{}: {}", quote(list().tasks.front().label()), cause));
 }
 
@@ -165,21 +165,21 @@ std::future<void> task_draft::end_with_future() {
 }
 
 void task_draft::cancel() {
-  is_spoilt_ = true;
+  is_cancelled_ = true;
   end();
 }
 
 void task_draft::end() {
   if (!list_) return;
   std::unique_ptr<task_list> own = std::move(list_);
-  if (is_spoilt_) {
+  if (is_cancelled_) {
     queue_->drop(own->tasks.front());
     settle(own->tasks.front(), "did not run, since a step was refused");
   } else {
     queue_->push(*own);
   }
   own->clear();
-  own_desk().spare = std::move(own);
+  own_cache().spare = std::move(own);
 }
 
 }  // namespace dovetail::detail

@@ -17,7 +17,7 @@ namespace dovetail::detail {
 inline constexpr std::size_t buffer_alignment = 256;
 
 /// Part of one of a list's arrays.
-struct stretch {
+struct index_range {
   std::uint32_t first = 0;
   std::uint32_t count = 0;
 
@@ -40,13 +40,13 @@ struct copy_step {
   std::byte* host = nullptr;
 };
 
-/// Its stretches count from the task's own first argument and byte.
+/// Its ranges count from the task's own first argument and byte.
 struct launch_step {
   const void* entry = nullptr;
   const void* merged_entry = nullptr;  ///< Only for a functor.
   launch_shape shape;
-  stretch arguments;
-  stretch bytes;
+  index_range arguments;
+  index_range bytes;
 };
 
 struct call_step {
@@ -84,11 +84,11 @@ struct queued_task {
   bool is_mergeable = false;
   bool has_independent_calls = false;
   std::size_t device_bytes = 0;  ///< If it runs alone.
-  stretch buffers;
-  stretch steps;
-  stretch arguments;
-  stretch bytes;
-  stretch pointers;
+  index_range buffers;
+  index_range steps;
+  index_range arguments;
+  index_range bytes;
+  index_range pointers;
   std::unique_ptr<task_extras> extras;
 
   [[nodiscard]] bool has_future() const { return extras && extras->completion; }
@@ -109,7 +109,8 @@ struct task_list {
   /// Moves in the one task of a draft.
   void append(task_list& draft) {
     const auto add = [](auto& all, const auto& more) {
-      const stretch added{static_cast<std::uint32_t>(all.size()), static_cast<std::uint32_t>(more.size())};
+      const index_range added{static_cast<std::uint32_t>(all.size()),
+                              static_cast<std::uint32_t>(more.size())};
       all.insert(all.end(), more.begin(), more.end());
       return added;
     };

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 /// Waking a thread takes tens of microseconds, which shows in a wait of up to about this long.
 constexpr auto longest_spin = 20ms;
 
-/// Stretches count in 32 bits.
+/// Index ranges count in 32 bits.
 constexpr std::size_t most_bytes_waiting = std::size_t{1} << 30U;
 
 }  // namespace
@@ -133,7 +133,7 @@ void task_queue::synchronize() {
   has_finished_.wait(lock, is_done);
   --waiters_;
 
-  has_untold_failure_ = false;
+  has_unreported_failure_ = false;
   if (std::exchange(failed_at_synchronize_, totals_.failed) < totals_.failed)
     pushed_at_synchronize_ = pushed_;
   if (stop_cause_) {
@@ -144,14 +144,15 @@ void task_queue::synchronize() {
   }
   // A thread always hears of its own tasks. It also hears of others' that no one has heard of, since their
   // producers may never ask.
-  unheard_failures news = unheard_by_producer_[this_producer()];
-  unheard_by_producer_.erase(this_producer());
-  for (const std::uint64_t producer : std::exchange(unheard_by_all_, {})) {
-    if (producer != this_producer()) news.add(unheard_by_producer_.at(producer));
+  unreported_failures failures = unreported_to_producer_[this_producer()];
+  unreported_to_producer_.erase(this_producer());
+  for (const std::uint64_t producer : std::exchange(unreported_to_any_, {})) {
+    if (producer != this_producer()) failures.add(unreported_to_producer_.at(producer));
   }
-  if (!news.first) return;
-  throw task_error(news.first->id, news.first->what() +
-                                       (news.count > 1 ? fmt::format(" ({} tasks failed)", news.count) : ""));
+  if (!failures.first) return;
+  throw task_error(
+      failures.first->id,
+      failures.first->what() + (failures.count > 1 ? fmt::format(" ({} tasks failed)", failures.count) : ""));
 }
 
 pipeline_statistics task_queue::statistics() const {
@@ -159,9 +160,9 @@ pipeline_statistics task_queue::statistics() const {
   return totals_;
 }
 
-bool task_queue::has_untold_failure() const {
+bool task_queue::has_unreported_failure() const {
   const std::scoped_lock lock(mutex_);
-  return has_untold_failure_;
+  return has_unreported_failure_;
 }
 
 void task_queue::close() {
@@ -186,10 +187,10 @@ void task_queue::publish(progress& done) {
   std::unique_lock lock(mutex_);
   release_memory(lock, done.finished_in_order);
   totals_ = done.totals;
-  has_untold_failure_ |= std::exchange(done.has_failure_without_future, false);
+  has_unreported_failure_ |= std::exchange(done.has_failure_without_future, false);
   for (const auto& [producer, failures] : std::exchange(done.failures, {})) {
-    unheard_by_producer_[producer].add(failures);
-    if (std::ranges::count(unheard_by_all_, producer) == 0) unheard_by_all_.push_back(producer);
+    unreported_to_producer_[producer].add(failures);
+    if (std::ranges::count(unreported_to_any_, producer) == 0) unreported_to_any_.push_back(producer);
   }
   finished_in_order_ = done.finished_in_order;
   lock.unlock();
@@ -199,7 +200,7 @@ void task_queue::publish(progress& done) {
 
 void task_queue::abandon(const queued_task& lost) noexcept {
   if (!first_lost_) first_lost_ = lost.id;
-  has_untold_failure_ |= !lost.has_future();
+  has_unreported_failure_ |= !lost.has_future();
   try {
     settle(lost, "did not finish: " + *stop_cause_);
   } catch (const std::bad_alloc&) {

@@ -25,11 +25,11 @@ void settle(const queued_task& done, const std::optional<std::string>& failure);
 [[nodiscard]] std::uint64_t this_producer();
 
 /// Failures that have not been thrown yet.
-struct unheard_failures {
+struct unreported_failures {
   std::optional<task_error> first;
   std::uint64_t count = 0;
 
-  void add(const unheard_failures& later) {
+  void add(const unreported_failures& later) {
     if (!first) first = later.first;
     count += later.count;
   }
@@ -39,7 +39,7 @@ struct unheard_failures {
 struct progress {
   pipeline_statistics totals;
   std::uint64_t finished_in_order = 0;  ///< All of the first so many tasks have finished.
-  std::vector<std::pair<std::uint64_t, unheard_failures>> failures;  ///< With their producers.
+  std::vector<std::pair<std::uint64_t, unreported_failures>> failures;  ///< With their producers.
   bool has_failure_without_future = false;
 };
 
@@ -58,7 +58,7 @@ public:
   [[nodiscard]] pipeline_statistics statistics() const;
 
   /// Whether a task has failed that no future and no `synchronize` has told of.
-  [[nodiscard]] bool has_untold_failure() const;
+  [[nodiscard]] bool has_unreported_failure() const;
 
   /// The scheduler is to finish what there is, and stop.
   void close();
@@ -129,12 +129,12 @@ private:
   int releasing_ = 0;                        // Threads that are freeing memory, without the lock.
   std::optional<std::string> stop_cause_;    // From then on it takes no tasks.
   std::optional<std::uint64_t> first_lost_;  // The id of the first task that this may have cost.
-  bool has_untold_failure_ = false;
+  bool has_unreported_failure_ = false;
   // For futures, if there is no memory left to name their tasks.
   const std::exception_ptr unnamed_error_ =
       std::make_exception_ptr(task_error(0, "the task did not finish: out of memory"));
-  std::map<std::uint64_t, unheard_failures> unheard_by_producer_;
-  std::vector<std::uint64_t> unheard_by_all_;  // Those producers, in the order of their failures.
+  std::map<std::uint64_t, unreported_failures> unreported_to_producer_;
+  std::vector<std::uint64_t> unreported_to_any_;  // Those producers, in the order of their failures.
   std::condition_variable has_work_;
   std::condition_variable has_room_;
   std::condition_variable has_finished_;

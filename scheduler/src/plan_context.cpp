@@ -201,18 +201,20 @@ void plan_context::commit(planner& batch) {
   }
 }
 
-/// Brings the shadow to the batch's arrival. If work has piled up by then, it runs on until little is left:
-/// the batch would queue behind that anyway, and every candidate would have to simulate it again.
-void plan_context::catch_up() {
-  if (!shadow_) {
-    shadow_policy_ = chosen_->make();
-    shadow_ = {dispatcher(*machine_, chosen_->name), simulator(*machine_)};
+/// Simulates the tasks planned so far up to the batch's arrival. If work has piled up by then, it runs on
+/// until little is left: the batch would queue behind that anyway, and every candidate would have to simulate
+/// it again.
+void plan_context::simulate_until_batch() {
+  if (!planned_state_) {
+    planned_policy_ = chosen_->make();
+    planned_state_ = {dispatcher(*machine_, chosen_->name), simulator(*machine_)};
   }
   const timeline_sink ignore = [](ticket, const timeline_entry&) {};
-  while (shadow_tasks_.size() < planned_.size()) shadow_tasks_.push_back(planned_[shadow_tasks_.size()]);
-  feed(shadow_->work, shadow_tasks_, *shadow_policy_, shadow_->model, batch_time_, ignore);
-  while (shadow_->work.backlog() > most_simulated_backlog)
-    shadow_->work.step(*shadow_policy_, shadow_->model, std::nullopt, ignore);
+  while (simulated_tasks_.size() < planned_.size())
+    simulated_tasks_.push_back(planned_[simulated_tasks_.size()]);
+  feed(planned_state_->work, simulated_tasks_, *planned_policy_, planned_state_->model, batch_time_, ignore);
+  while (planned_state_->work.backlog() > most_simulated_backlog)
+    planned_state_->work.step(*planned_policy_, planned_state_->model, std::nullopt, ignore);
 }
 
 forecast plan_context::cost(const planner& batch, std::span<const task_id> sequence) {
@@ -232,8 +234,8 @@ forecast plan_context::simulate(const planner& batch, std::span<const task_id> s
     trial_batch_.push_back(stands_alone ? &node.work : &trial_tasks_.emplace_back(renumbered(batch, node)));
   }
 
-  catch_up();
-  trial_ = shadow_;
+  simulate_until_batch();
+  trial_ = planned_state_;
   trial_->work.announce_again();
   trial_->work.submit(trial_batch_);
   forecast result;

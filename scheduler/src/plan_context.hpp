@@ -78,7 +78,7 @@ private:
   [[nodiscard]] forecast simulate(const planner& batch, std::span<const task_id> sequence);
   void check_batch(const planner& batch) const;
   void commit(planner& batch);
-  void catch_up();
+  void simulate_until_batch();
 
   const workload* source_;
   const machine* machine_;
@@ -98,9 +98,9 @@ private:
   std::vector<task> planned_;
   std::vector<std::vector<task_id>> planned_for_;  // Only for source tasks with dependents.
   std::size_t dependencies_ = 0;
-  std::deque<task> shadow_tasks_;  // Those of `planned_` that it has needed so far. It points into them.
-  std::unique_ptr<policy> shadow_policy_;
-  std::optional<snapshot> shadow_;  // Made when a cost is first asked for.
+  std::deque<task> simulated_tasks_;  // Those of `planned_` that it has needed so far. It points into them.
+  std::unique_ptr<policy> planned_policy_;
+  std::optional<snapshot> planned_state_;  // Made when a cost is first asked for.
 
   // Scratch for `cost`.
   std::optional<snapshot> trial_;

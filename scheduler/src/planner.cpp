@@ -25,7 +25,7 @@ constexpr std::size_t max_nodes = 4'000'000;
 }  // namespace
 
 planner::planner(detail::plan_context& context, std::size_t size)
-    : context_(&context), nodes_(size), order_(size), has_company_(size > 1) {
+    : context_(&context), nodes_(size), order_(size), has_several_tasks_(size > 1) {
   std::iota(order_.begin(), order_.end(), task_id{0});
 }
 
@@ -142,7 +142,7 @@ void planner::tile(task_id id, const tiling& how) {
 
   const task_id first = nodes_.size();
   std::vector<task_id> made;
-  for (task& piece : detail::cut_into_tiles(whole, how, target(), has_company_)) {
+  for (task& piece : detail::cut_into_tiles(whole, how, target(), has_several_tasks_)) {
     for (event_wait& wait : piece.waits) wait.on.task += first;
     made.push_back(add({.work = std::move(piece)}));
   }
@@ -216,7 +216,7 @@ void planner::check_offload(task_id id, std::uint32_t thread, std::uint32_t thre
 void planner::offload(task_id id, std::uint32_t thread, std::uint32_t threads) {
   check_offload(id, thread, threads);
   plan_node& moved = edit(id);
-  detail::move_to_cpu(moved.work, thread, threads, target(), has_company_);
+  detail::move_to_cpu(moved.work, thread, threads, target(), has_several_tasks_);
   moved.is_final = true;
   context_->seal(moved);
 }

@@ -22,13 +22,13 @@ std::size_t detail::median_position(std::span<const duration> makespans) {
 
 timeline detail::predict_on(const clock_source& source, const schedule& planned, const machine& target) {
   std::vector<timeline> runs;
-  for (bool is_chancy = true; is_chancy && runs.size() < histories;) {
+  for (bool is_contested = true; is_contested && runs.size() < histories;) {
     with_simulator(source, target, static_cast<std::uint32_t>(runs.size()), [&](auto& model) {
       execution once(planned, target);
       model.reserve(once.commands());
       runs.push_back(std::move(once).run(model));
       if (runs.size() == 1)
-        is_chancy = model.was_contested() && runs.front().entries.size() <= most_commands_by_chance;
+        is_contested = model.was_contested() && runs.front().entries.size() <= most_commands_for_histories;
     });
   }
   std::vector<duration> makespans(runs.size());

@@ -22,9 +22,9 @@ machine on_some_day(machine target, dice& roll) {
 
 /// Changes the time of each kernel on its way to the device, and of all CPU commands alike, since they share
 /// the host's memory.
-class unsteady_device final : public device {
+class noisy_device final : public device {
 public:
-  unsteady_device(device& inner, const noise_levels& noise, dice& roll)
+  noisy_device(device& inner, const noise_levels& noise, dice& roll)
       : inner_(&inner), roll_(&roll), kernel_noise_(noise.kernel), cpu_factor_(roll.log_normal(noise.cpu)) {}
 
   [[nodiscard]] duration now() const override { return inner_->now(); }
@@ -52,7 +52,7 @@ timeline noisy_run(const clock_source& source, const schedule& planned, const ma
                    std::uint64_t history, dice& roll) {
   const machine today = on_some_day(target, roll);
   return with_simulator(source, today, static_cast<std::uint32_t>(history % histories), [&](device& model) {
-    unsteady_device noisy(model, target.noise, roll);
+    noisy_device noisy(model, target.noise, roll);
     return execution(planned, target).run(noisy);
   });
 }

@@ -71,7 +71,7 @@ private:
 
   hold from_issue(position at) {
     const hold found = held_->of_issue(at);
-    wait_from(found.until, aftermath_of(found.cause));
+    wait_from(found.until, cause_after(found.cause));
     return found;
   }
 

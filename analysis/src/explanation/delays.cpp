@@ -5,12 +5,12 @@
 namespace dovetail::detail {
 namespace {
 
-/// No delay is longer than its shortest sighting. But it counts only if it was once seen with nothing else in
-/// the way, since otherwise every sighting may be a wait for something else.
+/// No delay is longer than its shortest sample. But it counts only if it was once seen with nothing else in
+/// the way, since otherwise every sample may be a wait for something else.
 class least_delay {
 public:
-  void add(duration sighting, bool is_unhindered) {
-    least_ = std::min(least_, sighting);
+  void add(duration sample, bool is_unhindered) {
+    least_ = std::min(least_, sample);
     is_known_ = is_known_ || is_unhindered;
   }
   [[nodiscard]] duration value() const {
@@ -24,7 +24,7 @@ private:
 
 /// The last end that a command on the GPU may have waited for.
 duration cleared_at(const precedence& order, position at) {
-  const forerunners& own = order.before[at];
+  const predecessors& own = order.before[at];
   const position on_engine = order.last_ended(order.ends_on[order[at].engine], order[at].start, at);
   return std::max(
       {order.end_of(own.input), order.end_of(own.ahead), order.end_of(own.barrier), order.end_of(on_engine)});

@@ -21,7 +21,7 @@ public:
   observed_lags(const timeline& run, const order_graph& graph) : run_(&run), seen_(run.entries.size()) {
     for (const ordering& edge : graph.edges) {
       const auto [from, to] = moments_of(edge.kind);
-      sighting& own = seen_[edge.owner()][static_cast<std::size_t>(edge.kind)];
+      sample& own = seen_[edge.owner()][static_cast<std::size_t>(edge.kind)];
       own.most =
           std::min(own.most, time_of(run.entries[edge.to], to) - time_of(run.entries[edge.from], from));
       own.is_exact = own.is_exact || edge.binds;
@@ -38,7 +38,7 @@ public:
   /// A lag that was not seen is taken to be the usual one. Where this timeline shows none, it is the other's,
   /// so that no difference is claimed without evidence.
   [[nodiscard]] duration lag(position at, std::size_t kind, const observed_lags& other) const {
-    const sighting& own = seen_[at][kind];
+    const sample& own = seen_[at][kind];
     if (own.is_exact) return own.most;
     for (const observed_lags* source : {this, &other}) {
       const auto found = source->usual_.find({run_->entries[at].kind, kind});
@@ -48,14 +48,14 @@ public:
   }
 
 private:
-  struct sighting {
+  struct sample {
     duration most = duration::max();
     bool is_exact = false;
   };
   using category = std::pair<command_kind, std::size_t>;
 
   const timeline* run_;
-  std::vector<std::array<sighting, lag_kinds>> seen_;
+  std::vector<std::array<sample, lag_kinds>> seen_;
   std::map<category, duration> usual_;
 };
 

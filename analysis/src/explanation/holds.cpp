@@ -21,7 +21,8 @@ const workload* if_it_covers(const timeline& run, const workload* planned) {
 }
 
 /// For the first command of each task that did not fit at once, the command whose end freed enough.
-std::vector<position> room_makers(const precedence& order, const workload& planned, byte_count capacity) {
+std::vector<position> memory_releasers(const precedence& order, const workload& planned,
+                                       byte_count capacity) {
   byte_count wanted;
   if (std::ranges::all_of(planned.tasks,
                           [&](const task& each) { return (wanted += memory_of(each)) <= capacity; }))
@@ -68,7 +69,7 @@ holds::holds(const timeline& run, explanation_context context)
       usual_(order_),
       queues_(*this, machine_) {
   if (planned_ != nullptr && context.target != nullptr && context.target->memory)
-    made_room_ = room_makers(order_, *planned_, *context.target->memory);
+    released_memory_ = memory_releasers(order_, *planned_, *context.target->memory);
 }
 
 duration holds::arrival(position at) const {
@@ -93,7 +94,7 @@ duration holds::supplied(position at) const {
 }
 
 duration holds::ready(position at) const {
-  const forerunners& own = order_.before[at];
+  const predecessors& own = order_.before[at];
   return std::max({supplied(at), order_.end_of(own.ahead), order_.end_of(own.barrier)});
 }
 
@@ -140,11 +141,11 @@ hold holds::of_issue(position at) const {
     if (end >= recently && end <= issued + noise && known > behind.until)
       latest.offer(ended(cause, by, issued), known);
   };
-  const forerunners& own = order_.before[at];
+  const predecessors& own = order_.before[at];
   if (const duration arrived = std::min(arrival(at), issued); arrived > behind.until && arrived >= recently)
     latest.offer({.cause = wait_cause::arrival, .until = arrived}, arrived);
   offer(wait_cause::input, own.input, usual_.patience() / 4);
-  if (!made_room_.empty()) offer(wait_cause::memory, made_room_[at], measured_rules.tolerance);
+  if (!released_memory_.empty()) offer(wait_cause::memory, released_memory_[at], measured_rules.tolerance);
   if (latest.found) return *latest.found;
   if (is_pageable) return behind;
 
@@ -195,7 +196,7 @@ hold holds::of_start(position at) const {
     const duration delay = order_[by].engine == entry.engine ? duration{} : usual_.handoff(entry.engine);
     latest.offer(ended(cause, by, entry.start), order_[by].end + delay);
   };
-  const forerunners& own = order_.before[at];
+  const predecessors& own = order_.before[at];
   const bool on_gpu = runs_on_gpu(entry.kind);
   offer(wait_cause::input, own.input);
   if (on_gpu)

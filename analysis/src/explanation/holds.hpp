@@ -51,12 +51,12 @@ private:
   const machine* machine_;
   precedence order_;
   usual_delays usual_;
-  hardware_queues queues_;           // Its constructor uses the members above.
-  std::vector<position> made_room_;  // By command; empty where memory is not known to be limited.
+  hardware_queues queues_;                 // Its constructor uses the members above.
+  std::vector<position> released_memory_;  // By command; empty where memory is not known to be limited.
 };
 
 /// The cause of the time from the end of a hold on the host until the issue.
-constexpr wait_cause aftermath_of(wait_cause cause) {
+constexpr wait_cause cause_after(wait_cause cause) {
   using enum wait_cause;
   return cause == input || cause == memory || cause == held_back || cause == arrival ? host_reacting : cause;
 }

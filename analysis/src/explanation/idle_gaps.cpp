@@ -24,9 +24,9 @@ std::vector<position> earliest_behind(std::span<const position> sequence, Time t
 
 /// Goes through one engine's time. While the engine idles, the cause is that of the command which was closest
 /// to running: one that was ready, or else one that lacked only its turn in its stream, or else the next.
-class accountant {
+class idle_classifier {
 public:
-  accountant(engine_id engine, const holds& held, std::size_t most_gaps)
+  idle_classifier(engine_id engine, const holds& held, std::size_t most_gaps)
       : held_(&held), order_(&held.order()), most_gaps_(most_gaps), account_{.engine = engine} {}
 
   engine_account settle() && {
@@ -89,7 +89,7 @@ private:
   }
 
   void add_stream_waits(position at, duration limit) {
-    const forerunners& own = order_->before[at];
+    const predecessors& own = order_->before[at];
     add(std::min(limit, order_->end_of(own.ahead)), wait_cause::own_stream, at, own.ahead);
     add(std::min(limit, order_->end_of(own.barrier)), wait_cause::default_stream, at, own.barrier);
   }
@@ -109,7 +109,7 @@ private:
       const hold first = is_late ? held_->behind_previous_issue(*other) : found;
       add(std::min(limit, found.until), is_others_own ? wait_cause::held_back : first.cause, at,
           has_culprit ? found.by : nobody);
-      add(std::min(limit, issued(*other)), aftermath_of(found.cause), at,
+      add(std::min(limit, issued(*other)), cause_after(found.cause), at,
           has_culprit && !is_late ? found.by : nobody);
     }
   }
@@ -146,7 +146,7 @@ private:
 }  // namespace
 
 engine_account account_for(engine_id engine, const holds& held, std::size_t most_gaps) {
-  return accountant(engine, held, most_gaps).settle();
+  return idle_classifier(engine, held, most_gaps).settle();
 }
 
 }  // namespace dovetail::detail

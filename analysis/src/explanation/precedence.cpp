@@ -35,7 +35,7 @@ void link_streams(precedence& order, const workload* planned) {
     const bool is_sync = entry.kind == command_kind::sync;
     auto& last_on = entry.kind == command_kind::cpu ? last_on_thread : last_on_stream;
     position& last = last_on.try_emplace(entry.stream, nobody).first->second;
-    forerunners& own = order.before[at];
+    predecessors& own = order.before[at];
     if (order.can_follow(last, at)) {
       own.ahead = last;
       if (!is_sync && order[last].ref.task == entry.ref.task) own.input = order.later_of(own.input, last);

@@ -20,7 +20,7 @@ auto partition_near(const std::vector<position>& sorted, std::size_t guess, IsBe
 }
 
 /// The commands that CUDA's rules put before one. Of several, each is the last to end.
-struct forerunners {
+struct predecessors {
   position input = nobody;    ///< Never a command of the host, which holds up the issue instead.
   position ahead = nobody;    ///< In its stream, or on its thread.
   position barrier = nobody;  ///< Through the default stream, or a sync of the whole device.
@@ -57,7 +57,7 @@ struct precedence {
   std::vector<position> by_end;
   std::vector<std::vector<position>> starts_on;  ///< By engine.
   std::vector<std::vector<position>> ends_on;
-  std::vector<forerunners> before;
+  std::vector<predecessors> before;
 };
 
 }  // namespace dovetail::detail

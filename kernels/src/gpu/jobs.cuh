@@ -7,19 +7,20 @@
 
 namespace dovetail::detail {
 
-/// Made first and passed on last, by every thread. The job's first block does the work, if the job has a
-/// token.
-class token_relay {
+/// Lets the host check that a job ran after those that it depends on. The constructor reads the values that
+/// they wrote, and `write` stores one made from those, for later jobs. Every thread must construct it before
+/// the job's work and call `write` afterwards, although only the first block does anything.
+class dependency_token {
 public:
-  __device__ token_relay(const token_link& link, job_block block)
-      : link_(link), is_carrier_(block.index == 0 && link.slot != nullptr) {
-    for (std::uint32_t at = threadIdx.x; is_carrier_ && at < link.source_count; at += block_threads) {
+  __device__ dependency_token(const token_link& link, job_block block)
+      : link_(link), is_first_block_(block.index == 0 && link.slot != nullptr) {
+    for (std::uint32_t at = threadIdx.x; is_first_block_ && at < link.source_count; at += block_threads) {
       sum_ += scramble(*static_cast<const volatile std::uint32_t*>(link.sources[at]));
     }
   }
 
-  __device__ void pass_on() const {
-    if (!is_carrier_) return;
+  __device__ void write() const {
+    if (!is_first_block_) return;
     __shared__ std::uint32_t total;
     if (threadIdx.x == 0) total = link_.salt;
     __syncthreads();
@@ -30,7 +31,7 @@ public:
 
 private:
   const token_link& link_;
-  bool is_carrier_;
+  bool is_first_block_;
   std::uint32_t sum_ = 0;
 };
 
@@ -40,9 +41,9 @@ struct real_job {
 
   __device__ void operator()(job_block block) const {
     extern __shared__ uint4 dynamic_shared[];
-    const token_relay relay(token, block);
+    const dependency_token order_check(token, block);
     Kernel::on_gpu::run(data, block.index, *reinterpret_cast<shared*>(dynamic_shared));
-    relay.pass_on();
+    order_check.write();
   }
 
   kernel_arguments data;
@@ -58,7 +59,7 @@ public:
         steps_per_round_(call.size.rounds == 0 ? 0 : call.size.steps / call.size.rounds) {}
 
   __device__ void operator()(job_block block) const {
-    const token_relay relay(token_, block);
+    const dependency_token order_check(token_, block);
     __shared__ std::uint32_t digest;
     if (threadIdx.x == 0) digest = 0;
     __syncthreads();
@@ -81,7 +82,7 @@ public:
     }
     __syncthreads();
     if (threadIdx.x == 0) atomicAdd(call_.digest, digest);
-    relay.pass_on();
+    order_check.write();
   }
 
 private:

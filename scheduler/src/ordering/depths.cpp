@@ -30,7 +30,7 @@ depths by_depth(const planner& waiting) {
     }
   }
   for (const auto& [id, count] : blockers) {
-    if (count > 0) result.entangled.push_back(id);
+    if (count > 0) result.in_cycles.push_back(id);
   }
   return result;
 }

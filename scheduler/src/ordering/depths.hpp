@@ -8,7 +8,7 @@ namespace dovetail::detail {
 
 struct depths {
   std::vector<std::vector<task_id>> levels;  ///< Each task waits only for tasks of earlier levels.
-  std::vector<task_id> entangled;  ///< Tasks that wait for each other in mid-chain, and all behind them.
+  std::vector<task_id> in_cycles;  ///< Tasks that wait for each other in mid-chain, and all behind them.
 };
 
 [[nodiscard]] depths by_depth(const planner& waiting);

@@ -12,7 +12,7 @@ std::vector<task_id> by_upward_rank(const planner& waiting, const std::function<
   std::vector<task_id> order;
   for (const std::vector<task_id>& level : tasks.levels)
     order.insert(order.end(), level.begin(), level.end());
-  order.insert(order.end(), tasks.entangled.begin(), tasks.entangled.end());
+  order.insert(order.end(), tasks.in_cycles.begin(), tasks.in_cycles.end());
 
   std::unordered_map<task_id, duration> rank;
   for (std::size_t at = order.size(); at-- > 0;) {

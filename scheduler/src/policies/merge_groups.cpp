@@ -57,7 +57,7 @@ std::vector<merge_group> merge_groups_in(const planner& waiting, bool mix_priori
       }
     }
   }
-  for (const task_id id : tasks.entangled) groups.push_back({id});
+  for (const task_id id : tasks.in_cycles) groups.push_back({id});
   std::ranges::stable_sort(groups, {}, [&](const merge_group& each) { return -urgency.at(each.front()); });
   return groups;
 }

@@ -19,7 +19,7 @@ constexpr std::size_t most_at_once = 2'048;
 /// Each group waits only for earlier ones, as far as the tasks allow.
 std::vector<std::vector<job>> groups_in(const planner& waiting) {
   depths tasks = by_depth(waiting);
-  tasks.levels.push_back(std::move(tasks.entangled));
+  tasks.levels.push_back(std::move(tasks.in_cycles));
   std::vector<std::vector<job>> groups;
   for (const std::vector<task_id>& level : tasks.levels) {
     for (std::size_t at = 0; at < level.size(); ++at) {

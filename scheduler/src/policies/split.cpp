@@ -36,7 +36,7 @@ public:
                                     request_.threads, quote(waiting.target().name),
                                     cpu_threads(waiting.target())));
     }
-    split_batch(waiting, request_, ledger_);
+    split_batch(waiting, request_, balance_);
   }
 
   void dispatch(dispatch_view& view) override {
@@ -50,7 +50,7 @@ public:
 
 private:
   split_request request_;
-  offload_ledger ledger_;
+  offload_balance balance_;
   bool inputs_first_ = false;
 };
 

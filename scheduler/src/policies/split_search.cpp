@@ -28,9 +28,9 @@ struct cut {
 /// By position among the waiting tasks.
 using cuts = std::vector<cut>;
 
-void apply(planner& waiting, const cuts& plan, offload_ledger& ledger) {
+void apply(planner& waiting, const cuts& plan, offload_balance& balance) {
   const std::vector<task_id> tasks = waiting.tasks();
-  const auto threads = static_cast<std::uint32_t>(ledger.given.size());
+  const auto threads = static_cast<std::uint32_t>(balance.given.size());
   for (std::size_t at = 0; at < tasks.size(); ++at) {
     const task_id id = tasks[at];
     const double share = waiting.can_offload(id) ? plan[at].cpu_share : 0;
@@ -38,12 +38,12 @@ void apply(planner& waiting, const cuts& plan, offload_ledger& ledger) {
       waiting.tile(id, {std::vector<double>(plan[at].chunks, 1), share, threads});
     } else if (share > 0) {
       const duration size = waiting[id].cpu_time.value();
-      ledger.credit_us += share * to_us(size);
-      if (ledger.credit_us <= to_us(size) / 2) continue;
-      ledger.credit_us -= to_us(size);
-      const auto idlest = std::ranges::min_element(ledger.given);
+      balance.credit_us += share * to_us(size);
+      if (balance.credit_us <= to_us(size) / 2) continue;
+      balance.credit_us -= to_us(size);
+      const auto idlest = std::ranges::min_element(balance.given);
       *idlest += size;
-      waiting.offload(id, static_cast<std::uint32_t>(idlest - ledger.given.begin()), threads);
+      waiting.offload(id, static_cast<std::uint32_t>(idlest - balance.given.begin()), threads);
     }
   }
   // The CPU's pieces go first, so that its threads are at work while the host issues the rest.
@@ -68,9 +68,9 @@ duration expected_makespan(const forecast& ends, double cpu_noise) {
 
 class search {
 public:
-  search(const planner& waiting, const split_request& request, const offload_ledger& ledger)
+  search(const planner& waiting, const split_request& request, const offload_balance& balance)
       : waiting_(&waiting),
-        ledger_(&ledger),
+        balance_(&balance),
         best_(waiting.tasks().size(), {request.chunks.value_or(1), request.cpu_share.value_or(0)}) {
     for (std::size_t at = 0; at < best_.size(); ++at) {
       dependencies_ += waiting[waiting.tasks()[at]].after.size();
@@ -114,8 +114,8 @@ private:
 
   [[nodiscard]] duration cost_of(const cuts& plan) const {
     planner trial = *waiting_;
-    offload_ledger ledger = *ledger_;
-    apply(trial, plan, ledger);
+    offload_balance balance = *balance_;
+    apply(trial, plan, balance);
     return expected_makespan(trial.cost(), waiting_->target().noise.cpu);
   }
 
@@ -174,7 +174,7 @@ private:
   }
 
   const planner* waiting_;
-  const offload_ledger* ledger_;
+  const offload_balance* balance_;
   std::size_t dependencies_ = 0;
   cuts best_;
   std::optional<duration> least_;
@@ -184,16 +184,16 @@ private:
 
 }  // namespace
 
-void split_batch(planner& waiting, const split_request& request, offload_ledger& ledger) {
-  ledger.given.resize(request.threads);
-  search model(waiting, request, ledger);
+void split_batch(planner& waiting, const split_request& request, offload_balance& balance) {
+  balance.given.resize(request.threads);
+  search model(waiting, request, balance);
   if (!request.chunks) model.choose_chunks();
   if (!request.cpu_share) {
     const cuts gpu_only = model.best();
     model.choose_shares();
     if (!request.chunks && model.best() != gpu_only) model.choose_chunks();
   }
-  apply(waiting, model.best(), ledger);
+  apply(waiting, model.best(), balance);
 }
 
 }  // namespace dovetail::detail

@@ -17,11 +17,11 @@ struct split_request {
 };
 
 /// What one batch leaves to the next about the tasks that can only move whole.
-struct offload_ledger {
+struct offload_balance {
   double credit_us = 0;         ///< One moves once the CPU's share of them has built up to half of it.
   std::vector<duration> given;  ///< To each thread.
 };
 
-void split_batch(planner& waiting, const split_request& request, offload_ledger& ledger);
+void split_batch(planner& waiting, const split_request& request, offload_balance& balance);
 
 }  // namespace dovetail::detail

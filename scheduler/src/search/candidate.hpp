@@ -27,8 +27,8 @@ struct candidate {
   /// The pieces as lowered, or null if they need the whole simulator. The first evaluation finds that out.
   std::optional<std::shared_ptr<const program>> for_lanes;
   duration makespan = duration::max();
-  double mean_end_us = 0;  ///< Of its commands.
-  bool is_chancy = false;  ///< The driver's choice of queues matters.
+  double mean_end_us = 0;     ///< Of its commands.
+  bool is_contested = false;  ///< The driver's choice of queues matters.
 
   [[nodiscard]] const task& at(std::size_t position) const { return pieces->tasks[order[position]]; }
 

@@ -7,11 +7,11 @@
 
 namespace dovetail::detail {
 
-evaluator::evaluator(const machine& target, std::string_view policy_name, const allowance& budget)
+evaluator::evaluator(const machine& target, std::string_view policy_name, const search_budget& budget)
     : machine_(&target),
       budget_(&budget),
-      blank_(target, policy_name),
-      work_(blank_),
+      fresh_dispatcher_(target, policy_name),
+      work_(fresh_dispatcher_),
       model_(target),
       lanes_(target) {}
 
@@ -26,11 +26,11 @@ bool evaluator::try_on_lanes(candidate& trial) {
   if (!outcome) return false;
   trial.makespan = outcome->makespan;
   trial.mean_end_us = outcome->sum_of_ends_us / static_cast<double>(lowered->operations().size());
-  trial.is_chancy = false;
+  trial.is_contested = false;
   return true;
 }
 
-void evaluator::line_up(const candidate& trial) {
+void evaluator::arrange(const candidate& trial) {
   const auto waits = [](const task& piece) { return !piece.after.empty() || !piece.waits.empty(); };
   const std::vector<task>& pieces = trial.pieces->tasks;
   if (copied_from_ != trial.pieces) {
@@ -51,7 +51,7 @@ duration evaluator::run(candidate& trial, std::uint32_t history) {
   constexpr std::size_t commands_per_look = 512;
   const simulator fresh(*machine_, history);
   model_ = fresh;
-  work_ = blank_;
+  work_ = fresh_dispatcher_;
   commands_ = 0;
   trial.mean_end_us = 0;
   feed(work_, sequence_, *trial.dispatcher()(), model_, std::nullopt,
@@ -65,11 +65,11 @@ duration evaluator::run(candidate& trial, std::uint32_t history) {
 
 void evaluator::evaluate(candidate& trial) try {
   if (try_on_lanes(trial)) return;
-  line_up(trial);
+  arrange(trial);
   std::array<duration, histories> makespans{run(trial, 0)};
-  trial.is_chancy = model_.was_contested();
+  trial.is_contested = model_.was_contested();
   std::size_t count = 1;
-  for (; trial.is_chancy && commands_ <= most_commands_by_chance && count < histories; ++count)
+  for (; trial.is_contested && commands_ <= most_commands_for_histories && count < histories; ++count)
     makespans.at(count) = run(trial, static_cast<std::uint32_t>(count));
   trial.makespan = makespans.at(median_position(std::span(makespans).first(count)));
 } catch (const memory_error&) {

@@ -6,8 +6,8 @@
 #include "dovetail/model/detail/lane_simulator.hpp"
 #include "dovetail/model/detail/simulator.hpp"
 #include "dovetail/scheduler/detail/dispatcher.hpp"
-#include "search/allowance.hpp"
 #include "search/candidate.hpp"
+#include "search/search_budget.hpp"
 
 namespace dovetail::detail {
 
@@ -15,7 +15,7 @@ namespace dovetail::detail {
 class evaluator {
 public:
   /// All three must outlive it.
-  evaluator(const machine& target, std::string_view policy_name, const allowance& budget);
+  evaluator(const machine& target, std::string_view policy_name, const search_budget& budget);
 
   /// Throws `out_of_time`. A candidate that does not fit into device memory never ends.
   void evaluate(candidate& trial);
@@ -30,12 +30,12 @@ private:
   };
 
   [[nodiscard]] bool try_on_lanes(candidate& trial);
-  void line_up(const candidate& trial);
+  void arrange(const candidate& trial);
   [[nodiscard]] duration run(candidate& trial, std::uint32_t history);
 
   const machine* machine_;
-  const allowance* budget_;
-  dispatcher blank_;
+  const search_budget* budget_;
+  dispatcher fresh_dispatcher_;
   dispatcher work_;
   simulator model_;
   lane_simulator lanes_;

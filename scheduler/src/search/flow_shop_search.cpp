@@ -32,7 +32,7 @@ void for_each_shop(candidate& trial, const machine& target, Reorder reorder) {
 
 class iterated_greedy {
 public:
-  iterated_greedy(std::vector<job> jobs, dice& roll, const allowance& budget)
+  iterated_greedy(std::vector<job> jobs, dice& roll, const search_budget& budget)
       : roll_(&roll), budget_(&budget), best_(std::move(jobs)), least_(makespan_of(best_)) {}
 
   std::vector<job> run(std::uint64_t insertions) && {
@@ -95,7 +95,7 @@ private:
   }
 
   dice* roll_;
-  const allowance* budget_;
+  const search_budget* budget_;
   std::vector<job> best_;
   duration least_;
   job_sequence trial_;
@@ -106,7 +106,7 @@ private:
 
 }  // namespace
 
-void order_afresh(candidate& trial, const machine& target, const allowance& budget) {
+void order_afresh(candidate& trial, const machine& target, const search_budget& budget) {
   constexpr std::size_t most_for_neh = 512;  // It is quadratic, and with more jobs Johnson's rule is as good.
   constexpr std::size_t quick = 64;
   for_each_shop(trial, target, [&](std::vector<job>& jobs) {
@@ -125,7 +125,7 @@ void order_afresh(candidate& trial, const machine& target, const allowance& budg
 }
 
 bool improve_order(candidate& trial, const machine& target, std::uint64_t insertions, dice& roll,
-                   const allowance& budget) {
+                   const search_budget& budget) {
   bool is_better = false;
   for_each_shop(trial, target, [&](std::vector<job>& jobs) {
     const duration before = makespan_of(jobs);

@@ -71,7 +71,7 @@ std::unique_ptr<policy> policy_for(plan_shape shape) {
   return std::make_unique<shaped_plan>(std::move(shape));
 }
 
-shape_space::shape_space(const workload& resolved, const machine& target, const allowance& budget,
+shape_space::shape_space(const workload& resolved, const machine& target, const search_budget& budget,
                          std::uint32_t threads)
     : source_(&resolved), machine_(&target), budget_(&budget), threads_(threads) {
   for (task_id id = 0; id < resolved.tasks.size(); ++id) {

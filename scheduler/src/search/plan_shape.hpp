@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "dovetail/model/detail/dice.hpp"
-#include "search/allowance.hpp"
 #include "search/candidate.hpp"
+#include "search/search_budget.hpp"
 
 namespace dovetail::detail {
 
@@ -33,7 +33,7 @@ struct plan_shape {
 class shape_space {
 public:
   /// The first three must outlive it.
-  shape_space(const workload& resolved, const machine& target, const allowance& budget,
+  shape_space(const workload& resolved, const machine& target, const search_budget& budget,
               std::uint32_t threads);
 
   [[nodiscard]] bool can_tile() const { return !divisible_.empty(); }
@@ -66,7 +66,7 @@ private:
 
   const workload* source_;
   const machine* machine_;
-  const allowance* budget_;
+  const search_budget* budget_;
   std::uint32_t threads_;
   std::vector<task_id> divisible_;
   std::vector<task_id> offloadable_;

@@ -26,7 +26,7 @@ public:
         name_(&name),
         options_(options),
         budget_(options.time, options.evaluations),
-        judge_(target, name, budget_),
+        evaluator_(target, name, budget_),
         shapes_(resolved, target, budget_, options.threads),
         roll_(options.seed) {}
 
@@ -58,16 +58,16 @@ private:
 
   /// On a real machine, a schedule that counts on the driver's choices or on the host's prompt reaction is
   /// predicted less well, and must win by more.
-  [[nodiscard]] double merit_us(const candidate& trial) const {
-    const bool is_fragile =
-        trial.is_chancy || trial.borrowed || trial.rule.streams > 0 || trial.rule.ahead > 0;
-    const double margin = is_fragile ? 1.01 : trial.rule.kernel_lanes > 1 ? 1.003 : 1;
+  [[nodiscard]] double score_us(const candidate& trial) const {
+    const bool is_hard_to_predict =
+        trial.is_contested || trial.borrowed || trial.rule.streams > 0 || trial.rule.ahead > 0;
+    const double margin = is_hard_to_predict ? 1.01 : trial.rule.kernel_lanes > 1 ? 1.003 : 1;
     return to_us(trial.makespan) * (machine_->noise.host > 0 ? margin : 1);
   }
 
   [[nodiscard]] bool beats_best(const candidate& trial) const {
     const auto standing = [&](const candidate& each) {
-      return std::tuple(merit_us(each), each.order.size(), each.mean_end_us);
+      return std::tuple(score_us(each), each.order.size(), each.mean_end_us);
     };
     return trial.makespan <= ceiling_ && (best_.makespan > ceiling_ || standing(trial) < standing(best_));
   }
@@ -75,7 +75,7 @@ private:
   void consider(candidate& trial) {
     budget_.charge(1);
     for (const task& piece : trial.pieces->tasks) simulated_commands_ += piece.commands.size();
-    judge_.evaluate(trial);
+    evaluator_.evaluate(trial);
     if (!beats_best(trial)) return;
     if (trial.makespan < best_.makespan) last_gain_ = budget_.evaluations();
     best_ = trial;
@@ -160,8 +160,9 @@ private:
   /// The search gives up once it has gone this long without a gain. The fewer ways there are to go, the
   /// sooner.
   [[nodiscard]] std::uint64_t patience() const {
-    const std::uint64_t knobs = best_.order.size() + (can_reshape() ? shapes_.flexible_tasks() : 0);
-    return 100 + 16 * std::min<std::uint64_t>(knobs, 100'000) * knobs * std::min<std::uint64_t>(knobs, 16);
+    const std::uint64_t choices = best_.order.size() + (can_reshape() ? shapes_.flexible_tasks() : 0);
+    return 100 +
+           16 * std::min<std::uint64_t>(choices, 100'000) * choices * std::min<std::uint64_t>(choices, 16);
   }
 
   bool is_at_bound() {
@@ -201,7 +202,7 @@ private:
 
   /// From the best so far. A round that is short for so many pieces stays cold, since it could not undo harm.
   void anneal(std::uint64_t length) {
-    const auto energy_us = [&](const candidate& each) { return merit_us(each) + 0.001 * each.mean_end_us; };
+    const auto energy_us = [&](const candidate& each) { return score_us(each) + 0.001 * each.mean_end_us; };
     const auto pieces = static_cast<double>(best_.order.size());
     const double warmth = std::min(1.0, static_cast<double>(length) / (64 * pieces));
     const double hottest_us = 0.05 * warmth * to_us(best_.makespan) / std::pow(pieces, 1.5);
@@ -227,8 +228,8 @@ private:
   const machine* machine_;
   const std::string* name_;
   search_options options_;
-  allowance budget_;
-  evaluator judge_;
+  search_budget budget_;
+  evaluator evaluator_;
   shape_space shapes_;
   dice roll_;
   candidate best_;

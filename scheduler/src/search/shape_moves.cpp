@@ -68,7 +68,7 @@ void shape_space::vary_merging(plan_shape& shape, dice& roll) const {
 }
 
 plan_shape shape_space::varied(plan_shape shape, dice& roll) const {
-  // Merging has two knobs however many tasks it is for.
+  // Merging has two choices however many tasks it is for.
   const std::size_t choice =
       roll.below(divisible_.size() + offloadable_.size() + std::min<std::size_t>(mergeable_.size(), 4));
   if (choice < divisible_.size()) {

@@ -15,19 +15,22 @@ struct command_pair {
   std::optional<std::size_t> b;
 };
 
+/// How two timelines first differ.
 enum class divergence_cause : std::uint8_t {
   missing,  ///< Only one timeline has the command.
   order,    ///< Its engine ran another command in its place.
-  start,
-  length,
+  start,    ///< It started at another time.
+  length,   ///< It started alike, and ended at another time.
 };
 
+/// The command at which two timelines first differ.
 struct divergence {
   command_pair command;
   divergence_cause cause = divergence_cause::missing;
   std::size_t instead = 0;  ///< For `order`: the position in B of the command that ran in its place.
 };
 
+/// Two timelines, A and B, command by command.
 struct comparison {
   std::vector<command_pair> commands;  ///< By the earlier of their two starts.
   std::optional<divergence> first_divergence;

@@ -25,6 +25,7 @@ public:
     card_.synchronize();
   }
 
+  /// A copy of these values.
   device_buffer(const gpu& card, std::span<const T> values) : device_buffer(card, values.size(), unfilled{}) {
     upload(values);
   }
@@ -49,6 +50,8 @@ public:
   }
 
   [[nodiscard]] std::size_t size() const { return size_; }
+
+  /// An address on the device, which the host must not read through.
   [[nodiscard]] T* data() { return reinterpret_cast<T*>(memory_.get()); }
   [[nodiscard]] const T* data() const { return reinterpret_cast<const T*>(memory_.get()); }
 

@@ -18,6 +18,7 @@ class gpu_state;
 [[nodiscard]] gpu_state& state_of(const gpu& card);
 }  // namespace detail
 
+/// What has gone through a `gpu` handle and its copies.
 struct transfer_counts {
   std::uint64_t uploads = 0;
   std::uint64_t downloads = 0;
@@ -50,6 +51,8 @@ public:
 
   /// Times each transfer and launch from now on, which adds microseconds to each.
   void start_recording() const;
+
+  /// Waits for that work, and gives it. Throws `input_error` if it was not recording.
   [[nodiscard]] recording stop_recording() const;
 
   friend bool operator==(const gpu&, const gpu&) = default;

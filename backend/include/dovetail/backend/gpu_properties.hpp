@@ -7,6 +7,7 @@
 
 namespace dovetail {
 
+/// What CUDA says of a card.
 struct gpu_properties {
   int index = 0;  ///< As `cudaSetDevice` takes it.
   std::string name;
@@ -17,7 +18,7 @@ struct gpu_properties {
   bool copies_both_ways = false;       ///< At the same time.
 };
 
-/// Numbers are the least that will do.
+/// What a `gpu` handle asks of its card. Numbers are the least that will do.
 struct gpu_requirements {
   std::optional<int> index;
   std::string name_contains;

@@ -14,6 +14,7 @@ class pinned_buffer {
   static_assert(std::is_trivially_copyable_v<T>, "elements cross the link byte by byte");
 
 public:
+  /// Its elements are value-initialised. Throws `run_error` if so much cannot be pinned.
   pinned_buffer(const gpu& card, std::size_t size)
       : memory_(detail::state_of(card).allocate_pinned(detail::bytes_of(size, sizeof(T)))), size_(size) {
     std::uninitialized_value_construct_n(data(), size_);

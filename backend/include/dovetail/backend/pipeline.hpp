@@ -18,9 +18,10 @@ namespace detail {
 class runtime;
 }
 
+/// How a pipeline schedules, and how much it may hold.
 struct pipeline_options {
-  std::string policy = "reorder:method=quick,lanes=3";
-  policy_registry policies = built_in_policies();
+  std::string policy = "reorder:method=quick,lanes=3";  ///< As `NAME[:key=value,...]`.
+  policy_registry policies = built_in_policies();       ///< Those that `policy` may name.
   std::optional<byte_count> memory;  ///< The most that it takes of the device's; by default half of the free.
   std::size_t slots = 16;            ///< Tasks that are planned together, and that hold memory together.
   std::size_t queue = 4096;          ///< With this many unfinished tasks, ending one more waits.
@@ -29,6 +30,7 @@ struct pipeline_options {
   std::vector<std::string> plugins;  ///< Files whose policies join `policies`.
 };
 
+/// What a pipeline has done so far.
 struct pipeline_statistics {
   std::uint64_t finished = 0;  ///< Tasks, the failed ones among them.
   std::uint64_t failed = 0;
@@ -56,7 +58,8 @@ public:
   /// the failure and aborts the program, unless an exception is already on its way.
   ~pipeline();
 
-  /// The task must end before the pipeline does.
+  /// Opens a task. The id names it in errors, and need not be unique. The task must end before the pipeline
+  /// does.
   [[nodiscard]] pipeline_task begin(std::uint64_t id, const task_options& options = {});
 
   /// Waits for every task that has ended so far. Then throws a `task_error` if one of this thread's tasks has

@@ -9,8 +9,19 @@
 
 namespace dovetail {
 
-enum class command_kind : std::uint8_t { h2d, kernel, d2h, memset, d2d, cpu, host, sync };
+/// What a command does. Files use the same names.
+enum class command_kind : std::uint8_t {
+  h2d,     ///< A copy from the host to the device.
+  kernel,  ///< A launch on the GPU.
+  d2h,     ///< A copy from the device to the host.
+  memset,  ///< A fill of device memory.
+  d2d,     ///< A copy within the device.
+  cpu,     ///< Work on one of the CPU's worker threads.
+  host,    ///< Work of the issuing thread, which issues nothing meanwhile.
+  sync,    ///< A wait of the issuing thread for a stream, or for the whole device.
+};
 
+/// By the value of each kind.
 inline constexpr std::array<std::string_view, 8> command_kind_names{"h2d", "kernel", "d2h",  "memset",
                                                                     "d2d", "cpu",    "host", "sync"};
 
@@ -18,21 +29,61 @@ constexpr std::string_view name_of(command_kind kind) {
   return command_kind_names.at(static_cast<std::size_t>(kind));
 }
 
+namespace detail {
+
+/// What a kind of command keeps busy.
+enum class command_resource : std::uint8_t {
+  link,
+  memory_bus,
+  multiprocessors,
+  worker_thread,
+  issuing_thread
+};
+
+/// The functions below all follow from this one, which has no default, so that a new kind must be placed
+/// here.
+constexpr command_resource resource_of(command_kind kind) {
+  switch (kind) {
+    case command_kind::h2d:
+    case command_kind::d2h:
+      return command_resource::link;
+    case command_kind::memset:
+    case command_kind::d2d:
+      return command_resource::memory_bus;
+    case command_kind::kernel:
+      return command_resource::multiprocessors;
+    case command_kind::cpu:
+      return command_resource::worker_thread;
+    case command_kind::host:
+    case command_kind::sync:
+      break;
+  }
+  return command_resource::issuing_thread;
+}
+
+}  // namespace detail
+
 /// Crosses the link between host and device.
-constexpr bool is_copy(command_kind kind) { return kind == command_kind::h2d || kind == command_kind::d2h; }
+constexpr bool is_copy(command_kind kind) {
+  return detail::resource_of(kind) == detail::command_resource::link;
+}
 
 /// Measured in bytes, not in time.
 constexpr bool moves_bytes(command_kind kind) {
-  return is_copy(kind) || kind == command_kind::memset || kind == command_kind::d2d;
+  return detail::resource_of(kind) <= detail::command_resource::memory_bus;
 }
 
-constexpr bool runs_on_gpu(command_kind kind) { return moves_bytes(kind) || kind == command_kind::kernel; }
+/// Goes through a CUDA stream.
+constexpr bool runs_on_gpu(command_kind kind) {
+  return detail::resource_of(kind) <= detail::command_resource::multiprocessors;
+}
 
 /// Carried out by the issuing thread itself, and so over when the call that issues it returns.
 constexpr bool runs_on_host(command_kind kind) {
-  return kind == command_kind::host || kind == command_kind::sync;
+  return detail::resource_of(kind) == detail::command_resource::issuing_thread;
 }
 
+/// One step of a task. It has `bytes` or a `time`, as `moves_bytes` says of its kind.
 struct command {
   command_kind kind = command_kind::kernel;
   bool pageable = false;      ///< A copy from or to memory that is not pinned.
@@ -50,12 +101,14 @@ struct command {
 
 /// A CUDA stream. For a `cpu` command it picks the worker thread instead.
 using stream_id = std::int32_t;
+/// CUDA's legacy default stream, which waits for all others and holds them up.
 inline constexpr stream_id default_stream = -1;
 inline constexpr stream_id max_stream = 65'535;
 
 /// A task's position in its workload, or in the feed of a dispatcher.
 using task_id = std::uint64_t;
 
+/// Names one command of one task.
 struct command_ref {
   task_id task = 0;
   std::uint32_t index = 0;  ///< Its position in the task's chain.

@@ -13,6 +13,7 @@ namespace dovetail {
 /// The number of commands that a device was given before this one.
 using ticket = std::uint64_t;
 
+/// A command to issue, with where it goes and what it waits for.
 struct request {
   command_ref ref;
   command what;
@@ -21,6 +22,7 @@ struct request {
   std::span<const ticket> after;
 };
 
+/// Says that a command has finished, or has failed.
 struct completion {
   ticket number = 0;
   command_ref ref;
@@ -35,9 +37,10 @@ class device {
 public:
   virtual ~device() = default;
 
+  /// The host's time since the run began.
   [[nodiscard]] virtual duration now() const = 0;
 
-  /// Takes time, and blocks for a `host` command, a `sync` or a pageable copy.
+  /// Gives the command's ticket. It takes time, and blocks for a `host` command, a `sync` or a pageable copy.
   virtual ticket issue(const request& next) = 0;
 
   /// Blocks until a command finishes or the deadline passes, and appends all that finished since the last

@@ -24,7 +24,7 @@ struct source_text {
 /// Reads a text file in UTF-8, and drops a byte-order mark.
 [[nodiscard]] source_text read_file(const std::string& path);
 
-/// Leaves either the whole text or what was there before.
+/// Leaves either the whole text or what was there before. Throws `input_error` if it cannot write.
 void write_file(const std::string& path, std::string_view text);
 
 /// Takes JSON, a CSV task table, or a saved run. Appends to `notes` what it passed over.
@@ -37,6 +37,7 @@ struct flop_rates {
   std::optional<double> cpu;  ///< Of one thread. It permits offload.
 };
 
+/// Whether the text is DOT, and so for `parse_task_graph`.
 [[nodiscard]] bool is_task_graph(const source_text& source);
 
 /// Takes DOT, in which a node's `size` is its operations and an edge's is its bytes. A node without a size
@@ -50,12 +51,15 @@ using machine_catalog = std::map<std::string, std::string, std::less<>>;
 /// Takes a machine's JSON, a saved run, or a workload that has its own machine.
 [[nodiscard]] machine parse_machine(const source_text& source, const machine_catalog& known = {});
 
-/// Appends to `files_read` the files that it comes from, its bases too.
+/// Takes the name of a known machine, or a file's path. Appends to `files_read` the files that it comes from,
+/// its bases too.
 [[nodiscard]] machine load_machine(const std::string& name_or_path, const machine_catalog& known = {},
                                    std::vector<std::string>* files_read = nullptr);
 
+/// Takes a saved run.
 [[nodiscard]] run_record parse_run(const source_text& source);
 
+// Each gives the text that its reader above takes.
 [[nodiscard]] std::string to_json(const workload& work);
 [[nodiscard]] std::string to_json(const machine& target);
 [[nodiscard]] std::string to_json(const run_record& run);

@@ -9,11 +9,13 @@
 
 namespace dovetail {
 
+/// How the tiles of a real kernel use one of its inputs.
 struct input_array {
   bool shared = false;     ///< Every tile needs all of it.
   std::uint64_t halo = 0;  ///< Elements that a tile needs on either side of its range.
 };
 
+/// How the tiles' outputs make up the whole.
 enum class output_form : std::uint8_t {
   like_input,  ///< A tile gives its own range.
   transposed,  ///< A tile of rows gives those columns.
@@ -32,8 +34,10 @@ struct kernel_shape {
   byte_count element{4};
 };
 
+/// The real kernels that a workload may name.
 using kernel_catalog = std::vector<std::shared_ptr<const kernel_shape>>;
 
+/// What a piece of a tiled real kernel does.
 enum class kernel_step : std::uint8_t {
   range,          ///< Computes its range.
   shared_inputs,  ///< Copies in what all tiles need, and keeps it there until they are done.

@@ -14,7 +14,7 @@ namespace dovetail {
 
 /// One direction of the link between host and device.
 struct link_direction {
-  bandwidth alone;
+  bandwidth alone;                    ///< Of a pinned copy, while nothing else uses the link.
   std::optional<bandwidth> duplex;    ///< While a copy runs the other way; unset if that changes nothing.
   std::optional<bandwidth> pageable;  ///< From or to memory that is not pinned; unset likewise.
   duration latency{};                 ///< The part of a copy's time that does not grow with its size.
@@ -26,18 +26,23 @@ struct link_direction {
   byte_count staged_up_to;   ///< Pageable copies of up to this size are buffered, and let the host go on.
   duration pageable_call{};  ///< What a pageable copy adds to the host's call.
 
+  /// Whether the call that issues it returns only when it has ended.
   [[nodiscard]] bool holds_host(const command& copy) const {
     return copy.pageable && copy.bytes > staged_up_to;
   }
+  /// Whether it travels with the kernels, and takes no copy engine.
   [[nodiscard]] bool is_small(const command& copy) const {
     return copy.bytes <= small_up_to && copy.rows == 0 && !holds_host(copy);
   }
+  /// The part of its time that does not grow with its size.
   [[nodiscard]] duration latency_of(const command& copy) const {
     return is_small(copy) ? std::min(small_latency, latency) : latency;
   }
+  /// Its rate while nothing else uses the link.
   [[nodiscard]] bandwidth rate_alone(const command& copy) const {
     return holds_host(copy) ? pageable.value_or(alone) : alone;
   }
+  /// Its rate while a copy runs the other way.
   [[nodiscard]] bandwidth rate_duplex(const command& copy) const {
     return std::min(rate_alone(copy), duplex.value_or(alone));
   }
@@ -49,8 +54,10 @@ struct link_direction {
   [[nodiscard]] duration staging_time(const command& copy) const;
 };
 
+/// A position in a machine's `engines`.
 using engine_id = std::uint16_t;
 
+/// A unit that runs commands: a copy engine, the multiprocessors, or the CPU's worker threads.
 struct engine {
   std::string name;
   std::vector<command_kind> runs;
@@ -124,6 +131,8 @@ struct kernel_cost {
   double ragged_slowdown = 1;
 };
 
+/// A GPU, its link and its host, as the simulator sees them. docs/model.md gives the rule behind each
+/// parameter.
 struct machine {
   std::string name;
   std::string description;
@@ -134,23 +143,26 @@ struct machine {
   double saturating_share = 1;                ///< The part of the GPU that is enough to use all of that.
   /// If set, all that runs on the GPU shares the memory's bandwidth, and each copy takes this part of it.
   std::optional<double> memory_contention;
-  duration shortest_kernel{};
+  duration shortest_kernel{};         ///< No kernel takes less.
   std::uint32_t multiprocessors = 0;  ///< 0 for a GPU that can be shared in any proportion.
   std::optional<byte_count> memory;   ///< Unset for no limit.
   std::vector<engine> engines;        ///< Each kind of command but `host` and `sync` runs on exactly one.
   host_costs host;
   noise_levels noise;
-  std::map<std::string, kernel_cost, std::less<>> kernels;
+  std::map<std::string, kernel_cost, std::less<>> kernels;  ///< The costs of real kernels, by name.
 };
 
-/// `host` and `sync` commands get `engines.size()`, which stands for the issuing thread.
+/// The engine that runs this kind. `host` and `sync` commands get `engines.size()`, which stands for the
+/// issuing thread. Throws `input_error` if no engine runs it.
 [[nodiscard]] engine_id engine_for(const machine& target, command_kind kind);
 
+/// How many worker threads run `cpu` commands.
 [[nodiscard]] std::uint32_t cpu_threads(const machine& target);
 
+/// The direction that an `h2d` or a `d2h` takes.
 [[nodiscard]] const link_direction& link_for(const machine& target, command_kind copy);
 
-/// No kernel fills less than one multiprocessor.
+/// A kernel's share of the GPU, raised to one multiprocessor if it is less.
 [[nodiscard]] double effective_share(const machine& target, double share);
 
 /// The memory traffic that a kernel which fills this part of the GPU can keep up.

@@ -9,6 +9,7 @@
 
 namespace dovetail {
 
+/// When and where one command ran.
 struct timeline_entry {
   command_ref ref;
   command_kind kind = command_kind::kernel;
@@ -37,8 +38,8 @@ struct timeline {
   std::vector<std::string> engines;     ///< Names, by `engine_id`.
   std::vector<timeline_entry> entries;  ///< In the order of issue.
   std::vector<dependency> dependencies;
-  std::map<task_id, std::vector<std::string>>
-      sources;          ///< The user's tasks behind a tile or a merged launch.
+  /// The names of the user's tasks behind each tile or merged launch.
+  std::map<task_id, std::vector<std::string>> sources;
   duration makespan{};  ///< Until the host knew that everything had finished.
 
   friend bool operator==(const timeline&, const timeline&) = default;

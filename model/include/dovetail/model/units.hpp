@@ -11,9 +11,12 @@ namespace dovetail {
 /// start.
 using duration = std::chrono::duration<std::int64_t, std::pico>;
 
+/// In microseconds.
 constexpr double to_us(duration time) { return static_cast<double>(time.count()) / 1e6; }
+/// Rounds to the nearest picosecond.
 inline duration from_us(double microseconds) { return duration{std::llround(microseconds * 1e6)}; }
 
+/// A size. It is a type of its own, so that it cannot be taken for a count of elements.
 struct byte_count {
   std::uint64_t count = 0;
 
@@ -33,9 +36,11 @@ struct byte_count {
 constexpr byte_count kibibytes(std::uint64_t count) { return {count << 10U}; }
 constexpr byte_count mebibytes(std::uint64_t count) { return {count << 20U}; }
 
+/// A rate of moving bytes.
 struct bandwidth {
   double bytes_per_second = 0;
 
+  /// How long so many take. The rate must be above 0.
   [[nodiscard]] duration time_for(byte_count bytes) const {
     return duration{std::llround(static_cast<double>(bytes.count) * 1e12 / bytes_per_second)};
   }

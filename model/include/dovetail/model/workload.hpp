@@ -19,29 +19,29 @@ struct event_wait {
   friend auto operator<=>(const event_wait&, const event_wait&) = default;
 };
 
-/// A chain of commands.
+/// A chain of commands that run in order. It is the unit that policies plan.
 struct task {
   std::string name;
   std::vector<command> commands;
-  std::vector<task_id> after;
-  std::vector<event_wait> waits;  ///< Sorted.
-  duration arrival{};
+  std::vector<task_id> after;        ///< The tasks that must finish before it starts.
+  std::vector<event_wait> waits;     ///< Sorted.
+  duration arrival{};                ///< None of it is issued before this time.
   std::optional<duration> deadline;  ///< Counted from its arrival.
-  int priority = 0;
+  int priority = 0;                  ///< Higher is more urgent, for the policies that read it.
   std::optional<stream_id> stream;   ///< Where a plain CUDA program would put it.
   std::optional<byte_count> memory;  ///< Device memory that it holds; by default its copies' bytes.
-  bool divisible = false;
-  bool mergeable = false;
+  bool divisible = false;            ///< A plan may cut it into tiles.
+  bool mergeable = false;            ///< A plan may put it into one launch with others.
   std::optional<duration> cpu_time;  ///< The whole task on one CPU thread. Permits offload.
-  detail::boxed<kernel_use> use;
-  std::uint32_t line = 0;  ///< In the workload's file; 0 if it has none.
+  detail::boxed<kernel_use> use;  ///< The real kernel that it runs, if any. It reads like a `std::optional`.
+  std::uint32_t line = 0;         ///< In the workload's file; 0 if it has none.
 
   bool is_transfer = false;         ///< Set by a plan: the copy of a `data_edge` that leads to its source.
   std::string source_name;          ///< Set by a plan, on a tile.
   task_id source = 0;               ///< Set by a plan: the task of the user's workload that this is part of.
   std::optional<stream_id> placed;  ///< Set by a plan: its stream, or its CPU thread.
-  std::vector<task>
-      members;  ///< Set by a plan: the jobs that share its launch and its copies, in block order.
+  /// Set by a plan: the jobs that share its launch and its copies, in block order.
+  std::vector<task> members;
 };
 
 /// A result that one task hands to another, which runs after it. A plan turns it into a copy as far as the
@@ -54,6 +54,7 @@ struct data_edge {
   friend bool operator==(const data_edge&, const data_edge&) = default;
 };
 
+/// The tasks to run. `resolve` makes one ready for a machine, and a policy then plans it.
 struct workload {
   std::string origin;  ///< The file that messages name.
   std::vector<task> tasks;
@@ -64,9 +65,10 @@ struct workload {
 /// Within a shared copy, each job's arrays start at a multiple of this, so that its kernel can load vectors.
 inline constexpr std::uint64_t merged_alignment = 16;
 
+/// The device memory that it holds while it runs: its `memory`, or else the bytes of its copies.
 [[nodiscard]] byte_count memory_of(const task& work);
 
-/// The position of its first kernel.
+/// The position of its first kernel, or the length of its chain if it has none.
 [[nodiscard]] std::size_t kernel_index(const task& work);
 
 /// Such as `kernel of "frame#3" (command 2)`.

@@ -31,16 +31,19 @@ public:
 
   dispatch_view(detail::dispatcher& work, device& target) : dispatcher_(&work), device_(&target) {}
 
+  /// The machine as the policy is to know it: the model, also on a real GPU.
   [[nodiscard]] const machine& target() const;
+
+  /// The time since the run began.
   [[nodiscard]] duration now() const;
 
-  /// Unset where the machine has no limit.
+  /// The device memory that no task holds. Unset where the machine has no limit.
   [[nodiscard]] std::optional<byte_count> free_memory() const;
 
   /// The tasks that have come since the last call of `dispatch`.
   [[nodiscard]] std::span<const task_id> arrived() const;
 
-  /// Null once all its commands have been issued.
+  /// The task, or null once all its commands have been issued.
   [[nodiscard]] const task* pending(task_id id) const;
 
   /// How many of a pending task's commands have been issued.
@@ -53,12 +56,13 @@ public:
   /// One pass of `first_ready` over the tasks. Issuing on the way is fine.
   [[nodiscard]] ready_range ready() const;
 
+  /// That task's ready command, if it has one.
   [[nodiscard]] std::optional<ready_command> ready_in(task_id id) const;
 
   /// Whether all that it waits for has finished, and not merely been issued.
   [[nodiscard]] bool inputs_finished(const ready_command& next) const;
 
-  /// Its time alone.
+  /// How long it would take with the machine to itself.
   [[nodiscard]] duration estimate(const ready_command& next) const;
 
   /// Commands that were issued and are not known to have finished.
@@ -91,6 +95,7 @@ private:
   device* device_;
 };
 
+/// The ready commands, for a range-based `for`.
 class dispatch_view::ready_range {
 public:
   explicit ready_range(const dispatch_view& view) : view_(&view), current_(view.first_ready()) {}

@@ -37,10 +37,13 @@ class planner {
 public:
   planner(detail::plan_context& context, std::size_t size);
 
+  /// The machine that the plan is for.
   [[nodiscard]] const machine& target() const;
 
   /// The waiting tasks, at first in the workload's order. The numbers hold within this batch only.
   [[nodiscard]] const std::vector<task_id>& tasks() const;
+
+  /// A waiting task. Throws `run_error` for a number that is none.
   [[nodiscard]] const task& operator[](task_id id) const;
 
   /// The other waiting tasks that it depends on, at its start or in mid-chain.
@@ -63,6 +66,7 @@ public:
   [[nodiscard]] bool can_tile(task_id id) const;
 
   /// Replaces independent jobs by one task with one launch, in which they take their blocks in this order.
+  /// Gives that task.
   task_id merge(std::span<const task_id> jobs);
   [[nodiscard]] bool can_merge(task_id id) const;
 
@@ -96,7 +100,7 @@ private:
   // By node, the length of the longest chain of tasks that it waits for. It is made when a merge first needs
   // it, and emptied by a step that changes it.
   std::vector<std::optional<std::size_t>> depths_;
-  bool has_company_;  // Then the CPU must expect copies beside it.
+  bool has_several_tasks_;  // A tile on the CPU then runs beside other tasks' copies, which slow it.
 };
 
 }  // namespace dovetail

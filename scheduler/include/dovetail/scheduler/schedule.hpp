@@ -32,7 +32,7 @@ struct schedule {
   policy_choice dispatch;
   /// If set, the policy sees this machine, and whatever runs the schedule is made to obey its strict queues.
   std::optional<machine> emulated;
-  std::optional<detail::search_report> searched;
+  std::optional<detail::search_report> searched;  ///< Set by a policy that searches, such as `auto`.
 };
 
 /// Lets the policy plan each batch of arrivals. Throws `input_error` if a task does not fit into device

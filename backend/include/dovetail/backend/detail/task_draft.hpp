@@ -11,6 +11,7 @@
 
 namespace dovetail {
 
+/// What `pipeline::begin` takes beside the id.
 struct task_options {
   std::string_view name = "task";  ///< With the id, for errors, profilers and recordings.
   int priority = 0;                ///< For policies that heed it.
@@ -70,7 +71,7 @@ private:
   std::unique_ptr<task_list> list_;  // Null once it has ended.
   std::uint64_t owner_;
   int exceptions_before_;
-  bool is_spoilt_ = false;
+  bool is_cancelled_ = false;
 };
 
 }  // namespace detail

@@ -13,10 +13,10 @@ namespace dovetail::detail {
 
 /// A task, or several that share their commands, laid out in a slot. The members' first buffers lie side by
 /// side, then their second ones, and so on; so one copy can serve them all.
-class bundle {
+class group_layout {
 public:
   /// The list must outlive it. Throws `run_error` for host memory that is none.
-  bundle(const task_list& list, task_group members, driver& calls);
+  group_layout(const task_list& list, task_group members, driver& calls);
 
   /// Kernels have no times yet.
   [[nodiscard]] const std::vector<command>& commands() const { return commands_; }

@@ -12,9 +12,9 @@ struct step {
 };
 
 /// Issues a fixed list, in its order.
-class replay final : public policy {
+class fixed_order final : public policy {
 public:
-  explicit replay(std::shared_ptr<const std::vector<step>> steps) : steps_(std::move(steps)) {}
+  explicit fixed_order(std::shared_ptr<const std::vector<step>> steps) : steps_(std::move(steps)) {}
 
   void dispatch(dispatch_view& view) override {
     for (; done_ < steps_->size(); ++done_) {
@@ -39,15 +39,15 @@ std::vector<std::size_t> issue_order(const workload& planned, const timeline& de
   std::vector<dependency> edges = decided.dependencies;
   std::ranges::stable_sort(edges, {}, &dependency::to);
   auto edge = edges.begin();
-  std::size_t stretch = 0;
+  std::size_t segment = 0;
   for (std::size_t at = 0; at < due.size(); ++at) {
     const command_ref ref = decided.entries[at].ref;
     duration& time = chain_due[ref.task] = std::max(decided.entries[at].start, chain_due[ref.task]);
     for (; edge != edges.end() && edge->to == at; ++edge) time = std::max(time, due[edge->from].second);
     const command& what = planned.tasks[ref.task].commands[ref.index];
     const std::size_t holds_host = runs_on_host(what.kind) || what.pageable ? 1 : 0;
-    due[at] = {stretch + holds_host, time};
-    stretch += 2 * holds_host;
+    due[at] = {segment + holds_host, time};
+    segment += 2 * holds_host;
   }
   std::vector<std::size_t> order(due.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
@@ -70,7 +70,7 @@ schedule freeze(schedule planned, const timeline& decided) {
     if (entry.kind == command_kind::cpu) next.stream = entry.stream;
   }
   for (task& each : planned.work.tasks) each.placed.reset();
-  planned.dispatch.make = [steps] { return std::make_unique<replay>(steps); };
+  planned.dispatch.make = [steps] { return std::make_unique<fixed_order>(steps); };
   return planned;
 }
 

@@ -13,9 +13,9 @@ struct out_of_time {};
 
 /// What is left of a search's budget. The search never steers by it, so a budget only says where one and the
 /// same sequence of steps is cut off.
-class allowance {
+class search_budget {
 public:
-  allowance(std::optional<duration> time, std::optional<std::uint64_t> evaluations)
+  search_budget(std::optional<duration> time, std::optional<std::uint64_t> evaluations)
       : time_(time), most_evaluations_(evaluations.value_or(UINT64_MAX)) {}
 
   [[nodiscard]] duration elapsed() const { return std::chrono::steady_clock::now() - start_; }

@@ -1,9 +1,10 @@
-// Where a bundle's buffers lie, and which commands it takes.
+// Where a group's buffers lie, and which commands it takes.
+
+#include "group_layout.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "bundle.hpp"
 #include "dovetail/model/errors.hpp"
 
 namespace dovetail::detail {
@@ -22,7 +23,7 @@ memory_region region_of(const copy_step& copy, driver& calls) {
 
 }  // namespace
 
-bundle::bundle(const task_list& list, task_group members, driver& calls)
+group_layout::group_layout(const task_list& list, task_group members, driver& calls)
     : list_(&list), members_(std::move(members)) {
   place_buffers();
   const std::span<const queued_step> steps = members_.front()->steps.in(list.steps);
@@ -48,7 +49,7 @@ bundle::bundle(const task_list& list, task_group members, driver& calls)
   add_staging();
 }
 
-void bundle::place_buffers() {
+void group_layout::place_buffers() {
   const std::uint32_t buffers = members_.front()->buffers.count;
   offsets_.reserve(buffers * members_.size());
   for (std::uint32_t buffer = 0; buffer < buffers; ++buffer) {
@@ -60,18 +61,18 @@ void bundle::place_buffers() {
   }
 }
 
-std::size_t bundle::reserve_pinned(std::size_t bytes) {
+std::size_t group_layout::reserve_pinned(std::size_t bytes) {
   const std::size_t offset = round_up(pinned_bytes_, buffer_alignment);
   pinned_bytes_ = offset + bytes;
   return offset;
 }
 
-void bundle::add(const action& how, const command& what) {
+void group_layout::add(const action& how, const command& what) {
   actions_.push_back(how);
   commands_.push_back(what);
 }
 
-void bundle::add_copy(std::uint32_t step, driver& calls) {
+void group_layout::add_copy(std::uint32_t step, driver& calls) {
   const auto address_in = [&](std::size_t member) {
     return reinterpret_cast<std::uintptr_t>(step_of<copy_step>(member, step).host);
   };
@@ -112,7 +113,7 @@ void bundle::add_copy(std::uint32_t step, driver& calls) {
   add(how, {.kind = first.kind, .bytes = {bytes}});
 }
 
-void bundle::add_launch(std::uint32_t step, std::size_t table_offset) {
+void group_layout::add_launch(std::uint32_t step, std::size_t table_offset) {
   const auto& first = step_of<launch_step>(0, step);
   action how{.way = route::launch,
              .step = step,
@@ -128,7 +129,7 @@ void bundle::add_launch(std::uint32_t step, std::size_t table_offset) {
 }
 
 /// Puts the CPU's part before each run of copies in, and behind each run of copies out.
-void bundle::add_staging() {
+void group_layout::add_staging() {
   constexpr bandwidth memcpy_rate{8e9};
   if (std::ranges::count(actions_, route::staged, &action::way) == 0) return;
   const std::vector<action> actions = std::exchange(actions_, {});

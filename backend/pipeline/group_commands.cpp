@@ -1,10 +1,10 @@
-// What a bundle's commands do, once it has its memory.
+// What a group's commands do, once it has its memory.
 
 #include <algorithm>
 #include <cstring>
 #include <numeric>
 
-#include "bundle.hpp"
+#include "group_layout.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -15,7 +15,7 @@ copy_piece piece_for(command_kind kind, std::byte* on_host, std::byte* other, st
 
 }  // namespace
 
-void bundle::bind(std::byte* on_device, std::byte* pinned) {
+void group_layout::bind(std::byte* on_device, std::byte* pinned) {
   on_device_ = on_device;
   pinned_ = pinned;
   for (const action& each : actions_) {
@@ -24,7 +24,7 @@ void bundle::bind(std::byte* on_device, std::byte* pinned) {
   }
 }
 
-void bundle::write_arguments(std::size_t member, std::uint32_t step, std::byte* to) const {
+void group_layout::write_arguments(std::size_t member, std::uint32_t step, std::byte* to) const {
   const auto& launch = step_of<launch_step>(member, step);
   const queued_task& owner = *members_[member];
   std::ranges::copy(owner.bytes.in(list_->bytes).subspan(launch.bytes.first, launch.bytes.count), to);
@@ -38,7 +38,7 @@ void bundle::write_arguments(std::size_t member, std::uint32_t step, std::byte* 
   }
 }
 
-std::vector<std::size_t> bundle::table_rows(std::uint32_t step) const {
+std::vector<std::size_t> group_layout::table_rows(std::uint32_t step) const {
   std::vector<std::size_t> rows(members_.size());
   std::iota(rows.begin(), rows.end(), 0);
   const auto blocks = [&](std::size_t member) { return blocks_of(member, step); };
@@ -46,7 +46,7 @@ std::vector<std::size_t> bundle::table_rows(std::uint32_t step) const {
   return rows;
 }
 
-void bundle::write_table(const action& launch) const {
+void group_layout::write_table(const action& launch) const {
   std::byte* row = pinned_ + launch.offset;
   for (const std::size_t member : table_rows(launch.step)) {
     write_arguments(member, launch.step, row);
@@ -54,7 +54,7 @@ void bundle::write_table(const action& launch) const {
   }
 }
 
-void bundle::write_pieces(const action& copy) const {
+void group_layout::write_pieces(const action& copy) const {
   auto* next = reinterpret_cast<copy_piece*>(pinned_ + copy.offset);
   for (std::size_t member = 0; member < members_.size(); ++member) {
     const auto& own = step_of<copy_step>(member, copy.step);
@@ -65,7 +65,7 @@ void bundle::write_pieces(const action& copy) const {
   }
 }
 
-void bundle::stage(std::uint32_t index) const {
+void group_layout::stage(std::uint32_t index) const {
   for (const action& each : std::span(actions_).subspan(actions_[index].step, actions_[index].count)) {
     std::byte* staged = pinned_ + each.offset;
     for (std::size_t member = 0; each.way == route::staged && member < members_.size(); ++member) {
@@ -77,7 +77,7 @@ void bundle::stage(std::uint32_t index) const {
   }
 }
 
-void bundle::launch_alone(const action& how, driver& calls, stream_ref stream) const {
+void group_layout::launch_alone(const action& how, driver& calls, stream_ref stream) const {
   const auto& own = step_of<launch_step>(0, how.step);
   std::vector<std::byte> bytes(own.bytes.count);
   write_arguments(0, how.step, bytes.data());
@@ -89,7 +89,7 @@ void bundle::launch_alone(const action& how, driver& calls, stream_ref stream) c
 }
 
 /// One launch for each count of blocks, since that count is the launch's `gridDim.x`.
-std::size_t bundle::launch_together(const action& how, driver& calls, stream_ref stream) const {
+std::size_t group_layout::launch_together(const action& how, driver& calls, stream_ref stream) const {
   const std::vector<std::size_t> rows = table_rows(how.step);
   const std::size_t stride = stride_of(how.step);
   std::size_t launches = 0;
@@ -107,7 +107,7 @@ std::size_t bundle::launch_together(const action& how, driver& calls, stream_ref
   return launches;
 }
 
-std::size_t bundle::enqueue(std::uint32_t index, driver& calls, stream_ref stream) const {
+std::size_t group_layout::enqueue(std::uint32_t index, driver& calls, stream_ref stream) const {
   const action& how = actions_[index];
   if (how.way == route::launch && members_.size() > 1) return launch_together(how, calls, stream);
   if (how.way == route::launch) {

@@ -3,17 +3,17 @@
 #include <mutex>
 
 #include "dovetail/backend/detail/recorder.hpp"
-#include "flight.hpp"
+#include "work_item.hpp"
 
 namespace dovetail::detail {
 
-/// The flights that have finished well. The scheduler adds to it while any thread reads it.
-class flight_log {
+/// The work items that have finished well. The scheduler adds to it while any thread reads it.
+class work_log {
 public:
-  explicit flight_log(machine target) : machine_(std::move(target)) {}
+  explicit work_log(machine target) : machine_(std::move(target)) {}
 
   /// `shift` puts its times on the clock of its batch's arrival. `known` is the machine as learnt so far.
-  void add(const flight& done, duration shift, const machine& known) {
+  void add(const work_item& done, duration shift, const machine& known) {
     std::vector<timeline_entry> entries = done.entries;
     for (timeline_entry& each : entries) {
       for (duration* time : {&each.issued, &each.start, &each.end}) *time += shift;
@@ -21,7 +21,7 @@ public:
     task work = done.work;
     work.arrival = done.source->arrival;
     work.after = done.recorded_inputs;
-    for (flight* later : done.dependents) later->recorded_inputs.push_back(done.work.source);
+    for (work_item* later : done.dependents) later->recorded_inputs.push_back(done.work.source);
     const std::scoped_lock lock(mutex_);
     recorder_.add(done.work.source, std::move(work), entries);
     machine_.h2d.alone = known.h2d.alone;

@@ -1,9 +1,9 @@
-#include "flight_order.hpp"
+#include "conflict_order.hpp"
 
 namespace dovetail::detail {
 
-std::unique_ptr<flight> flight_order::add(std::unique_ptr<flight> next) {
-  for (flight* earlier : unfinished_) {
+std::unique_ptr<work_item> conflict_order::add(std::unique_ptr<work_item> next) {
+  for (work_item* earlier : unfinished_) {
     if (!earlier->footprint.conflicts_with(next->footprint)) continue;
     earlier->dependents.push_back(next.get());
     ++next->unfinished_inputs;
@@ -14,16 +14,16 @@ std::unique_ptr<flight> flight_order::add(std::unique_ptr<flight> next) {
   return nullptr;
 }
 
-void flight_order::remove(const flight& done) {
+void conflict_order::remove(const work_item& done) {
   std::erase(unfinished_, &done);
-  for (flight* later : done.dependents) {
+  for (work_item* later : done.dependents) {
     if (--later->unfinished_inputs == 0) ++unblocked_;
   }
 }
 
-flight_list flight_order::take_unblocked(std::size_t most) {
-  flight_list taken;
-  for (std::unique_ptr<flight>& each : held_) {
+item_list conflict_order::take_unblocked(std::size_t most) {
+  item_list taken;
+  for (std::unique_ptr<work_item>& each : held_) {
     if (each->unfinished_inputs == 0 && taken.size() < most) taken.push_back(std::move(each));
   }
   std::erase(held_, nullptr);

@@ -3,20 +3,21 @@
 #include <optional>
 #include <string>
 
-#include "bundle.hpp"
 #include "dovetail/model/timeline.hpp"
+#include "group_layout.hpp"
 
 namespace dovetail::detail {
 
-/// A group of tasks on its way through the scheduler.
-struct flight {
+/// A task, or a group that is merged, from when it is formed until it has finished. A policy sees it as one
+/// task.
+struct work_item {
   batch* source = nullptr;
   task_group members;
   host_footprint footprint;
-  std::size_t unfinished_inputs = 0;  ///< Earlier flights that it conflicts with.
-  std::vector<flight*> dependents;    ///< Later ones that conflict with it.
+  std::size_t unfinished_inputs = 0;   ///< Earlier work items that it conflicts with.
+  std::vector<work_item*> dependents;  ///< Later ones that conflict with it.
   std::vector<task_id> recorded_inputs;
-  std::optional<bundle> layout;
+  std::optional<group_layout> layout;
   task work;  ///< As the policy sees it.
   std::span<std::byte> device_slot;
   std::span<std::byte> pinned_slot;
@@ -28,13 +29,13 @@ struct flight {
   std::size_t finished = 0;
   std::optional<std::string> failure;  ///< From then on its commands do nothing.
   bool is_admitted = false;
-  bool has_landed = false;
+  bool is_retired = false;
 
   void fail(const std::string& cause) {
     if (!failure) failure = cause;
   }
 };
 
-using flight_list = std::vector<std::unique_ptr<flight>>;
+using item_list = std::vector<std::unique_ptr<work_item>>;
 
 }  // namespace dovetail::detail
