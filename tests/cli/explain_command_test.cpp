@@ -20,7 +20,7 @@ TEST(simulate_command, bounds_its_explanation_unless_all_is_asked_for) {
   const std::string many =
       folder.write("many.json", R"({"tasks": [{"repeat": 500, "h2d": "2 ms", "kernel": "1 ms"}]})");
   const outcome brief = dovetail({"simulate", many, "--machine", "ideal", "--json"});
-  EXPECT_LT(brief.out.size(), 10'000U);
+  EXPECT_LT(brief.json().dump().size(), 10'000U);
   const auto part = brief.json()["explanation"];
   const auto whole =
       dovetail({"simulate", many, "--machine", "ideal", "--json", "--all"}).json()["explanation"];

@@ -15,8 +15,9 @@ each_command() {
     one_object
     says err "$2"
   done
-  says out '"policy":"serial","makespan_us"'
-  if (($1 != 0)) && grep -q '"policy":"unruly","makespan_us"' out; then fail "it was ranked: $last"; fi
+  tr -d ' \n' <out >compact
+  says compact '"policy":"serial","makespan_us"'
+  if (($1 != 0)) && grep -q '"policy":"unruly","makespan_us"' compact; then fail "it was ranked: $last"; fi
   rm -rf results
   expect "$1" sweep spec.json -o results "${with[@]}"
   one_object
