@@ -52,8 +52,8 @@ void gpu_context::shuffle_copy_queues() {
     spare_on_host_ = allocate_pinned(size + size);
     spare_on_device_ = allocate_on_device(size + size);
   }
-  const auto last_up = static_cast<stream_id>(roll_.below(copy_queues));
-  const auto last_down = static_cast<stream_id>(roll_.below(copy_queues));
+  const auto last_up = static_cast<stream_id>(random_.below(copy_queues));
+  const auto last_down = static_cast<stream_id>(random_.below(copy_queues));
   for (stream_id number = 0; number < copy_queues; ++number) {
     check(cudaMemcpyAsync(spare_on_device_.get(), spare_on_host_.get(), size.count, cudaMemcpyHostToDevice,
                           stream(std::min(number, last_up))));

@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "cli/outputs/unmarked_files.hpp"
 #include "dovetail/analysis/detail/trace.hpp"
 #include "dovetail/experiments/internal/digest.hpp"
 #include "dovetail/model/detail/text.hpp"
@@ -108,9 +107,6 @@ std::optional<std::string> reason_to_keep(const std::filesystem::path& file, con
     if (found.is_measured && !origin.is_measured) return "what was measured on a GPU";
     return std::nullopt;
   }
-  constexpr std::uintmax_t head_size = 1'024;
-  if (is_unmarked_output(origin, bytes_at(bytes, 0, head_size), [&] { return bytes_at(bytes, 0, size); }))
-    return std::nullopt;
   if (detail::writer_of_trace(file.string()) == detail::trace_writer_kind::profiler)
     return "this profiler's trace";
   return fmt::format("a file that is not an unedited output of {}", command_of(origin));

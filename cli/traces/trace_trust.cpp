@@ -41,6 +41,11 @@ double part_maybe_pageable(const detail::device_work& work) {
 }
 
 std::string cure_for_guesses(const detail::device_work& work, bool is_link_unknown) {
+  if (std::ranges::any_of(work.launches, [](const detail::traced_launch& each) {
+        return each->role == detail::operation_role::migration;
+      }))
+    return "A trace does not show how long kernels wait for page faults; prefetch the unified memory, and "
+           "record again";
   const std::string_view recording =
       !work.has_calls() ? "the host's calls too"
       : !work.guessed_waits.empty()

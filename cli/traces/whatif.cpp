@@ -12,7 +12,7 @@
 namespace dovetail::cli {
 namespace {
 
-using detail::outlook;
+using detail::guess_set;
 
 struct scenario {
   problem input;
@@ -40,7 +40,7 @@ scenario simulate_program(const invocation& call, detail::traced_program program
   return result;
 }
 
-detail::traced_program without_profiler(const detail::device_work& work, outlook view,
+detail::traced_program without_profiler(const detail::device_work& work, guess_set view,
                                         double earlier_speed = 1) {
   detail::traced_program program = detail::program_of(work, view, earlier_speed);
   detail::take_out_profiler(program, view);
@@ -48,10 +48,10 @@ detail::traced_program without_profiler(const detail::device_work& work, outlook
 }
 
 scenario simulate_changed(const invocation& call, const detail::device_work& work,
-                          const policy_choice& chosen, const std::optional<machine>& other, outlook view) {
+                          const policy_choice& chosen, const std::optional<machine>& other, guess_set view) {
   const trace_settings& wanted = call.given().tracing;
   detail::traced_program program =
-      without_profiler(work, view, view == outlook::hopeful ? 1 : wanted.kernel_speed.value_or(1));
+      without_profiler(work, view, view == guess_set::optimistic ? 1 : wanted.kernel_speed.value_or(1));
   if (other) detail::take_link_and_engines(program, *other);
   if (wanted.pins) detail::pin_memory(program, view);
   if (wanted.link_speed) detail::speed_up_link(program, *wanted.link_speed);
@@ -86,15 +86,15 @@ void whatif_command(const invocation& call) {
   if (!asks_for_a_change(call.given()))
     call.note("no change was asked for; try --pinned, --streams 3 or --faster-kernels 2");
   const auto target = call.given().is_machine_chosen ? std::optional(call.chosen_machine()) : std::nullopt;
-  const scenario changed = simulate_changed(call, work, chosen, target, outlook::usual);
+  const scenario changed = simulate_changed(call, work, chosen, target, guess_set::usual);
   const duration makespan = changed.run.makespan;
   detail::interval range{makespan, makespan};
-  for (const outlook view : {outlook::hopeful, outlook::fearful}) {
+  for (const guess_set view : {guess_set::optimistic, guess_set::pessimistic}) {
     const duration other = simulate_changed(call, work, chosen, target, view).run.makespan;
     range = {std::min(range.start, other), std::max(range.end, other)};
   }
   const policy_choice plain = built_in_policies().choose("in-order");
-  const scenario as_it_is = simulate_program(call, without_profiler(work, outlook::usual), {}, plain);
+  const scenario as_it_is = simulate_program(call, without_profiler(work, guess_set::usual), {}, plain);
   const timeline& unchanged = as_it_is.run;
   const timeline with_profiler = replay_of(detail::program_of(work)).run;
   const duration profiled = with_profiler.makespan;
@@ -110,8 +110,10 @@ void whatif_command(const invocation& call) {
 
   const std::array shown{detail::titled_timeline{"as it is", &unchanged},
                          detail::titled_timeline{"changed", &changed.run}};
-  call.save(call.record(changed.input, chosen.name, changed.run));
-  call.save_trace(shown);
+  if (reasons.empty()) {
+    call.save(call.record(changed.input, chosen.name, changed.run));
+    call.save_trace(shown);
+  }
 
   report findings;
   for (const auto& [key, time] : {std::pair("makespan_us", makespan),

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include "dovetail/experiments/internal/paths.hpp"
 #include "dovetail/experiments/records.hpp"
 #include "dovetail/model/errors.hpp"
 #include "experiments/benchmarks/benchmarks.hpp"
@@ -19,8 +20,8 @@ std::vector<measurement> benchmark::measure(std::span<const loaded_schedule> riv
 void benchmark::save(const std::string& name, const workload& work, const schedule& planned,
                      const measurement& result) const {
   if (save_to.empty()) return;
-  write_file(fmt::format("{}/{}.json", save_to, name),
-             to_json(record_of(work, planned.dispatch.name, seed, result)));
+  static_cast<void>(save_under_free_name(fmt::format("{}/{}.json", save_to, name),
+                                         to_json(record_of(work, planned.dispatch.name, seed, result))));
 }
 
 }  // namespace dovetail::experiments
@@ -45,7 +46,8 @@ int main(int argc, char** argv) try {
       ->check(CLI::Range(0, 1'000))
       ->capture_default_str();
   app.add_option("--attempts", options.attempts)->check(CLI::Range(1, 100))->capture_default_str();
-  app.add_option("--save-to", bench.save_to, "A folder for the runs")->check(CLI::ExistingDirectory);
+  app.add_option("--save-to", bench.save_to, "A folder for the runs; none that is there is replaced")
+      ->check(CLI::ExistingDirectory);
   CLI11_PARSE(app, argc, argv);
 
   bench.target = dovetail::load_machine(machine_name, shipped_machines());

@@ -93,25 +93,18 @@ TEST_F(an_output, is_refused_before_the_gpu_is_opened) {
   EXPECT_EQ(dovetail({"calibrate", "-o", table, "--force"}).status, 3);
 }
 
-TEST_F(an_output, without_a_mark_is_known_by_its_content) {
+TEST_F(an_output, without_a_mark_stays_since_it_may_have_been_edited) {
   for (const writer& each : writers()) {
     ASSERT_EQ(write(each, file, "--force").status, 0);
     std::string text = read_file(file).text;
     const bool is_json = text.starts_with('{');
     text.replace(text.rfind(is_json ? ",\n \"written_by\"" : "<!--"), text.size(),
                  is_json ? "\n}\n" : "</html>\n");
-    if (each.front() != "simulate" && each.front() != "rank")
-      expect_refusal({"simulate", four_jobs, each.back()}, folder.write("out", text),
-                     "not an unedited output");
-    EXPECT_EQ(write(each, folder.write("out", text)).status, each.front() == "duel" ? 2 : 0)
-        << each.front() << each.back();
+    text.at(text.find_first_of("12345678", text.size() / 3)) += 1;
+    expect_refusal(each, folder.write("out", text), "not an unedited output");
   }
-  expect_refusal({"generate", "mix", "-o"}, folder.write("out", dovetail({"generate", "mix:tasks=2"}).out),
+  expect_refusal({"calibrate", "-o"}, folder.write("out", read_file("experiments/machines/h200.json").text),
                  "not an unedited output");
-  std::string calibrated = read_file("experiments/machines/h200.json").text;
-  EXPECT_EQ(dovetail({"calibrate", "-o", folder.write("out", calibrated)}).status, 3);
-  calibrated.replace(calibrated.find("150109880320 B"), 14, "80 GiB");
-  EXPECT_EQ(dovetail({"calibrate", "-o", folder.write("out", calibrated)}).status, 2);
 }
 
 TEST_F(an_output, still_opens_with_its_mark) {

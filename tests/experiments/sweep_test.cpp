@@ -138,7 +138,8 @@ TEST_F(a_sweep, keeps_edited_results_and_copies_of_its_plots) {
               HasSubstr("writes its results there"));
 
   std::filesystem::remove(folder.path("out/results.checksums"));
-  EXPECT_EQ(sweep(other, "out").status, 0);
+  EXPECT_THAT(sweep(other, "out").err, HasSubstr("is not listed in results.checksums"));
+  EXPECT_EQ(sweep(other, "out", {"--force"}).status, 0);
   static_cast<void>(folder.write("out/results.journal", "Dear diary"));
   EXPECT_THAT(sweep(other, "out").err, HasSubstr("not from a sweep"));
 }

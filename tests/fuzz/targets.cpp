@@ -70,8 +70,8 @@ void use_device(const detail::device_work& work) {
   }
   detail::traced_program program = detail::program_of(work);
   use_program(program, {});
-  detail::take_out_profiler(program, detail::outlook::usual);
-  detail::pin_memory(program, detail::outlook::usual);
+  detail::take_out_profiler(program, detail::guess_set::usual);
+  detail::pin_memory(program, detail::guess_set::usual);
   static_cast<void>(is_accepted([&] { detail::free_iterations(program); }));  // It may have none.
   use_program(program, {.gives_sizes = true, .streams = 3});
 }

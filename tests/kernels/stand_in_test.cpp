@@ -1,7 +1,7 @@
 #include "dovetail/kernels/detail/stand_in.hpp"
 
 #include "dovetail/kernels/detail/layout.hpp"
-#include "dovetail/model/detail/dice.hpp"
+#include "dovetail/model/detail/seeded_random.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace dovetail::test {
@@ -56,17 +56,18 @@ TEST(layout, no_two_outputs_share_a_byte) {
 }
 
 TEST(stand_in, digests_alone_equal_those_of_the_whole_result) {
-  detail::dice roll(1);
+  detail::seeded_random random(1);
   std::vector<std::byte> input(100'000);
-  for (std::byte& each : input) each = static_cast<std::byte>(roll.below(256));
+  for (std::byte& each : input) each = static_cast<std::byte>(random.below(256));
   for (int round = 0; round < 300; ++round) {
     task work;
     std::vector<detail::stand_in_size> sizes;
     for (int count = 0; count < 8; ++count) {
       const std::array kinds{command_kind::h2d, command_kind::kernel, command_kind::d2h, command_kind::cpu};
       work.commands.push_back(
-          {.kind = kinds.at(roll.below(4)), .bytes = {roll.between(1, round % 2 == 0 ? 9 : 9'000)}});
-      sizes.push_back({.blocks = static_cast<std::uint32_t>(roll.between(1, 9)), .steps = roll.below(99)});
+          {.kind = kinds.at(random.below(4)), .bytes = {random.between(1, round % 2 == 0 ? 9 : 9'000)}});
+      sizes.push_back(
+          {.blocks = static_cast<std::uint32_t>(random.between(1, 9)), .steps = random.below(99)});
     }
     EXPECT_EQ(detail::expected_digests(work, sizes, input),
               detail::expected_result(work, sizes, input).digests);

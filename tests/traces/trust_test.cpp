@@ -6,8 +6,10 @@ namespace {
 TEST(an_untrusted_answer, has_reasons_and_no_speed_up_and_fails) {
   const scratch_folder folder;
   const outcome result = dovetail({"whatif", "tests/data/traces/cases/python-stack.trace.json.gz", "--pinned",
-                                   "--report", folder.path("page.html")});
+                                   "--report", folder.path("page.html"), "-o", folder.path("run.json"),
+                                   "--trace", folder.path("trace.json")});
   EXPECT_EQ(result.status, 1);
+  EXPECT_EQ(folder.file_count(), 1U);
   for (const std::string& text : {result.out, bytes_of(folder.path("page.html"))})
     EXPECT_THAT(text, AllOf(HasSubstr("98% of the span"), Not(HasSubstr("x as fast"))));
 }

@@ -35,7 +35,7 @@ public:
         computing_(&computing),
         ledger_(&ledger),
         tiny_(work),
-        link_(fit_link(work, outlook::usual)),
+        link_(fit_link(work, guess_set::usual)),
         usual_rate_(usual_pinned_rate(work.source->devices.at(work.id).name)),
         local_kernels_(time_of(work, [](const gpu_operation& each) {
           return each.kind == command_kind::kernel && each.role != operation_role::collective;
@@ -63,7 +63,7 @@ private:
 
   /// Any idle time before it is charged with its gap.
   void charge_migration(const traced_launch& migration) {
-    const interval fresh = faulted_.of({migration->start - fault_latency(outlook::usual), migration->end});
+    const interval fresh = faulted_.of({migration->start - fault_latency(guess_set::usual), migration->end});
     const duration moving_from = std::max(fresh.start, migration->start);
     ledger_->charge(finding_kind::unified_memory, migration->name, migration->start,
                     local_kernels_.within({fresh.start, moving_from}) + fresh.end - moving_from);

@@ -95,7 +95,7 @@ struct direction_samples {
   }
 };
 
-double guessed_rate(const std::optional<card_link>& link, outlook view) {
+double guessed_rate(const std::optional<card_link>& link, guess_set view) {
   if (!link) return guess(view, 55e9, 25e9, 12e9);  // PCIe 5, 4 and 3.
   // The part of it that copies reach: on a quiet host, on one with neighbours, and on a loaded one.
   return link->signalling.bytes_per_second * guess(view, 0.88, 0.8, 0.7);
@@ -106,7 +106,7 @@ bandwidth rounded_rate(double rate) { return {std::clamp(std::round(rate / 1e6),
 
 }  // namespace
 
-fitted_link fit_link(const device_work& work, outlook view) {
+fitted_link fit_link(const device_work& work, guess_set view) {
   fitted_link link{.times = share_out_time(work)};
   by_engine<direction_samples> samples;
   for (position at = 0; at < work.launches.size(); ++at) {
@@ -149,7 +149,7 @@ fitted_link fit_link(const device_work& work, outlook view) {
 
 std::optional<bandwidth> usual_pinned_rate(std::string_view card) {
   const std::optional<card_link> link = link_of_card(card);
-  return link ? std::optional(bandwidth{guessed_rate(link, outlook::usual)}) : std::nullopt;
+  return link ? std::optional(bandwidth{guessed_rate(link, guess_set::usual)}) : std::nullopt;
 }
 
 duration time_if_pinned(const link_direction& link, byte_count bytes, duration pageable) {

@@ -20,7 +20,7 @@ struct fitted_link {
   std::vector<copy_time> times;  ///< By launch.
 };
 
-[[nodiscard]] fitted_link fit_link(const device_work& work, outlook view);
+[[nodiscard]] fitted_link fit_link(const device_work& work, guess_set view);
 
 /// What pinned copies usually reach on the link that a card of this name is made for, if that is known.
 [[nodiscard]] std::optional<bandwidth> usual_pinned_rate(std::string_view card);

@@ -9,12 +9,12 @@ inline constexpr duration longest_fault = std::chrono::milliseconds{1};
 
 /// How long before its migration a page fault is guessed to have stalled a kernel. The driver first gathers
 /// faults, and unmaps and maps the pages.
-constexpr duration fault_latency(outlook view) {
+constexpr duration fault_latency(guess_set view) {
   return guess<duration>(view, {}, std::chrono::microseconds{250}, longest_fault);
 }
 
 /// When a running kernel would have been stalled by page faults.
-[[nodiscard]] inline interval_set fault_stalls(const device_work& work, outlook view) {
+[[nodiscard]] inline interval_set fault_stalls(const device_work& work, guess_set view) {
   std::vector<interval> stalls;
   for (const traced_launch& each : work.launches) {
     if (each->role == operation_role::migration)

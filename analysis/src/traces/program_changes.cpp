@@ -58,7 +58,7 @@ void keep_pageable_times(traced_program& program, bool may_be_slower) {
 /// The host's own work is slower after a large pageable copy, probably until it has refilled its caches.
 /// Gives the time that this takes out. The figures are fitted to PyTorch programs on H200s; docs/results.md
 /// says how well.
-duration take_out_cold_caches(traced_program& program, outlook view) {
+duration take_out_cold_caches(traced_program& program, guess_set view) {
   constexpr duration refill_for_a_mebibyte = std::chrono::microseconds{40};
   constexpr duration longest_refill = std::chrono::microseconds{1'500};
   // A long stretch with no events is a loop, which soon warms up, or a wait.
@@ -92,7 +92,7 @@ duration take_out_cold_caches(traced_program& program, outlook view) {
 
 }  // namespace
 
-void take_out_profiler(traced_program& program, std::optional<outlook> view) {
+void take_out_profiler(traced_program& program, std::optional<guess_set> view) {
   using std::chrono::nanoseconds;
   const duration per_event =
       view ? guess(*view, nanoseconds{3'000}, nanoseconds{2'000}, nanoseconds{1'000}) : nanoseconds{};
@@ -105,7 +105,8 @@ void take_out_profiler(traced_program& program, std::optional<outlook> view) {
     events += count;
     recorded += overhead;
     // Events that come closer together than the guess show that it is too high.
-    const duration most = view == outlook::fearful ? (stretch.length() - overhead) / 2 : duration::max();
+    const duration most =
+        view == guess_set::pessimistic ? (stretch.length() - overhead) / 2 : duration::max();
     return overhead + std::min(count * per_event, most);
   };
   for (program_step& step : program.steps) {
@@ -121,7 +122,7 @@ void take_out_profiler(traced_program& program, std::optional<outlook> view) {
                   pretty(recorded), pretty(per_event), events));
 }
 
-void pin_memory(traced_program& program, outlook view) {
+void pin_memory(traced_program& program, guess_set view) {
   const duration saved = take_out_cold_caches(program, view);
   std::vector<duration> calls;
   for (const program_step& step : program.steps) {

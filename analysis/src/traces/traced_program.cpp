@@ -27,7 +27,7 @@ bool is_limited_by_host(const traced_launch& copy) {
 /// Follows the host through the trace, and notes how long it was at its own work between two calls.
 class program_reader {
 public:
-  program_reader(const device_work& work, outlook view, double earlier_speed)
+  program_reader(const device_work& work, guess_set view, double earlier_speed)
       : work_(&work),
         view_(view),
         link_(fit_link(work, view)),
@@ -72,7 +72,7 @@ public:
       host_at_ += pace_.host.launch;
       step.call = work_until(pace_.handed_over(each));
       note_hold(at);
-      if (!work_->has_calls() && view_ == outlook::hopeful) step.host.end = step.host.start;
+      if (!work_->has_calls() && view_ == guess_set::optimistic) step.host.end = step.host.start;
       infer_wait(at, step);
       note_hole(each);
       program_.steps.push_back(std::move(step));
@@ -224,7 +224,7 @@ private:
   }
 
   const device_work* work_;
-  outlook view_;
+  guess_set view_;
   fitted_link link_;
   traced_pace pace_;
   std::vector<gpu_use> uses_;
@@ -243,7 +243,7 @@ private:
 
 }  // namespace
 
-traced_program program_of(const device_work& work, outlook view, double earlier_speed) {
+traced_program program_of(const device_work& work, guess_set view, double earlier_speed) {
   constexpr std::size_t most_tasks = 2'000'000;
   if (work.launches.size() + work.syncs.size() > most_tasks || work.streams.size() > max_stream) {
     throw input_error(fmt::format(

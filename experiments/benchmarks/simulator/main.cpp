@@ -4,14 +4,14 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/dice.hpp"
+#include "dovetail/model/detail/seeded_random.hpp"
 #include "experiments/benchmarks/simulator/parts.hpp"
 
 std::string dovetail::experiments::task_table(std::size_t tasks) {
-  detail::dice roll(0);
+  detail::seeded_random random(0);
   std::string text = "name,h2d,kernel,d2h\n";
   for (std::size_t id = 0; id < tasks; ++id) {
-    const std::array cells{roll.between(500, 2'000), roll.between(50, 200), roll.between(500, 2'000)};
+    const std::array cells{random.between(500, 2'000), random.between(50, 200), random.between(500, 2'000)};
     fmt::format_to(std::back_inserter(text), "t{},{} kB,{} us,{} kB\n", id, cells[0], cells[1], cells[2]);
   }
   return text;

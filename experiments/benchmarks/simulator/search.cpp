@@ -11,7 +11,7 @@
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/experiments/standard_mix.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/dice.hpp"
+#include "dovetail/model/detail/seeded_random.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 #include "experiments/benchmarks/simulator/flow_shop_optimum.hpp"
 #include "experiments/benchmarks/simulator/parts.hpp"
@@ -66,7 +66,7 @@ workload table_of(const std::vector<shop_job>& jobs, const machine& target) {
 void benchmark_flow_shops(std::size_t count, std::uint64_t seed) {
   constexpr std::uint64_t most_work = 1'000'000'000;  // In jobs that the proof may look at.
   const machine ideal = load_machine("ideal", shipped_machines());
-  detail::dice roll(seed);
+  detail::seeded_random random(seed);
   table lines({"jobs", "tables", "optimal", "not optimal", "unproven", "reorder optimal", "median planning",
                "longest"},
               0);
@@ -78,7 +78,7 @@ void benchmark_flow_shops(std::size_t count, std::uint64_t seed) {
     while (planning_us.size() < count) {
       std::vector<shop_job> jobs(size);
       for (shop_job& job : jobs)
-        std::ranges::generate(job, [&] { return static_cast<int>(roll.between(1, 99)); });
+        std::ranges::generate(job, [&] { return static_cast<int>(random.between(1, 99)); });
       const workload work = table_of(jobs, ideal);
       const timed_plan ours = plan_with("auto:budget=1s", work, ideal);
       const auto optimum =

@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 
 #include "dovetail/experiments/standard_mix.hpp"
-#include "dovetail/model/detail/dice.hpp"
 #include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/seeded_random.hpp"
 #include "experiments/src/generators/parts.hpp"
 
 namespace dovetail::experiments {
@@ -41,13 +41,13 @@ workload make_periodic(const arguments& given, std::uint64_t seed, const machine
       busiest_us(sources, target, [&](const task& each) { return 1 / alone_us(each, target); }) /
       given.number("load", 0.001, 100);
   const double periods_allowed = given.number("deadline", 0.001, 1'000);
-  detail::dice roll(~seed);
+  detail::seeded_random random(~seed);
 
   std::vector<double> periods_us;
   std::multimap<double, std::pair<std::size_t, std::size_t>> due;  // A source, and which of its repeats.
   for (const task& each : sources.tasks) {
     periods_us.push_back(std::round(stretch * alone_us(each, target)) + 1);
-    due.insert({std::round(roll.fraction() * periods_us.back()), {periods_us.size() - 1, 0}});
+    due.insert({std::round(random.fraction() * periods_us.back()), {periods_us.size() - 1, 0}});
   }
   workload work;
   while (work.tasks.size() < tasks) {
@@ -71,12 +71,12 @@ workload make_bursty(const arguments& given, std::uint64_t seed, const machine& 
   const double mean_pause_us = busiest_us(work, target, [](const task&) { return 1.0; }) /
                                given.number("load", 0.001, 100) * burst /
                                static_cast<double>(work.tasks.size());
-  detail::dice roll(~seed);
+  detail::seeded_random random(~seed);
   double now_us = 0;
   for (task& each : work.tasks) {
     each.arrival = detail::from_seconds(now_us / 1e6);
     each.deadline = from_us(std::round(slack * alone_us(each, target)));
-    if (roll.fraction() * burst < 1) now_us += std::round(-mean_pause_us * std::log1p(-roll.fraction()));
+    if (random.fraction() * burst < 1) now_us += std::round(-mean_pause_us * std::log1p(-random.fraction()));
   }
   return work;
 }

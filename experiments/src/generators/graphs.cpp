@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "dovetail/experiments/standard_mix.hpp"
-#include "dovetail/model/detail/dice.hpp"
 #include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/detail/seeded_random.hpp"
 #include "experiments/src/generators/parts.hpp"
 
 namespace dovetail::experiments {
@@ -54,21 +54,21 @@ workload make_layered(const arguments& given, std::uint64_t seed, const machine&
   const auto most_inputs = static_cast<std::uint64_t>(given.integer("inputs", 1, 8));
   check_task_count(given, "width", static_cast<double>(layers * width + 2));
   const double slowdown = given.text("cpu") == "none" ? 0 : given.number("cpu", 0.01, 10'000);
-  detail::dice roll(seed);
+  detail::seeded_random random(seed);
   const auto draw_bytes = [&] {
-    return kibibytes(static_cast<std::uint64_t>(roll.log_uniform(256, 16'384)));
+    return kibibytes(static_cast<std::uint64_t>(random.log_uniform(256, 16'384)));
   };
 
   workload graph;
   const task_id inputs = add_host(graph, "inputs");
   std::vector<bool> is_used(layers * width + 1);
   for (std::size_t at = 0; at < layers * width; ++at) {
-    const double kernel_us = std::round(roll.log_uniform(38, 915));
-    const duration on_cpu = from_us(std::round(kernel_us * slowdown * roll.log_uniform(0.25, 4)));
+    const double kernel_us = std::round(random.log_uniform(38, 915));
+    const duration on_cpu = from_us(std::round(kernel_us * slowdown * random.log_uniform(0.25, 4)));
     const task_id id = add_node(graph, fmt::format("l{}n{}", at / width, at % width), from_us(kernel_us),
                                 slowdown > 0 ? std::optional(on_cpu) : std::nullopt);
-    for (std::uint64_t left = at < width ? 1 : roll.between(1, most_inputs); left > 0; --left) {
-      const task_id from = at < width ? inputs : id - at % width - 1 - roll.below(width);
+    for (std::uint64_t left = at < width ? 1 : random.between(1, most_inputs); left > 0; --left) {
+      const task_id from = at < width ? inputs : id - at % width - 1 - random.below(width);
       graph.data.push_back({from, id, draw_bytes()});
       is_used[from] = true;
     }
@@ -87,7 +87,7 @@ public:
       : side_(static_cast<double>(given.integer("tile", 1, 32'768))),
         gpu_(rate_in(given, "gpu")),
         cpu_(given.text("cpu") == "none" ? 0 : rate_in(given, "cpu")),
-        roll_(seed) {}
+        random_(seed) {}
 
   workload make(std::size_t tiles) && {
     add_host(graph_, "matrix");
@@ -121,7 +121,7 @@ private:
   /// It writes the first of its tiles.
   void add(std::string name, double cubes, double gpu_efficiency, std::initializer_list<tile> touched) {
     constexpr double variation = 0.05;
-    const double flops = cubes * side_ * side_ * side_ * roll_.log_normal(variation);
+    const double flops = cubes * side_ * side_ * side_ * random_.log_normal(variation);
     const task_id id =
         add_node(graph_, std::move(name), detail::from_seconds(flops / (gpu_ * gpu_efficiency)),
                  cpu_ > 0 ? std::optional(detail::from_seconds(flops / cpu_)) : std::nullopt);
@@ -132,7 +132,7 @@ private:
   double side_;
   double gpu_;
   double cpu_;
-  detail::dice roll_;
+  detail::seeded_random random_;
   workload graph_;
   std::map<tile, task_id> last_writer_;  // At first the matrix, which is task 0.
 };

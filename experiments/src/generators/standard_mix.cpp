@@ -4,15 +4,15 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/dice.hpp"
+#include "dovetail/model/detail/seeded_random.hpp"
 
 namespace dovetail::experiments {
 
 namespace {
 
-using detail::dice;
+using detail::seeded_random;
 
-command draw_copy(dice& random, command_kind kind, double least_mib, double most_mib) {
+command draw_copy(seeded_random& random, command_kind kind, double least_mib, double most_mib) {
   return {
       .kind = kind,
       .bytes = kibibytes(static_cast<std::uint64_t>(random.log_uniform(1024 * least_mib, 1024 * most_mib)))};
@@ -25,7 +25,7 @@ command kernel_of(double microseconds) {
 }  // namespace
 
 workload standard_mix(std::uint64_t seed, std::size_t tasks) {
-  dice random(seed);
+  seeded_random random(seed);
   workload mix{.origin = fmt::format("standard mix {}", seed)};
   for (std::size_t number = 0; number < tasks; ++number) {
     mix.tasks.push_back(
@@ -38,7 +38,7 @@ workload standard_mix(std::uint64_t seed, std::size_t tasks) {
 
 workload dominance_mix(std::uint64_t seed, std::size_t tasks, std::size_t kernel_dominant,
                        const machine& target) {
-  dice random(seed);
+  seeded_random random(seed);
   workload mix{.origin = fmt::format("dominance mix {}", seed)};
   for (std::size_t number = 0; number < tasks; ++number) {
     const bool is_dominant = random.below(tasks - number) < kernel_dominant;

@@ -30,17 +30,6 @@ std::string content_of(const std::filesystem::path& file) {
   return std::move(text).str();
 }
 
-/// For a file that the list does not know.
-bool starts_as_sweep_output(std::string_view name, std::string_view text) {
-  const std::string_view first_line = text.substr(0, text.find('\n'));
-  if (name.ends_with(".checksums")) return first_line == list_format;
-  if (name.ends_with(".svg"))
-    return first_line.ends_with(R"(font-size="12">)") &&
-           text.find(R"(<rect class="paper")") == first_line.size() + 1;
-  if (name == "summary.csv") return first_line.ends_with(",figure,cases,ok,mean,low_95,high_95");
-  return first_line.starts_with("case,workload,") && first_line.ends_with(",message");
-}
-
 [[noreturn]] void refuse_to_replace(const std::filesystem::path& file, std::string_view cause) {
   throw input_error(fmt::format("{}: that file {}; choose another folder with -o, or add --force",
                                 detail::printable(file.string()), cause));
@@ -98,11 +87,11 @@ void results_folder::check_replaceable() const {
   const checksums list = read_list();
   for (const std::string& name : names_) {
     const std::string text = content_of(detail::destination_of((folder_ / name).string()));
-    if (text.empty()) continue;
+    if (text.empty() || (name == list_name_ && text.starts_with(list_format))) continue;
     const auto known = list.find(name);
-    if (known == list.end() && !starts_as_sweep_output(name, text))
-      refuse_to_replace(folder_ / name, "is not from a sweep");
-    if (known != list.end() && !known->second.contains(digest_of(text)))
+    if (known == list.end())
+      refuse_to_replace(folder_ / name, fmt::format("is not listed in {} as this sweep's own", list_name_));
+    if (!known->second.contains(digest_of(text)))
       refuse_to_replace(folder_ / name, "was edited after the sweep wrote it");
   }
 }

@@ -6,13 +6,13 @@
 
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/dice.hpp"
 #include "dovetail/model/detail/real_kernels.hpp"
+#include "dovetail/model/detail/seeded_random.hpp"
 
 namespace dovetail::experiments {
 namespace {
 
-using detail::dice;
+using detail::seeded_random;
 
 constexpr std::size_t runs_each = 3;
 
@@ -23,28 +23,28 @@ struct mix {
   double most_us = 0;
 };
 
-command draw_command(dice& roll, const mix& shape, char letter) {
+command draw_command(seeded_random& random, const mix& shape, char letter) {
   command what{.kind = letter == 'K'   ? command_kind::kernel
                        : letter == 'H' ? command_kind::h2d
                                        : command_kind::d2h,
-               .time = from_us(std::round(10 * roll.log_uniform(shape.least_us, shape.most_us)) / 10)};
+               .time = from_us(std::round(10 * random.log_uniform(shape.least_us, shape.most_us)) / 10)};
   if (letter != 'K') return what;
-  what.memory_bound = roll.one_in(5);
-  if (roll.one_in(4)) what.share = 0.25 * static_cast<double>(roll.between(1, 3));
+  what.memory_bound = random.one_in(5);
+  if (random.one_in(4)) what.share = 0.25 * static_cast<double>(random.between(1, 3));
   return what;
 }
 
 /// Most tasks copy in, compute and copy out. In one workload of four, tasks wait for others.
-workload draw_mix(dice& roll, const mix& shape, const machine& target) {
+workload draw_mix(seeded_random& random, const mix& shape, const machine& target) {
   constexpr auto other_chains = std::to_array<std::string_view>({"HK", "KD", "K", "HHKD", "HKKD", "HKDD"});
-  const bool is_graph = roll.one_in(4);
+  const bool is_graph = random.one_in(4);
   workload work;
-  for (const std::uint64_t count = roll.between(shape.fewest_tasks, shape.most_tasks);
+  for (const std::uint64_t count = random.between(shape.fewest_tasks, shape.most_tasks);
        work.tasks.size() < count;) {
     task next{.name = fmt::format("t{}", work.tasks.size())};
-    for (const char letter : roll.one_in(4) ? other_chains.at(roll.below(other_chains.size())) : "HKD")
-      next.commands.push_back(draw_command(roll, shape, letter));
-    if (is_graph && !work.tasks.empty() && roll.one_in(3)) next.after = {roll.below(work.tasks.size())};
+    for (const char letter : random.one_in(4) ? other_chains.at(random.below(other_chains.size())) : "HKD")
+      next.commands.push_back(draw_command(random, shape, letter));
+    if (is_graph && !work.tasks.empty() && random.one_in(3)) next.after = {random.below(work.tasks.size())};
     work.tasks.push_back(std::move(next));
   }
   work = resolve(std::move(work), target);  // From here on, a copy is a size.
@@ -65,57 +65,57 @@ trial on_lanes_in_three_orders(workload work, const machine& target) {
   return drawn;
 }
 
-trial under_some_of(std::vector<std::string> policies, workload work, dice& roll) {
+trial under_some_of(std::vector<std::string> policies, workload work, seeded_random& random) {
   trial drawn{.work = std::move(work)};
   while (drawn.runs.size() < runs_each) {
-    const auto chosen = policies.begin() + static_cast<std::ptrdiff_t>(roll.below(policies.size()));
+    const auto chosen = policies.begin() + static_cast<std::ptrdiff_t>(random.below(policies.size()));
     drawn.runs.push_back({.policy = *chosen});
     policies.erase(chosen);
   }
   return drawn;
 }
 
-trial draw_coarse(dice& roll, const machine& target) {
-  return on_lanes_in_three_orders(draw_mix(roll, {3, 10, 50, 600}, target), target);
+trial draw_coarse(seeded_random& random, const machine& target) {
+  return on_lanes_in_three_orders(draw_mix(random, {3, 10, 50, 600}, target), target);
 }
 
-trial draw_fine(dice& roll, const machine& target) {
-  return on_lanes_in_three_orders(draw_mix(roll, {8, 24, 2, 50}, target), target);
+trial draw_fine(seeded_random& random, const machine& target) {
+  return on_lanes_in_three_orders(draw_mix(random, {8, 24, 2, 50}, target), target);
 }
 
-trial draw_streams(dice& roll, const machine& target) {
+trial draw_streams(seeded_random& random, const machine& target) {
   std::vector<std::string> policies;
   for (const int streams : {2, 3, 4, 6, 8, 16}) {
     for (const char* issue : {"depth", "breadth"})
       policies.push_back(fmt::format("in-order:streams={},issue={}", streams, issue));
   }
-  return under_some_of(std::move(policies), draw_mix(roll, {4, 16, 10, 500}, target), roll);
+  return under_some_of(std::move(policies), draw_mix(random, {4, 16, 10, 500}, target), random);
 }
 
-trial draw_live(dice& roll, const machine& target) {
+trial draw_live(seeded_random& random, const machine& target) {
   std::vector<std::string> policies;
   for (const int streams : {1, 2, 3, 4, 8}) policies.push_back(fmt::format("priority:streams={}", streams));
-  return under_some_of(std::move(policies), draw_mix(roll, {4, 12, 10, 400}, target), roll);
+  return under_some_of(std::move(policies), draw_mix(random, {4, 12, 10, 400}, target), random);
 }
 
 /// On the GPU alone, with a few CPU threads, and with many. The CPU's share lies around the one that balances
 /// the two sides, so that either may end last.
-trial draw_kernels(dice& roll, const machine& target) {
-  const auto& shape = built_in_kernels()[roll.below(built_in_kernels().size())];
-  const double elements = shape->cubic ? roll.log_uniform(4e5, 3e6) : roll.log_uniform(2e6, 12e6);
+trial draw_kernels(seeded_random& random, const machine& target) {
+  const auto& shape = built_in_kernels()[random.below(built_in_kernels().size())];
+  const double elements = shape->cubic ? random.log_uniform(4e5, 3e6) : random.log_uniform(2e6, 12e6);
   // Calibration uses only even sizes.
   const std::uint64_t size = static_cast<std::uint64_t>(shape->square ? std::sqrt(elements) : elements) | 1U;
   const kernel_use use{shape, size, 0, size};
   trial drawn{.work = {.tasks = {{.name = shape->name, .divisible = true, .use = use}}}};
 
-  const auto tiled = [&] { return fmt::format("split:chunks={}", std::lround(roll.log_uniform(2, 24))); };
+  const auto tiled = [&] { return fmt::format("split:chunks={}", std::lround(random.log_uniform(2, 24))); };
   drawn.runs.push_back({.policy = tiled()});
   const double gpu_us = to_us(predict(schedule_of(drawn, drawn.runs.front(), target), target).makespan);
   const std::uint64_t all = cpu_threads(target);
-  for (const std::uint64_t threads : {roll.between(1, (all + 3) / 4), roll.between((all + 1) / 2, all)}) {
+  for (const std::uint64_t threads : {random.between(1, (all + 3) / 4), random.between((all + 1) / 2, all)}) {
     const command whole = detail::cpu_command_for(use, target, static_cast<std::uint32_t>(threads), true);
     const double balance = gpu_us / (gpu_us + to_us(whole.time) / static_cast<double>(threads));
-    const double share = std::min(0.95, balance * roll.log_uniform(0.5, 1.2));
+    const double share = std::min(0.95, balance * random.log_uniform(0.5, 1.2));
     drawn.runs.push_back({.policy = fmt::format("{},cpu={:.4f},threads={}", tiled(), share, threads)});
   }
   return drawn;
@@ -126,8 +126,8 @@ trial draw_kernels(dice& roll, const machine& target) {
 trial draw_trial(const machine& target, std::uint64_t seed, std::size_t class_number, std::size_t number) {
   constexpr std::array draws{draw_coarse, draw_fine, draw_streams, draw_live, draw_kernels};
   static_assert(draws.size() == class_names.size());
-  dice roll(dice(seed).below(UINT64_MAX) + number * draws.size() + class_number);
-  trial drawn = draws.at(class_number)(roll, target);
+  seeded_random random(seeded_random(seed).below(UINT64_MAX) + number * draws.size() + class_number);
+  trial drawn = draws.at(class_number)(random, target);
   drawn.class_name = class_names.at(class_number);
   drawn.work.origin = fmt::format("{} workload {}", drawn.class_name, number + 1);
   return drawn;

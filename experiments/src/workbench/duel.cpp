@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/dice.hpp"
+#include "dovetail/model/detail/seeded_random.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/scheduler/detail/plugin_checks.hpp"
 #include "dovetail/scheduler/schedule.hpp"
@@ -23,33 +23,33 @@ constexpr auto duel_microseconds =
 
 class workload_mutator {
 public:
-  workload_mutator(const duel_rules& rules, std::uint64_t seed) : rules_(&rules), roll_(seed) {}
+  workload_mutator(const duel_rules& rules, std::uint64_t seed) : rules_(&rules), random_(seed) {}
 
-  detail::dice& roll() { return roll_; }
+  detail::seeded_random& random() { return random_; }
 
   workload fresh() {
     workload work{.origin = "the duel's workload"};
-    work.tasks.resize(roll_.between(std::min<std::size_t>(2, rules_->most_tasks), rules_->most_tasks));
+    work.tasks.resize(random_.between(std::min<std::size_t>(2, rules_->most_tasks), rules_->most_tasks));
     std::ranges::generate(work.tasks, [&] { return fresh_task(); });
     return named(std::move(work));
   }
 
   workload mutated(workload work) {
     do {
-      const task_id id = roll_.below(work.tasks.size());
-      const std::uint64_t step = roll_.below(10);
+      const task_id id = random_.below(work.tasks.size());
+      const std::uint64_t step = random_.below(10);
       if (step == 0 && work.tasks.size() > 1) {
         work = without_task(std::move(work), id);
       } else if (step == 1 && work.tasks.size() < rules_->most_tasks) {
-        work.tasks.push_back(roll_.one_in(2) ? fresh_task() : work.tasks[id]);
+        work.tasks.push_back(random_.one_in(2) ? fresh_task() : work.tasks[id]);
       } else if (step == 2) {
-        std::swap(work.tasks[id].commands, work.tasks[roll_.below(work.tasks.size())].commands);
+        std::swap(work.tasks[id].commands, work.tasks[random_.below(work.tasks.size())].commands);
       } else if (step < 6 && rules_->traits.any()) {
         toggle_trait(work.tasks[id], id);
       } else {
-        redraw(work.tasks[id].commands[roll_.below(3)]);
+        redraw(work.tasks[id].commands[random_.below(3)]);
       }
-    } while (roll_.one_in(3));
+    } while (random_.one_in(3));
     return named(std::move(work));
   }
 
@@ -65,13 +65,13 @@ private:
     return work;
   }
 
-  duration some_time() { return from_us(roll_.pick(duel_microseconds)); }
+  duration some_time() { return from_us(random_.pick(duel_microseconds)); }
 
   void redraw(command& what) {
     if (what.kind == command_kind::kernel) {
       what.time = some_time();
     } else {
-      what.bytes = kibibytes(roll_.pick(duel_kibibytes));
+      what.bytes = kibibytes(random_.pick(duel_kibibytes));
     }
   }
 
@@ -85,12 +85,12 @@ private:
   void toggle_trait(task& work, task_id id) {
     std::size_t trait = 0;
     do {
-      trait = roll_.below(task_trait_names.size());
+      trait = random_.below(task_trait_names.size());
     } while (!rules_->traits.test(trait));
-    const bool is_on = !roll_.one_in(3);
+    const bool is_on = !random_.one_in(3);
     switch (static_cast<task_trait>(trait)) {
       case task_trait::after:
-        work.after = is_on && id > 0 ? std::vector<task_id>{roll_.below(id)} : std::vector<task_id>{};
+        work.after = is_on && id > 0 ? std::vector<task_id>{random_.below(id)} : std::vector<task_id>{};
         break;
       case task_trait::arrival:
         work.arrival = is_on ? some_time() : duration{};
@@ -99,7 +99,7 @@ private:
         work.deadline = is_on ? std::optional(some_time()) : std::nullopt;
         break;
       case task_trait::share:
-        work.commands[1].share = is_on ? roll_.pick(std::array{0.25, 0.5}) : 1;
+        work.commands[1].share = is_on ? random_.pick(std::array{0.25, 0.5}) : 1;
         break;
       case task_trait::divisible:
         work.divisible = !work.divisible;
@@ -113,7 +113,7 @@ private:
   }
 
   const duel_rules* rules_;
-  detail::dice roll_;
+  detail::seeded_random random_;
 };
 
 }  // namespace
@@ -161,7 +161,7 @@ workload worst_workload_for(const policy_choice& loser, const policy_choice& win
     const double ratio = ratio_on(trial);
     const double heat = hottest * (1 - static_cast<double>(step % length) / static_cast<double>(length));
     if (ratio > most) std::tie(best, most) = std::pair(trial, ratio);
-    if (starts_round || ratio >= reached * (1 + heat * std::log1p(-mutator.roll().fraction())))
+    if (starts_round || ratio >= reached * (1 + heat * std::log1p(-mutator.random().fraction())))
       std::tie(current, reached) = std::pair(std::move(trial), ratio);
     if (on_progress) on_progress(step + 1, rules.tries);
   }

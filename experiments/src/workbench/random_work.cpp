@@ -6,16 +6,16 @@
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/dice.hpp"
+#include "dovetail/model/detail/seeded_random.hpp"
 
 namespace dovetail::experiments {
 namespace {
 
 using namespace std::chrono_literals;
 
-class work_dice : public detail::dice {
+class work_random : public detail::seeded_random {
 public:
-  using detail::dice::dice;
+  using detail::seeded_random::seeded_random;
 
   /// Often round, so that ties occur.
   duration time() {
@@ -26,87 +26,87 @@ public:
   }
 };
 
-command random_command(work_dice& roll, command_kind kind) {
+command random_command(work_random& random, command_kind kind) {
   command what{.kind = kind};
   if (moves_bytes(kind)) {
-    what.bytes = roll.size();
-    what.pageable = is_copy(kind) && roll.one_in(12);
+    what.bytes = random.size();
+    what.pageable = is_copy(kind) && random.one_in(12);
   } else if (kind == command_kind::sync) {
-    what.whole_device = roll.one_in(2);
+    what.whole_device = random.one_in(2);
   } else {
-    what.time = roll.time();
+    what.time = random.time();
   }
   if (kind == command_kind::kernel) {
-    what.share = roll.one_in(4) ? 0.25 * static_cast<double>(1 + roll.below(3)) : 1;
-    what.memory_bound = roll.one_in(5);
-    if (!what.memory_bound && roll.one_in(4)) what.bytes = roll.size();
+    what.share = random.one_in(4) ? 0.25 * static_cast<double>(1 + random.below(3)) : 1;
+    what.memory_bound = random.one_in(5);
+    if (!what.memory_bound && random.one_in(4)) what.bytes = random.size();
   }
   return what;
 }
 
-task random_task(work_dice& roll, std::size_t number) {
+task random_task(work_random& random, std::size_t number) {
   task work{.name = "t" + std::to_string(number),
-            .priority = roll.one_in(5) ? 1 : 0,
-            .divisible = roll.one_in(2),
-            .mergeable = !roll.one_in(4)};
-  if (roll.one_in(4)) {
-    const auto& shape = built_in_kernels()[roll.below(built_in_kernels().size())];
-    const std::uint64_t size = 1 + roll.below(shape->square ? 300 : roll.one_in(2) ? 3'000 : 300'000);
+            .priority = random.one_in(5) ? 1 : 0,
+            .divisible = random.one_in(2),
+            .mergeable = !random.one_in(4)};
+  if (random.one_in(4)) {
+    const auto& shape = built_in_kernels()[random.below(built_in_kernels().size())];
+    const std::uint64_t size = 1 + random.below(shape->square ? 300 : random.one_in(2) ? 3'000 : 300'000);
     work.use = kernel_use{shape, size, 0, size};
-  } else if (roll.one_in(2)) {
+  } else if (random.one_in(2)) {
     for (const auto kind : {command_kind::h2d, command_kind::kernel, command_kind::d2h})
-      work.commands.push_back(random_command(roll, kind));
+      work.commands.push_back(random_command(random, kind));
   } else {
-    for (std::uint64_t left = 1 + roll.below(5); left > 0; --left) {
+    for (std::uint64_t left = 1 + random.below(5); left > 0; --left) {
       work.commands.push_back(
-          random_command(roll, static_cast<command_kind>(roll.below(roll.one_in(2) ? 3 : 8))));
+          random_command(random, static_cast<command_kind>(random.below(random.one_in(2) ? 3 : 8))));
     }
   }
-  if (!work.use && roll.one_in(3)) work.cpu_time = 4 * roll.time();
-  if (roll.one_in(4)) work.arrival = roll.time();
-  if (roll.one_in(4)) work.stream = static_cast<stream_id>(roll.below(4)) - 1;
+  if (!work.use && random.one_in(3)) work.cpu_time = 4 * random.time();
+  if (random.one_in(4)) work.arrival = random.time();
+  if (random.one_in(4)) work.stream = static_cast<stream_id>(random.below(4)) - 1;
   return work;
 }
 
 }  // namespace
 
 workload random_workload(std::uint64_t seed) {
-  work_dice roll(seed);
+  work_random random(seed);
   workload work{.origin = "random " + std::to_string(seed)};
-  for (std::size_t count = 1 + roll.below(7); work.tasks.size() < count;)
-    work.tasks.push_back(random_task(roll, work.tasks.size()));
+  for (std::size_t count = 1 + random.below(7); work.tasks.size() < count;)
+    work.tasks.push_back(random_task(random, work.tasks.size()));
 
   std::vector<task_id> rank(work.tasks.size());
   std::iota(rank.begin(), rank.end(), task_id{0});
-  roll.shuffle(rank);
+  random.shuffle(rank);
   for (std::size_t later = 1; later < rank.size(); ++later) {
     task& waiter = work.tasks[rank[later]];
-    if (roll.one_in(3)) waiter.after.push_back(rank[roll.below(later)]);
-    const task_id other = rank[roll.below(later)];
-    if (!roll.one_in(4) || waiter.use || work.tasks[other].use) continue;
+    if (random.one_in(3)) waiter.after.push_back(rank[random.below(later)]);
+    const task_id other = rank[random.below(later)];
+    if (!random.one_in(4) || waiter.use || work.tasks[other].use) continue;
     waiter.waits.push_back(
-        {static_cast<std::uint32_t>(roll.below(waiter.commands.size())),
-         {other, static_cast<std::uint32_t>(roll.below(work.tasks[other].commands.size()))}});
+        {static_cast<std::uint32_t>(random.below(waiter.commands.size())),
+         {other, static_cast<std::uint32_t>(random.below(work.tasks[other].commands.size()))}});
   }
   for (task_id id = 0; id < work.tasks.size(); ++id) {
     task& each = work.tasks[id];
-    if (roll.one_in(4)) each.deadline = 4 * roll.time();
-    if (!each.after.empty() && roll.one_in(2)) work.data.push_back({each.after.front(), id, roll.size()});
+    if (random.one_in(4)) each.deadline = 4 * random.time();
+    if (!each.after.empty() && random.one_in(2)) work.data.push_back({each.after.front(), id, random.size()});
   }
   return work;
 }
 
 machine random_machine(std::uint64_t seed, const workload& work) {
-  work_dice roll(~seed);
+  work_random random(~seed);
   static const std::array machines{load_machine("ideal", shipped_machines()),
                                    load_machine("ideal-one-queue", shipped_machines()),
                                    load_machine("h200", shipped_machines())};
-  machine target = roll.pick(machines);
-  if (!roll.one_in(3)) return target;
+  machine target = random.pick(machines);
+  if (!random.one_in(3)) return target;
   byte_count largest;
   for (const task& each : resolve(work, target).tasks) largest = std::max(largest, memory_of(each));
   for (const data_edge& edge : work.data) largest = std::max(largest, edge.bytes);
-  target.memory = {largest.count + 256 + roll.below(largest.count + 1)};
+  target.memory = {largest.count + 256 + random.below(largest.count + 1)};
   return target;
 }
 

@@ -32,8 +32,8 @@ void for_each_shop(candidate& trial, const machine& target, Reorder reorder) {
 
 class iterated_greedy {
 public:
-  iterated_greedy(std::vector<job> jobs, dice& roll, const search_budget& budget)
-      : roll_(&roll), budget_(&budget), best_(std::move(jobs)), least_(makespan_of(best_)) {}
+  iterated_greedy(std::vector<job> jobs, seeded_random& random, const search_budget& budget)
+      : random_(&random), budget_(&budget), best_(std::move(jobs)), least_(makespan_of(best_)) {}
 
   std::vector<job> run(std::uint64_t insertions) && {
     const duration bound = bound_on(best_);
@@ -45,7 +45,7 @@ public:
     for (duration reached = least_; insertions_ < insertions && least_ > bound;) {
       trial_.jobs = current;
       const duration makespan = descend(rebuild());
-      if (to_us(makespan - reached) > -temperature_us * std::log1p(-roll_->fraction())) continue;
+      if (to_us(makespan - reached) > -temperature_us * std::log1p(-random_->fraction())) continue;
       current = trial_.jobs;
       reached = makespan;
       if (makespan >= least_) continue;
@@ -57,7 +57,7 @@ public:
 
 private:
   job take_any() {
-    const auto chosen = trial_.jobs.begin() + static_cast<std::ptrdiff_t>(roll_->below(trial_.jobs.size()));
+    const auto chosen = trial_.jobs.begin() + static_cast<std::ptrdiff_t>(random_->below(trial_.jobs.size()));
     const job taken = *chosen;
     trial_.jobs.erase(chosen);
     return taken;
@@ -72,12 +72,12 @@ private:
       jobs_seen_ = 0;
       budget_->check();
     }
-    return trial_.insert(taken, roll_->below(best_.size()));
+    return trial_.insert(taken, random_->below(best_.size()));
   }
 
   duration rebuild() {
     constexpr std::size_t most_taken = 6;
-    taken_.resize(std::min(best_.size(), roll_->between(2, most_taken)));
+    taken_.resize(std::min(best_.size(), random_->between(2, most_taken)));
     std::ranges::generate(taken_, [&] { return take_any(); });
     duration makespan{};
     for (const job& each : taken_) makespan = put_back(each);
@@ -94,7 +94,7 @@ private:
     return makespan;
   }
 
-  dice* roll_;
+  seeded_random* random_;
   const search_budget* budget_;
   std::vector<job> best_;
   duration least_;
@@ -124,12 +124,12 @@ void order_afresh(candidate& trial, const machine& target, const search_budget& 
   });
 }
 
-bool improve_order(candidate& trial, const machine& target, std::uint64_t insertions, dice& roll,
+bool improve_order(candidate& trial, const machine& target, std::uint64_t insertions, seeded_random& random,
                    const search_budget& budget) {
   bool is_better = false;
   for_each_shop(trial, target, [&](std::vector<job>& jobs) {
     const duration before = makespan_of(jobs);
-    jobs = iterated_greedy(std::move(jobs), roll, budget).run(insertions);
+    jobs = iterated_greedy(std::move(jobs), random, budget).run(insertions);
     is_better |= makespan_of(jobs) < before;
   });
   return is_better;

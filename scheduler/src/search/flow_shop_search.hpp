@@ -2,7 +2,7 @@
 
 // Ordering on the plain three-stage flow shop, where a step costs a thousandth of a simulation's worth.
 
-#include "dovetail/model/detail/dice.hpp"
+#include "dovetail/model/detail/seeded_random.hpp"
 #include "search/candidate.hpp"
 #include "search/search_budget.hpp"
 
@@ -13,7 +13,7 @@ void order_afresh(candidate& trial, const machine& target, const search_budget& 
 
 /// Goes on from their order with Ruiz and Stützle's iterated greedy, for about so many insertions of a piece.
 /// Gives whether the flow shop's makespan fell. Throws `out_of_time`.
-bool improve_order(candidate& trial, const machine& target, std::uint64_t insertions, dice& roll,
+bool improve_order(candidate& trial, const machine& target, std::uint64_t insertions, seeded_random& random,
                    const search_budget& budget);
 
 /// Whether the flow shop alone gives the makespan that the candidate was found to have.

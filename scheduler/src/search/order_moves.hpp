@@ -2,16 +2,16 @@
 
 // Random steps that keep a candidate's pieces.
 
-#include "dovetail/model/detail/dice.hpp"
+#include "dovetail/model/detail/seeded_random.hpp"
 #include "search/candidate.hpp"
 
 namespace dovetail::detail {
 
 /// Moves a piece or a few neighbours, or swaps two, within their batch. False if it picked one that arrives
 /// alone.
-bool vary_order(candidate& trial, dice& roll);
+bool vary_order(candidate& trial, seeded_random& random);
 
 /// Changes the streams, or how far it issues ahead.
-void vary_dispatch(candidate& trial, dice& roll);
+void vary_dispatch(candidate& trial, seeded_random& random);
 
 }  // namespace dovetail::detail

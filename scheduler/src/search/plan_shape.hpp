@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "dovetail/model/detail/dice.hpp"
+#include "dovetail/model/detail/seeded_random.hpp"
 #include "search/candidate.hpp"
 #include "search/search_budget.hpp"
 
@@ -51,16 +51,16 @@ public:
   [[nodiscard]] plan_shape with_even_tiles(plan_shape shape, double chunks) const;
 
   /// There must be a flexible task.
-  [[nodiscard]] plan_shape varied(plan_shape shape, dice& roll) const;
+  [[nodiscard]] plan_shape varied(plan_shape shape, seeded_random& random) const;
 
   /// Its pieces stand where those of the same tasks stood in `like`. There is none if they would be too many
   /// or too large. Throws `out_of_time`.
   [[nodiscard]] std::optional<candidate> build(plan_shape shape, const candidate& like) const;
 
 private:
-  void vary_tiles(plan_shape& shape, dice& roll) const;
-  void vary_offload(plan_shape& shape, dice& roll) const;
-  void vary_merging(plan_shape& shape, dice& roll) const;
+  void vary_tiles(plan_shape& shape, seeded_random& random) const;
+  void vary_offload(plan_shape& shape, seeded_random& random) const;
+  void vary_merging(plan_shape& shape, seeded_random& random) const;
   [[nodiscard]] duration busiest_stage(task_id id) const;
   [[nodiscard]] bool is_affordable(const plan_shape& shape) const;
 

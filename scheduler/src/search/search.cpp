@@ -28,7 +28,7 @@ public:
         budget_(options.time, options.evaluations),
         evaluator_(target, name, budget_),
         shapes_(resolved, target, budget_, options.threads),
-        roll_(options.seed) {}
+        random_(options.seed) {}
 
   schedule run() && {
     const std::vector<start> starts = starts_for(*source_, options_);
@@ -184,19 +184,19 @@ private:
       budget_.charge(on_flow_shop);
       candidate trial = best_;
       if (budget_.has_more() &&
-          improve_order(trial, *machine_, on_flow_shop * insertions_per_evaluation, roll_, budget_))
+          improve_order(trial, *machine_, on_flow_shop * insertions_per_evaluation, random_, budget_))
         consider(trial);
       anneal(is_plain ? length / 4 : length);
     }
   }
 
   std::optional<candidate> neighbour_of(const candidate& current) {
-    if (can_reshape() && roll_.one_in(3))
-      return shapes_.build(shapes_.varied(shapes_.shape_of(current), roll_), current);
+    if (can_reshape() && random_.one_in(3))
+      return shapes_.build(shapes_.varied(shapes_.shape_of(current), random_), current);
     candidate trial = current;
-    if (!(is_free() && roll_.one_in(16)) && vary_order(trial, roll_)) return trial;
+    if (!(is_free() && random_.one_in(16)) && vary_order(trial, random_)) return trial;
     if (!is_free()) return std::nullopt;
-    vary_dispatch(trial, roll_);
+    vary_dispatch(trial, random_);
     return trial;
   }
 
@@ -216,7 +216,7 @@ private:
       consider(*trial);
       const double cooled = 1 - static_cast<double>(step) / static_cast<double>(length);
       if (energy_us(*trial) - energy_us(current) <=
-          -hottest_us * cooled * cooled * std::log1p(-roll_.fraction()))
+          -hottest_us * cooled * cooled * std::log1p(-random_.fraction()))
         current = std::move(*trial);
     }
   }
@@ -231,7 +231,7 @@ private:
   search_budget budget_;
   evaluator evaluator_;
   shape_space shapes_;
-  dice roll_;
+  seeded_random random_;
   candidate best_;
   duration ceiling_ =
       duration::max();  // The least makespan of the other policies, which the best never passes.

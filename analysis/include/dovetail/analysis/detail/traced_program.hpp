@@ -13,11 +13,11 @@
 namespace dovetail::detail {
 
 /// How to guess whatever a trace does not show.
-enum class outlook : std::uint8_t { hopeful, usual, fearful };
+enum class guess_set : std::uint8_t { optimistic, usual, pessimistic };
 
 template <typename Value>
-constexpr Value guess(outlook view, Value hopeful, Value usual, Value fearful) {
-  return view == outlook::hopeful ? hopeful : view == outlook::usual ? usual : fearful;
+constexpr Value guess(guess_set view, Value optimistic, Value usual, Value pessimistic) {
+  return view == guess_set::optimistic ? optimistic : view == guess_set::usual ? usual : pessimistic;
 }
 
 // Each of the host's intervals starts where it did in the trace. A change moves only its end.
@@ -70,16 +70,16 @@ inline constexpr std::string_view traced_machine_name = "traced";
 
 /// The work must outlive the result. If the trace opens behind earlier work, `earlier_speed` says how many
 /// times as fast that work would be, which shortens the host's head start.
-[[nodiscard]] traced_program program_of(const device_work& work, outlook view = outlook::usual,
+[[nodiscard]] traced_program program_of(const device_work& work, guess_set view = guess_set::usual,
                                         double earlier_speed = 1);
-traced_program program_of(device_work&& work, outlook view = outlook::usual,
+traced_program program_of(device_work&& work, guess_set view = guess_set::usual,
                           double earlier_speed = 1) = delete;
 
 // Each change adds what it assumes.
 
 /// Without a view, only what the profiler recorded as its own work.
-void take_out_profiler(traced_program& program, std::optional<outlook> view);
-void pin_memory(traced_program& program, outlook view);
+void take_out_profiler(traced_program& program, std::optional<guess_set> view);
+void pin_memory(traced_program& program, guess_set view);
 void drop_syncs(traced_program& program);
 void speed_up_kernels(traced_program& program, double factor);
 void speed_up_link(traced_program& program, double factor);

@@ -5,7 +5,7 @@
 
 #include "dovetail/backend/detail/handles.hpp"
 #include "dovetail/backend/detail/stream_pool.hpp"
-#include "dovetail/model/detail/dice.hpp"
+#include "dovetail/model/detail/seeded_random.hpp"
 
 namespace dovetail::detail {
 
@@ -33,7 +33,7 @@ private:
   std::string driver_;
   pinned_memory spare_on_host_;
   device_memory spare_on_device_;
-  dice roll_{0};
+  seeded_random random_{0};
   stream_pool pool_;
 };
 

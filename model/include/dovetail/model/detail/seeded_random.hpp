@@ -10,9 +10,9 @@ namespace dovetail::detail {
 
 /// Draws that are the same with every standard library. The standard fixes the engine's output, but not that
 /// of its distributions.
-class dice {
+class seeded_random {
 public:
-  explicit dice(std::uint64_t seed) : engine_(seed) {}
+  explicit seeded_random(std::uint64_t seed) : engine_(seed) {}
 
   std::uint64_t below(std::uint64_t limit) { return engine_() % limit; }
   std::uint64_t between(std::uint64_t least, std::uint64_t most) { return least + below(most - least + 1); }
