@@ -22,8 +22,6 @@ void look_up(const char* name, Function& function) {
   function = reinterpret_cast<Function>(found);
 }
 
-}  // namespace
-
 const driver_functions& find_driver_functions() {
   static const driver_functions functions = [] {
     driver_functions found{};
@@ -38,31 +36,29 @@ const driver_functions& find_driver_functions() {
   return functions;
 }
 
-CUcontext primary_context(int index) {
-  const driver_functions& cuda = find_driver_functions();
+}  // namespace
+
+primary_context::primary_context(int index) : functions(&find_driver_functions()) {
   CUdevice card = 0;
-  CUcontext context = nullptr;
-  CUresult status = cuda.get_device(&card, index);
-  if (status == CUDA_SUCCESS) status = cuda.retain_primary_context(&context, card);
+  CUresult status = functions->get_device(&card, index);
+  if (status == CUDA_SUCCESS) status = functions->retain_primary_context(&handle, card);
   // The runtime numbers its errors as the driver does.
   if (status != CUDA_SUCCESS) throw no_gpu_error(cudaGetErrorString(static_cast<cudaError_t>(status)));
-  return context;
 }
 
 // Where one of these calls fails, the call that the scope is for fails too, and reports it.
-context_scope::context_scope(CUcontext context) noexcept {
-  const driver_functions& cuda = find_driver_functions();
+context_scope::context_scope(const primary_context& context) noexcept : functions_(context.functions) {
   CUcontext current = nullptr;
-  has_pushed_ = cuda.get_context(&current) == CUDA_SUCCESS && current != context &&
-                cuda.push_context(context) == CUDA_SUCCESS;
+  has_pushed_ = functions_->get_context(&current) == CUDA_SUCCESS && current != context.handle &&
+                functions_->push_context(context.handle) == CUDA_SUCCESS;
 }
 
 context_scope::~context_scope() {
   CUcontext popped = nullptr;
-  if (has_pushed_) find_driver_functions().pop_context(&popped);
+  if (has_pushed_) functions_->pop_context(&popped);
 }
 
-call_scope::call_scope(CUcontext context) noexcept
+call_scope::call_scope(const primary_context& context) noexcept
     : context_(context), has_relaxed_(cudaThreadExchangeStreamCaptureMode(&mode_) == cudaSuccess) {}
 
 call_scope::~call_scope() {

@@ -16,22 +16,26 @@ struct driver_functions {
   decltype(&cuPointerGetAttributes) get_pointer_attributes;
 };
 
-/// Throws `run_error` if the driver lacks one.
-[[nodiscard]] const driver_functions& find_driver_functions();
+/// The context that CUDA's runtime uses for a GPU. It lasts as long as the process.
+struct primary_context {
+  /// Throws `no_gpu_error`, or `run_error` if the driver lacks a function.
+  explicit primary_context(int index);
 
-/// The context that CUDA's runtime uses for this GPU. It lasts as long as the process. Throws `no_gpu_error`.
-[[nodiscard]] CUcontext primary_context(int index);
+  const driver_functions* functions;
+  CUcontext handle = nullptr;
+};
 
 /// Makes a GPU current for the calling thread, and leaves the thread as it was afterwards. It sets the
 /// context and not the device, since `cudaSetDevice(0)`, to go back, would make a context on GPU 0.
 class context_scope {
 public:
-  explicit context_scope(CUcontext context) noexcept;
+  explicit context_scope(const primary_context& context) noexcept;
   context_scope(const context_scope&) = delete;
   context_scope& operator=(const context_scope&) = delete;
   ~context_scope();
 
 private:
+  const driver_functions* functions_;
   bool has_pushed_ = false;
 };
 
@@ -40,7 +44,7 @@ private:
 /// capture mode.
 class call_scope {
 public:
-  explicit call_scope(CUcontext context) noexcept;
+  explicit call_scope(const primary_context& context) noexcept;
   call_scope(const call_scope&) = delete;
   call_scope& operator=(const call_scope&) = delete;
   ~call_scope();

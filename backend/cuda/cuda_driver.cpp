@@ -21,8 +21,7 @@ void check_allocation(cudaError_t status, std::size_t bytes, std::string_view ki
 
 class cuda_driver final : public driver {
 public:
-  explicit cuda_driver(gpu_properties card)
-      : properties_(std::move(card)), context_(primary_context(properties_.index)) {
+  explicit cuda_driver(gpu_properties card) : properties_(std::move(card)), context_(properties_.index) {
     const call_scope scope(context_);
     if (const cudaError_t status = cudaFree(nullptr); status != cudaSuccess)
       throw no_gpu_error(cudaGetErrorString(status));
@@ -171,7 +170,7 @@ public:
                       CU_POINTER_ATTRIBUTE_RANGE_SIZE};
     std::array<void*, wanted.size()> answers{&type, &is_managed, &on_device, &first, &size};
     const auto given = reinterpret_cast<CUdeviceptr>(address);
-    if (find_driver_functions().get_pointer_attributes(wanted.size(), wanted.data(), answers.data(), given) !=
+    if (context_.functions->get_pointer_attributes(wanted.size(), wanted.data(), answers.data(), given) !=
         CUDA_SUCCESS)
       return {};
     if (is_managed != 0) return {memory_space::pageable, first, size};
@@ -243,7 +242,7 @@ private:
   }
 
   gpu_properties properties_;
-  CUcontext context_;
+  primary_context context_;
   std::unique_ptr<CUmemPoolHandle_st, releaser<cudaMemPoolDestroy>> pool_;
 };
 

@@ -66,7 +66,7 @@ def main() -> None:
         enlarge(given.sample, large, given.megabytes * 10**6)
         commands = [[given.dovetail, "inspect", str(large)], [sys.executable, "-c", load, str(large)]]
         rounds = [[cost_of(command) for command in commands] for _ in range(given.repeats)]
-    ours, rival = (Cost(*map(statistics.median, zip(*costs))) for costs in zip(*rounds))
+    ours, rival = (Cost._make(statistics.median(each) for each in zip(*costs)) for costs in zip(*rounds))
     print(f"inspect    {ours.seconds:6.2f} s {ours.peak_mb:6.0f} MB")
     print(f"json.load  {rival.seconds:6.2f} s {rival.peak_mb:6.0f} MB")
     print(f"ratio      {ours.seconds / rival.seconds:6.2f}   {ours.peak_mb / rival.peak_mb:6.2f}")

@@ -9,7 +9,11 @@ from pathlib import Path
 from typing import Any
 
 RECORDED = Path(__file__).resolve().parent.parent / "traces"
-CHANGES = {"mlp-pageable": [], "mlp-pinned": ["--pinned"], "mlp-streams3": ["--pinned", "--streams", "3"]}
+CHANGES: dict[str, list[str]] = {
+    "mlp-pageable": [],
+    "mlp-pinned": ["--pinned"],
+    "mlp-streams3": ["--pinned", "--streams", "3"],
+}
 
 
 def summary(*command: str | Path) -> dict[str, Any]:

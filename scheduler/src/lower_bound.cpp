@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "dovetail/model/detail/program.hpp"
 #include "dovetail/model/detail/real_kernels.hpp"
@@ -47,8 +48,8 @@ public:
         before[id] = std::max(before[id], before[input] + time[input]);
       bound = std::max(bound, before[id] + time[id]);
     }
-    for (auto ref = order.rbegin(); ref != order.rend(); ++ref) {
-      const operation_id id = program_.id_of(*ref);
+    for (const command_ref ref : std::views::reverse(order)) {
+      const operation_id id = program_.id_of(ref);
       for (const operation_id input : program_.inputs_of(id))
         after[input] = std::max(after[input], time[id] + after[id]);
     }

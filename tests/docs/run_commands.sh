@@ -16,6 +16,7 @@ while read -r line; do
   # These files come from a GPU; without one, shipped ones stand in.
   [[ -f mine.json ]] || cp experiments/machines/h200.json mine.json
   [[ -f measured.json ]] || cp experiments/recorded/demo.json measured.json
+  if [[ $line =~ -o\ (mine|measured)\.json ]]; then rm "${BASH_REMATCH[1]}.json"; fi
   status=0
   "$build/dovetail" "${words[@]:1}" >output 2>&1 || status=$?
   if grep -q 'built without SimGrid' output; then

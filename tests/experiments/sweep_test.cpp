@@ -115,7 +115,7 @@ TEST_F(a_sweep, replaces_its_own_old_files_and_no_others) {
   EXPECT_EQ(sweep(other, "out").status, 0);
   EXPECT_FALSE(std::filesystem::exists(folder.path("out/makespan_us-by-policy-streams.svg")));
   static_cast<void>(folder.write("results.csv", "mine"));
-  EXPECT_THAT(sweep(other, "").err, HasSubstr("not from a sweep"));
+  EXPECT_THAT(sweep(other, "").err, HasSubstr("is not listed"));
   EXPECT_EQ(text_of("results.csv"), "mine");
 }
 

@@ -1,6 +1,7 @@
 // Finds whom a command queued behind, once it had been issued and had its inputs.
 
 #include <algorithm>
+#include <ranges>
 
 #include "explanation/parts.hpp"
 
@@ -85,9 +86,9 @@ std::vector<queue_wait> longest_queue_waits(std::span<const path_segment> path, 
         listed, [&](const queued_time& other) { return time.from < other.until && other.from < time.until; });
   };
   // From the end, where a queue's last command comes first and stands for all that were ahead of it.
-  for (auto each = path.rbegin(); each != path.rend(); ++each) {
-    if (each->command == nobody || !is_new({each->command, each->from - duration{1}, each->from})) continue;
-    const queued_time time = time_queued(held, each->command, {}, makespan);
+  for (const path_segment& each : std::views::reverse(path)) {
+    if (each.command == nobody || !is_new({each.command, each.from - duration{1}, each.from})) continue;
+    const queued_time time = time_queued(held, each.command, {}, makespan);
     if (time.waiting != nobody && time.length() >= makespan / 20) listed.push_back(time);
   }
   std::ranges::stable_sort(listed, {}, [](const queued_time& time) { return -time.length(); });

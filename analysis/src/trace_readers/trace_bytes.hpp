@@ -8,7 +8,7 @@
 
 #include "dovetail/model/units.hpp"
 
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's name.
 
 namespace dovetail::detail {
 
