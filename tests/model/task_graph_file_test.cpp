@@ -69,6 +69,7 @@ TEST(a_dot_file, has_the_sizes_that_graphviz_reads) {
     x -> w [key=k size=4] x -> w [key=k size=8]
     y -> w [size=""] })");
   std::vector<duration> times;
+  times.reserve(graph.tasks.size());
   for (const task& each : graph.tasks) times.push_back(each.commands.at(0).time);
   EXPECT_THAT(times, ElementsAre(1ms, 2ms, 3ms, 3ms));
   EXPECT_THAT(graph.data, ElementsAre(data_edge{0, 1, {3}}, data_edge{2, 3, {8}}));

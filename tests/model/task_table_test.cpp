@@ -41,6 +41,7 @@ TEST(task_table, reads_quotes_as_rfc_4180_has_them) {
   const workload work = parse_workload(
       {"t.csv", "name,h2d\r\n\"a,\"\"b\"\"\r\nc\",1\r\n \"d\\\" ,\"2\"\r\n5\" disk,3\r\n\"\"\"\",4"});
   std::vector<std::pair<std::string, std::uint32_t>> found;
+  found.reserve(work.tasks.size());
   for (const task& each : work.tasks) found.emplace_back(each.name, each.line);
   EXPECT_THAT(found, ElementsAre(testing::Pair("a,\"b\"\nc", 2U), testing::Pair("d\\", 4U),
                                  testing::Pair("5\" disk", 5U), testing::Pair("\"", 6U)));

@@ -161,8 +161,10 @@ void fake_driver::wait_for(event_ref event, stream_ref waiting) {
 }
 
 bool fake_driver::has_passed(event_ref event) {
-  if (refused_queries_ > 0 && refused_queries_-- > 0)
+  if (refused_queries_ > 0) {
+    --refused_queries_;
     throw run_error("not permitted while a stream is captured");
+  }
   std::unique_lock lock(mutex_);
   const bool has = (*reinterpret_cast<mark*>(event))->has_value();
   lock.unlock();

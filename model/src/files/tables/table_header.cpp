@@ -51,13 +51,10 @@ bool read_units(const csv_row& row, std::span<table_column> columns) {
   return has_unit;
 }
 
-}  // namespace
-
-std::optional<task_table> find_task_table(std::string_view text) {
-  constexpr std::size_t head_size = 65'536;  // Too small for a row to pass the limit on cells.
-  const std::string_view head =
-      text.size() <= head_size ? text : text.substr(0, text.find_last_of("\r\n", head_size) + 1);
-  const std::string start = lower(text.substr(text.starts_with('"') ? 1 : 0, 5));
+/// The separator under which a row looks most like a header, and how many rows stand above that one. The
+/// separator is 0 if no row does.
+std::pair<char, int> find_header(std::string_view head) {
+  const std::string start = lower(head.substr(head.starts_with('"') ? 1 : 0, 5));
   const std::string separators = start.size() == 5 && start.starts_with("sep=") ? start.substr(4) : ",;\t|";
 
   std::pair<int, int> best_score;
@@ -79,10 +76,21 @@ std::optional<task_table> find_task_table(std::string_view text) {
         std::tie(best_score, separator, rows_above) = std::tuple(score, candidate, count);
     }
   }
+  return {separator, rows_above};
+}
+
+}  // namespace
+
+std::optional<task_table> find_task_table(std::string_view text) {
+  constexpr std::size_t head_size = 65'536;  // Too small for a row to pass the limit on cells.
+  const std::string_view head =
+      text.size() <= head_size ? text : text.substr(0, text.find_last_of("\r\n", head_size) + 1);
+  const auto [separator, rows_above] = find_header(head);
   if (separator == 0) return std::nullopt;
 
   task_table table{.text = text, .separator = separator, .rows = {text, separator}};
   csv_reader ahead(head, separator);
+  csv_row row;
   for (int count = 0; count <= rows_above; ++count) {
     table.rows.next(table.header);
     ahead.next(row);
