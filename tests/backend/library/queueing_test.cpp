@@ -230,9 +230,10 @@ TEST_F(queueing, independent_calls_run_side_by_side) {
   const gpu card(fake);
   std::atomic<int> arrived = 0;
   pipeline pipe(card, {.policy = "in-order:streams=2"});
-  // The first three are timed, for which they run alone.
+  // The first three are timed, for which they run alone. They are long, so that the next timing is far off.
   for (std::size_t id = 0; id < 5; ++id) {
     pipe.begin(id, {.independent_calls = true}).call([&, id](stream_ref stream) {
+      if (id < 3) launch_on(card, stream, nap, 50);
       if (id >= 3) launch_on(card, stream, meet, &arrived);
     });
   }
