@@ -141,13 +141,18 @@ TEST_F(sharing, so_does_one_that_reaches_it_through_a_functor_a_span_or_a_captur
 TEST_F(sharing, a_task_that_reads_the_output_of_a_failed_one_fails_until_that_is_written_or_heard_of) {
   std::vector<int> data(40, 1);
   const auto part = [&](std::size_t first, std::size_t size) { return std::span(data).subspan(first, size); };
+  // They outlast the scheduler's thread. ThreadSanitizer cannot see how an exception's owners are counted,
+  // and would report a race if that thread freed one.
+  std::vector<std::shared_future<void>> ends;
   pipeline pipe(card());
   const auto scale_part = [&](std::size_t id, std::size_t from, std::size_t to) {
     auto work = pipe.begin(id);
     add_scaling(work, part(from, 2), part(to, 2), 2);
-    return work.end_with_future();
+    return ends.emplace_back(work.end_with_future());
   };
-  const auto failure_of = [](std::future<void> end) { return message_of<task_error>([&] { end.get(); }); };
+  const auto failure_of = [](const std::shared_future<void>& end) {
+    return message_of<task_error>([&] { end.get(); });
+  };
   auto failing = pipe.begin(1);
   add_scaling(failing, part(0, 10), part(10, 10), 2, {1, 4096});
   failing.end();
