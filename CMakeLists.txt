@@ -18,7 +18,6 @@ include(GNUInstallDirs)
 include(cmake/cuda.cmake)
 include(cmake/simgrid.cmake)
 include(cmake/embed.cmake)
-include(cmake/inner-loop.cmake)
 include(cmake/install-paths.cmake)
 include(cmake/targets.cmake)
 

@@ -2,7 +2,6 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp src/charts/*.cpp src/explanation/*
 dovetail_library(analysis ${sources})
 target_link_libraries(dovetail_analysis PUBLIC dovetail::model)
 dovetail_uses_headers(dovetail_analysis Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json)
-target_compile_options(dovetail_analysis PRIVATE $<$<CONFIG:Release>:-O2>)
 
 # The scripts are joined in this order, into one scope.
 set(web_files page.html page.css data.js run.js lane.js layout.js painters.js picture.js viewer.js pointer.js keys.js
@@ -19,7 +18,6 @@ endif()
 dovetail_library(traces ${sources})
 target_link_libraries(dovetail_traces PUBLIC dovetail::analysis PRIVATE $<TARGET_NAME_IF_EXISTS:SQLite3::SQLite3> ZLIB::ZLIB)
 target_compile_definitions(dovetail_traces PRIVATE DOVETAIL_HAS_SQLITE=$<BOOL:${SQLite3_FOUND}>)
-target_compile_options(dovetail_traces PRIVATE $<$<CONFIG:Release>:-O2>)
 
 # simdjson comes only as a shared library. In a module, it is not needed to start the program on another computer.
 find_package(simdjson QUIET)

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "cli/invocation.hpp"
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::cli {
 

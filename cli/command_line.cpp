@@ -13,8 +13,8 @@
 #include "cli/setup/setup.hpp"
 #include "cli/setup_commands.hpp"
 #include "dovetail/experiments/validation.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "experiments/papers/papers.hpp"
 
 namespace dovetail::cli {

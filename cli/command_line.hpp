@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dovetail/analysis/detail/pictures.hpp"
+#include "dovetail/analysis/internal/pictures.hpp"
 #include "dovetail/experiments/testbed.hpp"
 
 namespace dovetail::experiments {

@@ -6,15 +6,15 @@
 
 #include <fmt/format.h>
 
-#include "dovetail/analysis/detail/traced_program.hpp"
+#include "dovetail/analysis/internal/traced_program.hpp"
 #include "dovetail/experiments/internal/isolation.hpp"
 #include "dovetail/experiments/records.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/json_output.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/json_output.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/plugin.hpp"
 
 namespace dovetail::cli {

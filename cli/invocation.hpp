@@ -11,7 +11,7 @@
 #include "cli/command_line.hpp"
 #include "cli/outputs/output_files.hpp"
 #include "cli/views/html_report.hpp"
-#include "dovetail/analysis/detail/trace.hpp"
+#include "dovetail/analysis/internal/trace.hpp"
 #include "dovetail/experiments/duel.hpp"
 #include "dovetail/experiments/internal/paths.hpp"
 #include "dovetail/experiments/measurement.hpp"
@@ -19,7 +19,7 @@
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/experiments/sweep.hpp"
 #include "dovetail/experiments/validation.hpp"
-#include "dovetail/model/detail/file_io.hpp"
+#include "dovetail/model/internal/file_io.hpp"
 
 namespace dovetail::cli {
 

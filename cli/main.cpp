@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cli/process/program.hpp"
-#include "dovetail/model/detail/modules.hpp"
+#include "dovetail/model/internal/modules.hpp"
 
 int main(int argc, char** argv) {
   if (argc > 1 && std::string_view(argv[1]) == "reproduce") {

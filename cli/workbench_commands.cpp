@@ -1,6 +1,6 @@
 #include "cli/command_builder.hpp"
 #include "cli/commands.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "experiments/lessons/lesson.hpp"
 
 namespace dovetail::cli {

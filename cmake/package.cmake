@@ -13,7 +13,7 @@ add_dependencies(dovetail-libraries ${libraries})
 
 install(TARGETS ${libraries} EXPORT dovetail INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 
-# The public headers, and of those in detail/ only what they include.
+# The public headers, and of those in internal/ and detail/ only what they include.
 set(layers model scheduler analysis backend kernels experiments)
 list(TRANSFORM layers APPEND "/include/dovetail/*/*.*")
 file(GLOB headers CONFIGURE_DEPENDS ${layers})
@@ -33,18 +33,6 @@ while(unread)
   endforeach()
 endwhile()
 install(DIRECTORY "${PROJECT_BINARY_DIR}/include/" TYPE INCLUDE)
-
-# Any other release of g++ would refuse to link the libraries if they kept their code for link-time optimisation.
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  string(CONFIGURE [[
-    foreach(library $<TARGET_FILE_NAME:dovetail_model> $<TARGET_FILE_NAME:dovetail_scheduler>)
-      set(file "@CMAKE_INSTALL_LIBDIR@/${library}")
-      cmake_path(ABSOLUTE_PATH file BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
-      execute_process(COMMAND "@CMAKE_OBJCOPY@" -R .gnu.lto_* -R .gnu.debuglto_* "$ENV{DESTDIR}${file}"
-                      COMMAND_ERROR_IS_FATAL ANY)
-    endforeach()]] code @ONLY)
-  install(CODE "${code}")
-endif()
 
 install(EXPORT dovetail NAMESPACE dovetail:: FILE dovetail-targets.cmake DESTINATION "${DOVETAIL_PACKAGE_FOLDER}")
 export(EXPORT dovetail NAMESPACE dovetail:: FILE dovetail-targets.cmake)

@@ -5,7 +5,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${interface_heade
 include(cmake/digest.cmake)
 dovetail_digest(digest ${interface_headers})
 string(SUBSTRING "${digest}" 0 8 digest)
-file(CONFIGURE OUTPUT include/dovetail/scheduler/detail/plugin_interface.hpp
+file(CONFIGURE OUTPUT include/dovetail/scheduler/internal/plugin_interface.hpp
      CONTENT "#pragma once\n\n#define DOVETAIL_PLUGIN_INTERFACE \"${PROJECT_VERSION}+${digest}\"\n")
 
 include(cmake/dovetail-plugin.cmake)

@@ -56,12 +56,11 @@ function(dovetail_library name)
   endif()
 endfunction()
 
-# dovetail_set_up_library(NAME SOURCES...) is for code that sets experiments up and reports on them. What is timed runs
-# elsewhere, so -O1 will do, and halves the time to compile. Its sources name its own headers from the project's root.
+# dovetail_set_up_library(NAME SOURCES...) is for code that sets experiments up and reports on them. Its sources name its
+# own headers from the project's root.
 function(dovetail_set_up_library name)
   dovetail_library(${name} ${ARGN})
   target_include_directories(dovetail_${name} PRIVATE "${PROJECT_SOURCE_DIR}")
-  target_compile_options(dovetail_${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
   dovetail_uses_headers(dovetail_${name} nlohmann_json::nlohmann_json)
 endfunction()
 

@@ -47,21 +47,15 @@ if(NOT PROJECT_IS_TOP_LEVEL AND NOT DOVETAIL_TESTS)
   return()
 endif()
 
-function(dovetail_example name)
-  dovetail_program(example-${name} ${ARGN})
-  dovetail_quick_link(example-${name})
-endfunction()
-
-# dovetail_benchmark(NAME MAIN SOURCES...). Its main only reads the command line.
+# dovetail_benchmark(NAME MAIN SOURCES...)
 function(dovetail_benchmark name main)
   dovetail_program(${name} ${main} dovetail::experiments CLI11::CLI11 fmt::fmt)
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
-  set_source_files_properties(${main} PROPERTIES COMPILE_OPTIONS -O1)
   target_sources(${name} PRIVATE ${ARGN})
   dovetail_unite_folders(${name})
 endfunction()
 
-dovetail_example(policy examples/policy.cpp dovetail::scheduler)
+dovetail_program(example-policy examples/policy.cpp dovetail::scheduler)
 dovetail_benchmark(dovetail-bench-simulator benchmarks/simulator/main.cpp
   benchmarks/simulator/bare_loop.cpp benchmarks/simulator/flow_shop_optimum.cpp benchmarks/simulator/scale.cpp
   benchmarks/simulator/command_growth.cpp benchmarks/simulator/search.cpp benchmarks/simulator/speed.cpp)
@@ -69,12 +63,12 @@ target_link_libraries(dovetail-bench-simulator PRIVATE dovetail::simgrid)
 add_dependencies(dovetail-bench-simulator dovetail)
 
 if(DOVETAIL_HAS_CUDA)
-  dovetail_example(merged-jobs examples/merged_jobs.cu dovetail::kernels)
-  dovetail_example(pipeline examples/pipeline.cu dovetail::pipeline)
-  dovetail_example(optics examples/optics/main.cu dovetail::pipeline)
-  dovetail_example(lessons examples/lessons.cu dovetail::model CUDA::cudart_static)
-  dovetail_example(kernel-call examples/kernel_call.cu dovetail::memory)
-  dovetail_example(boids examples/boids/main.cu dovetail::memory)
+  dovetail_program(example-merged-jobs examples/merged_jobs.cu dovetail::kernels)
+  dovetail_program(example-pipeline examples/pipeline.cu dovetail::pipeline)
+  dovetail_program(example-optics examples/optics/main.cu dovetail::pipeline)
+  dovetail_program(example-lessons examples/lessons.cu dovetail::model CUDA::cudart_static)
+  dovetail_program(example-kernel-call examples/kernel_call.cu dovetail::memory)
+  dovetail_program(example-boids examples/boids/main.cu dovetail::memory)
   dovetail_benchmark(dovetail-bench-library benchmarks/library/main.cpp
     benchmarks/library/costs.cu benchmarks/library/large_tasks.cu)
   dovetail_benchmark(dovetail-bench benchmarks/main.cpp

@@ -25,7 +25,6 @@ set(archives model scheduler analysis traces kernels experiments lessons cli)
 list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE:dovetail_\\0>")
 target_link_options(dovetail-tests PRIVATE -Wl,--whole-archive ${archives} -Wl,--no-whole-archive)
 dovetail_warnings(dovetail-tests)
-dovetail_quick_link(dovetail-tests)
 dovetail_unite_folders(dovetail-tests)
 
 add_subdirectory(scheduler/plugins)

@@ -8,9 +8,9 @@
 #include <fmt/core.h>
 
 #include "charts/svg_page.hpp"
-#include "dovetail/analysis/detail/pictures.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/analysis/internal/pictures.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 namespace {

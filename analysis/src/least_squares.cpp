@@ -1,7 +1,7 @@
 // Levenberg and Marquardt's method, projected onto its bounds. Eigen's own takes no bounds, and takes slopes
 // over steps that vanish in a simulator's whole picoseconds.
 
-#include "dovetail/analysis/detail/least_squares.hpp"
+#include "dovetail/analysis/internal/least_squares.hpp"
 
 #include <Eigen/Cholesky>
 

@@ -1,11 +1,11 @@
 // Iteratively reweighted least squares in two stages. Least absolute deviations find the bulk of the samples
 // from any start; Tukey's biweight, which needs a good start, then drops the wild ones altogether.
 
-#include "dovetail/analysis/detail/robust_fit.hpp"
+#include "dovetail/analysis/internal/robust_fit.hpp"
 
 #include <Eigen/Cholesky>
 
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/model/errors.hpp"
 
 namespace dovetail::detail {

@@ -1,4 +1,4 @@
-#include "dovetail/analysis/detail/service.hpp"
+#include "dovetail/analysis/internal/service.hpp"
 
 #include <algorithm>
 #include <functional>

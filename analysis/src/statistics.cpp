@@ -1,4 +1,4 @@
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 
 #include <algorithm>
 #include <cmath>

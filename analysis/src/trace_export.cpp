@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "dovetail/analysis/detail/pictures.hpp"
-#include "dovetail/model/detail/json_output.hpp"
+#include "dovetail/analysis/internal/pictures.hpp"
+#include "dovetail/model/internal/json_output.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -7,10 +7,10 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/engines.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/task_graph.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/engines.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/task_graph.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail {
 namespace {

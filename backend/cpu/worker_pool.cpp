@@ -1,4 +1,4 @@
-#include "dovetail/backend/detail/worker_pool.hpp"
+#include "dovetail/backend/internal/worker_pool.hpp"
 
 #include <condition_variable>
 #include <deque>

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "dovetail/backend/detail/handles.hpp"
+#include "dovetail/backend/internal/handles.hpp"
 #include "dovetail/model/errors.hpp"
 
 namespace dovetail::detail {

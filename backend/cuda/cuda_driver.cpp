@@ -6,9 +6,9 @@
 #include "call_scope.hpp"
 #include "copy_kernel.hpp"
 #include "dovetail/backend/detail/driver.hpp"
-#include "dovetail/backend/detail/handles.hpp"
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/backend/internal/handles.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "dovetail/backend/detail/gpu_context.hpp"
+#include "dovetail/backend/internal/gpu_context.hpp"
 
 #include <algorithm>
 #include <cstdlib>

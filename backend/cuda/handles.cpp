@@ -1,4 +1,4 @@
-#include "dovetail/backend/detail/handles.hpp"
+#include "dovetail/backend/internal/handles.hpp"
 
 #include <atomic>
 #include <cstdio>
@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
-#include "dovetail/backend/detail/tracer.hpp"
+#include "dovetail/backend/internal/tracer.hpp"
 
 namespace dovetail::detail {
 namespace {

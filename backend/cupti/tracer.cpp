@@ -1,4 +1,4 @@
-#include "dovetail/backend/detail/tracer.hpp"
+#include "dovetail/backend/internal/tracer.hpp"
 
 #include <algorithm>
 #include <array>

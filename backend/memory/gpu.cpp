@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "dovetail/backend/detail/gpu_state.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail {
 namespace detail {

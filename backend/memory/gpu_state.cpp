@@ -8,8 +8,8 @@
 
 #include "dovetail/backend/detail/deferred_release.hpp"
 #include "dovetail/backend/detail/recorder.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 namespace {

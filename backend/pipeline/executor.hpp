@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "dovetail/backend/detail/stream_device.hpp"
-#include "dovetail/scheduler/detail/dispatcher.hpp"
+#include "dovetail/backend/internal/stream_device.hpp"
+#include "dovetail/scheduler/internal/dispatcher.hpp"
 #include "dovetail/scheduler/registry.hpp"
 #include "estimates.hpp"
 #include "sample_fence.hpp"

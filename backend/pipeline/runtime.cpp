@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/plugin.hpp"
 
 namespace dovetail::detail {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/text.hpp"
-#include "dovetail/scheduler/detail/searching_policy.hpp"
+#include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/searching_policy.hpp"
 #include "runtime.hpp"
 
 namespace dovetail::detail {

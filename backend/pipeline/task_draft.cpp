@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "dovetail/backend/detail/job_table.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "task_queue.hpp"
 
 namespace dovetail::detail {

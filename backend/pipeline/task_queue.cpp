@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/backend/detail/worker_pool.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/backend/internal/worker_pool.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 namespace {

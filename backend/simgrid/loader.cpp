@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "dovetail/backend/detail/simgrid.hpp"
-#include "dovetail/model/detail/modules.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/backend/internal/simgrid.hpp"
+#include "dovetail/model/internal/modules.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "entry_point.hpp"
 
 namespace dovetail::detail {

@@ -8,7 +8,7 @@
 #include <simgrid/kernel/resource/Action.hpp>
 #include <simgrid/s4u/Activity.hpp>
 
-#include "dovetail/model/detail/clock.hpp"
+#include "dovetail/model/internal/clock.hpp"
 
 namespace dovetail::detail {
 

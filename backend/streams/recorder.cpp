@@ -5,9 +5,9 @@
 #include <thread>
 #include <unordered_set>
 
-#include "dovetail/model/detail/file_io.hpp"
-#include "dovetail/model/detail/task_graph.hpp"
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/file_io.hpp"
+#include "dovetail/model/internal/task_graph.hpp"
 
 namespace dovetail {
 namespace detail {

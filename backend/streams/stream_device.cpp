@@ -1,4 +1,4 @@
-#include "dovetail/backend/detail/stream_device.hpp"
+#include "dovetail/backend/internal/stream_device.hpp"
 
 #include <algorithm>
 #include <thread>

@@ -5,10 +5,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/views/report.hpp"
-#include "dovetail/analysis/detail/charts.hpp"
+#include "dovetail/analysis/internal/charts.hpp"
 #include "dovetail/experiments/calibration.hpp"
 #include "dovetail/experiments/internal/table.hpp"
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::cli {
 namespace {

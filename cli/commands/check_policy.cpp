@@ -7,7 +7,7 @@
 #include "cli/views/report.hpp"
 #include "dovetail/experiments/internal/digest.hpp"
 #include "dovetail/experiments/policy_check.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {

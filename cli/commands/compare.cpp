@@ -7,9 +7,9 @@
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/experiments/internal/table.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {

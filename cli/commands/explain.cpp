@@ -3,8 +3,8 @@
 #include "cli/commands.hpp"
 #include "cli/commands/saved_run.hpp"
 #include "cli/views/report.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 

@@ -6,7 +6,7 @@
 #include "cli/views/report.hpp"
 #include "dovetail/experiments/generators.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {

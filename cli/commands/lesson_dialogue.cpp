@@ -7,8 +7,8 @@
 #include "cli/commands/learning.hpp"
 #include "cli/views/wrapping.hpp"
 #include "dovetail/analysis/comparison.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "cli/commands/learning.hpp"
 #include "dovetail/experiments/internal/table.hpp"
-#include "dovetail/model/detail/emulator.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/emulator.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 

@@ -7,7 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/setup/setup.hpp"
 #include "cli/views/report.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {

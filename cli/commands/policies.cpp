@@ -3,7 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/experiments/internal/table.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 

@@ -5,13 +5,13 @@
 #include "cli/commands.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
-#include "dovetail/analysis/detail/charts.hpp"
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/charts.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/experiments/ranking.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
-#include "dovetail/scheduler/detail/specs.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/specs.hpp"
 
 namespace dovetail::cli {
 namespace {

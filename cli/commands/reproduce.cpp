@@ -5,9 +5,9 @@
 #include "cli/commands.hpp"
 #include "cli/views/report.hpp"
 #include "cli/views/wrapping.hpp"
-#include "dovetail/analysis/detail/charts.hpp"
+#include "dovetail/analysis/internal/charts.hpp"
 #include "dovetail/experiments/internal/table.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "experiments/papers/papers.hpp"
 
 namespace dovetail::cli {

@@ -4,8 +4,8 @@
 
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 

@@ -6,11 +6,11 @@
 #include "cli/commands.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/validity.hpp"
-#include "dovetail/backend/detail/simgrid.hpp"
-#include "dovetail/model/detail/text.hpp"
-#include "dovetail/scheduler/detail/execution.hpp"
-#include "dovetail/scheduler/detail/plugin_checks.hpp"
-#include "dovetail/scheduler/detail/prediction.hpp"
+#include "dovetail/backend/internal/simgrid.hpp"
+#include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/execution.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
+#include "dovetail/scheduler/internal/prediction.hpp"
 
 namespace dovetail::cli {
 namespace {

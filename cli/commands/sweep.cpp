@@ -9,8 +9,8 @@
 #include "dovetail/experiments/internal/results_folder.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/experiments/sweep_views.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {

@@ -8,11 +8,11 @@
 #include "cli/views/report.hpp"
 #include "cli/views/scatter_plot.hpp"
 #include "dovetail/analysis/comparison.hpp"
-#include "dovetail/analysis/detail/charts.hpp"
+#include "dovetail/analysis/internal/charts.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/experiments/validation.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {

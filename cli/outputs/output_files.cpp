@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "dovetail/experiments/internal/paths.hpp"
-#include "dovetail/model/detail/file_io.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/file_io.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {

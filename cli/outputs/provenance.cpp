@@ -7,9 +7,9 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "dovetail/analysis/detail/trace.hpp"
+#include "dovetail/analysis/internal/trace.hpp"
 #include "dovetail/experiments/internal/digest.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {

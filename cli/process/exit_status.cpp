@@ -7,8 +7,8 @@
 
 #include "cli/process/supervisor.hpp"
 #include "dovetail/experiments/internal/child_report.hpp"
-#include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/json_output.hpp"
 
 namespace dovetail::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <new>
 
 #include "dovetail/experiments/internal/child_report.hpp"
-#include "dovetail/model/detail/file_io.hpp"
+#include "dovetail/model/internal/file_io.hpp"
 
 namespace dovetail::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "cli/setup/this_build.hpp"
 #include "dovetail/experiments/generators.hpp"
 #include "dovetail/experiments/validation.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "experiments/lessons/lesson.hpp"
 #include "experiments/papers/papers.hpp"
 

@@ -3,7 +3,7 @@
 
 #include "cli/setup/checks.hpp"
 #include "cli/setup/setup.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "cli/setup/checks.hpp"
 #include "cli/setup/this_build.hpp"
-#include "dovetail/backend/detail/tracer.hpp"
+#include "dovetail/backend/internal/tracer.hpp"
 #include "dovetail/experiments/shipped.hpp"
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "cli/setup/checks.hpp"
 #include "cli/setup/this_build.hpp"
-#include "dovetail/analysis/detail/trace.hpp"
-#include "dovetail/model/detail/modules.hpp"
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/analysis/internal/trace.hpp"
+#include "dovetail/model/internal/modules.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::cli {
 namespace {

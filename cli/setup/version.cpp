@@ -4,7 +4,7 @@
 #include "cli/setup/setup.hpp"
 #include "cli/setup/this_build.hpp"
 #include "dovetail/experiments/internal/table.hpp"
-#include "dovetail/scheduler/detail/plugin_interface.hpp"
+#include "dovetail/scheduler/internal/plugin_interface.hpp"
 
 namespace dovetail::cli {
 

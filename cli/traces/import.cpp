@@ -3,8 +3,8 @@
 #include "cli/traces/trace_input.hpp"
 #include "cli/traces/trace_labels.hpp"
 #include "cli/traces/trace_replay.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {

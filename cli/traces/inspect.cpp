@@ -5,9 +5,9 @@
 #include "cli/views/explanation_parts.hpp"
 #include "cli/views/report.hpp"
 #include "cli/views/wrapping.hpp"
-#include "dovetail/analysis/detail/trace_findings.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/analysis/internal/trace_findings.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "cli/views/wrapping.hpp"
-#include "dovetail/analysis/detail/trace_findings.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/analysis/internal/trace_findings.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/views/report.hpp"
-#include "dovetail/analysis/detail/traced_program.hpp"
+#include "dovetail/analysis/internal/traced_program.hpp"
 
 namespace dovetail::cli {
 

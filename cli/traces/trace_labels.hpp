@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dovetail/analysis/detail/report_page.hpp"
-#include "dovetail/analysis/detail/traced_program.hpp"
+#include "dovetail/analysis/internal/report_page.hpp"
+#include "dovetail/analysis/internal/traced_program.hpp"
 
 namespace dovetail::cli {
 

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "dovetail/analysis/comparison.hpp"
-#include "dovetail/analysis/detail/statistics.hpp"
-#include "dovetail/analysis/detail/trace_findings.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
+#include "dovetail/analysis/internal/trace_findings.hpp"
 #include "dovetail/model/costs.hpp"
 
 namespace dovetail::cli {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "dovetail/analysis/detail/traced_program.hpp"
+#include "dovetail/analysis/internal/traced_program.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 
 namespace dovetail::cli {

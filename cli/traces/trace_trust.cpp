@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include "cli/traces/trace_trust.hpp"
 #include "cli/views/wrapping.hpp"
 #include "dovetail/experiments/internal/table.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
-#include "dovetail/scheduler/detail/specs.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/specs.hpp"
 
 namespace dovetail::cli {
 namespace {

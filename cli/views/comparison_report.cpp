@@ -4,10 +4,10 @@
 
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
-#include "dovetail/analysis/detail/statistics.hpp"
-#include "dovetail/analysis/detail/wording.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
+#include "dovetail/analysis/internal/wording.hpp"
 #include "dovetail/experiments/internal/table.hpp"
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::cli {
 namespace {

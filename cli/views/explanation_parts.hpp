@@ -6,7 +6,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "dovetail/analysis/detail/explanation.hpp"
+#include "dovetail/analysis/internal/explanation.hpp"
 
 namespace dovetail::cli {
 

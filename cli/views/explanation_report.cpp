@@ -3,9 +3,9 @@
 #include "cli/views/explanation_parts.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
-#include "dovetail/analysis/detail/error_split.hpp"
+#include "dovetail/analysis/internal/error_split.hpp"
 #include "dovetail/experiments/internal/table.hpp"
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::cli {
 namespace {

@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 
 #include "cli/views/explanation_parts.hpp"
-#include "dovetail/analysis/detail/wording.hpp"
+#include "dovetail/analysis/internal/wording.hpp"
 #include "dovetail/experiments/internal/table.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {

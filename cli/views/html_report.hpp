@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "dovetail/analysis/detail/report_page.hpp"
+#include "dovetail/analysis/internal/report_page.hpp"
 
 namespace dovetail::cli {
 

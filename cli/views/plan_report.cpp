@@ -2,9 +2,9 @@
 
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
-#include "dovetail/scheduler/detail/pieces.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/pieces.hpp"
 
 namespace dovetail::cli {
 

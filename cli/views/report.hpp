@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/invocation.hpp"
-#include "dovetail/analysis/detail/explanation.hpp"
-#include "dovetail/analysis/detail/service.hpp"
+#include "dovetail/analysis/internal/explanation.hpp"
+#include "dovetail/analysis/internal/service.hpp"
 
 namespace dovetail::cli {
 

@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 
 #include "cli/views/report.hpp"
-#include "dovetail/analysis/detail/statistics.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 

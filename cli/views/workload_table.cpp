@@ -2,7 +2,7 @@
 
 #include "cli/views/report.hpp"
 #include "dovetail/experiments/internal/table.hpp"
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/views/wrapping.hpp"
 
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 

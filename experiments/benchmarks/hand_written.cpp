@@ -1,4 +1,4 @@
-#include "dovetail/backend/detail/tracer.hpp"
+#include "dovetail/backend/internal/tracer.hpp"
 #include "experiments/benchmarks/benchmarks.hpp"
 
 namespace dovetail::experiments {

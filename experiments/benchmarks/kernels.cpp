@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/kernels/detail/studies.hpp"
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/kernels/internal/studies.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 #include "experiments/benchmarks/benchmarks.hpp"
 
 namespace dovetail::experiments {

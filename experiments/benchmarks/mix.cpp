@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/analysis/comparison.hpp"
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/experiments/standard_mix.hpp"
 #include "experiments/benchmarks/benchmarks.hpp"
 

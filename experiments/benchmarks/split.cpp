@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/analysis/comparison.hpp"
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
 #include "experiments/benchmarks/benchmarks.hpp"

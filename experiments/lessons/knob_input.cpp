@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "experiments/lessons/lesson.hpp"
 
 namespace dovetail::experiments {

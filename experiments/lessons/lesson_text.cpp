@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/experiments/shipped.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "experiments/lessons/lesson.hpp"
 
 namespace dovetail::experiments {

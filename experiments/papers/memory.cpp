@@ -1,4 +1,4 @@
-#include "dovetail/kernels/detail/studies.hpp"
+#include "dovetail/kernels/internal/studies.hpp"
 #include "experiments/papers/papers.hpp"
 
 namespace dovetail::experiments {

@@ -4,7 +4,7 @@
 
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/emulator.hpp"
+#include "dovetail/model/internal/emulator.hpp"
 #include "experiments/papers/papers.hpp"
 #include "experiments/studies/applications.hpp"
 

@@ -2,7 +2,7 @@
 #include <array>
 #include <functional>
 
-#include "dovetail/kernels/detail/studies.hpp"
+#include "dovetail/kernels/internal/studies.hpp"
 #include "experiments/papers/papers.hpp"
 
 namespace dovetail::experiments {

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/experiments/standard_mix.hpp"
 #include "experiments/papers/papers.hpp"
 

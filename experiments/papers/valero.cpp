@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/experiments/shipped.hpp"
-#include "dovetail/kernels/detail/studies.hpp"
+#include "dovetail/kernels/internal/studies.hpp"
 #include "experiments/papers/papers.hpp"
 
 namespace dovetail::experiments {

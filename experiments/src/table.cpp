@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::experiments {
 namespace {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "dovetail/backend/detail/handles.hpp"
+#include "dovetail/backend/internal/handles.hpp"
 #include "experiments/studies/turns.hpp"
 
 namespace dovetail::experiments {

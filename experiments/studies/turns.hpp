@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 
 namespace dovetail::experiments {
 

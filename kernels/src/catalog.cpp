@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "real/table.hpp"
 
 namespace dovetail {

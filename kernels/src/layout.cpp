@@ -5,7 +5,7 @@
 #include <set>
 
 #include "dovetail/kernels/detail/stand_in.hpp"
-#include "dovetail/model/detail/real_kernels.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
 
 namespace dovetail::detail {
 namespace {

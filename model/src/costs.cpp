@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/real_kernels.hpp"
-#include "dovetail/model/detail/task_graph.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
+#include "dovetail/model/internal/task_graph.hpp"
 
 namespace dovetail {
 namespace {

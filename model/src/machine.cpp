@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "files/machine_parameters.hpp"
 
 namespace dovetail {

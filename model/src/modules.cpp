@@ -1,4 +1,4 @@
-#include "dovetail/model/detail/modules.hpp"
+#include "dovetail/model/internal/modules.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::detail {
 

@@ -1,6 +1,6 @@
-#include "dovetail/model/detail/program.hpp"
+#include "dovetail/model/internal/program.hpp"
 
-#include "dovetail/model/detail/task_graph.hpp"
+#include "dovetail/model/internal/task_graph.hpp"
 
 namespace dovetail::detail {
 

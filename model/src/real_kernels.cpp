@@ -1,12 +1,12 @@
-#include "dovetail/model/detail/real_kernels.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "dovetail/model/detail/task_graph.hpp"
+#include "dovetail/model/internal/task_graph.hpp"
 
 #include <numeric>
 #include <utility>
@@ -8,8 +8,8 @@
 #include <boost/range/iterator_range_core.hpp>
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include "dovetail/scheduler/dispatch_view.hpp"
 
-#include "dovetail/scheduler/detail/dispatcher.hpp"
+#include "dovetail/scheduler/internal/dispatcher.hpp"
 
 namespace dovetail {
 

@@ -1,12 +1,12 @@
-#include "dovetail/scheduler/detail/dispatcher.hpp"
+#include "dovetail/scheduler/internal/dispatcher.hpp"
 
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/task_graph.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/task_graph.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 

@@ -1,10 +1,10 @@
-#include "dovetail/scheduler/detail/execution.hpp"
+#include "dovetail/scheduler/internal/execution.hpp"
 
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/emulator.hpp"
+#include "dovetail/model/internal/emulator.hpp"
 #include "plugin_policy.hpp"
 
 namespace dovetail::detail {

@@ -4,9 +4,9 @@
 #include <array>
 #include <ranges>
 
-#include "dovetail/model/detail/program.hpp"
-#include "dovetail/model/detail/real_kernels.hpp"
-#include "dovetail/model/detail/task_graph.hpp"
+#include "dovetail/model/internal/program.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
+#include "dovetail/model/internal/task_graph.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 
 namespace dovetail {

@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/engines.hpp"
-#include "dovetail/model/detail/real_kernels.hpp"
+#include "dovetail/model/internal/engines.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
 
 namespace dovetail::detail {
 namespace {

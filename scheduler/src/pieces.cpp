@@ -1,4 +1,4 @@
-#include "dovetail/scheduler/detail/pieces.hpp"
+#include "dovetail/scheduler/internal/pieces.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -7,12 +7,12 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/task_graph.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/files.hpp"
-#include "dovetail/scheduler/detail/execution.hpp"
-#include "dovetail/scheduler/detail/searching_policy.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/task_graph.hpp"
+#include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/execution.hpp"
+#include "dovetail/scheduler/internal/searching_policy.hpp"
 #include "plugin_policy.hpp"
 #include "tiling.hpp"
 

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "dovetail/model/detail/simulator.hpp"
-#include "dovetail/scheduler/detail/dispatcher.hpp"
+#include "dovetail/model/internal/simulator.hpp"
+#include "dovetail/scheduler/internal/dispatcher.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 
 namespace dovetail::detail {

@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "merging.hpp"
 #include "ordering/depths.hpp"
 #include "plan_context.hpp"

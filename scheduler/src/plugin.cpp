@@ -9,8 +9,8 @@
 #include <elf.h>
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "plugin_policy.hpp"
 
 namespace dovetail {

@@ -5,10 +5,10 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
-#include "dovetail/scheduler/detail/plugin_checks.hpp"
-#include "dovetail/scheduler/detail/searching_policy.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
+#include "dovetail/scheduler/internal/searching_policy.hpp"
 
 namespace dovetail::detail {
 namespace {

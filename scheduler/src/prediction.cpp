@@ -1,9 +1,9 @@
-#include "dovetail/scheduler/detail/prediction.hpp"
+#include "dovetail/scheduler/internal/prediction.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-#include "dovetail/scheduler/detail/execution.hpp"
+#include "dovetail/scheduler/internal/execution.hpp"
 #include "with_simulator.hpp"
 
 namespace dovetail {

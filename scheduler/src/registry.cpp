@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
-#include "dovetail/scheduler/detail/specs.hpp"
+#include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/specs.hpp"
 
 namespace dovetail {
 namespace {

@@ -1,6 +1,6 @@
-#include "dovetail/model/detail/seeded_random.hpp"
-#include "dovetail/scheduler/detail/execution.hpp"
-#include "dovetail/scheduler/detail/prediction.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
+#include "dovetail/scheduler/internal/execution.hpp"
+#include "dovetail/scheduler/internal/prediction.hpp"
 #include "with_simulator.hpp"
 
 namespace dovetail::detail {

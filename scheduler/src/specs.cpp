@@ -1,10 +1,10 @@
-#include "dovetail/scheduler/detail/specs.hpp"
+#include "dovetail/scheduler/internal/specs.hpp"
 
 #include <utility>
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail {
 namespace {

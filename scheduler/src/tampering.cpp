@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 

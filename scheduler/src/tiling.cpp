@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/real_kernels.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
 
 namespace dovetail::detail {
 namespace {

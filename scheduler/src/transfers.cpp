@@ -4,7 +4,7 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "dovetail/scheduler/detail/pieces.hpp"
+#include "dovetail/scheduler/internal/pieces.hpp"
 #include "plan_context.hpp"
 
 namespace dovetail::detail {

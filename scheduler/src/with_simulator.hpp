@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dovetail/model/detail/simulator.hpp"
+#include "dovetail/model/internal/simulator.hpp"
 
 namespace dovetail::detail {
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "dovetail/analysis/detail/pictures.hpp"
+#include "dovetail/analysis/internal/pictures.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace dovetail::test {

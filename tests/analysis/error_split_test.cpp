@@ -1,4 +1,4 @@
-#include "dovetail/analysis/detail/error_split.hpp"
+#include "dovetail/analysis/internal/error_split.hpp"
 
 #include <fmt/format.h>
 

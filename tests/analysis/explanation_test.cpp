@@ -1,4 +1,4 @@
-#include "dovetail/analysis/detail/explanation.hpp"
+#include "dovetail/analysis/internal/explanation.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "dovetail/analysis/detail/robust_fit.hpp"
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/robust_fit.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace dovetail::test {

@@ -5,7 +5,7 @@
 #include "dovetail/analysis/validity.hpp"
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/detail/native_clock.hpp"
-#include "dovetail/scheduler/detail/prediction.hpp"
+#include "dovetail/scheduler/internal/prediction.hpp"
 #include "tests/support/odd_machine.hpp"
 #include "tests/support/random_work.hpp"
 #include "tests/support/simgrid_test.hpp"

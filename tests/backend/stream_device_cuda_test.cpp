@@ -1,5 +1,5 @@
 #include "dovetail/experiments/internal/cuda_testbed.hpp"
-#include "dovetail/scheduler/detail/execution.hpp"
+#include "dovetail/scheduler/internal/execution.hpp"
 #include "tests/support/gpu_test.hpp"
 
 namespace dovetail::test {

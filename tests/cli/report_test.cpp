@@ -1,7 +1,7 @@
 // What commands put into a report. tests/report/ tries the pages in a browser.
 
-#include "dovetail/analysis/detail/charts.hpp"
-#include "dovetail/analysis/detail/report_page.hpp"
+#include "dovetail/analysis/internal/charts.hpp"
+#include "dovetail/analysis/internal/report_page.hpp"
 #include "tests/support/command_line.hpp"
 
 namespace dovetail::test {

@@ -2,7 +2,7 @@
 #include <sstream>
 
 #include "cli/setup/this_build.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "tests/support/command_line.hpp"
 
 namespace dovetail::test {

@@ -1,7 +1,7 @@
 #include "dovetail/experiments/calibration.hpp"
 
 #include "dovetail/analysis/comparison.hpp"
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "experiments/src/validation/classes.hpp"
 #include "tests/support/gpu_test.hpp"
 #include "tests/support/simulated_testbed.hpp"

@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "dovetail/analysis/detail/statistics.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "experiments/src/sweep/journal.hpp"
 #include "tests/support/command_line.hpp"
 #include "tests/support/faulty_policies.hpp"

@@ -1,6 +1,6 @@
 #include "dovetail/experiments/validation.hpp"
 
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "experiments/src/validation/classes.hpp"
 #include "tests/support/command_line.hpp"
 #include "tests/support/simulated_testbed.hpp"

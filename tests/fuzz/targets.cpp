@@ -4,14 +4,14 @@
 #include <array>
 #include <stdexcept>
 
-#include "dovetail/analysis/detail/trace_findings.hpp"
-#include "dovetail/analysis/detail/traced_program.hpp"
+#include "dovetail/analysis/internal/trace_findings.hpp"
+#include "dovetail/analysis/internal/traced_program.hpp"
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/file_io.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/validation_record.hpp"
+#include "dovetail/model/internal/file_io.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/validation_record.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 
 namespace dovetail::test {

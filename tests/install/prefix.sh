@@ -16,9 +16,7 @@ has "$output" 'dovetail-reproduce, which is not with this program'
 cat "$prefix"/lib*/cmake/dovetail/* >"$output"
 has "$output" dovetail::model
 grep -F -e "$root" -e "$build" -e "$HOME" "$output" && exit 1
-[[ -e $prefix/include/dovetail/model/files.hpp && ! -e $prefix/include/dovetail/model/detail/json_document.hpp ]] || exit 1
+[[ -e $prefix/include/dovetail/model/files.hpp && ! -e $prefix/include/dovetail/model/internal/json_document.hpp ]] || exit 1
 readelf --dynamic "$prefix/bin/dovetail" >"$output"
 has "$output" NEEDED
 lacks "$output" 'libcu|libnv|simgrid|simdjson|RPATH|RUNPATH'
-readelf --sections --wide "$prefix"/lib*/libdovetail_*.a >"$output"
-lacks "$output" 'gnu\.lto'

@@ -1,12 +1,12 @@
-#include "dovetail/model/detail/real_kernels.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
 
 #include <cstring>
 #include <numeric>
 
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/kernels/detail/real_kernel.hpp"
-#include "dovetail/kernels/detail/studies.hpp"
 #include "dovetail/kernels/detail/tokens.hpp"
+#include "dovetail/kernels/internal/studies.hpp"
 #include "tests/support/gpu_test.hpp"
 #include "tests/support/random_work.hpp"
 

@@ -1,7 +1,7 @@
 #include "dovetail/kernels/detail/stand_in.hpp"
 
 #include "dovetail/kernels/detail/layout.hpp"
-#include "dovetail/model/detail/seeded_random.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace dovetail::test {

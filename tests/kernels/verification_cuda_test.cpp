@@ -1,7 +1,7 @@
 // The checks must be able to fail. So each test binds one workload, and runs a broken version of it.
 
 #include "dovetail/experiments/internal/cuda_testbed.hpp"
-#include "dovetail/scheduler/detail/execution.hpp"
+#include "dovetail/scheduler/internal/execution.hpp"
 #include "tests/support/gpu_test.hpp"
 
 namespace dovetail::test {

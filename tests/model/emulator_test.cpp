@@ -1,4 +1,4 @@
-#include "dovetail/model/detail/emulator.hpp"
+#include "dovetail/model/internal/emulator.hpp"
 
 #include "dovetail/analysis/validity.hpp"
 #include "tests/support/command_line.hpp"

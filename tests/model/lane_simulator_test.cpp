@@ -1,9 +1,9 @@
-#include "dovetail/model/detail/lane_simulator.hpp"
+#include "dovetail/model/internal/lane_simulator.hpp"
 
 #include <numeric>
 
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/seeded_random.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace dovetail::test {

@@ -1,5 +1,5 @@
-#include "dovetail/model/detail/json_output.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/json_output.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "tests/support/command_line.hpp"
 
 namespace dovetail::test {

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/simulator.hpp"
-#include "dovetail/scheduler/detail/execution.hpp"
+#include "dovetail/model/internal/simulator.hpp"
+#include "dovetail/scheduler/internal/execution.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace dovetail::test {

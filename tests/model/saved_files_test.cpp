@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 
 #include "dovetail/kernels/catalog.hpp"
-#include "dovetail/model/detail/validation_record.hpp"
+#include "dovetail/model/internal/validation_record.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace dovetail::test {

@@ -1,6 +1,6 @@
 // Each rule, in numbers that can be checked by hand. The ideal machine copies 1 MB in 100 us.
 
-#include "dovetail/model/detail/simulator.hpp"
+#include "dovetail/model/internal/simulator.hpp"
 
 #include "tests/support/helpers.hpp"
 

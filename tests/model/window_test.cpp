@@ -1,4 +1,4 @@
-#include "dovetail/model/detail/window.hpp"
+#include "dovetail/model/internal/window.hpp"
 
 #include <gtest/gtest.h>
 

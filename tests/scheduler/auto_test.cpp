@@ -1,7 +1,7 @@
 #include "dovetail/experiments/generators.hpp"
 #include "dovetail/experiments/standard_mix.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/scheduler/detail/pieces.hpp"
+#include "dovetail/scheduler/internal/pieces.hpp"
 #include "tests/support/command_line.hpp"
 #include "tests/support/random_work.hpp"
 

@@ -1,7 +1,7 @@
-#include "dovetail/scheduler/detail/dispatcher.hpp"
+#include "dovetail/scheduler/internal/dispatcher.hpp"
 
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/simulator.hpp"
+#include "dovetail/model/internal/simulator.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace dovetail::test {

@@ -3,7 +3,7 @@
 #include <regex>
 
 #include "dovetail/analysis/validity.hpp"
-#include "dovetail/scheduler/detail/prediction.hpp"
+#include "dovetail/scheduler/internal/prediction.hpp"
 #include "tests/support/simgrid_test.hpp"
 
 namespace dovetail::test {

@@ -1,6 +1,6 @@
 #include "dovetail/scheduler/plugin.hpp"
 
-#include "dovetail/scheduler/detail/plugin_checks.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
 #include "tests/support/command_line.hpp"
 #include "tests/support/gpu_test.hpp"
 

@@ -1,6 +1,6 @@
 #include "tests/support/odd_machine.hpp"
 
-#include "dovetail/model/detail/seeded_random.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace dovetail::test {

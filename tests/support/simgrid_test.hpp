@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dovetail/backend/detail/simgrid.hpp"
+#include "dovetail/backend/internal/simgrid.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace dovetail::test {

@@ -1,7 +1,7 @@
 #include "tests/support/simulated_testbed.hpp"
 
-#include "dovetail/backend/detail/tracer.hpp"
-#include "dovetail/model/detail/real_kernels.hpp"
+#include "dovetail/backend/internal/tracer.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
 
 namespace dovetail::test {
 namespace {

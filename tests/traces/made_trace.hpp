@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/analysis/detail/trace.hpp"
+#include "dovetail/analysis/internal/trace.hpp"
 #include "tests/support/command_line.hpp"
 
 namespace dovetail::test {

@@ -1,6 +1,6 @@
 #include <zlib.h>
 
-#include "dovetail/model/detail/csv.hpp"
+#include "dovetail/model/internal/csv.hpp"
 #include "tests/traces/trace_files.hpp"
 
 namespace dovetail::test {

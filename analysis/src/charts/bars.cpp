@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "charts/svg_page.hpp"
-#include "dovetail/analysis/detail/charts.hpp"
+#include "dovetail/analysis/internal/charts.hpp"
 
 namespace dovetail::detail {
 namespace {

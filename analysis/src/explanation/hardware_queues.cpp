@@ -3,7 +3,7 @@
 #include <unordered_set>
 
 #include "dovetail/analysis/validity.hpp"
-#include "dovetail/model/detail/arbiter.hpp"
+#include "dovetail/model/internal/arbiter.hpp"
 #include "explanation/holds.hpp"
 
 namespace dovetail::detail {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "dovetail/analysis/detail/explanation.hpp"
+#include "dovetail/analysis/internal/explanation.hpp"
 
 namespace dovetail::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "dovetail/analysis/detail/explanation.hpp"
+#include "dovetail/analysis/internal/explanation.hpp"
 
 namespace dovetail::detail {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "dovetail/analysis/detail/explanation.hpp"
-#include "dovetail/model/detail/task_graph.hpp"
+#include "dovetail/analysis/internal/explanation.hpp"
+#include "dovetail/model/internal/task_graph.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -1,9 +1,9 @@
-#include "dovetail/analysis/detail/wording.hpp"
+#include "dovetail/analysis/internal/wording.hpp"
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 namespace {

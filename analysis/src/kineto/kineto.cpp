@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "kineto/kineto_event.hpp"
 #include "kineto/merged_ranks.hpp"
 #include "trace_readers/foreign_formats.hpp"

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "dovetail/analysis/detail/trace.hpp"
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/analysis/internal/trace.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::detail {
 

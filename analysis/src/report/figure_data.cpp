@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "dovetail/analysis/detail/wording.hpp"
-#include "dovetail/model/detail/json_output.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/analysis/internal/wording.hpp"
+#include "dovetail/model/internal/json_output.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 namespace {

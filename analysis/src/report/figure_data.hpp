@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "dovetail/analysis/detail/report_page.hpp"
+#include "dovetail/analysis/internal/report_page.hpp"
 
 namespace dovetail::detail {
 

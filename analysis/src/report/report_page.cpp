@@ -1,4 +1,4 @@
-#include "dovetail/analysis/detail/report_page.hpp"
+#include "dovetail/analysis/internal/report_page.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "report/figure_data.hpp"
 
 namespace dovetail::detail {

@@ -2,7 +2,7 @@
 
 // For traces whose calls and operations do not fit together as they stand.
 
-#include "dovetail/analysis/detail/trace.hpp"
+#include "dovetail/analysis/internal/trace.hpp"
 
 namespace dovetail::detail {
 

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "dovetail/analysis/detail/trace.hpp"
+#include "dovetail/analysis/internal/trace.hpp"
 
 namespace dovetail::detail {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "dovetail/analysis/detail/trace.hpp"
+#include "dovetail/analysis/internal/trace.hpp"
 
 /// In a module, since simdjson comes only as a shared library, which the rest should not need. The text must
 /// have `trace_bytes::padding` behind it.

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 #include "trace_readers/database.hpp"
 #include "trace_readers/foreign_formats.hpp"
 #include "trace_readers/formats.hpp"

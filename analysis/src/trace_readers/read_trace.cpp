@@ -6,11 +6,11 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/file_io.hpp"
-#include "dovetail/model/detail/modules.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/file_io.hpp"
+#include "dovetail/model/internal/modules.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "trace_readers/foreign_formats.hpp"
 #include "trace_readers/formats.hpp"
 #include "trace_readers/trace_bytes.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "dovetail/model/detail/csv.hpp"
+#include "dovetail/model/internal/csv.hpp"
 
 namespace dovetail::detail {
 

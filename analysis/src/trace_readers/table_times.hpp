@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dovetail/analysis/detail/trace.hpp"
+#include "dovetail/analysis/internal/trace.hpp"
 
 namespace dovetail::detail {
 

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 #include "trace_readers/call_repairs.hpp"
 
 namespace dovetail::detail {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "dovetail/analysis/detail/trace.hpp"
+#include "dovetail/analysis/internal/trace.hpp"
 #include "trace_readers/device_numbers.hpp"
 #include "trace_readers/trace_words.hpp"
 

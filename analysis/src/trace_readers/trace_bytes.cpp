@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <zlib.h>
 
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "dovetail/analysis/detail/trace.hpp"
+#include "dovetail/analysis/internal/trace.hpp"
 
 namespace dovetail::detail {
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "dovetail/analysis/detail/traced_program.hpp"
+#include "dovetail/analysis/internal/traced_program.hpp"
 
 namespace dovetail::detail {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dovetail/analysis/detail/trace_findings.hpp"
+#include "dovetail/analysis/internal/trace_findings.hpp"
 
 namespace dovetail::detail {
 

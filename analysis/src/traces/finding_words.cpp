@@ -1,4 +1,4 @@
-#include "dovetail/analysis/detail/trace_findings.hpp"
+#include "dovetail/analysis/internal/trace_findings.hpp"
 
 namespace dovetail::detail {
 

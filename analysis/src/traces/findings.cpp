@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "dovetail/analysis/detail/trace_findings.hpp"
+#include "dovetail/analysis/internal/trace_findings.hpp"
 #include "traces/cost_ledger.hpp"
 #include "traces/finding_rules.hpp"
 #include "traces/idle_findings.hpp"

@@ -5,10 +5,10 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/analysis/detail/traced_program.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/analysis/internal/traced_program.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "traces/branches.hpp"
 #include "traces/interleaved_iterations.hpp"
 #include "traces/iterations.hpp"

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "dovetail/analysis/detail/traced_program.hpp"
+#include "dovetail/analysis/internal/traced_program.hpp"
 
 namespace dovetail::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "traces/card_links.hpp"
 
 namespace dovetail::detail {

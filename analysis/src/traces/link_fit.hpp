@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "dovetail/analysis/detail/traced_program.hpp"
+#include "dovetail/analysis/internal/traced_program.hpp"
 #include "traces/by_engine.hpp"
 
 namespace dovetail::detail {

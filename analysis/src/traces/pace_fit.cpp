@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dovetail/analysis/detail/traced_program.hpp"
+#include "dovetail/analysis/internal/traced_program.hpp"
 
 namespace dovetail::detail {
 

@@ -3,10 +3,10 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/analysis/detail/statistics.hpp"
-#include "dovetail/analysis/detail/traced_program.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
+#include "dovetail/analysis/internal/traced_program.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "traces/issuing_thread.hpp"
 #include "traces/link_fit.hpp"
 #include "traces/sync_removal.hpp"

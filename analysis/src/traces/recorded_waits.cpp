@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "traces/event_guesses.hpp"
 #include "traces/host_threads.hpp"
 #include "traces/stream_fronts.hpp"

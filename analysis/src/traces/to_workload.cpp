@@ -8,9 +8,9 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/analysis/detail/traced_program.hpp"
-#include "dovetail/model/detail/task_graph.hpp"
+#include "dovetail/analysis/internal/traced_program.hpp"
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/task_graph.hpp"
 
 namespace dovetail::detail {
 namespace {

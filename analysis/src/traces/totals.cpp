@@ -1,7 +1,7 @@
 #include <map>
 #include <set>
 
-#include "dovetail/analysis/detail/trace_findings.hpp"
+#include "dovetail/analysis/internal/trace_findings.hpp"
 #include "traces/by_engine.hpp"
 
 namespace dovetail::detail {

@@ -1,12 +1,12 @@
-#include "dovetail/analysis/detail/traced_program.hpp"
+#include "dovetail/analysis/internal/traced_program.hpp"
 
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "traces/host_threads.hpp"
 #include "traces/kernel_sharing.hpp"
 #include "traces/link_fit.hpp"

@@ -4,7 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/seeded_random.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 #include "experiments/benchmarks/simulator/parts.hpp"
 
 std::string dovetail::experiments::task_table(std::size_t tasks) {

@@ -5,13 +5,13 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/experiments/generators.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/experiments/standard_mix.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/seeded_random.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 #include "experiments/benchmarks/simulator/flow_shop_optimum.hpp"
 #include "experiments/benchmarks/simulator/parts.hpp"

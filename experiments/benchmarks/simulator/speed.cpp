@@ -4,13 +4,13 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/analysis/detail/statistics.hpp"
-#include "dovetail/backend/detail/simgrid.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
+#include "dovetail/backend/internal/simgrid.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/costs.hpp"
 #include "dovetail/model/errors.hpp"
-#include "dovetail/scheduler/detail/prediction.hpp"
+#include "dovetail/scheduler/internal/prediction.hpp"
 #include "experiments/benchmarks/simulator/bare_loop.hpp"
 #include "experiments/benchmarks/simulator/parts.hpp"
 

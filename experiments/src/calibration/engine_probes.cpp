@@ -5,8 +5,8 @@
 #include <array>
 #include <map>
 
-#include "dovetail/analysis/detail/robust_fit.hpp"
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/robust_fit.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "experiments/src/calibration/probe.hpp"
 
 namespace dovetail::experiments {

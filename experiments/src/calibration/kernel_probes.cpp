@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "dovetail/analysis/detail/robust_fit.hpp"
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/robust_fit.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/kernels/catalog.hpp"
-#include "dovetail/model/detail/real_kernels.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
 #include "experiments/src/calibration/probe.hpp"
 
 namespace dovetail::experiments {

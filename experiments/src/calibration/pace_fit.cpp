@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "dovetail/analysis/detail/least_squares.hpp"
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/least_squares.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "experiments/src/calibration/pace_probes.hpp"
 #include "experiments/src/calibration/probe.hpp"
 #include "experiments/src/gpu/link_probe.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/model/errors.hpp"
 
 namespace dovetail::experiments {

@@ -5,7 +5,7 @@
 #include <bit>
 #include <utility>
 
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "experiments/src/calibration/probe.hpp"
 
 namespace dovetail::experiments {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/experiments/standard_mix.hpp"
-#include "dovetail/scheduler/detail/specs.hpp"
+#include "dovetail/scheduler/internal/specs.hpp"
 #include "experiments/src/generators/parts.hpp"
 
 namespace dovetail::experiments {

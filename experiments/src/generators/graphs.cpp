@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "dovetail/experiments/standard_mix.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/seeded_random.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 #include "experiments/src/generators/parts.hpp"
 
 namespace dovetail::experiments {

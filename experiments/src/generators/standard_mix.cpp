@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/seeded_random.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 
 namespace dovetail::experiments {
 

@@ -4,8 +4,8 @@
 
 #include <sched.h>
 
-#include "dovetail/backend/detail/tracer.hpp"
-#include "dovetail/scheduler/detail/execution.hpp"
+#include "dovetail/backend/internal/tracer.hpp"
+#include "dovetail/scheduler/internal/execution.hpp"
 #include "experiments/src/gpu/trace_overlay.hpp"
 
 namespace dovetail::experiments {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "dovetail/backend/detail/tracer.hpp"
+#include "dovetail/backend/internal/tracer.hpp"
 #include "dovetail/model/timeline.hpp"
 
 namespace dovetail::experiments {

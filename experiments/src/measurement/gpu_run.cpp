@@ -1,8 +1,8 @@
 #include <array>
 
 #include "dovetail/experiments/measurement.hpp"
-#include "dovetail/model/detail/emulator.hpp"
-#include "dovetail/scheduler/detail/plugin_checks.hpp"
+#include "dovetail/model/internal/emulator.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
 
 namespace dovetail::experiments {
 

@@ -2,11 +2,11 @@
 #include <set>
 #include <utility>
 
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/analysis/validity.hpp"
-#include "dovetail/backend/detail/tracer.hpp"
+#include "dovetail/backend/internal/tracer.hpp"
 #include "dovetail/experiments/measurement.hpp"
-#include "dovetail/scheduler/detail/execution.hpp"
+#include "dovetail/scheduler/internal/execution.hpp"
 #include "experiments/src/calibration/probe.hpp"
 
 namespace dovetail::experiments {

@@ -6,10 +6,10 @@
 
 #include "dovetail/analysis/validity.hpp"
 #include "dovetail/experiments/internal/isolation.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
-#include "dovetail/scheduler/detail/plugin_checks.hpp"
-#include "dovetail/scheduler/detail/specs.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
+#include "dovetail/scheduler/internal/specs.hpp"
 
 namespace dovetail::experiments {
 namespace {

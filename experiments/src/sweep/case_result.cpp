@@ -5,13 +5,13 @@
 
 #include <fmt/format.h>
 
-#include "dovetail/analysis/detail/service.hpp"
+#include "dovetail/analysis/internal/service.hpp"
 #include "dovetail/analysis/validity.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
-#include "dovetail/scheduler/detail/plugin_checks.hpp"
-#include "dovetail/scheduler/detail/prediction.hpp"
+#include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
+#include "dovetail/scheduler/internal/prediction.hpp"
 
 namespace dovetail::experiments {
 

@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/keys.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/keys.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::experiments {
 namespace {

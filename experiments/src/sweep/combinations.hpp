@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "dovetail/experiments/sweep_spec.hpp"
-#include "dovetail/model/detail/json_document.hpp"
+#include "dovetail/model/internal/json_document.hpp"
 
 namespace dovetail::experiments {
 

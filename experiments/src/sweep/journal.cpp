@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "dovetail/experiments/internal/digest.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::experiments {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/analysis/detail/charts.hpp"
+#include "dovetail/analysis/internal/charts.hpp"
 #include "dovetail/experiments/sweep_views.hpp"
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 #include "experiments/src/sweep/combinations.hpp"
 
 namespace dovetail::experiments {

@@ -8,10 +8,10 @@
 
 #include "dovetail/experiments/internal/digest.hpp"
 #include "dovetail/experiments/internal/paths.hpp"
-#include "dovetail/model/detail/file_io.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/file_io.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "experiments/src/sweep/journal.hpp"
 
 namespace dovetail::experiments {

@@ -11,9 +11,9 @@
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/experiments/sweep_spec.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/file_io.hpp"
-#include "dovetail/model/detail/json_document.hpp"
-#include "dovetail/scheduler/detail/specs.hpp"
+#include "dovetail/model/internal/file_io.hpp"
+#include "dovetail/model/internal/json_document.hpp"
+#include "dovetail/scheduler/internal/specs.hpp"
 #include "experiments/src/sweep/combinations.hpp"
 
 namespace dovetail::experiments {

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "dovetail/experiments/sweep_views.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::experiments {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/real_kernels.hpp"
-#include "dovetail/model/detail/seeded_random.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 
 namespace dovetail::experiments {
 namespace {

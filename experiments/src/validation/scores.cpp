@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "dovetail/analysis/comparison.hpp"
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/experiments/validation.hpp"
 #include "experiments/src/gpu/link_probe.hpp"
 #include "experiments/src/validation/classes.hpp"

@@ -5,7 +5,7 @@
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "experiments/src/validation/classes.hpp"
 
 namespace dovetail::experiments {

@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "dovetail/model/detail/file_io.hpp"
-#include "dovetail/scheduler/detail/plugin_checks.hpp"
+#include "dovetail/model/internal/file_io.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
 
 namespace dovetail::experiments {
 

@@ -6,11 +6,11 @@
 
 #include "dovetail/analysis/validity.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
-#include "dovetail/scheduler/detail/pieces.hpp"
-#include "dovetail/scheduler/detail/plugin_checks.hpp"
-#include "dovetail/scheduler/detail/prediction.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/pieces.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
+#include "dovetail/scheduler/internal/prediction.hpp"
 
 namespace dovetail::experiments {
 namespace {

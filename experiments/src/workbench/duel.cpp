@@ -6,9 +6,9 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/seeded_random.hpp"
 #include "dovetail/model/errors.hpp"
-#include "dovetail/scheduler/detail/plugin_checks.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 #include "experiments/src/workbench/shrink.hpp"
 

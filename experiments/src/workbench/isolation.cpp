@@ -20,7 +20,7 @@
 #include <unistd.h>
 
 #include "dovetail/experiments/internal/child_report.hpp"
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::experiments {
 namespace {

@@ -6,7 +6,7 @@
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/detail/seeded_random.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 
 namespace dovetail::experiments {
 namespace {

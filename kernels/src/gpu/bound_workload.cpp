@@ -1,13 +1,13 @@
-#include "dovetail/kernels/detail/bound_workload.hpp"
+#include "dovetail/kernels/internal/bound_workload.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/real_kernels.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "gpu/evict.hpp"
 
 namespace dovetail::detail {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <span>
 
-#include "dovetail/backend/detail/worker_pool.hpp"
+#include "dovetail/backend/internal/worker_pool.hpp"
 
 namespace dovetail::detail {
 

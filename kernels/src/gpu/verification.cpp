@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/kernels/detail/bound_workload.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/kernels/internal/bound_workload.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 

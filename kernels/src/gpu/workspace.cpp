@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "dovetail/kernels/detail/tokens.hpp"
-#include "dovetail/model/detail/quantity.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::detail {
 namespace {

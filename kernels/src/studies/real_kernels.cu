@@ -2,7 +2,7 @@
 
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/kernels/detail/launch.hpp"
-#include "dovetail/model/detail/real_kernels.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
 #include "studies/study.cuh"
 
 namespace dovetail::detail {

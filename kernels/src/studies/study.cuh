@@ -4,9 +4,9 @@
 #include <functional>
 #include <vector>
 
-#include "dovetail/backend/detail/gpu_context.hpp"
-#include "dovetail/kernels/detail/studies.hpp"
+#include "dovetail/backend/internal/gpu_context.hpp"
 #include "dovetail/kernels/detail/tokens.hpp"
+#include "dovetail/kernels/internal/studies.hpp"
 #include "dovetail/model/errors.hpp"
 
 namespace dovetail::detail {

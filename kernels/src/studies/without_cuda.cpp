@@ -1,4 +1,4 @@
-#include "dovetail/kernels/detail/studies.hpp"
+#include "dovetail/kernels/internal/studies.hpp"
 #include "dovetail/model/errors.hpp"
 
 namespace dovetail::detail {

@@ -5,9 +5,9 @@
 #include <fmt/core.h>
 #include <iconv.h>
 
-#include "dovetail/model/detail/file_io.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/file_io.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 namespace {

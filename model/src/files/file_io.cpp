@@ -1,4 +1,4 @@
-#include "dovetail/model/detail/file_io.hpp"
+#include "dovetail/model/internal/file_io.hpp"
 
 #include <array>
 #include <cerrno>
@@ -9,9 +9,9 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "files/encoding.hpp"
 
 namespace dovetail {

@@ -13,10 +13,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "dovetail/model/detail/file_io.hpp"
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/file_io.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail {
 namespace {

@@ -1,9 +1,9 @@
-#include "dovetail/model/detail/keys.hpp"
+#include "dovetail/model/internal/keys.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "dovetail/model/detail/json_output.hpp"
-#include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/json_output.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 #include "files/machine_parameters.hpp"
 
 namespace dovetail {

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 namespace {

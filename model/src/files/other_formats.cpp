@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "files/take_match.hpp"
 
 namespace dovetail::detail {

@@ -2,7 +2,7 @@
 
 // Formats of task graphs that other tools write and Dovetail does not read. They are refused by name.
 
-#include "dovetail/model/detail/json_document.hpp"
+#include "dovetail/model/internal/json_document.hpp"
 
 namespace dovetail::detail {
 

@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/json_document.hpp"
-#include "dovetail/model/detail/keys.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/json_document.hpp"
+#include "dovetail/model/internal/keys.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail {
 namespace detail {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "dovetail/model/detail/json_output.hpp"
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/json_output.hpp"
 
 namespace dovetail {
 namespace {

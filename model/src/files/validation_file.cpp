@@ -4,10 +4,10 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "dovetail/model/detail/json_document.hpp"
-#include "dovetail/model/detail/json_output.hpp"
-#include "dovetail/model/detail/text.hpp"
-#include "dovetail/model/detail/validation_record.hpp"
+#include "dovetail/model/internal/json_document.hpp"
+#include "dovetail/model/internal/json_output.hpp"
+#include "dovetail/model/internal/text.hpp"
+#include "dovetail/model/internal/validation_record.hpp"
 
 namespace dovetail::detail {
 namespace {

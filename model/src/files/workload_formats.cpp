@@ -1,6 +1,6 @@
 #include "files/workload_formats.hpp"
 
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "files/json/json_repair.hpp"
 #include "files/other_formats.hpp"
 #include "files/tables/table_header.hpp"

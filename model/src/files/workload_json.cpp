@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "dovetail/model/detail/json_document.hpp"
-#include "dovetail/model/detail/keys.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/json_document.hpp"
+#include "dovetail/model/internal/keys.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "files/other_formats.hpp"
 #include "files/task_expansion.hpp"
 #include "files/workload_formats.hpp"

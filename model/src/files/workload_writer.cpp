@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "dovetail/model/detail/json_output.hpp"
-#include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/json_output.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail {
 namespace {

@@ -1,4 +1,4 @@
-#include "dovetail/model/detail/arbiter.hpp"
+#include "dovetail/model/internal/arbiter.hpp"
 
 #include <algorithm>
 #include <tuple>

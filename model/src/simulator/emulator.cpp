@@ -1,12 +1,12 @@
-#include "dovetail/model/detail/emulator.hpp"
+#include "dovetail/model/internal/emulator.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 

@@ -1,4 +1,4 @@
-#include "dovetail/model/detail/lane_simulator.hpp"
+#include "dovetail/model/internal/lane_simulator.hpp"
 
 #include <algorithm>
 

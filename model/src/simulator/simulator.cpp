@@ -1,4 +1,4 @@
-#include "dovetail/model/detail/simulator.hpp"
+#include "dovetail/model/internal/simulator.hpp"
 
 #include <algorithm>
 #include <stdexcept>

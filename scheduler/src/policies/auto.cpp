@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
-#include "dovetail/scheduler/detail/searching_policy.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/searching_policy.hpp"
 #include "policies/built_in.hpp"
 #include "search/search.hpp"
 

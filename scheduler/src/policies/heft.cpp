@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "dovetail/scheduler/detail/pieces.hpp"
+#include "dovetail/scheduler/internal/pieces.hpp"
 #include "ordering/calendar.hpp"
 #include "ordering/flow_shop.hpp"
 #include "ordering/ranks.hpp"

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "dovetail/model/detail/engines.hpp"
+#include "dovetail/model/internal/engines.hpp"
 #include "dovetail/scheduler/registry.hpp"
 
 namespace dovetail::detail {

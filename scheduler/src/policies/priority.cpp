@@ -5,7 +5,7 @@
 #include <bitset>
 #include <deque>
 
-#include "dovetail/model/detail/engines.hpp"
+#include "dovetail/model/internal/engines.hpp"
 #include "policies/built_in.hpp"
 
 namespace dovetail::detail {

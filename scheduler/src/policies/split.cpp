@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "policies/built_in.hpp"
 #include "policies/split_search.hpp"
 

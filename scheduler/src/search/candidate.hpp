@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "dovetail/model/detail/program.hpp"
+#include "dovetail/model/internal/program.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 #include "policies/laned_policy.hpp"
 

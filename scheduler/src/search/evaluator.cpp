@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "dovetail/scheduler/detail/execution.hpp"
-#include "dovetail/scheduler/detail/prediction.hpp"
+#include "dovetail/scheduler/internal/execution.hpp"
+#include "dovetail/scheduler/internal/prediction.hpp"
 
 namespace dovetail::detail {
 

@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "dovetail/model/detail/lane_simulator.hpp"
-#include "dovetail/model/detail/simulator.hpp"
-#include "dovetail/scheduler/detail/dispatcher.hpp"
+#include "dovetail/model/internal/lane_simulator.hpp"
+#include "dovetail/model/internal/simulator.hpp"
+#include "dovetail/scheduler/internal/dispatcher.hpp"
 #include "search/candidate.hpp"
 #include "search/search_budget.hpp"
 

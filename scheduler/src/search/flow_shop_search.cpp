@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dovetail/scheduler/detail/pieces.hpp"
+#include "dovetail/scheduler/internal/pieces.hpp"
 #include "ordering/methods.hpp"
 
 namespace dovetail::detail {

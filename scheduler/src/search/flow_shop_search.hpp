@@ -2,7 +2,7 @@
 
 // Ordering on the plain three-stage flow shop, where a step costs a thousandth of a simulation's worth.
 
-#include "dovetail/model/detail/seeded_random.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 #include "search/candidate.hpp"
 #include "search/search_budget.hpp"
 

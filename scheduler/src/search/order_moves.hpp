@@ -2,7 +2,7 @@
 
 // Random steps that keep a candidate's pieces.
 
-#include "dovetail/model/detail/seeded_random.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 #include "search/candidate.hpp"
 
 namespace dovetail::detail {

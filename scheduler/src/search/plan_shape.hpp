@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "dovetail/model/detail/seeded_random.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 #include "search/candidate.hpp"
 #include "search/search_budget.hpp"
 

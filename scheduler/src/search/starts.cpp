@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/scheduler/detail/specs.hpp"
+#include "dovetail/scheduler/internal/specs.hpp"
 
 namespace dovetail::detail {
 

@@ -15,7 +15,7 @@ add_library(user SHARED user.cpp)
 target_include_directories(user PRIVATE "${PROJECT_BINARY_DIR}")
 list(TRANSFORM parts PREPEND dovetail::)
 target_link_libraries(user PRIVATE ${parts})
-target_link_options(user PRIVATE -fno-lto LINKER:--no-undefined)
+target_link_options(user PRIVATE LINKER:--no-undefined)
 
 file(WRITE "${PROJECT_BINARY_DIR}/main.cpp" "bool all_answer();\nint main() { return all_answer() ? 0 : 1; }\n")
 add_executable(all-libraries "${PROJECT_BINARY_DIR}/main.cpp")

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "dovetail/analysis/detail/service.hpp"
+#include "dovetail/analysis/internal/service.hpp"
 #include "dovetail/experiments/measurement.hpp"
 
 namespace dovetail::experiments {

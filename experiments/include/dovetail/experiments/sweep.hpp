@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/experiments/progress.hpp"
 #include "dovetail/experiments/sweep_spec.hpp"
 

@@ -10,7 +10,7 @@
 
 #include "dovetail/experiments/measurement.hpp"
 #include "dovetail/experiments/progress.hpp"
-#include "dovetail/model/detail/validation_record.hpp"
+#include "dovetail/model/internal/validation_record.hpp"
 
 namespace dovetail::experiments {
 

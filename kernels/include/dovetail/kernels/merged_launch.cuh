@@ -18,7 +18,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "dovetail/backend/detail/handles.hpp"
+#include "dovetail/backend/internal/handles.hpp"
 #include "dovetail/backend/launch_shape.hpp"
 
 namespace dovetail {

@@ -9,8 +9,8 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "files/dot/dot_tokens.hpp"
 #include "files/task_entry.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "files/take_match.hpp"
 
 namespace dovetail::detail {

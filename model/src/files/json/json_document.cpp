@@ -1,12 +1,12 @@
-#include "dovetail/model/detail/json_document.hpp"
+#include "dovetail/model/internal/json_document.hpp"
 
 #include <algorithm>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "dovetail/model/detail/keys.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/keys.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "files/json/json_parser.hpp"
 #include "files/json/json_repair.hpp"
 

@@ -1,11 +1,11 @@
-#include "dovetail/model/detail/json_output.hpp"
+#include "dovetail/model/internal/json_output.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include <nlohmann/json.hpp>
 
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 

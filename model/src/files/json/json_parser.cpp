@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 namespace {

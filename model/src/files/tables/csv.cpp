@@ -1,11 +1,11 @@
-#include "dovetail/model/detail/csv.hpp"
+#include "dovetail/model/internal/csv.hpp"
 
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "files/take_match.hpp"
 
 namespace dovetail::detail {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "dovetail/model/detail/quantity.hpp"
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "files/number_marks.hpp"
 
 namespace dovetail::detail {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "dovetail/model/detail/csv.hpp"
+#include "dovetail/model/internal/csv.hpp"
 #include "files/tables/table_columns.hpp"
 
 namespace dovetail::detail {

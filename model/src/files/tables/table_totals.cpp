@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dovetail/model/detail/text.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "dovetail/model/errors.hpp"
-#include "dovetail/scheduler/detail/plugin_interface.hpp"
+#include "dovetail/scheduler/internal/plugin_interface.hpp"
 #include "dovetail/scheduler/registry.hpp"
 
 namespace dovetail {

@@ -7,8 +7,8 @@
 #include <set>
 #include <vector>
 
-#include "dovetail/analysis/detail/explanation.hpp"
-#include "dovetail/analysis/detail/trace.hpp"
+#include "dovetail/analysis/internal/explanation.hpp"
+#include "dovetail/analysis/internal/trace.hpp"
 
 namespace dovetail::detail {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "dovetail/backend/detail/driver.hpp"
-#include "dovetail/backend/detail/worker_pool.hpp"
+#include "dovetail/backend/internal/worker_pool.hpp"
 #include "dovetail/model/command.hpp"
 
 namespace dovetail::detail {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dovetail/experiments/testbed.hpp"
-#include "dovetail/kernels/detail/bound_workload.hpp"
+#include "dovetail/kernels/internal/bound_workload.hpp"
 
 namespace dovetail::experiments {
 

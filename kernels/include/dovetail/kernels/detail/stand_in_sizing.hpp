@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "dovetail/backend/detail/gpu_context.hpp"
+#include "dovetail/backend/internal/gpu_context.hpp"
 #include "dovetail/kernels/detail/launch.hpp"
 
 namespace dovetail::detail {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "dovetail/backend/device_span.hpp"
-#include "dovetail/model/detail/task_graph.hpp"
+#include "dovetail/model/internal/task_graph.hpp"
 
 namespace dovetail::detail {
 

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "dovetail/backend/detail/handles.hpp"
+#include "dovetail/backend/internal/handles.hpp"
 #include "dovetail/kernels/detail/layout.hpp"
 #include "dovetail/kernels/detail/real_kernel.hpp"
 

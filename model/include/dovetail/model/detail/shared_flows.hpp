@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "dovetail/model/detail/clock.hpp"
+#include "dovetail/model/internal/clock.hpp"
 
 namespace dovetail::detail {
 

@@ -5,13 +5,13 @@
 #include <optional>
 #include <vector>
 
-#include "dovetail/model/detail/arbiter.hpp"
-#include "dovetail/model/detail/engines.hpp"
-#include "dovetail/model/detail/list_pool.hpp"
 #include "dovetail/model/detail/native_clock.hpp"
-#include "dovetail/model/detail/program.hpp"
 #include "dovetail/model/detail/slot_pool.hpp"
-#include "dovetail/model/detail/window.hpp"
+#include "dovetail/model/internal/arbiter.hpp"
+#include "dovetail/model/internal/engines.hpp"
+#include "dovetail/model/internal/list_pool.hpp"
+#include "dovetail/model/internal/program.hpp"
+#include "dovetail/model/internal/window.hpp"
 
 namespace dovetail::detail {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "dovetail/model/detail/window.hpp"
+#include "dovetail/model/internal/window.hpp"
 
 namespace dovetail::detail {
 

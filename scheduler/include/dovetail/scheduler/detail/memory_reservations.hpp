@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "dovetail/model/detail/list_pool.hpp"
-#include "dovetail/model/detail/window.hpp"
+#include "dovetail/model/internal/list_pool.hpp"
+#include "dovetail/model/internal/window.hpp"
 #include "dovetail/model/workload.hpp"
 #include "dovetail/scheduler/detail/id_set.hpp"
 

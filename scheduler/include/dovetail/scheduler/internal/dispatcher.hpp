@@ -8,11 +8,11 @@
 #include <string_view>
 #include <vector>
 
-#include "dovetail/model/detail/engines.hpp"
-#include "dovetail/model/detail/list_pool.hpp"
-#include "dovetail/model/detail/window.hpp"
 #include "dovetail/model/device.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/engines.hpp"
+#include "dovetail/model/internal/list_pool.hpp"
+#include "dovetail/model/internal/window.hpp"
 #include "dovetail/model/timeline.hpp"
 #include "dovetail/scheduler/detail/id_set.hpp"
 #include "dovetail/scheduler/detail/memory_reservations.hpp"

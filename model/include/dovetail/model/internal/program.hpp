@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "dovetail/model/detail/engines.hpp"
+#include "dovetail/model/internal/engines.hpp"
 #include "dovetail/model/workload.hpp"
 
 namespace dovetail::detail {

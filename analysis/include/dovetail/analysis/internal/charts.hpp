@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "dovetail/analysis/detail/statistics.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 
 namespace dovetail::detail {
 

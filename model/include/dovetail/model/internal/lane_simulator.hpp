@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "dovetail/model/detail/program.hpp"
 #include "dovetail/model/detail/shared_flows.hpp"
+#include "dovetail/model/internal/program.hpp"
 
 namespace dovetail::detail {
 

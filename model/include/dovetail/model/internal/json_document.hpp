@@ -10,8 +10,8 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "dovetail/model/detail/quantity.hpp"
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::detail {
 

@@ -3,9 +3,9 @@
 #include <memory>
 #include <string>
 
-#include "dovetail/backend/detail/handles.hpp"
 #include "dovetail/backend/detail/stream_pool.hpp"
-#include "dovetail/model/detail/seeded_random.hpp"
+#include "dovetail/backend/internal/handles.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 
 namespace dovetail::detail {
 

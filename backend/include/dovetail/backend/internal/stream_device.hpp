@@ -6,8 +6,8 @@
 
 #include "dovetail/backend/detail/event_clock.hpp"
 #include "dovetail/backend/detail/stream_pool.hpp"
-#include "dovetail/model/detail/window.hpp"
 #include "dovetail/model/device.hpp"
+#include "dovetail/model/internal/window.hpp"
 
 namespace dovetail::detail {
 

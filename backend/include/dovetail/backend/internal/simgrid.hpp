@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dovetail/model/detail/clock.hpp"
+#include "dovetail/model/internal/clock.hpp"
 
 namespace dovetail::detail {
 

@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "dovetail/analysis/comparison.hpp"
-#include "dovetail/analysis/detail/explanation.hpp"
-#include "dovetail/analysis/detail/pictures.hpp"
+#include "dovetail/analysis/internal/explanation.hpp"
+#include "dovetail/analysis/internal/pictures.hpp"
 
 namespace dovetail::detail {
 

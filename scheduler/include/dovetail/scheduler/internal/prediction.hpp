@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "dovetail/model/detail/clock.hpp"
+#include "dovetail/model/internal/clock.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 
 namespace dovetail::detail {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "dovetail/model/detail/task_graph.hpp"
-#include "dovetail/scheduler/detail/dispatcher.hpp"
+#include "dovetail/model/internal/task_graph.hpp"
+#include "dovetail/scheduler/internal/dispatcher.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 
 namespace dovetail::detail {

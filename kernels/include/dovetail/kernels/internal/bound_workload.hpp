@@ -5,8 +5,8 @@
 #include <map>
 #include <vector>
 
-#include "dovetail/backend/detail/gpu_context.hpp"
-#include "dovetail/backend/detail/stream_device.hpp"
+#include "dovetail/backend/internal/gpu_context.hpp"
+#include "dovetail/backend/internal/stream_device.hpp"
 #include "dovetail/kernels/detail/layout.hpp"
 #include "dovetail/kernels/detail/stand_in_sizing.hpp"
 #include "dovetail/kernels/detail/workspace.hpp"

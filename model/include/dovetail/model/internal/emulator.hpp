@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "dovetail/model/detail/engines.hpp"
-#include "dovetail/model/detail/window.hpp"
 #include "dovetail/model/device.hpp"
+#include "dovetail/model/internal/engines.hpp"
+#include "dovetail/model/internal/window.hpp"
 
 namespace dovetail::detail {
 

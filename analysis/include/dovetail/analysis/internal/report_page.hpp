@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "dovetail/analysis/detail/explanation.hpp"
-#include "dovetail/analysis/detail/pictures.hpp"
+#include "dovetail/analysis/internal/explanation.hpp"
+#include "dovetail/analysis/internal/pictures.hpp"
 
 namespace dovetail::detail {
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <span>
 
-#include "dovetail/model/detail/text.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/registry.hpp"
 
 namespace dovetail::detail {
