@@ -47,7 +47,7 @@ void executor::submit(std::unique_ptr<work_item> next) {
 }
 
 void executor::step() {
-  dispatcher_.step(*policy_, *this, std::nullopt, [](ticket, const timeline_entry&) {});
+  dispatcher_.step(*policy_, *this, std::nullopt);
   for (; !items_.empty() && items_.front()->is_retired; ++first_item_) items_.pop_front();
 }
 

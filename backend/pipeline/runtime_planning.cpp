@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/internal/text.hpp"
-#include "dovetail/scheduler/internal/searching_policy.hpp"
+#include "dovetail/scheduler/schedule.hpp"
 #include "runtime.hpp"
 
 namespace dovetail::detail {
@@ -80,7 +80,7 @@ void runtime::plan(item_list waiting) {
     work.tasks.reserve(waiting.size());
     for (const auto& each : waiting) work.tasks.push_back(each->work);
     for (const task& each :
-         make_schedule(work, estimates_.target(), policy_, dispatch_rule::own).work.tasks) {
+         make_schedule(std::move(work), estimates_.target(), policy_, search_scope::order).work.tasks) {
       work_item& next = *planned_.emplace_back(std::move(waiting[each.source]));
       next.work.placed = each.placed;
       next.work.source = items_made_ + each.source;

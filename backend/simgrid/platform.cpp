@@ -138,7 +138,7 @@ simgrid_platform::simgrid_platform() : engine_(start_engine()), pacer_(std::make
 }
 
 simgrid_flow simgrid_platform::start(const transfer& work) {
-  direction& way = directions_[work.to_device ? 0 : 1];
+  direction& way = directions_.at(work.link);
   way.bandwidth = 1 / work.duplex_speed;
   // A flow never gets faster than its route was at its start, so it starts without the drag.
   set_bandwidth(*way.link, way.bandwidth);

@@ -54,7 +54,7 @@ void add_plan(report& findings, const workload& given, const workload& planned) 
   findings.summary["merged_launches"] = launches;
 }
 
-void add_search(report& findings, const std::optional<detail::search_report>& searched, duration bound) {
+void add_search(report& findings, const std::optional<search_report>& searched, duration bound) {
   if (!searched) return;
   const bool was_simulated = searched->predicted != duration::max();
   const double distance = error_percent(searched->predicted, bound);

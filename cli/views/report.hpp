@@ -31,7 +31,7 @@ struct gpu_outcome {
   run_record run;
   std::vector<std::string> faults;
   workload planned;
-  std::optional<detail::search_report> searched;
+  std::optional<search_report> searched;
 };
 
 [[nodiscard]] gpu_outcome run_on_gpu(const invocation& call, const problem& input,
@@ -45,7 +45,7 @@ struct gpu_outcome {
 void add_plan(report& findings, const workload& given, const workload& planned);
 
 /// Adds how a search came to its schedule, if there was one.
-void add_search(report& findings, const std::optional<detail::search_report>& searched, duration bound);
+void add_search(report& findings, const std::optional<search_report>& searched, duration bound);
 
 /// Adds latency, deadlines, throughput and peak memory.
 void add_service(report& findings, const detail::service_figures& service);

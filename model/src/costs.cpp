@@ -73,18 +73,6 @@ double worst_seconds(const command& what, const machine& target, duration fixed)
   return to_us(what.time + what.call + fixed) / 1e6 + moving;
 }
 
-void check_references(const workload& work, const task& each) {
-  const auto exists = [&](task_id id) { return id < work.tasks.size(); };
-  const auto is_sound = [&](const event_wait& wait) {
-    return wait.index < each.commands.size() && exists(wait.on.task) &&
-           wait.on.index < work.tasks[wait.on.task].commands.size();
-  };
-  if (each.commands.empty()) throw value_error("it has no commands");
-  if (!std::ranges::all_of(each.after, exists) || !std::ranges::all_of(each.waits, is_sound)) {
-    throw value_error("it waits for a task or command that does not exist");
-  }
-}
-
 /// Leaves one edge for each pair of tasks, sorted by their receivers, each of which runs after its sender.
 void order_by_data(workload& work) {
   std::ranges::sort(work.data, {}, [](const data_edge& edge) { return std::pair(edge.to, edge.from); });
@@ -109,17 +97,6 @@ void order_by_data(workload& work) {
   work.data = std::move(edges);
 }
 
-template <typename Step>
-void for_each_task(workload& work, Step step) {
-  for (task& each : work.tasks) {
-    try {
-      step(each);
-    } catch (const value_error& error) {
-      throw input_error(fmt::format("{}: {}", place_of(work, each), error.what()));
-    }
-  }
-}
-
 }  // namespace
 
 workload resolve(workload work, const machine& target) {
@@ -132,24 +109,27 @@ workload resolve(workload work, const machine& target) {
     bytes += static_cast<double>(edge.bytes.count);
   }
   order_by_data(work);
-  for_each_task(work, [&](task& each) {
-    if (each.use) {
-      each.commands = detail::commands_for(*each.use, target);
-      each.cpu_time = detail::cpu_command_for(*each.use, target, 1, false).time;
+  for (task& each : work.tasks) {
+    try {
+      if (each.use) {
+        each.commands = detail::commands_for(*each.use, target);
+        each.cpu_time = detail::cpu_command_for(*each.use, target, 1, false).time;
+      }
+      for (command& what : each.commands) {
+        if (moves_bytes(what.kind)) give_size(what, target);
+        seconds += worst_seconds(what, target, fixed);
+        bytes += static_cast<double>(what.bytes.count);
+      }
+      seconds += to_us(each.cpu_time.value_or(duration{})) / 1e6;
+      bytes += static_cast<double>(each.memory.value_or(byte_count{}).count);
+      static_cast<void>(detail::from_seconds(seconds));
+      if (bytes > 1e18) throw value_error("the workload holds more than 1000 PB, which is the limit");
+      if (each.waits.size() > 1) std::ranges::sort(each.waits);
+    } catch (const value_error& error) {
+      throw input_error(fmt::format("{}: {}", place_of(work, each), error.what()));
     }
-    for (command& what : each.commands) {
-      if (moves_bytes(what.kind)) give_size(what, target);
-      seconds += worst_seconds(what, target, fixed);
-      bytes += static_cast<double>(what.bytes.count);
-    }
-    seconds += to_us(each.cpu_time.value_or(duration{})) / 1e6;
-    bytes += static_cast<double>(each.memory.value_or(byte_count{}).count);
-    static_cast<void>(detail::from_seconds(seconds));
-    if (bytes > 1e18) throw value_error("the workload holds more than 1000 PB, which is the limit");
-    std::ranges::sort(each.waits);
-  });
-  for_each_task(work, [&](const task& each) { check_references(work, each); });
-  static_cast<void>(detail::topological_order(work));
+  }
+  detail::check_task_graph(work);
   return work;
 }
 

@@ -1,57 +1,67 @@
 #include "dovetail/model/internal/program.hpp"
 
-#include "dovetail/model/internal/task_graph.hpp"
-
 namespace dovetail::detail {
+namespace {
 
-operation lower(const command& what, const machine& target, const engine_table& engine_of) {
+void lower_copy(operation& lowered, const command& what, link_id link, const machine_graph& graph) {
+  const link_direction& rates = graph.rates_of(link);
+  lowered.link = link;
+  lowered.call = graph.parameters->host.copy + what.call;
+  if (what.pageable) lowered.call += rates.staging_time(what);
+  lowered.contention = rates.rate_duplex(what).bytes_per_second / rates.rate_alone(what).bytes_per_second;
+  lowered.is_small = rates.is_small(what);
+  if (lowered.is_small) lowered.queue_engine = graph.engine_of(command_kind::kernel);
+  if (rates.holds_host(what)) lowered.wait = host_wait::own_end;
+}
+
+}  // namespace
+
+[[gnu::flatten]] operation lower(const command& what, const machine_graph& graph) {
+  const machine& target = *graph.parameters;
+  const engine_id unit = graph.engine_of(what.kind);
   operation lowered{.alone = time_alone(target, what),
-                    .engine = engine_of(what.kind),
-                    .kind = what.kind,
+                    .engine = unit,
+                    .queue_engine = unit,
+                    .resource = resource_of(what.kind),
                     .memory_bound = what.memory_bound};
   switch (what.kind) {
     case command_kind::h2d:
-    case command_kind::d2h: {
-      const link_direction& link = link_for(target, what.kind);
-      lowered.latency = link.latency;
-      lowered.call = target.host.copy + what.call + (what.pageable ? link.staging_time(what) : duration{});
-      lowered.contention = link.rate_duplex(what).bytes_per_second / link.rate_alone(what).bytes_per_second;
-      lowered.is_small = link.is_small(what);
-      lowered.holds_host = link.holds_host(what);
+      lower_copy(lowered, what, graph.link_between(memory_id::host, memory_id::device), graph);
       break;
-    }
+    case command_kind::d2h:
+      lower_copy(lowered, what, graph.link_between(memory_id::device, memory_id::host), graph);
+      break;
     case command_kind::kernel:
     case command_kind::memset:
     case command_kind::d2d:
       lowered.call = target.host.launch + what.call;
-      if (target.memory_contention) lowered.contention = memory_demand(target, what);
+      if (graph.memory(graph.engines[unit].memory).copy_draw) lowered.contention = memory_demand(target, what);
       break;
     case command_kind::cpu:
       lowered.contention = what.link_drag;
       break;
     case command_kind::host:
-    case command_kind::sync:
+      lowered.call = what.time;
       return lowered;  // The issuing thread is no engine with a capacity.
+    case command_kind::sync:
+      lowered.call = target.host.sync;
+      lowered.wait = what.whole_device ? host_wait::device : host_wait::stream;
+      return lowered;
   }
-  lowered.parts = static_cast<std::int32_t>(
-      target.engines[lowered.engine].runs_waves ? blocks_of(what, target) : parts_of(what));
+  lowered.parts =
+      static_cast<std::int32_t>(target.engines[unit].runs_waves ? blocks_of(what, target) : parts_of(what));
   return lowered;
 }
 
-program::program(const workload& work, const machine& target) : first_of_task_{0}, first_input_{0} {
-  first_of_task_.reserve(work.tasks.size() + 1);
-  for (const task& each : work.tasks)
-    first_of_task_.push_back(first_of_task_.back() + static_cast<operation_id>(each.commands.size()));
-  operations_.reserve(first_of_task_.back());
-  first_input_.reserve(first_of_task_.back() + 1);
-  inputs_.reserve(first_of_task_.back());
-
-  const engine_table engine_of(target);
-  for (task_id id = 0; id < work.tasks.size(); ++id) {
+program::program(const workload& work, const machine_graph& graph)
+    : number_(work), first_input_(number_.size() + 1) {
+  operations_.reserve(number_.size());
+  inputs_.reserve(number_.size());
+  for (task_id id = 0, next = 1; id < work.tasks.size(); ++id) {
     for (command_ref ref{id, 0}; const command& what : work.tasks[id].commands) {
-      operations_.push_back(lower(what, target, engine_of));
+      operations_.push_back(lower(what, graph));
       for_each_predecessor(work, ref, [&](command_ref input) { inputs_.push_back(id_of(input)); });
-      first_input_.push_back(static_cast<std::uint32_t>(inputs_.size()));
+      first_input_[next++] = static_cast<std::uint32_t>(inputs_.size());
       ++ref.index;
     }
   }

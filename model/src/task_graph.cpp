@@ -62,11 +62,14 @@ private:
 
 /// Whether each task waits only for those before it, as in most workloads.
 bool waits_only_for_earlier(const workload& work) {
-  for (task_id id = 0; id < work.tasks.size(); ++id) {
-    const task& each = work.tasks[id];
-    if (std::ranges::any_of(each.after, [&](task_id other) { return other >= id; }) ||
-        std::ranges::any_of(each.waits, [&](const event_wait& wait) { return wait.on.task >= id; }))
-      return false;
+  for (task_id id = 0; const task& each : work.tasks) {
+    for (const task_id other : each.after) {
+      if (other >= id) return false;
+    }
+    for (const event_wait& wait : each.waits) {
+      if (wait.on.task >= id) return false;
+    }
+    ++id;
   }
   return true;
 }
@@ -78,13 +81,27 @@ command_numbers::command_numbers(const workload& work) : first_{0} {
   for (const task& each : work.tasks) first_.push_back(first_.back() + each.commands.size());
 }
 
+void check_task_graph(const workload& work) {
+  const auto exists = [&](command_ref ref) {
+    return ref.task < work.tasks.size() && ref.index < work.tasks[ref.task].commands.size();
+  };
+  for (const task& each : work.tasks) {
+    if (each.commands.empty()) throw input_error(place_of(work, each) + ": it has no commands");
+    bool is_sound = true;
+    for (const task_id other : each.after) is_sound &= other < work.tasks.size();
+    for (const event_wait& wait : each.waits) is_sound &= wait.index < each.commands.size() && exists(wait.on);
+    if (!is_sound) throw input_error(place_of(work, each) + ": it waits for a task or command that does not exist");
+  }
+  if (!waits_only_for_earlier(work)) static_cast<void>(topological_order(work));
+}
+
 std::vector<command_ref> topological_order(const workload& work) {
   const command_numbers number(work);
-  std::vector<command_ref> refs;
-  refs.reserve(number.size());
-  for (task_id id = 0; id < work.tasks.size(); ++id) {
-    for (std::uint32_t index = 0; index < work.tasks[id].commands.size(); ++index)
-      refs.push_back({id, index});
+  std::vector<command_ref> refs(number.size());
+  auto next = refs.begin();
+  for (task_id id = 0; const task& each : work.tasks) {
+    for (std::uint32_t index = 0; index < each.commands.size(); ++index) *next++ = {id, index};
+    ++id;
   }
   if (waits_only_for_earlier(work)) return refs;
 
@@ -101,26 +118,29 @@ std::vector<command_ref> topological_order(const workload& work) {
   return order;
 }
 
-std::vector<dependency> dependencies_in(const timeline& run, const workload& work) {
+[[gnu::flatten]] std::vector<dependency> dependencies_in(const timeline& run, const workload& work) {
   const command_numbers number(work);
-  std::vector<std::size_t> position(number.size());
-  for (std::size_t at = 0; at < run.entries.size(); ++at) position[number(run.entries[at].ref)] = at;
+  std::vector<std::uint32_t> position(number.size());
+  for (std::uint32_t at = 0; const timeline_entry& entry : run.entries) position[number(entry.ref)] = at++;
   std::vector<dependency> edges;
   edges.reserve(number.size());
-  for (std::size_t at = 0; at < run.entries.size(); ++at) {
-    for_each_predecessor(work, run.entries[at].ref,
-                         [&](command_ref input) { edges.push_back({position[number(input)], at}); });
+  for (std::size_t at = 0; const timeline_entry& entry : run.entries) {
+    for_each_predecessor(work, entry.ref, [&](command_ref input) {
+      edges.emplace_back() = {position[number(input)], at};
+    });
+    ++at;
   }
   return edges;
 }
 
 std::vector<duration> times_known(const workload& work) {
   edge_list edges;
-  std::vector<duration> known;
-  for (task_id id = 0; id < work.tasks.size(); ++id) {
-    known.push_back(work.tasks[id].arrival);
-    for (const task_id earlier : work.tasks[id].after) edges.emplace_back(earlier, id);
-    for (const event_wait& wait : work.tasks[id].waits) edges.emplace_back(wait.on.task, id);
+  std::vector<duration> known(work.tasks.size());
+  for (task_id id = 0; const task& each : work.tasks) {
+    known[id] = each.arrival;
+    for (const task_id earlier : each.after) edges.emplace_back(earlier, id);
+    for (const event_wait& wait : each.waits) edges.emplace_back(wait.on.task, id);
+    ++id;
   }
   if (edges.empty()) return known;
   const graph waiters = graph_of(edges, known.size());

@@ -7,6 +7,7 @@
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
 
 namespace dovetail::detail {
 
@@ -18,7 +19,13 @@ dispatcher::dispatcher(const machine& target, std::string_view policy_name)
   if (target.memory) memory_.emplace(*target.memory);
 }
 
-void dispatcher::submit(std::span<const task* const> batch) {
+void dispatcher::submit_arrived(task_feed tasks, duration now) {
+  const task_feed rest = tasks.subspan(submitted());
+  if (rest.empty() || rest.front()->arrival > now) return;
+  submit({rest.begin(), std::ranges::find_if(rest, [&](const task* each) { return each->arrival > now; })});
+}
+
+[[gnu::flatten]] void dispatcher::submit(task_feed batch) {
   constexpr std::size_t usual_chain = 3;
   tasks_.reserve_more(batch.size());
   commands_.reserve_more(usual_chain * batch.size());
@@ -47,7 +54,6 @@ bool dispatcher::add(const task& work) {
   bool follows_gpu = false;
   for (const command& what : work.commands) {
     command_state& added = commands_.push();
-    added.bytes = what.bytes;
     added.kind = what.kind;
     added.is_chained = follows_gpu && runs_on_gpu(what.kind);
     follows_gpu = runs_on_gpu(what.kind);
@@ -100,36 +106,27 @@ void dispatcher::reserve_memory(task_id id) {
   }
 }
 
-task_id dispatcher::first_ready(task_id from) {
-  const task_id begun = ready_with_memory_.first_from(from);
-  return memory_ ? memory_->first_fitting(from, begun) : begun;
-}
-
-void dispatcher::refuse(std::string_view cause) const {
-  throw run_error(fmt::format("policy {} {}", quote(policy_name_), cause));
-}
-
 bool dispatcher::may_issue(command_ref ref, stream_id stream) {
   return tasks_.holds(ref.task) && ref.index == tasks_[ref.task].issued && is_unblocked(ref.task) &&
          stream >= default_stream && stream <= max_stream && fits(ref.task);
 }
 
-void dispatcher::refuse_issue(command_ref ref, stream_id stream) {
+[[gnu::noinline]] void dispatcher::refuse_issue(command_ref ref, stream_id stream) {
   if (ref.task >= submitted())
-    refuse(fmt::format("issued a command of task {}, which has not arrived", ref.task));
-  if (!tasks_.holds(ref.task)) refuse(fmt::format("issued a command of task {} twice; it is over", ref.task));
+    refuse_policy(policy_name_, fmt::format("issued a command of task {}, which has not arrived", ref.task));
+  if (!tasks_.holds(ref.task)) refuse_policy(policy_name_, fmt::format("issued a command of task {} twice; it is over", ref.task));
   const task_state& state = tasks_[ref.task];
   if (ref.index >= state.size) {
-    refuse(fmt::format("issued command {} of {}, which has {}", ref.index + 1, quote(state.work->name),
+    refuse_policy(policy_name_, fmt::format("issued command {} of {}, which has {}", ref.index + 1, quote(state.work->name),
                        state.size));
   }
   const std::string issued = "issued " + describe(*state.work, ref.index);
-  if (ref.index < state.issued) refuse(issued + " twice");
+  if (ref.index < state.issued) refuse_policy(policy_name_, issued + " twice");
   if (ref.index > state.issued || !is_unblocked(ref.task))
-    refuse(issued + " before a command that it depends on");
+    refuse_policy(policy_name_, issued + " before a command that it depends on");
   if (stream < default_stream || stream > max_stream)
-    refuse(fmt::format("{} on stream {}, which does not exist", issued, stream));
-  refuse(fmt::format("{} without room: it needs {} of device memory, and {} is held", issued,
+    refuse_policy(policy_name_, fmt::format("{} on stream {}, which does not exist", issued, stream));
+  refuse_policy(policy_name_, fmt::format("{} without room: it needs {} of device memory, and {} is held", issued,
                      pretty(memory_->claim_of(ref.task)), pretty(memory_->held())));
 }
 
@@ -156,7 +153,7 @@ void dispatcher::gather_waits(command_ref ref, stream_id stream) {
   }
 }
 
-void dispatcher::issue(command_ref ref, stream_id stream, device& target) {
+[[gnu::flatten]] void dispatcher::issue(command_ref ref, stream_id stream, device& target) {
   if (!may_issue(ref, stream)) refuse_issue(ref, stream);
   task_state& owner = tasks_[ref.task];
   if (!owner.holds_memory) reserve_memory(ref.task);
@@ -167,10 +164,20 @@ void dispatcher::issue(command_ref ref, stream_id stream, device& target) {
 
   command_state& state = state_of(ref);
   state.stream = stream;
-  state.issued_at = target.now();
+  const duration issued_at = entries_.empty() ? duration{} : target.now();
   state.number = target.issue({.ref = ref, .what = what, .stream = stream, .after = waits_});
+  if (state.number < entries_.size()) {
+    timeline_entry& entry = entries_[state.number];
+    entry.ref = ref;
+    entry.kind = what.kind;
+    entry.engine = engine_of_(what.kind);
+    entry.stream = stream;
+    entry.bytes = what.bytes;
+    entry.issued = issued_at;
+  }
 
   ++owner.issued;
+  ++issued_;
   ++in_flight_;
   ++in_flight_on_engine_[engine_of_(what.kind)];
   if (runs_on_gpu(what.kind)) {
@@ -185,7 +192,7 @@ void dispatcher::issue(command_ref ref, stream_id stream, device& target) {
   if (!is_unblocked(ref.task)) ready_with_memory_.assign(ref.task, false);
 }
 
-void dispatcher::finish(const completion& done, const timeline_sink& sink) {
+void dispatcher::finish(const completion& done) {
   task_state& owner = tasks_[done.ref.task];
   if (done.failure) {
     throw run_error(fmt::format("{} failed: {}", describe(*owner.work, done.ref.index), *done.failure));
@@ -203,23 +210,19 @@ void dispatcher::finish(const completion& done, const timeline_sink& sink) {
     --state_of(next.ref).unfinished_inputs;
     if (next.held) unblock(next.ref);
   });
-  sink(done.number, {.ref = done.ref,
-                     .kind = state.kind,
-                     .engine = engine_of_(state.kind),
-                     .stream = state.stream,
-                     .bytes = state.bytes,
-                     .issued = state.issued_at,
-                     .start = done.start,
-                     .end = done.end});
+  if (done.number < entries_.size()) {
+    entries_[done.number].start = done.start;
+    entries_[done.number].end = done.end;
+  }
 }
 
-void dispatcher::report_stall() {
+[[gnu::noinline]] void dispatcher::report_stall() {
   if (const task_id id = first_ready(0); id != id_set::none) {
-    refuse(fmt::format("stalled: nothing is running, and it left {} waiting",
+    refuse_policy(policy_name_, fmt::format("stalled: nothing is running, and it left {} waiting",
                        describe(*tasks_[id].work, tasks_[id].issued)));
   }
   const task_id too_large = memory_ ? memory_->first_waiting() : id_set::none;
-  if (too_large == id_set::none) refuse("stalled: the tasks that are left wait for each other");
+  if (too_large == id_set::none) refuse_policy(policy_name_, "stalled: the tasks that are left wait for each other");
   const byte_count needed = memory_->held() + memory_->claim_of(too_large);
   throw memory_error(
       too_large,
@@ -228,8 +231,7 @@ void dispatcher::report_stall() {
                   quote(machine_->name), pretty(machine_->memory.value_or(byte_count{}))));
 }
 
-void dispatcher::step(policy& rules, device& target, std::optional<duration> deadline,
-                      const timeline_sink& sink) {
+[[gnu::flatten]] std::span<const completion> dispatcher::step(policy& rules, device& target, std::optional<duration> deadline) {
   if (!is_idle()) {
     dispatch_view view(*this, target);
     rules.dispatch(view);
@@ -238,14 +240,18 @@ void dispatcher::step(policy& rules, device& target, std::optional<duration> dea
   }
   completions_.clear();
   target.wait(deadline, completions_);
-  for (const completion& done : completions_) finish(done, sink);
+  for (const completion& done : completions_) finish(done);
 
+  const task_id oldest = tasks_.first();
   while (!tasks_.empty() && tasks_.front().finished == tasks_.front().size) {
     commands_.drop_front(tasks_.front().size);
     tasks_.drop_front();
   }
-  ready_with_memory_.forget_below(tasks_.first());
-  if (memory_) memory_->forget_below(tasks_.first());
+  if (tasks_.first() > oldest) {
+    ready_with_memory_.forget_below(tasks_.first());
+    if (memory_) memory_->forget_below(tasks_.first());
+  }
+  return completions_;
 }
 
 }  // namespace dovetail::detail

@@ -5,19 +5,19 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
-#include "dovetail/model/internal/simulator.hpp"
-#include "dovetail/scheduler/internal/dispatcher.hpp"
 #include "dovetail/scheduler/schedule.hpp"
+#include "simulation.hpp"
 
 namespace dovetail::detail {
 
-/// A task of the batch being planned, or a piece of one.
+/// What a plan puts in place of a task of the batch, or a piece that it adds. A task that the plan only
+/// orders has none.
 struct plan_node {
   task work;  ///< Its `after` names tasks of the user's workload, and its `waits` name nodes.
-  std::vector<event_wait> waits_on_planned;  ///< On tasks of earlier batches.
-  std::vector<task_id> after_nodes;          ///< The copies that bring it its data.
+  std::vector<task_id> after_nodes;  ///< The copies that bring it its data, and the joins that it waits for.
   std::vector<task_id> replaced_by;
   bool is_final = false;       ///< Its commands must stay as they are.
   std::uint64_t checksum = 0;  ///< Of `work` as the planner left it, if the context checks for tampering.
@@ -26,12 +26,11 @@ struct plan_node {
 /// Called now and then while a policy plans. It may throw to cut that short.
 using watchdog = std::function<void()>;
 
-/// What the batches of one plan share: the user's workload, the tasks planned so far, and a simulation of
-/// those.
+/// What the batches of one plan share: the user's tasks, the order so far, and a simulation of that. The
+/// tasks stay where they are, and become the schedule's in the end.
 class plan_context {
 public:
-  plan_context(const workload& source, const machine& target, const policy_choice& chosen,
-               watchdog watch = {});
+  plan_context(workload source, const machine& target, const policy_choice& chosen, watchdog watch = {});
 
   [[nodiscard]] schedule plan(policy& rules) &&;
 
@@ -41,7 +40,7 @@ public:
   /// Under `plan_guarded`, the planner seals each task that it makes or changes, and checks the seal of each
   /// that it builds on. Otherwise these do nothing.
   void seal(plan_node& node) const;
-  void check_seal(const plan_node& node) const;
+  void check_seal(const planner& batch, task_id id) const;
 
   /// For a heuristic that goes on for long without a call of the planner.
   static void show_progress(const planner& batch) { batch.context_->tick(); }
@@ -54,57 +53,72 @@ public:
   [[nodiscard]] const machine& target() const { return *machine_; }
   [[nodiscard]] const std::string& policy_name() const { return chosen_->name; }
 
-  /// A task of the batch as it came. These are made on demand, since many policies never look.
-  [[nodiscard]] const plan_node& original(task_id id);
+  /// A task of the batch as it came, and whether its commands must stay so.
+  [[nodiscard]] const task& original(task_id id) const { return source_.tasks[batch_sources_[id]]; }
+  [[nodiscard]] bool is_final(task_id id) const { return has_events_[batch_sources_[id]]; }
 
-  /// The node that a task of the user's workload began as, if it is in the batch being planned.
+  /// The number in the batch being planned of a task of the user's workload, if it is in that batch.
   [[nodiscard]] std::optional<task_id> node_of(task_id source) const;
 
   [[nodiscard]] std::span<const data_edge> data_for(task_id source) const;
   [[nodiscard]] forecast cost(const planner& batch, std::span<const task_id> sequence);
 
 private:
-  /// A dispatcher and the simulator under it, stopped at some moment.
-  struct snapshot {
-    dispatcher work;
-    simulator model;
-  };
-
-  [[nodiscard]] plan_node node_for(task_id source) const;
-  void number_nodes(const planner& batch, std::span<const task_id> sequence);
-  [[nodiscard]] task renumbered(const planner& batch, plan_node node) const;
-  [[nodiscard]] double cpu_share_in(const planner& batch, task_id source) const;
-  [[nodiscard]] std::vector<task_id> add_transfers(planner& batch, std::span<const task_id> sequence) const;
-  [[nodiscard]] forecast simulate(const planner& batch, std::span<const task_id> sequence);
+  void open_batch();
+  void check_seal(const task& work, std::uint64_t checksum) const;
   void check_batch(const planner& batch) const;
+  void number_nodes(const planner& batch, std::span<const task_id> sequence);
+  [[nodiscard]] bool needs_renumbering(const planner& batch, task_id id) const;
+  void renumber(const planner& batch, task_id id, task& work) const;
   void commit(planner& batch);
+  [[nodiscard]] task& take_task(planner& batch, task_id id);
+  void make_names_unique();
+  [[nodiscard]] workload take_workload();
+
+  // In transfers.cpp.
+  [[nodiscard]] bool may_need_joins(const planner& batch) const;
+  [[nodiscard]] bool needs_transfers(const planner& batch) const {
+    return !source_.data.empty() || may_need_joins(batch);
+  }
+  [[nodiscard]] std::vector<task_id> add_transfers(planner& batch, std::span<const task_id> sequence) const;
+  [[nodiscard]] std::vector<task_id> add_copies(planner& batch, std::span<const task_id> sequence) const;
+  [[nodiscard]] std::vector<task_id> add_joins(planner& batch, std::span<const task_id> sequence) const;
+  [[nodiscard]] double cpu_share_in(const planner& batch, task_id source) const;
+
+  // In forecast.cpp.
+  [[nodiscard]] forecast simulate(const planner& batch, std::span<const task_id> sequence);
   void simulate_until_batch();
 
-  const workload* source_;
+  workload source_;
   const machine* machine_;
   const policy_choice* chosen_;
   watchdog watch_;
   std::uint32_t ticks_ = 0;
   bool is_guarded_ = false;
-  std::vector<duration> known_at_;
-  std::vector<bool> is_awaited_;  // In mid-chain.
+
+  // By the tasks of the user's workload.
+  std::vector<bool> has_events_;  // It waits, or is waited for, in mid-chain.
   std::vector<bool> has_dependents_;
-  std::vector<task_id> rank_;  // Of each source task, by the time that it becomes known.
+  std::vector<task_id> rank_;                      // By the time that it becomes known.
+  std::vector<std::uint64_t> checksums_;           // Under `plan_guarded`.
+  std::vector<std::vector<task_id>> planned_for_;  // Only of those with dependents; empty if none has any.
+
+  // The batch being planned.
   task_id batch_rank_ = 0;
   duration batch_time_{};
   std::span<const task_id> batch_sources_;
-  std::vector<plan_node> originals_;
+  std::unordered_map<task_id, std::vector<event_wait>> waits_on_planned_;  // On tasks of earlier batches.
 
-  std::vector<task> planned_;
-  std::vector<std::vector<task_id>> planned_for_;  // Only for source tasks with dependents.
+  // The plan so far.
+  std::vector<task*> planned_;                      // Each is a task of `source_` or one of `pieces_`.
+  std::vector<std::shared_ptr<plan_node>> pieces_;  // The tiles, merged launches and transfers.
   std::size_t dependencies_ = 0;
-  std::deque<task> simulated_tasks_;  // Those of `planned_` that it has needed so far. It points into them.
   std::unique_ptr<policy> planned_policy_;
-  std::optional<snapshot> planned_state_;  // Made when a cost is first asked for.
+  std::optional<simulation> planned_state_;  // Made when a cost is first asked for.
 
-  // Scratch for `cost`.
-  std::optional<snapshot> trial_;
-  std::vector<std::optional<task_id>> number_of_;
+  // Scratch.
+  std::optional<simulation> trial_;
+  std::vector<task_id> number_of_;  // By node.
   std::deque<task> trial_tasks_;
   std::vector<const task*> trial_batch_;
 };

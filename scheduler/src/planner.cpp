@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
 #include "merging.hpp"
 #include "ordering/depths.hpp"
 #include "plan_context.hpp"
@@ -30,11 +31,10 @@ planner::planner(detail::plan_context& context, std::size_t size)
 }
 
 const machine& planner::target() const { return context_->target(); }
-const task& planner::operator[](task_id id) const { return node(id).work; }
 forecast planner::cost(std::span<const task_id> sequence) const { return context_->cost(*this, sequence); }
 
 void planner::refuse(const std::string& cause) const {
-  throw run_error(fmt::format("policy {} {}", quote(context_->policy_name()), cause));
+  detail::refuse_policy(context_->policy_name(), cause);
 }
 
 void planner::check_waiting(task_id id) const {
@@ -43,17 +43,32 @@ void planner::check_waiting(task_id id) const {
     refuse(fmt::format("named {} after replacing it", quote(nodes_[id]->work.name)));
 }
 
-const plan_node& planner::node(task_id id) const {
+const task& planner::operator[](task_id id) const {
   context_->tick();
   check_waiting(id);
-  return nodes_[id] ? *nodes_[id] : context_->original(id);
+  return nodes_[id] ? nodes_[id]->work : context_->original(id);
 }
 
+bool planner::is_final(task_id id) const { return nodes_[id] ? nodes_[id]->is_final : context_->is_final(id); }
+
 plan_node& planner::edit(task_id id) {
-  const plan_node& current = node(id);
-  context_->check_seal(current);
-  if (nodes_[id].use_count() != 1) nodes_[id] = std::make_shared<plan_node>(current);
+  const task& current = (*this)[id];
+  context_->check_seal(*this, id);
+  if (!nodes_[id]) {
+    nodes_[id] = std::make_shared<plan_node>(plan_node{.work = current, .is_final = is_final(id)});
+    context_->seal(*nodes_[id]);
+  } else if (nodes_[id].use_count() > 1) {
+    nodes_[id] = std::make_shared<plan_node>(*nodes_[id]);
+  }
   return *nodes_[id];
+}
+
+void planner::replace(task_id id, std::vector<task_id> pieces) {
+  if (!nodes_[id]) {  // Only its name is needed from now on.
+    nodes_[id] = std::make_shared<plan_node>(plan_node{.work = {.name = (*this)[id].name}});
+    context_->seal(*nodes_[id]);
+  }
+  edit(id).replaced_by = std::move(pieces);
 }
 
 void planner::append_pieces(task_id id, std::vector<task_id>& pieces) const {
@@ -91,17 +106,17 @@ const std::vector<task_id>& planner::tasks() const {
 
 std::vector<task_id> planner::predecessors(task_id id) const {
   std::vector<task_id> found;
-  for (const task_id source : node(id).work.after) {
+  for (const task_id source : (*this)[id].after) {
     if (const auto first = context_->node_of(source)) append_pieces(*first, found);
   }
-  for (const event_wait& wait : node(id).work.waits) {
+  for (const event_wait& wait : (*this)[id].waits) {
     if (wait.on.task != id) found.push_back(wait.on.task);
   }
   return found;
 }
 
 std::span<const data_edge> planner::data_for(task_id id) const {
-  return context_->data_for(node(id).work.source);
+  return context_->data_for((*this)[id].source);
 }
 
 void planner::order(std::vector<task_id> sequence) {
@@ -115,7 +130,7 @@ void planner::order(std::vector<task_id> sequence) {
 
 void planner::place(task_id id, stream_id stream) {
   if (stream < default_stream || stream > max_stream) {
-    refuse(fmt::format("placed {} on stream {}, which does not exist", quote(node(id).work.name), stream));
+    refuse(fmt::format("placed {} on stream {}, which does not exist", quote((*this)[id].name), stream));
   }
   plan_node& placed = edit(id);
   placed.work.placed = stream;
@@ -123,15 +138,15 @@ void planner::place(task_id id, stream_id stream) {
 }
 
 bool planner::can_tile(task_id id) const {
-  const plan_node& whole = node(id);
+  const task& whole = (*this)[id];
   const auto is_cuttable = [](const command& each) {
     return runs_on_gpu(each.kind) && (each.bytes.count > 0 || each.time.count() > 0);
   };
-  return whole.work.divisible && !whole.is_final && std::ranges::all_of(whole.work.commands, is_cuttable);
+  return whole.divisible && !is_final(id) && std::ranges::all_of(whole.commands, is_cuttable);
 }
 
 void planner::tile(task_id id, const tiling& how) {
-  const task& whole = node(id).work;
+  const task& whole = (*this)[id];
   if (!can_tile(id)) refuse(fmt::format("tiled {}, which is not divisible", quote(whole.name)));
   if (!std::isnormal(std::accumulate(how.weights.begin(), how.weights.end(), 0.0)) ||
       std::ranges::any_of(how.weights, [](double weight) { return weight < 0; }) ||
@@ -146,13 +161,13 @@ void planner::tile(task_id id, const tiling& how) {
     for (event_wait& wait : piece.waits) wait.on.task += first;
     made.push_back(add({.work = std::move(piece)}));
   }
-  edit(id).replaced_by = std::move(made);
+  replace(id, std::move(made));
   depths_.clear();
 }
 
 bool planner::can_merge(task_id id) const {
-  const plan_node& job = node(id);
-  return job.work.mergeable && !job.is_final && detail::has_mergeable_form(job.work, target());
+  const task& job = (*this)[id];
+  return job.mergeable && !is_final(id) && detail::has_mergeable_form(job, target());
 }
 
 std::optional<std::size_t> planner::common_depth(std::span<const task_id> jobs) {
@@ -176,7 +191,7 @@ void planner::check_independent(std::span<const task_id> jobs) const {
     open.pop_back();
     for (const task_id earlier : predecessors(id)) {
       if (members.contains(earlier))
-        refuse(fmt::format("merged {} with a job that depends on it", quote(node(earlier).work.name)));
+        refuse(fmt::format("merged {} with a job that depends on it", quote((*this)[earlier].name)));
       if (seen.insert(earlier).second) open.push_back(earlier);
     }
   }
@@ -185,8 +200,8 @@ void planner::check_independent(std::span<const task_id> jobs) const {
 task_id planner::merge(std::span<const task_id> jobs) {
   std::vector<task> members;
   for (const task_id id : jobs) {
-    if (!can_merge(id)) refuse(fmt::format("merged {}, which is not mergeable", quote(node(id).work.name)));
-    members.push_back(node(id).work);
+    if (!can_merge(id)) refuse(fmt::format("merged {}, which is not mergeable", quote((*this)[id].name)));
+    members.push_back((*this)[id]);
   }
   if (std::set(jobs.begin(), jobs.end()).size() < std::max<std::size_t>(jobs.size(), 1))
     refuse("merged no jobs, or one job twice");
@@ -198,14 +213,14 @@ task_id planner::merge(std::span<const task_id> jobs) {
   }
   const task_id merged = add({.work = detail::merge_jobs(std::move(members), target())});
   if (!depths_.empty()) depths_.resize(nodes_.size(), depth);
-  for (const task_id id : jobs) edit(id).replaced_by = {merged};
+  for (const task_id id : jobs) replace(id, {merged});
   return merged;
 }
 
-bool planner::can_offload(task_id id) const { return node(id).work.cpu_time && !node(id).is_final; }
+bool planner::can_offload(task_id id) const { return (*this)[id].cpu_time && !is_final(id); }
 
 void planner::check_offload(task_id id, std::uint32_t thread, std::uint32_t threads) const {
-  const std::string name = quote(node(id).work.name);
+  const std::string name = quote((*this)[id].name);
   if (!can_offload(id)) refuse(fmt::format("offloaded {}, which cannot run on the CPU", name));
   if (thread >= threads || threads > cpu_threads(target())) {
     refuse(fmt::format("offloaded {} to thread {} of {}, but the machine has {}", name, thread, threads,

@@ -7,8 +7,8 @@
 
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/pieces.hpp"
 #include "dovetail/scheduler/internal/plugin_checks.hpp"
-#include "dovetail/scheduler/internal/searching_policy.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -23,9 +23,9 @@ auto call_plugin(const std::string& title, Call call) {
     return call();
   } catch (const input_error&) {
     throw;  // It declines the workload or a parameter, as it may.
+  } catch (const policy_error&) {
+    throw;  // The planner or the dispatcher has named it.
   } catch (const run_error& error) {
-    if (std::string_view(error.what()).starts_with("policy \""))
-      throw;  // The planner or dispatcher named it.
     throw run_error(fmt::format("{} failed: {}", title, error.what()));
   } catch (const std::bad_alloc&) {
     throw plugin_exception(fmt::format("{} ran out of memory", title));
@@ -34,6 +34,12 @@ auto call_plugin(const std::string& title, Call call) {
   } catch (...) {
     throw plugin_exception(fmt::format("{} threw something that is no std::exception", title));
   }
+}
+
+template <typename Make>
+std::unique_ptr<policy> made_by_plugin(const std::string& title, const Make& make) {
+  std::unique_ptr<policy> made = call_plugin(title, make);
+  return made ? std::make_unique<plugin_policy>(std::move(made), title) : nullptr;
 }
 
 /// Such tiles take no copy engine, which the lower bound does not allow for.
@@ -47,6 +53,10 @@ bool has_small_tiles(const workload& planned, const machine& target) {
 }
 
 }  // namespace
+
+void refuse_policy(std::string_view policy_name, std::string_view deed) {
+  throw policy_error(fmt::format("policy {} {}", quote(policy_name), deed));
+}
 
 void record_plugin_activity(plugin_activity& record) { activity_record = &record; }
 
@@ -69,6 +79,22 @@ plugin_policy::~plugin_policy() {
   inner_.reset();
 }
 
+/// It searches on copies, and its schedule is checked against the originals, since no planner has vouched for
+/// it.
+std::optional<schedule> plugin_policy::search(const workload& resolved, const machine& target,
+                                              search_scope scope) {
+  std::optional<schedule> found =
+      call_plugin(title_, [&] { return inner_->search(workload(resolved), machine(target), scope); });
+  if (!found) return std::nullopt;
+  std::optional<std::string> flaw = flaw_in_plan(resolved, found->work);
+  if (!flaw && scope == search_scope::order && found->work.tasks.size() != resolved.tasks.size())
+    flaw = "it may only order and place whole tasks here";
+  if (flaw) throw policy_error(fmt::format("{} gave a schedule that is no plan of the workload: {}", title_, *flaw));
+  found->emulated.reset();
+  if (auto& make = found->dispatch.make) make = [make, title = title_] { return made_by_plugin(title, make); };
+  return found;
+}
+
 void plugin_policy::plan(planner& waiting) {
   call_plugin(title_, [&] { inner_->plan(waiting); });
 }
@@ -80,12 +106,7 @@ void plugin_policy::dispatch(dispatch_view& view) {
 policy_info from_plugin(policy_info info, const std::string& path) {
   info.make = [make = std::move(info.make),
                title = fmt::format("policy {} of {}", quote(info.name), printable(path))](
-                  const arguments& given) -> std::unique_ptr<policy> {
-    std::unique_ptr<policy> made = call_plugin(title, [&] { return make(given); });
-    // A plug-in may hand out the built-in `auto`, which is known by its type.
-    if (!made || dynamic_cast<searching_policy*>(made.get()) != nullptr) return made;
-    return std::make_unique<plugin_policy>(std::move(made), title);
-  };
+                  const arguments& given) { return made_by_plugin(title, [&] { return make(given); }); };
   return info;
 }
 
@@ -94,9 +115,8 @@ void check_lower_bound(const policy_choice& chosen, const workload& planned, con
   constexpr std::chrono::nanoseconds rounding{1};
   if (makespan + rounding + bound / 1'000'000 >= bound || has_small_tiles(planned, target)) return;
   if (dynamic_cast<plugin_policy*>(chosen.make().get()) == nullptr) return;
-  throw run_error(
-      fmt::format("policy {} gave a makespan of {}, below the lower bound of {}, so it broke a rule",
-                  quote(chosen.name), pretty(makespan), pretty(bound)));
+  refuse_policy(chosen.name, fmt::format("gave a makespan of {}, below the lower bound of {}, so it broke a rule",
+                                         pretty(makespan), pretty(bound)));
 }
 
 }  // namespace dovetail::detail

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "dovetail/scheduler/registry.hpp"
+#include "dovetail/scheduler/schedule.hpp"
 #include "tampering.hpp"
 
 namespace dovetail::detail {
@@ -28,6 +28,7 @@ public:
   plugin_policy(std::unique_ptr<policy> inner, std::string title);
   ~plugin_policy() override;
 
+  std::optional<schedule> search(const workload& resolved, const machine& target, search_scope scope) override;
   void plan(planner& waiting) override;
   void dispatch(dispatch_view& view) override;
 

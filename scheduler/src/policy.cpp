@@ -1,10 +1,18 @@
 #include "dovetail/scheduler/policy.hpp"
 
+#include "dovetail/scheduler/schedule.hpp"
+
 namespace dovetail {
+
+std::optional<schedule> policy::search(const workload& /*resolved*/, const machine& /*target*/,
+                                       search_scope /*scope*/) {
+  return std::nullopt;
+}
 
 void policy::plan(planner& /*waiting*/) {}
 
 void policy::dispatch(dispatch_view& view) {
+  if (!view.first_ready()) return;
   // Where both directions share a lane, a readback would hold up the next input behind its kernel. So they go
   // last.
   if (engine_for(view.target(), command_kind::h2d) == engine_for(view.target(), command_kind::d2h)) {

@@ -4,12 +4,11 @@
 #include <numeric>
 
 #include "dovetail/scheduler/internal/execution.hpp"
-#include "with_simulator.hpp"
+#include "simulation.hpp"
 
 namespace dovetail {
 
 std::size_t detail::median_position(std::span<const duration> makespans) {
-  if (makespans.size() == 1) return 0;
   std::vector<std::size_t> sorted(makespans.size());
   std::iota(sorted.begin(), sorted.end(), std::size_t{0});
   std::ranges::stable_sort(sorted, {}, [&](std::size_t at) { return makespans[at]; });
@@ -21,19 +20,16 @@ std::size_t detail::median_position(std::span<const duration> makespans) {
 }
 
 timeline detail::predict_on(const clock_source& source, const schedule& planned, const machine& target) {
-  std::vector<timeline> runs;
-  for (bool is_contested = true; is_contested && runs.size() < histories;) {
-    with_simulator(source, target, static_cast<std::uint32_t>(runs.size()), [&](auto& model) {
-      execution once(planned, target);
-      model.reserve(once.commands());
-      runs.push_back(std::move(once).run(model));
-      if (runs.size() == 1)
-        is_contested = model.was_contested() && runs.front().entries.size() <= most_commands_for_histories;
-    });
-  }
-  std::vector<duration> makespans(runs.size());
-  std::ranges::transform(runs, makespans.begin(), &timeline::makespan);
-  return std::move(runs[median_position(makespans)]);
+  std::size_t commands = 0;
+  for (const task& each : planned.work.tasks) commands += each.commands.size();
+  std::vector<execution> runs;
+  const history_outcome median = median_history(commands, [&](std::uint32_t history) {
+    simulator model(target, history, source);
+    model.reserve(commands);
+    runs.emplace_back(planned, target).run_on(model);
+    return history_outcome{history, model.now(), model.was_contested()};
+  });
+  return std::move(runs[median.history]).finish();
 }
 
 timeline predict(const schedule& planned, const machine& target) {

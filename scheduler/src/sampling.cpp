@@ -1,7 +1,7 @@
 #include "dovetail/model/internal/seeded_random.hpp"
+#include "dovetail/model/internal/simulator.hpp"
 #include "dovetail/scheduler/internal/execution.hpp"
 #include "dovetail/scheduler/internal/prediction.hpp"
-#include "with_simulator.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -54,10 +54,9 @@ private:
 timeline noisy_run(const clock_source& source, const schedule& planned, const machine& target,
                    std::uint64_t history, seeded_random& random) {
   const machine today = on_some_day(target, random);
-  return with_simulator(source, today, static_cast<std::uint32_t>(history % histories), [&](device& model) {
-    noisy_device noisy(model, target.noise, random);
-    return execution(planned, target).run(noisy);
-  });
+  simulator model(today, static_cast<std::uint32_t>(history % histories), source);
+  noisy_device noisy(model, target.noise, random);
+  return execution(planned, target).run(noisy);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
 
 namespace dovetail {
 namespace {
@@ -65,7 +66,7 @@ detail::settled_spec detail::settle(std::string_view spec, std::string_view noun
 const std::string& arguments::text(std::string_view name) const {
   const auto found = values_.find(name);
   if (found == values_.end()) {
-    throw run_error(fmt::format("{} {} reads {}, which it does not declare", noun_, detail::quote(owner_),
+    throw detail::policy_error(fmt::format("{} {} reads {}, which it does not declare", noun_, detail::quote(owner_),
                                 detail::quote(name)));
   }
   return found->second;

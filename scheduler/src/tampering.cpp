@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/errors.hpp"
 #include "dovetail/model/files.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
 
 namespace dovetail::detail {
 
@@ -32,8 +32,7 @@ std::uint64_t checksum_of(const task& work) {
 }
 
 void refuse_tampering(std::string_view policy_name, std::string_view what) {
-  throw run_error(
-      fmt::format("policy {} altered {}, which a policy may only read", quote(policy_name), what));
+  refuse_policy(policy_name, fmt::format("altered {}, which a policy may only read", what));
 }
 
 guarded_run::guarded_run(const workload& planned, const machine& target, std::string_view policy_name)

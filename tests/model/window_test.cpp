@@ -5,7 +5,7 @@
 namespace dovetail::test {
 namespace {
 
-TEST(window, keeps_its_items_while_a_long_backlog_gives_its_memory_back) {
+TEST(window, keeps_its_items_while_a_long_backlog_drains) {
   detail::window<std::uint64_t> numbers;
   while (numbers.past_last() < 500'000) numbers.push(numbers.past_last());
   for (std::uint64_t round = 0; !numbers.empty(); ++round) {

@@ -35,7 +35,7 @@ TEST(the_contract, finds_a_plan_that_lost_work_or_a_dependency) {
   const auto flaw_after = [&](void (*change)(std::vector<task>&)) {
     workload planned = sound;
     change(planned.tasks);
-    return experiments::flaw_in_plan(work, planned).value_or("");
+    return detail::flaw_in_plan(work, planned).value_or("");
   };
   EXPECT_EQ(flaw_after([](auto&) {}), "");
   EXPECT_THAT(flaw_after([](auto& tasks) { tasks[0].commands[0].bytes.count -= 1; }),

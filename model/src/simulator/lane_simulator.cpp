@@ -1,9 +1,13 @@
 #include "dovetail/model/internal/lane_simulator.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace dovetail::detail {
 namespace {
+
+constexpr std::array lane_kinds{command_kind::h2d, command_kind::kernel, command_kind::d2h};
+constexpr operation_id no_operation = UINT32_MAX;
 
 // In place of an operation's end.
 constexpr duration not_issued = duration::min();
@@ -11,84 +15,93 @@ constexpr duration not_ended = duration::max();
 
 }  // namespace
 
-lane_simulator::lane_simulator(const machine& target)
-    : machine_(&target),
-      lane_of_engine_(target.engines.size()),
-      flows_(target.memory_contention.value_or(0)) {
-  for (engine_id id = 0; const engine& rules : target.engines) {
-    if (runs_on_gpu(rules.runs.front())) lanes_.push_back({.rules = &rules, .id = id});
-    ++id;
-  }
-  std::ranges::sort(lanes_, {}, [](const lane& each) { return rank_of(*each.rules); });
-  for (std::size_t at = 0; at < lanes_.size(); ++at) lane_of_engine_[lanes_[at].id] = at;
-}
+lane_simulator::lane_simulator(const workload& planned, const machine_graph& graph)
+    : costs_(&graph.parameters->host),
+      program_(planned, graph),
+      flows_(graph.memory(memory_id::device).copy_draw.value_or(0)) {}
 
-bool lane_simulator::can_run(const workload& planned, const program& lowered) const {
-  // Where both directions share an engine, the default dispatch keeps readbacks for last.
-  if (engine_for(*machine_, command_kind::h2d) == engine_for(*machine_, command_kind::d2h)) return false;
+std::optional<lane_simulator> lane_simulator::of(const workload& planned, const machine_graph& graph) {
+  std::array<engine_id, lane_count> engines{};
+  std::ranges::transform(lane_kinds, engines.begin(), graph.engine_of);
+  if (engines[0] == engines[1] || engines[0] == engines[2] || engines[1] == engines[2]) return std::nullopt;
   byte_count memory;
   for (const task& each : planned.tasks) {
-    if (each.arrival > duration{} || each.placed) return false;
+    if (each.arrival > duration{} || each.placed) return std::nullopt;
     memory += memory_of(each);
   }
-  const auto takes_its_lane = [](const operation& each) {
-    return runs_on_gpu(each.kind) && !each.is_small && !each.holds_host;
-  };
-  return memory <= machine_->memory.value_or(memory) &&
-         std::ranges::all_of(lowered.operations(), takes_its_lane);
+  if (memory > graph.memory(memory_id::device).capacity.value_or(memory)) return std::nullopt;
+
+  lane_simulator made(planned, graph);
+  for (std::size_t at = 0; at < lane_count; ++at) made.lanes_.at(at).node = graph.engines[engines.at(at)];
+  made.operations_.reserve(made.program_.size());
+  for (operation_id id = 0; id < made.program_.size(); ++id) {
+    const operation& each = made.program_[id];
+    const auto own = static_cast<std::uint8_t>(std::ranges::find(engines, each.engine) - engines.begin());
+    if (own == lane_count || each.is_small || each.wait != host_wait::nothing) return std::nullopt;
+    const auto is_awaited = [&](engine_id other) {
+      const auto is_on_it = [&](operation_id input) { return made.program_[input].engine == other; };
+      return other != each.engine && std::ranges::any_of(made.program_.inputs_of(id), is_on_it);
+    };
+    const std::int64_t waits = std::ranges::count_if(engines, is_awaited);
+    const duration latency = each.is_copy() ? graph.rates_of(each.link).latency : duration{};
+    // The whole simulator multiplies and divides a kernel's demand by its parts, which rounds.
+    const double contention = each.is_copy() ? each.contention : each.contention * each.parts / each.parts;
+    made.operations_.push_back({.host_time = each.call + made.costs_->wait * waits,
+                                .alone = each.alone,
+                                .latency = latency,
+                                .contention = each.alone > latency ? contention : 0,
+                                .lane = own,
+                                .link = each.link,
+                                .is_copy = each.is_copy(),
+                                .has_waits = waits > 0});
+  }
+  return made;
 }
 
 bool lane_simulator::issue_all(std::span<const task_id> order) {
-  const host_costs& costs = machine_->host;
-  duration host_time = costs.first_call;
+  for (lane_operation& each : operations_) each.end = not_issued;
+  std::array<operation_id*, lane_count> tails{&lanes_[0].head, &lanes_[1].head, &lanes_[2].head};
+  duration host_time = costs_->first_call;
   for (const task_id task : order) {
-    for (const operation_id id : program_->chain_of(task)) {
-      const operation& next = (*program_)[id];
-      unsigned awaited_engines = 0;
-      for (const operation_id input : program_->inputs_of(id)) {
-        if (ends_[input] == not_issued) return false;
-        const unsigned other = 1U << (*program_)[input].engine;
-        if ((*program_)[input].engine != next.engine && (awaited_engines & other) == 0) {
-          awaited_engines |= other;
-          host_time += costs.wait;
-        }
+    for (const operation_id id : program_.chain_of(task)) {
+      for (const operation_id input : program_.inputs_of(id)) {
+        if (operations_[input].end == not_issued) return false;
       }
-      ends_[id] = not_ended;
-      host_time += next.call;
-      lane& own = lanes_[lane_of_engine_[next.engine]];
-      own.queue.push_back({id, awaited_engines != 0, host_time + own.rules->start});
+      lane_operation& next = operations_[id];
+      next.end = not_ended;
+      next.earliest = host_time += next.host_time;
+      *std::exchange(tails[next.lane], &next.next_in_lane) = id;
     }
   }
+  for (operation_id* tail : tails) *tail = no_operation;
   outcome_ = {.makespan = host_time};
   return true;
 }
 
 void lane_simulator::try_to_unblock(lane& own) {
-  if (own.head == own.queue.size()) {
+  if (own.head == no_operation) {
     own.state = phase::drained;
     return;
   }
-  const issued_operation& next = own.queue[own.head];
-  duration ready = next.earliest;
-  for (const operation_id input : program_->inputs_of(next.id)) {
-    if (ends_[input] == not_ended) return;
-    if ((*program_)[input].engine != own.id) ready = std::max(ready, ends_[input] + own.rules->handoff);
+  const lane_operation& next = operations_[own.head];
+  duration ready = std::max(next.earliest + own.node.rules->start, own.last_end + own.node.handoff(false, false));
+  for (const operation_id id : program_.inputs_of(own.head)) {
+    const lane_operation& input = operations_[id];
+    if (input.end == not_ended) return;
+    if (input.lane != next.lane) ready = std::max(ready, input.end + own.node.handoff(true, true));
   }
-  own.current = &(*program_)[next.id];
   own.state = phase::ready;
-  own.due = own.head == 0 ? ready : std::max(ready, own.last_end + delay_in_stream(*own.rules));
+  own.due = ready;
 }
 
 void lane_simulator::start(lane& own) {
-  const operation& next = *own.current;
+  const lane_operation& next = operations_[own.head];
   const bool is_link_busy = copies_running_ > 0;
-  duration when = is_link_busy ? now_ + own.rules->busy_handoff : now_;
-  if (own.head > 0)
-    when = std::max(when,
-                    own.last_end + pause_of(*own.rules, false, own.queue[own.head].has_waits, is_link_busy));
-  if (is_copy(next.kind)) ++copies_running_;
-  if (next.contention == 0 || next.alone <= next.latency) {
-    own.state = phase::running;  // Nothing can slow it.
+  const duration when = std::max(is_link_busy ? now_ + own.node.rules->busy_handoff : now_,
+                                 own.last_end + own.node.pause(false, next.has_waits, is_link_busy));
+  if (next.is_copy) ++copies_running_;
+  if (next.contention == 0) {
+    own.state = phase::running;
     own.due = when + next.alone;
   } else if (when + next.latency > now_) {
     own.state = phase::in_latency;
@@ -99,55 +112,54 @@ void lane_simulator::start(lane& own) {
 }
 
 void lane_simulator::start_flow(lane& own) {
-  const operation& next = *own.current;
-  const auto name = static_cast<clock_tag>(&own - lanes_.data());
+  const lane_operation& next = operations_[own.head];
   own.state = phase::running;
   own.due = duration::max();
-  if (is_copy(next.kind)) {
-    flows_.start(transfer{name, next.kind == command_kind::h2d, next.alone - next.latency, next.contention},
-                 now_);
+  if (next.is_copy) {
+    flows_.start(transfer{next.lane, next.link, next.alone - next.latency, next.contention}, now_);
   } else {
-    flows_.start(traffic{name, next.alone, next.demand_of(next.parts)}, now_);
+    flows_.start(traffic{next.lane, next.alone, next.contention}, now_);
   }
 }
 
 void lane_simulator::finish(lane& own) {
-  ends_[own.queue[own.head++].id] = own.last_end = now_;
-  if (is_copy(own.current->kind)) --copies_running_;
+  lane_operation& done = operations_[own.head];
+  done.end = own.last_end = now_;
+  if (done.is_copy) --copies_running_;
+  own.head = done.next_in_lane;
   own.state = phase::blocked;
   own.due = duration::max();
   outcome_.sum_of_ends_us += to_us(now_);
-  outcome_.makespan = std::max(outcome_.makespan, now_ + machine_->host.reaction) + machine_->host.poll;
+  outcome_.makespan = std::max(outcome_.makespan, now_ + costs_->reaction) + costs_->poll;
 }
 
-std::optional<lane_simulator::outcome> lane_simulator::run(const program& lowered,
-                                                           std::span<const task_id> order) {
-  program_ = &lowered;
-  ends_.assign(lowered.operations().size(), not_issued);
-  for (lane& each : lanes_) {
-    each.queue.clear();
-    each.head = 0;
-    each.state = phase::blocked;
-  }
+[[gnu::flatten]] std::optional<lane_simulator::outcome> lane_simulator::run(std::span<const task_id> order) {
   if (!issue_all(order)) return std::nullopt;
-
-  for (now_ = {}; now_ != duration::max();) {
+  for (lane& each : lanes_) {
+    each.last_end = duration::min() / 2;
+    each.state = phase::blocked;
+    try_to_unblock(each);
+  }
+  for (;;) {
+    now_ = std::min({lanes_[0].due, lanes_[1].due, lanes_[2].due, flows_.next_end()});
+    if (now_ == duration::max()) return outcome_;
     // As in `simulator`, engines choose only when all that ended at this moment has been taken in.
-    if (flows_.next_end() == now_) flows_.end_next([&](clock_tag name) { finish(lanes_[name]); });
+    bool has_ended = flows_.next_end() == now_;
+    if (has_ended) flows_.end_next([&](clock_tag name) { finish(lanes_[name]); });
     for (lane& each : lanes_) {
       if (each.due != now_) continue;
-      if (each.state == phase::running) finish(each);
-      if (each.state == phase::in_latency) start_flow(each);
+      if (each.state == phase::in_latency) {
+        start_flow(each);
+      } else if (each.state == phase::running) {
+        finish(each);
+        has_ended = true;
+      }
     }
-    duration next = duration::max();
     for (lane& each : lanes_) {
-      if (each.state == phase::blocked) try_to_unblock(each);
-      if (each.due == now_ && each.state == phase::ready) start(each);
-      next = std::min(next, each.due);
+      if (has_ended && each.state == phase::blocked) try_to_unblock(each);
+      if (each.due == now_) start(each);
     }
-    now_ = std::min(next, flows_.next_end());
   }
-  return outcome_;
 }
 
 }  // namespace dovetail::detail

@@ -2,96 +2,63 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 namespace dovetail::detail {
-namespace {
 
-/// The tags from here on are of timers that only wake an engine. Lower ones are slots of activities.
-constexpr clock_tag first_alarm = clock_tag{1} << 63U;
-
-template <typename Clock>
-Clock make_clock(const machine& target, const clock_source& source) {
-  const double copy_draw = target.memory_contention.value_or(0);
-  if constexpr (std::is_same_v<Clock, native_clock>) {
-    return native_clock(copy_draw);
-  } else {
-    return source(copy_draw);
-  }
+clock_tag simulated_engines::event::tag() const {
+  return clock_tag{number} << 32U | static_cast<clock_tag>(parts) << 2U | static_cast<clock_tag>(what);
 }
 
-template <typename Clock>
-auto& use(Clock& clock) {
-  if constexpr (std::is_same_v<std::remove_const_t<Clock>, native_clock>) {
-    return clock;
-  } else {
-    return *clock;
-  }
+simulated_engines::event simulated_engines::event::from(clock_tag tag) {
+  return {.number = static_cast<command_number>(tag >> 32U),
+          .parts = static_cast<std::int32_t>(static_cast<std::uint32_t>(tag) >> 2U),
+          .what = static_cast<type>(tag & 3U)};
 }
 
-}  // namespace
-
-template <typename Clock>
-simulated_engines<Clock>::simulated_engines(const machine& target, std::uint32_t history,
-                                            const clock_source& source)
-    : machine_(&target), engine_of_(target), clock_(make_clock<Clock>(target, source)) {
-  engines_.reserve(target.engines.size());
-  for (const engine& rules : target.engines) {
-    engines_.push_back(
-        {.queues = {rules, history}, .free_parts = capacity_of(rules, target), .rank = rank_of(rules)});
-  }
+simulated_engines::simulated_engines(std::shared_ptr<const machine_graph> graph, std::uint32_t history,
+                                     const clock_source& source)
+    : graph_(std::move(graph)),
+      reaction_(graph_->parameters->host.reaction),
+      native_clock_(graph_->memory(memory_id::device).copy_draw.value_or(0)) {
+  if (source) foreign_clock_ = source(graph_->memory(memory_id::device).copy_draw.value_or(0));
+  engines_.reserve(graph_->engines.size());
+  for (const engine_node& node : graph_->engines)
+    engines_.push_back({.node = node, .queues = {*node.rules, history}, .free_parts = node.capacity});
 }
 
-template <typename Clock>
-bool simulated_engines<Clock>::was_contested() const {
+bool simulated_engines::was_contested() const {
   return std::ranges::any_of(engines_, [](const engine_state& unit) { return unit.queues.was_contested(); });
 }
 
-template <typename Clock>
-void simulated_engines<Clock>::reserve(std::size_t commands) {
-  commands_.reserve_more(commands);
-  dependents_.reserve(commands);
-}
-
-template <typename Clock>
-void simulated_engines<Clock>::describe(simulated_command& op, const operation& what) const {
-  op.end = what.alone;
-  op.engine = what.is_small ? engine_of_(command_kind::kernel) : what.engine;
-  op.parts = what.parts;
-  op.contention = what.contention;
-  op.is_small = what.is_small;
-  op.memory_bound = what.memory_bound;
-}
-
-template <typename Clock>
-void simulated_engines<Clock>::order_after(ticket number, ticket earlier) {
+void simulated_engines::order_after(command_number number, ticket earlier) {
   if (!commands_.holds(earlier)) return;
   simulated_command& input = commands_[earlier];
-  if (input.state == phase::reported) return;
-  if (input.state == phase::finished) {
-    delay_after(input, commands_[number]);
+  if (input.state == phase::finished) delay_after(input, commands_[number]);
+  if (input.state >= phase::finished) return;
+  ++commands_[number].unmet_conditions;
+  if (input.first_dependent == no_command) {
+    input.first_dependent = number;
   } else {
-    dependents_.push(input.dependents, number);
-    ++commands_[number].unmet_conditions;
+    dependents_.push(input.other_dependents, number);
   }
 }
 
-template <typename Clock>
-void simulated_engines<Clock>::submit(ticket number, duration known_until) {
+void simulated_engines::submit(command_number number, duration known_until) {
   simulated_command& op = commands_[number];
-  const auto [queue, ahead] = engines_[op.engine].queues.join(op.stream, number, [&](ticket last) {
+  const auto [queue, ahead] = engines_[op.queue_engine].queues.join(op.stream, number, [&](ticket last) {
     return !commands_.holds(last) || finishes_by(last, known_until - duration{1});
   });
   op.queue = queue;
   if (commands_.holds(ahead) && commands_[ahead].state == phase::waiting) {
-    commands_[ahead].behind = number;
+    commands_[ahead].next_in_queue = number;
     ++op.unmet_conditions;
   }
   meet_condition(number);
 }
 
-template <typename Clock>
-bool simulated_engines<Clock>::finishes_by(ticket number, duration limit) {
+[[gnu::flatten, gnu::noinline]] bool simulated_engines::finishes_by(ticket number, duration limit) {
   const simulated_command& op = commands_[number];
   while (op.state < phase::finished) {
     if (!step(limit)) return false;
@@ -99,186 +66,187 @@ bool simulated_engines<Clock>::finishes_by(ticket number, duration limit) {
   return op.end <= limit;
 }
 
-template <typename Clock>
-bool simulated_engines<Clock>::step(duration limit) {
+duration simulated_engines::run_until_known(duration deadline, duration host_time) {
+  for (;;) {
+    const duration limit = std::max(std::min(deadline, first_known_), host_time);
+    if (!step(limit)) return limit == duration::max() ? host_time : limit;
+  }
+}
+
+/// Moves to the next moment at which something happens; false if there is none up to the limit.
+bool simulated_engines::step(duration limit) {
   // Engines choose only here, when all that ended at this moment has been taken in.
   for (; engines_to_choose_ != 0; engines_to_choose_ &= engines_to_choose_ - 1)
-    grant(engine_of_(static_cast<command_kind>(std::countr_zero(engines_to_choose_))));
-  if (!use(clock_).advance(limit, ended_)) return false;
-  for (const clock_tag slot : ended_) {
-    if (slot >= first_alarm) {
-      engines_to_choose_ |= 1U << (slot - first_alarm);
-      continue;
-    }
-    switch (activities_[slot].next) {
-      case activity::awaiting::start:
-        mark_started(commands_[activities_[slot].owner], use(clock_).now());
-        begin(slot, use(clock_).now());
+    grant(engines_[graph_->engine_of(static_cast<command_kind>(std::countr_zero(engines_to_choose_)))]);
+  const bool has_moved = on_clock([&](auto& clock) {
+    if (!clock.advance(limit, ended_)) return false;
+    now_ = clock.now();
+    return true;
+  });
+  if (!has_moved) return false;
+  for (const clock_tag tag : ended_) {
+    switch (const event next = event::from(tag); next.what) {
+      case event::type::end:
+        end(next);
         break;
-      case activity::awaiting::flow:
-        begin_flow(slot);
+      case event::type::flow_start:
+        begin_flow(commands_[next.number], {next.number, next.parts});
         break;
-      case activity::awaiting::end:
-        end(slot);
+      case event::type::small_copy_start:
+        mark_started(commands_[next.number], now_);
+        set_timer(now_ + commands_[next.number].end, {next.number, next.parts});
+        break;
+      case event::type::engine_alarm:
+        engines_to_choose_ |= 1U << next.number;
     }
   }
   return true;
 }
 
-template <typename Clock>
-void simulated_engines<Clock>::meet_condition(ticket number) {
+void simulated_engines::set_timer(duration when, event next) {
+  on_clock([&](auto& clock) { clock.set_timer(when, next.tag()); });
+}
+
+void simulated_engines::meet_condition(command_number number) {
   simulated_command& op = commands_[number];
   if (--op.unmet_conditions > 0) return;
   if (op.is_small) {
-    use(clock_).set_timer(std::max(op.start, use(clock_).now()),
-                          activities_.add({number, op.parts, activity::awaiting::start}));
-  } else {
-    engines_[op.engine].queues.offer(op.start, number, op.queue);
-    engines_to_choose_ |= 1U << engines_[op.engine].rank;
+    set_timer(std::max(op.start, now_), {number, op.parts, event::type::small_copy_start});
+    return;
   }
+  engine_state& unit = engines_[op.queue_engine];
+  unit.queues.offer(op.start, number, op.queue);
+  if (unit.free_parts > 0) engines_to_choose_ |= 1U << unit.node.rank;
 }
 
-template <typename Clock>
-void simulated_engines<Clock>::grant(engine_id id) {
-  engine_state& unit = engines_[id];
-  const engine& rules = machine_->engines[id];
-  const duration now = use(clock_).now();
+/// Starts as many of the engine's commands as are ready and fit.
+void simulated_engines::grant(engine_state& unit) {
+  const engine& rules = *unit.node.rules;
   while (unit.free_parts > 0 && unit.queues.has_claims()) {
-    const arbiter::claim next = unit.queues.choose(now);
-    if (next.ready_at > now) {
+    const arbiter::claim& next = unit.queues.choose(now_);
+    if (next.ready_at > now_) {
       if (std::exchange(unit.alarm, next.ready_at) != next.ready_at)
-        use(clock_).set_timer(next.ready_at, first_alarm + unit.rank);
+        set_timer(next.ready_at, {.number = unit.node.rank, .what = event::type::engine_alarm});
       return;
     }
-    simulated_command& op = commands_[next.number];
-    const std::int32_t wanted = op.parts - op.parts_started;
-    if (wanted > unit.free_parts && !rules.runs_waves) return;
+    const auto number = static_cast<command_number>(next.number);
+    simulated_command& op = commands_[number];
+    const bool is_first = op.state == phase::waiting;
+    const std::int32_t wanted = is_first ? op.parts : find_split(number)->parts_to_start;
+    if ((wanted > unit.free_parts && !rules.runs_waves) || (is_first && unit.running == rules.most_at_once))
+      return;
     const auto parts = static_cast<std::int32_t>(std::min<std::int64_t>(wanted, unit.free_parts));
-    const bool is_first = op.parts_started == 0;
-    if (is_first && unit.running == rules.most_at_once) return;
-    const duration when = is_first ? start_of(op, id) : std::max(now, op.start);
+    const duration when = is_first ? start_of(op, unit) : std::max(now_, op.start);
     if (parts == wanted) unit.queues.serve();
-    op.parts_started += parts;
     unit.free_parts -= parts;
     if (is_first) {
+      if (parts < wanted) split_kernels_.push_back({number, wanted - parts, wanted});
       ++unit.running;
-      if (is_copy(op.kind)) ++unit.copying;
+      unit.copying += op.is_copy() ? 1 : 0;
+      copying_ += op.is_copy() ? 1 : 0;
       mark_started(op, when);
+    } else {
+      find_split(number)->parts_to_start -= parts;
     }
-    begin(activities_.add({next.number, parts}), when);
+    begin(op, {number, parts}, when);
   }
 }
 
-template <typename Clock>
-duration simulated_engines<Clock>::start_of(const simulated_command& op, engine_id id) const {
-  const engine_state& unit = engines_[id];
-  const engine& rules = machine_->engines[id];
-  const auto copies = [&](command_kind kind) {
-    return engine_of_(kind) != id && engines_[engine_of_(kind)].copying > 0;
-  };
-  const bool is_link_busy = copies(command_kind::h2d) || copies(command_kind::d2h);
-  const duration earliest =
-      std::max(use(clock_).now(), is_link_busy ? op.start + rules.busy_handoff : op.start);
+auto simulated_engines::find_split(command_number number) -> std::vector<split_kernel>::iterator {
+  return std::ranges::find(split_kernels_, number, &split_kernel::number);
+}
+
+duration simulated_engines::start_of(const simulated_command& op, const engine_state& unit) const {
+  const bool is_link_busy = copying_ > unit.copying;
+  const duration earliest = std::max(now_, is_link_busy ? op.start + unit.node.rules->busy_handoff : op.start);
   if (!unit.last_end) return earliest;
   const bool changes_queue = op.queue != unit.queues.last_served();
-  return std::max(earliest, *unit.last_end + pause_of(rules, changes_queue, op.has_waits, is_link_busy));
+  return std::max(earliest, *unit.last_end + unit.node.pause(changes_queue, op.has_waits, is_link_busy));
 }
 
-template <typename Clock>
-void simulated_engines<Clock>::mark_started(simulated_command& op, duration when) {
+void simulated_engines::mark_started(simulated_command& op, duration when) {
   op.state = phase::running;
   const duration ready_at = std::exchange(op.start, when);
-  if (op.behind == no_ticket) return;
-  commands_[op.behind].start = std::max(commands_[op.behind].start, ready_at);
-  meet_condition(op.behind);
+  if (op.next_in_queue == no_command) return;
+  commands_[op.next_in_queue].start = std::max(commands_[op.next_in_queue].start, ready_at);
+  meet_condition(op.next_in_queue);
 }
 
-template <typename Clock>
-void simulated_engines<Clock>::begin(clock_tag slot, duration when) {
-  activity& run = activities_[slot];
-  const simulated_command& op = commands_[run.owner];
-  const duration latency = is_copy(op.kind) ? link_for(*machine_, op.kind).latency : duration{};
-  if (op.kind == command_kind::cpu) add_link_drag(op.contention);
-  if (op.kind == command_kind::cpu || op.is_small || op.contention == 0 || op.end <= latency) {
-    run.next = activity::awaiting::end;  // Nothing can slow it.
-    use(clock_).set_timer(when + op.end, slot);
-  } else if (when + latency > use(clock_).now()) {
-    run.next = activity::awaiting::flow;
-    use(clock_).set_timer(when + latency, slot);
+void simulated_engines::begin(const simulated_command& op, event run, duration when) {
+  const duration latency = op.is_copy() ? graph_->rates_of(op.link).latency : duration{};
+  const bool is_on_cpu = op.resource == command_resource::worker_thread;
+  if (is_on_cpu) add_link_drag(op.contention);
+  if (is_on_cpu || op.contention == 0 || op.end <= latency) {
+    set_timer(when + op.end, run);  // Nothing can slow it.
+  } else if (when + latency > now_) {
+    set_timer(when + latency, {run.number, run.parts, event::type::flow_start});
   } else {
-    begin_flow(slot);
+    begin_flow(op, run);
   }
 }
 
-template <typename Clock>
-void simulated_engines<Clock>::begin_flow(clock_tag slot) {
-  activity& run = activities_[slot];
-  run.next = activity::awaiting::end;
-  const simulated_command& op = commands_[run.owner];
-  if (is_copy(op.kind)) {
-    use(clock_).start_transfer(
-        {slot, op.kind == command_kind::h2d, op.end - link_for(*machine_, op.kind).latency, op.contention});
+void simulated_engines::begin_flow(const simulated_command& op, event run) {
+  if (op.is_copy()) {
+    const transfer bytes{run.tag(), op.link, op.end - graph_->rates_of(op.link).latency, op.contention};
+    on_clock([&](auto& clock) { clock.start_transfer(bytes); });
     return;
   }
   // A wave moves its part of the kernel's traffic. If memory is the limit, it may do so sooner than the
   // whole.
-  const double demand = op.contention * run.parts / op.parts;
-  if (!op.memory_bound || run.parts == op.parts) {
-    use(clock_).start_traffic({slot, op.end, demand});
-    return;
+  traffic work{run.tag(), op.end, op.contention * run.parts / op.parts};
+  if (op.memory_bound && run.parts < op.parts) {
+    const machine& target = *graph_->parameters;
+    const double most = std::min(1.0, run.parts / (target.saturating_share * target.multiprocessors));
+    work = {work.name, std::max(duration{1}, from_us(to_us(op.end) * work.demand / most)), most};
   }
-  const double most = std::min(1.0, run.parts / (machine_->saturating_share * machine_->multiprocessors));
-  use(clock_).start_traffic({slot, std::max(duration{1}, from_us(to_us(op.end) * demand / most)), most});
+  on_clock([&](auto& clock) { clock.start_traffic(work); });
 }
 
-template <typename Clock>
-void simulated_engines<Clock>::end(clock_tag slot) {
-  const activity run = activities_[slot];
-  activities_.remove(slot);
-  simulated_command& op = commands_[run.owner];
-  op.parts_ended += run.parts;
+void simulated_engines::end(event run) {
+  simulated_command& op = commands_[run.number];
   if (!op.is_small) {
-    engine_state& unit = engines_[op.engine];
+    engine_state& unit = engines_[op.queue_engine];
     unit.free_parts += run.parts;
-    if (op.parts_ended == op.parts) --unit.running;
-    if (is_copy(op.kind)) --unit.copying;
-    engines_to_choose_ |= 1U << engines_[op.engine].rank;
-    unit.last_end = use(clock_).now();
+    unit.last_end = now_;
+    if (unit.queues.has_claims()) engines_to_choose_ |= 1U << unit.node.rank;
+    if (run.parts < op.parts) {
+      const auto split = find_split(run.number);
+      split->parts_to_end -= run.parts;
+      if (split->parts_to_end > 0) return;
+      split_kernels_.erase(split);
+    }
+    --unit.running;
+    unit.copying -= op.is_copy() ? 1 : 0;
+    copying_ -= op.is_copy() ? 1 : 0;
   }
-  if (op.parts_ended < op.parts) return;
+  op.end = now_;
+  finish(run.number);
+  if (op.resource == command_resource::worker_thread) add_link_drag(-op.contention);
 
-  op.end = use(clock_).now();
-  op.state = phase::finished;
-  unreported_.push_back(run.owner);
-  if (op.kind == command_kind::cpu) add_link_drag(-op.contention);
-  dependents_.drain(op.dependents, [&](ticket waiter) {
+  const auto release = [&](command_number waiter) {
     delay_after(op, commands_[waiter]);
     meet_condition(waiter);
-  });
+  };
+  dependents_.drain(op.other_dependents, release);
+  if (op.first_dependent != no_command) release(op.first_dependent);
 }
 
-template <typename Clock>
-void simulated_engines<Clock>::add_link_drag(double change) {
+void simulated_engines::finish(command_number number) {
+  commands_[number].state = phase::finished;
+  unreported_.push_back(number);
+  first_known_ = std::min(first_known_, known_at(commands_[number]));
+}
+
+void simulated_engines::add_link_drag(double change) {
   if (change == 0) return;
   link_drag_parts_ += std::llround(change * parts_per_slot);
-  use(clock_).slow_link(1 + static_cast<double>(link_drag_parts_) / parts_per_slot);
+  on_clock([&](auto& clock) { clock.slow_link(1 + static_cast<double>(link_drag_parts_) / parts_per_slot); });
 }
 
-template <typename Clock>
-void simulated_engines<Clock>::delay_after(const simulated_command& done, simulated_command& waiter) const {
-  const engine& rules = machine_->engines[waiter.engine];
-  duration delay{};
-  if (done.stream != waiter.stream) {
-    delay = done.engine == waiter.engine ? rules.peer_handoff : rules.handoff;
-  } else if (done.engine != waiter.engine) {
-    delay = rules.stream_handoff.value_or(rules.handoff);
-  } else {
-    delay = delay_in_stream(rules);
-  }
+void simulated_engines::delay_after(const simulated_command& done, simulated_command& waiter) const {
+  const duration delay = engines_[waiter.queue_engine].node.handoff(done.stream != waiter.stream,
+                                                                    done.queue_engine != waiter.queue_engine);
   waiter.start = std::max(waiter.start, done.end + delay);
 }
-
-template class simulated_engines<native_clock>;
-template class simulated_engines<std::unique_ptr<simulation_clock>>;
 
 }  // namespace dovetail::detail

@@ -7,7 +7,6 @@
 
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
-#include "dovetail/scheduler/internal/searching_policy.hpp"
 #include "policies/built_in.hpp"
 #include "search/search.hpp"
 
@@ -26,7 +25,7 @@ std::uint64_t usual_evaluations(const workload& work) {
 /// A workload of few commands can have thousands once it is tiled.
 constexpr std::uint64_t usual_commands_with_tiles = 300'000;
 
-class automatic final : public laned_policy, public searching_policy {
+class automatic final : public laned_policy {
 public:
   explicit automatic(const arguments& given)
       : laned_policy(rule_from(given)),
@@ -40,17 +39,16 @@ public:
       given.refuse("lanes", "the search chooses them, unless choose=order");
   }
 
-  [[nodiscard]] schedule search(const workload& resolved, const machine& target, const policy_choice& chosen,
-                                dispatch_rule rule) const override {
+  std::optional<schedule> search(const workload& resolved, const machine& target, search_scope scope) override {
+    if (resolved.tasks.empty()) return std::nullopt;
     search_options options = options_;
     options.threads = std::min(options.threads, cpu_threads(target));
     if (!options.time && !options.evaluations) {
       options.evaluations = usual_evaluations(resolved);
       options.simulated_commands = usual_commands_with_tiles;
     }
-    if (orders_only_ || rule == dispatch_rule::own) options.only_order_on = rule_;
-    if (resolved.tasks.empty()) return {resolved, chosen};
-    return search_schedule(resolved, target, chosen.name, options);
+    if (orders_only_ || scope == search_scope::order) options.only_order_on = rule_;
+    return search_schedule(resolved, target, options);
   }
 
 private:

@@ -8,9 +8,11 @@ namespace dovetail::detail {
 candidate::candidate(workload planned)
     : pieces(std::make_shared<const workload>(std::move(planned))), order(pieces->tasks.size()) {
   std::iota(order.begin(), order.end(), task_id{0});
+  for (const task& piece : pieces->tasks) commands += piece.commands.size();
 }
 
 std::pair<std::size_t, std::size_t> candidate::batch_around(std::size_t position) const {
+  if (at(0).arrival == at(order.size() - 1).arrival) return {0, order.size()};
   const auto batch = std::ranges::equal_range(order, at(position).arrival, {},
                                               [&](task_id id) { return pieces->tasks[id].arrival; });
   return {batch.begin() - order.begin(), batch.end() - order.begin()};

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "dovetail/model/internal/program.hpp"
+#include "dovetail/model/internal/lane_simulator.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 #include "policies/laned_policy.hpp"
 
@@ -18,14 +18,15 @@ struct candidate {
   explicit candidate(workload planned);
 
   std::shared_ptr<const workload> pieces;
+  std::size_t commands = 0;  ///< Of all the pieces.
   std::vector<task_id> order;  ///< Of the pieces, by arrival.
   lane_rule rule;
   std::shared_ptr<const policy_choice> borrowed;  ///< If set, this policy dispatches, and not the rule.
   std::shared_ptr<const plan_shape> shape;        ///< What made the pieces, if the search did.
 
   // Set by its evaluation.
-  /// The pieces as lowered, or null if they need the whole simulator. The first evaluation finds that out.
-  std::optional<std::shared_ptr<const program>> for_lanes;
+  /// The pieces on lanes, or null if they need the whole simulator. The first evaluation finds that out.
+  std::optional<std::shared_ptr<lane_simulator>> on_lanes;
   duration makespan = duration::max();
   double mean_end_us = 0;     ///< Of its commands.
   bool is_contested = false;  ///< The driver's choice of queues matters.

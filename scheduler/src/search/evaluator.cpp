@@ -1,31 +1,19 @@
 #include "search/evaluator.hpp"
 
-#include <array>
-
-#include "dovetail/scheduler/internal/execution.hpp"
-#include "dovetail/scheduler/internal/prediction.hpp"
+#include <algorithm>
 
 namespace dovetail::detail {
 
-evaluator::evaluator(const machine& target, std::string_view policy_name, const search_budget& budget)
-    : machine_(&target),
-      budget_(&budget),
-      fresh_dispatcher_(target, policy_name),
-      work_(fresh_dispatcher_),
-      model_(target),
-      lanes_(target) {}
-
 bool evaluator::try_on_lanes(candidate& trial) {
   if (trial.borrowed || trial.rule != lane_rule{}) return false;
-  if (!trial.for_lanes) {
-    auto lowered = std::make_shared<const program>(*trial.pieces, *machine_);
-    trial.for_lanes = lanes_.can_run(*trial.pieces, *lowered) ? std::move(lowered) : nullptr;
+  if (!trial.on_lanes) {
+    std::optional<lane_simulator> lanes = lane_simulator::of(*trial.pieces, graph_);
+    trial.on_lanes = lanes ? std::make_shared<lane_simulator>(std::move(*lanes)) : nullptr;
   }
-  const program* lowered = trial.for_lanes->get();
-  const auto outcome = lowered != nullptr ? lanes_.run(*lowered, trial.order) : std::nullopt;
+  const auto outcome = *trial.on_lanes ? (*trial.on_lanes)->run(trial.order) : std::nullopt;
   if (!outcome) return false;
   trial.makespan = outcome->makespan;
-  trial.mean_end_us = outcome->sum_of_ends_us / static_cast<double>(lowered->operations().size());
+  trial.mean_end_us = outcome->sum_of_ends_us / static_cast<double>(trial.commands);
   trial.is_contested = false;
   return true;
 }
@@ -39,39 +27,35 @@ void evaluator::arrange(const candidate& trial) {
     std::ranges::copy_if(pieces, std::back_inserter(waiters_), waits);
   }
   invert(trial.order, position_of_);
-  sequence_.tasks.resize(pieces.size());
+  sequence_.resize(pieces.size());
   auto waiter = waiters_.begin();
   for (task_id id = 0; id < pieces.size(); ++id) {
     if (waits(pieces[id])) renumber(pieces[id], *waiter, position_of_);
-    sequence_.tasks[position_of_[id]] = waits(pieces[id]) ? &*waiter++ : &pieces[id];
+    sequence_[position_of_[id]] = waits(pieces[id]) ? &*waiter++ : &pieces[id];
   }
 }
 
-duration evaluator::run(candidate& trial, std::uint32_t history) {
+history_outcome evaluator::run(candidate& trial, std::uint32_t history) {
   constexpr std::size_t commands_per_look = 512;
-  const simulator fresh(*machine_, history);
-  model_ = fresh;
-  work_ = fresh_dispatcher_;
-  commands_ = 0;
-  trial.mean_end_us = 0;
-  feed(work_, sequence_, *trial.dispatcher()(), model_, std::nullopt,
-       [this, &trial](ticket, const timeline_entry& entry) {
-         trial.mean_end_us += to_us(entry.end);
-         if (++commands_ % commands_per_look == 0) budget_->check();
-       });
-  trial.mean_end_us /= static_cast<double>(commands_);
-  return model_.now();
+  if (history == unstarted_.size()) unstarted_.emplace_back(*graph_.parameters, "auto", history);
+  running_ = unstarted_[history];
+  std::size_t ended = 0;
+  double sum_of_ends_us = 0;
+  running_->run_to_end(sequence_, *trial.dispatcher()(), [&](const completion& done) {
+    sum_of_ends_us += to_us(done.end);
+    if (++ended % commands_per_look == 0) budget_->check();
+  });
+  trial.mean_end_us = sum_of_ends_us / static_cast<double>(ended);
+  return {history, running_->model.now(), running_->model.was_contested()};
 }
 
 void evaluator::evaluate(candidate& trial) try {
   if (try_on_lanes(trial)) return;
   arrange(trial);
-  std::array<duration, histories> makespans{run(trial, 0)};
-  trial.is_contested = model_.was_contested();
-  std::size_t count = 1;
-  for (; trial.is_contested && commands_ <= most_commands_for_histories && count < histories; ++count)
-    makespans.at(count) = run(trial, static_cast<std::uint32_t>(count));
-  trial.makespan = makespans.at(median_position(std::span(makespans).first(count)));
+  const history_outcome median =
+      median_history(trial.commands, [&](std::uint32_t history) { return run(trial, history); });
+  trial.makespan = median.makespan;
+  trial.is_contested = median.is_contested;
 } catch (const memory_error&) {
   trial.makespan = duration::max();
 }

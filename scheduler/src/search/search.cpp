@@ -19,14 +19,13 @@ constexpr std::uint64_t insertions_per_evaluation = 128;
 
 class schedule_search {
 public:
-  schedule_search(const workload& resolved, const machine& target, const std::string& name,
+  schedule_search(const workload& resolved, const machine& target, 
                   const search_options& options)
       : source_(&resolved),
         machine_(&target),
-        name_(&name),
         options_(options),
         budget_(options.time, options.evaluations),
-        evaluator_(target, name, budget_),
+        evaluator_(target, budget_),
         shapes_(resolved, target, budget_, options.threads),
         random_(options.seed) {}
 
@@ -43,7 +42,7 @@ public:
     }
     for (const start& each : std::span(starts).subspan(tried)) report_.left_out.push_back(each.spec);
 
-    schedule result{best_.arranged(), {*name_, best_.dispatcher()}};
+    schedule result{best_.arranged(), {"auto", best_.dispatcher()}};
     report_.dispatch = best_.borrowed ? "as " + best_.borrowed->name + " does" : best_.rule.in_words();
     report_.predicted = best_.makespan;
     report_.evaluations = budget_.evaluations();
@@ -74,7 +73,7 @@ private:
 
   void consider(candidate& trial) {
     budget_.charge(1);
-    for (const task& piece : trial.pieces->tasks) simulated_commands_ += piece.commands.size();
+    simulated_commands_ += trial.commands;
     evaluator_.evaluate(trial);
     if (!beats_best(trial)) return;
     if (trial.makespan < best_.makespan) last_gain_ = budget_.evaluations();
@@ -101,12 +100,12 @@ private:
   /// The tasks as they are, if each fits into memory.
   [[nodiscard]] candidate first_that_fits() const {
     try {
-      return planned_by({*name_, [] { return std::make_unique<policy>(); }}, {});
+      return planned_by({"auto", [] { return std::make_unique<policy>(); }}, {});
     } catch (const input_error&) {
       if (!can_reshape()) throw;
     }
     try {
-      const policy_choice fitting{*name_, [this] { return policy_for(shapes_.fitted_to_memory()); }};
+      const policy_choice fitting{"auto", [this] { return policy_for(shapes_.fitted_to_memory()); }};
       candidate trial = planned_by(fitting, {});
       trial.shape = std::make_shared<const plan_shape>(shapes_.fitted_to_memory());
       return trial;
@@ -226,7 +225,6 @@ private:
 
   const workload* source_;
   const machine* machine_;
-  const std::string* name_;
   search_options options_;
   search_budget budget_;
   evaluator evaluator_;
@@ -243,9 +241,9 @@ private:
 
 }  // namespace
 
-schedule search_schedule(const workload& resolved, const machine& target, const std::string& policy_name,
+schedule search_schedule(const workload& resolved, const machine& target, 
                          const search_options& options) {
-  return schedule_search(resolved, target, policy_name, options).run();
+  return schedule_search(resolved, target, options).run();
 }
 
 }  // namespace dovetail::detail

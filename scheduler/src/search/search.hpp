@@ -20,6 +20,6 @@ struct search_options {
 
 /// docs/auto.md describes its steps. Throws `input_error` if no plan fits into device memory.
 [[nodiscard]] schedule search_schedule(const workload& resolved, const machine& target,
-                                       const std::string& policy_name, const search_options& options);
+                                       const search_options& options);
 
 }  // namespace dovetail::detail

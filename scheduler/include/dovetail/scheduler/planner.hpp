@@ -83,8 +83,9 @@ private:
   friend class detail::plan_context;
 
   void check_waiting(task_id id) const;
-  [[nodiscard]] const detail::plan_node& node(task_id id) const;
+  [[nodiscard]] bool is_final(task_id id) const;
   [[nodiscard]] detail::plan_node& edit(task_id id);
+  void replace(task_id id, std::vector<task_id> pieces);
   task_id add(detail::plan_node piece);
   void check_offload(task_id id, std::uint32_t thread, std::uint32_t threads) const;
   [[nodiscard]] std::optional<std::size_t> common_depth(std::span<const task_id> jobs);

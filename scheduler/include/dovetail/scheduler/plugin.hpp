@@ -6,7 +6,7 @@
 
 #include "dovetail/model/errors.hpp"
 #include "dovetail/scheduler/internal/plugin_interface.hpp"
-#include "dovetail/scheduler/registry.hpp"
+#include "dovetail/scheduler/schedule.hpp"
 
 namespace dovetail {
 

@@ -1,11 +1,24 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
 #include "dovetail/scheduler/dispatch_view.hpp"
 #include "dovetail/scheduler/planner.hpp"
 
 namespace dovetail {
 
-/// Decides in what pieces, in what order and where work runs. Both hooks are optional.
+struct schedule;  // In schedule.hpp.
+
+/// What `policy::search` may choose.
+enum class search_scope : std::uint8_t {
+  everything,
+  /// Only the order and the streams of whole tasks. They will join others under the policy's own `dispatch`,
+  /// as in a pipeline.
+  order,
+};
+
+/// Decides in what pieces, in what order and where work runs. Every hook is optional.
 ///
 /// A plan is made once and shared by the prediction and every repeat on a GPU, each of which gets a fresh
 /// policy. So `dispatch` cannot rely on members that `plan` has set: what it needs must be in the plan
@@ -16,6 +29,11 @@ public:
   policy(const policy&) = delete;
   policy& operator=(const policy&) = delete;
   virtual ~policy() = default;
+
+  /// Called once with the whole workload, before any planning. A policy that compares whole schedules gives
+  /// the one that it chose, and `plan` is then not called. By default it gives none. The schedule must not
+  /// refer to the arguments, which last only as long as the call.
+  virtual std::optional<schedule> search(const workload& resolved, const machine& target, search_scope scope);
 
   /// Called for each batch of tasks that arrive together. By default they stay as they are.
   virtual void plan(planner& waiting);

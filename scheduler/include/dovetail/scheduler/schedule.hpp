@@ -11,8 +11,6 @@
 
 namespace dovetail {
 
-namespace detail {
-
 /// How a policy that searches came to its schedule.
 struct search_report {
   duration planning{};
@@ -24,21 +22,19 @@ struct search_report {
   std::string dispatch;                  ///< In words.
 };
 
-}  // namespace detail
-
 /// Planned tasks in their order, and the policy that dispatches them.
 struct schedule {
   workload work;
   policy_choice dispatch;
   /// If set, the policy sees this machine, and whatever runs the schedule is made to obey its strict queues.
   std::optional<machine> emulated;
-  std::optional<detail::search_report> searched;  ///< Set by a policy that searches, such as `auto`.
+  std::optional<search_report> searched;  ///< Set by a policy that searches, such as `auto`.
 };
 
-/// Lets the policy plan each batch of arrivals. Throws `input_error` if a task does not fit into device
-/// memory.
-[[nodiscard]] schedule make_schedule(const workload& resolved, const machine& target,
-                                     const policy_choice& chosen);
+/// Lets the policy search, or else plan each batch of arrivals. Throws `input_error` if a task does not fit
+/// into device memory. A workload that is passed with `std::move` becomes the schedule's without a copy.
+[[nodiscard]] schedule make_schedule(workload resolved, const machine& target, const policy_choice& chosen,
+                                     search_scope scope = search_scope::everything);
 
 /// Runs it on the simulator. Where the driver's hidden choice of queues matters, this is the median outcome.
 [[nodiscard]] timeline predict(const schedule& planned, const machine& target);

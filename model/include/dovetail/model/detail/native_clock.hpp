@@ -1,9 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
-#include <queue>
-#include <utility>
 #include <vector>
 
 #include "dovetail/model/detail/shared_flows.hpp"
@@ -16,28 +13,42 @@ public:
   explicit native_clock(double copy_draw) : flows_(copy_draw) {}
 
   [[nodiscard]] duration now() const override { return now_; }
-  void set_timer(duration when, clock_tag name) override { timers_.emplace(when, name); }
   void start_transfer(const transfer& work) override { flows_.start(work, now_); }
   void start_traffic(const traffic& work) override { flows_.start(work, now_); }
   void slow_link(double factor) override { flows_.slow_link(factor, now_); }
 
+  void set_timer(duration when, clock_tag name) override {
+    timers_.emplace_back() = {when, name};
+    if (timers_.size() > 1) std::ranges::push_heap(timers_, is_later);
+    next_timer_ = std::min(next_timer_, when);
+  }
+
   bool advance(duration limit, std::vector<clock_tag>& ended) override {
-    const duration next =
-        timers_.empty() ? flows_.next_end() : std::min(flows_.next_end(), timers_.top().first);
+    const duration next = std::min(flows_.next_end(), next_timer_);
     if (next > limit || next == duration::max()) return false;
     now_ = next;
     ended.clear();
-    if (flows_.next_end() == now_) flows_.end_next([&](clock_tag name) { ended.push_back(name); });
-    for (; !timers_.empty() && timers_.top().first == now_; timers_.pop())
-      ended.push_back(timers_.top().second);
+    if (flows_.next_end() == next) flows_.end_next([&](clock_tag name) { ended.push_back(name); });
+    while (next_timer_ == next) {
+      ended.push_back(timers_.front().name);
+      std::ranges::pop_heap(timers_, is_later);
+      timers_.pop_back();
+      next_timer_ = timers_.empty() ? duration::max() : timers_.front().when;
+    }
     return true;
   }
 
 private:
-  using timer = std::pair<duration, clock_tag>;
+  struct timer {
+    duration when{};
+    clock_tag name = 0;
+  };
+
+  static constexpr auto is_later = [](const timer& one, const timer& other) { return one.when > other.when; };
 
   duration now_{};
-  std::priority_queue<timer, std::vector<timer>, std::greater<>> timers_;
+  duration next_timer_ = duration::max();
+  std::vector<timer> timers_;  // A heap.
   shared_flows flows_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -17,12 +18,22 @@ public:
   /// `duration::max()` if nothing is under way.
   [[nodiscard]] duration next_end() const { return next_end_; }
 
-  /// That direction must be idle.
-  void start(const transfer& work, duration now);
-  void start(const traffic& work, duration now);
+  /// Its link must be idle.
+  void start(const transfer& work, duration now) {
+    transfers_[work.link] = {work.name, work.alone, work.duplex_speed, now};
+    share(now);
+  }
+
+  void start(const traffic& work, duration now) {
+    traffic_.emplace_back(work.name, work.alone, work.demand, now);
+    share(now);
+  }
 
   /// From now on, transfers take `factor` times as long.
-  void slow_link(double factor, duration now);
+  void slow_link(double factor, duration now) {
+    link_speed_ = 1 / factor;
+    share(now);
+  }
 
   /// Ends all that end at `next_end`, and calls `ended` with the name of each.
   template <typename Ended>
@@ -51,7 +62,14 @@ private:
           end(now + alone) {}
 
     [[nodiscard]] bool is_active() const { return end != duration::max(); }
-    void set_speed(double next, duration now);
+
+    void set_speed(double next, duration now) {
+      if (next == speed) return;  // Leaves its end free of fresh rounding.
+      left = std::max(0.0, left - speed * static_cast<double>((now - since).count()));
+      speed = next;
+      since = now;
+      end = now + whole_ticks(left / speed);
+    }
 
     clock_tag name = 0;
     double weight = 0;  ///< A transfer's duplex speed, or traffic's demand.
@@ -61,12 +79,28 @@ private:
     duration end = duration::max();
   };
 
-  void share(duration now);
+  void share(duration now) {
+    const bool both = transfers_[0].is_active() && transfers_[1].is_active();
+    for (flow& each : transfers_) {
+      if (each.is_active()) each.set_speed(both ? each.weight * link_speed_ : link_speed_, now);
+    }
+    next_end_ = std::min(transfers_[0].end, transfers_[1].end);
+    if (traffic_.empty()) return;
+
+    double supply = 1;
+    double demand = 0;
+    for (const flow& each : transfers_) supply -= each.is_active() ? copy_draw_ : 0;
+    for (const flow& each : traffic_) demand += each.weight;
+    for (flow& each : traffic_) {
+      each.set_speed(std::min(1.0, supply / demand), now);
+      next_end_ = std::min(next_end_, each.end);
+    }
+  }
 
   double copy_draw_;
   double link_speed_ = 1;
   duration next_end_ = duration::max();
-  std::array<flow, 2> transfers_;
+  std::array<flow, 2> transfers_;  // By link.
   std::vector<flow> traffic_;
 };
 

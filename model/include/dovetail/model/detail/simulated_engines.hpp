@@ -6,113 +6,161 @@
 #include <vector>
 
 #include "dovetail/model/detail/native_clock.hpp"
-#include "dovetail/model/detail/slot_pool.hpp"
 #include "dovetail/model/internal/arbiter.hpp"
-#include "dovetail/model/internal/engines.hpp"
 #include "dovetail/model/internal/list_pool.hpp"
 #include "dovetail/model/internal/program.hpp"
 #include "dovetail/model/internal/window.hpp"
 
 namespace dovetail::detail {
 
-/// A command that the simulator has been given.
+/// A ticket of the simulator. No workload has more commands than this holds.
+using command_number = std::uint32_t;
+inline constexpr command_number no_command = UINT32_MAX;
+
+/// A command that the simulator has been given. Its last members are those of its `operation`.
 struct simulated_command {
   enum class phase : std::uint8_t { waiting, running, finished, reported };
 
   [[no_unique_address]] command_ref ref;
-  command_kind kind = command_kind::kernel;
-  phase state = phase::waiting;
-  bool is_small = false;   ///< A small copy, which takes no engine.
-  bool has_waits = false;  ///< For another stream or another engine.
-  bool memory_bound = false;
-  engine_id engine = 0;  ///< Whose queue it travels in.
   stream_id stream = 0;
+  duration start{};  ///< Until it starts: the earliest that it could.
+  duration end{};    ///< Until it ends: its time alone.
   queue_id queue = 0;
   std::uint32_t unmet_conditions = 1;  ///< Its issue, inputs that have not ended, and one ahead yet to start.
-  std::int32_t parts = 0;              ///< Of its engine.
-  std::int32_t parts_started = 0;
-  std::int32_t parts_ended = 0;
-  list_pool<ticket>::list dependents;
-  ticket behind = no_ticket;  ///< In its hardware queue.
-  double contention = 0;      ///< As in its `operation`.
-  duration start{};           ///< Until it starts: the earliest that it could.
-  duration end{};             ///< Until it ends: its time alone.
+  command_number next_in_queue = no_command;    ///< It waits for this one's start.
+  command_number first_dependent = no_command;  ///< Most commands have only one, which then needs no list.
+  list_pool<command_number>::list other_dependents;
+  std::int32_t parts = 0;
+  double contention = 0;
+  engine_id queue_engine = 0;
+  command_resource resource = command_resource::multiprocessors;
+  link_id link = 0;
+  bool is_small = false;
+  bool memory_bound = false;
+  bool has_waits = false;  ///< For another stream or another engine.
+  phase state = phase::waiting;
+
+  [[nodiscard]] bool is_copy() const { return resource == command_resource::link; }
+  [[nodiscard]] bool runs_on_gpu() const { return resource <= command_resource::multiprocessors; }
 };
 
 /// The GPU's and the workers' side of the simulator: commands wait for each other, take engines and end, in
 /// the clock's time.
-template <typename Clock>
 class simulated_engines {
 public:
-  /// The machine must outlive it. Only a foreign clock needs a source.
-  simulated_engines(const machine& target, std::uint32_t history, const clock_source& source);
+  /// An empty source stands for the native clock.
+  simulated_engines(std::shared_ptr<const machine_graph> graph, std::uint32_t history, const clock_source& source);
 
+  [[nodiscard]] const machine_graph& graph() const { return *graph_; }
   [[nodiscard]] window<simulated_command>& commands() { return commands_; }
-  /// Those that have finished, until the host takes them out.
-  [[nodiscard]] std::vector<ticket>& unreported() { return unreported_; }
   [[nodiscard]] bool was_contested() const;
-  void reserve(std::size_t commands);
 
-  // A command is described, ordered after others, and then submitted.
-  [[nodiscard]] operation lower(const command& what) const {
-    return detail::lower(what, *machine_, engine_of_);
-  }
-  void describe(simulated_command& op, const operation& what) const;
-  void order_after(ticket number, ticket earlier);
+  // A command is added to `commands`, ordered after others, and then submitted.
+  void order_after(command_number number, ticket earlier);
   /// The driver takes a queue for idle if its last command ended before `known_until`.
-  void submit(ticket number, duration known_until);
+  void submit(command_number number, duration known_until);
 
   /// Runs until that command has finished, or else up to the limit.
   [[nodiscard]] bool finishes_by(ticket number, duration limit);
 
-  /// Moves to the next moment at which something happens; false if there is none up to the limit.
-  bool step(duration limit);
+  /// Runs until the host can know of an end, or else up to the deadline, and at least up to `host_time`.
+  /// Gives the time at which it stopped, which is `host_time` if there was nothing to wait for.
+  [[nodiscard]] duration run_until_known(duration deadline, duration host_time);
+
+  /// Marks a command as finished at its `end`.
+  void finish(command_number number);
+
+  /// When the host can first know that it has finished.
+  [[nodiscard]] duration known_at(const simulated_command& done) const {
+    return done.runs_on_gpu() ? done.end + reaction_ : done.end;
+  }
+
+  /// Calls `report` with each finished command that the host can know of at this time, and forgets it.
+  template <typename Report>
+  void take_known(duration host_time, Report report) {
+    first_known_ = duration::max();
+    auto kept = unreported_.begin();
+    for (const command_number number : unreported_) {
+      simulated_command& done = commands_[number];
+      if (known_at(done) <= host_time) {
+        done.state = phase::reported;
+        report(number, done);
+      } else {
+        first_known_ = std::min(first_known_, known_at(done));
+        *kept++ = number;
+      }
+    }
+    unreported_.erase(kept, unreported_.end());
+    ticket first = commands_.first();
+    while (first < commands_.past_last() && commands_[first].state == phase::reported) ++first;
+    if (first > commands_.first()) commands_.drop_front(first - commands_.first());
+  }
 
 private:
   using phase = simulated_command::phase;
 
-  /// What the clock is timing: a command, or one wave of a kernel's blocks.
-  struct activity {
-    enum class awaiting : std::uint8_t { start, flow, end };
-    ticket owner = 0;
-    std::int32_t parts = 0;
-    awaiting next = awaiting::end;
+  /// What the clock is timing. It fits into a `clock_tag`.
+  struct event {
+    enum class type : std::uint8_t { end, flow_start, small_copy_start, engine_alarm };
+
+    command_number number = 0;  ///< For an alarm, the engine's rank.
+    std::int32_t parts = 0;     ///< Of the command, or of one wave of its blocks.
+    type what = type::end;
+
+    [[nodiscard]] clock_tag tag() const;
+    [[nodiscard]] static event from(clock_tag tag);
+  };
+
+  /// A kernel that did not fit at once, and so runs in several waves.
+  struct split_kernel {
+    command_number number = 0;
+    std::int32_t parts_to_start = 0;
+    std::int32_t parts_to_end = 0;
   };
 
   struct engine_state {
+    engine_node node;
     arbiter queues;
     std::int64_t free_parts = 0;
-    std::uint32_t rank = 0;
     std::uint32_t running = 0;
     std::uint32_t copying = 0;
     std::optional<duration> last_end;
     duration alarm{};
   };
 
-  void meet_condition(ticket number);
-  void grant(engine_id id);
-  [[nodiscard]] duration start_of(const simulated_command& op, engine_id id) const;
+  template <typename Use>
+  auto on_clock(Use use) {
+    return foreign_clock_ ? use(*foreign_clock_) : use(native_clock_);
+  }
+
+  bool step(duration limit);
+  void set_timer(duration when, event next);
+  void meet_condition(command_number number);
+  void grant(engine_state& unit);
+  [[nodiscard]] std::vector<split_kernel>::iterator find_split(command_number number);
+  [[nodiscard]] duration start_of(const simulated_command& op, const engine_state& unit) const;
   void mark_started(simulated_command& op, duration when);
-  void begin(clock_tag slot, duration when);
-  void begin_flow(clock_tag slot);
-  void end(clock_tag slot);
+  void begin(const simulated_command& op, event run, duration when);
+  void begin_flow(const simulated_command& op, event run);
+  void end(event run);
   void add_link_drag(double change);
   void delay_after(const simulated_command& done, simulated_command& waiter) const;
 
-  const machine* machine_;
-  engine_table engine_of_;
-  Clock clock_;
+  std::shared_ptr<const machine_graph> graph_;
+  duration reaction_;
+  native_clock native_clock_;
+  std::shared_ptr<simulation_clock> foreign_clock_;  // If set, it runs in place of the native one.
+  duration now_{};
   std::int64_t link_drag_parts_ = 0;
+  std::uint32_t copying_ = 0;            // On all engines.
   std::uint32_t engines_to_choose_ = 0;  // By rank, a bit for each engine that may have a new choice.
   window<simulated_command> commands_;
-  list_pool<ticket> dependents_;
-  slot_pool<activity> activities_;
+  list_pool<command_number> dependents_;
   std::vector<engine_state> engines_;
-  std::vector<ticket> unreported_;
+  std::vector<split_kernel> split_kernels_;
+  std::vector<command_number> unreported_;  // Finished, but not yet known to the host.
+  duration first_known_ = duration::max();  // Of those.
   std::vector<clock_tag> ended_;
 };
-
-extern template class simulated_engines<native_clock>;
-extern template class simulated_engines<std::unique_ptr<simulation_clock>>;
 
 }  // namespace dovetail::detail

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "dovetail/model/device.hpp"
@@ -33,8 +35,15 @@ public:
     ticket ahead = no_ticket;
   };
 
-  /// The rules must outlive it.
-  arbiter(const engine& rules, std::uint32_t history);
+  arbiter(const engine& rules, std::uint32_t history) : queues_(rules.queues), takes_turns_(rules.takes_turns) {
+    for (std::size_t at = 0; at < queues_.size(); ++at) queues_[at].id = static_cast<queue_id>(at);
+    // The digits of the history pick a permutation. The engine goes round in a circle, so the first may stay.
+    for (std::size_t left = queues_.size(); left > 2 && history > 0;
+         history /= static_cast<std::uint32_t>(--left)) {
+      const std::size_t at = queues_.size() - left + 1;
+      std::swap(queues_[at], queues_[at + history % (left - 1)]);
+    }
+  }
 
   /// A stream keeps its queue until another takes that. Then it gets the one that has gone unused longest,
   /// among the idle ones if there are any. `has_ended` is asked about tickets.
@@ -51,14 +60,44 @@ public:
     return found;
   }
 
-  void offer(duration ready_at, ticket number, queue_id queue);
+  /// The command heads its queue, and has nothing left to wait for but the time `ready_at`.
+  void offer(duration ready_at, ticket number, queue_id queue) {
+    const claim next{ready_at, number, queue};
+    const bool keeps_heap = takes_turns_ || claims_.empty() || is_later(next, claims_[(claims_.size() - 1) / 2]);
+    claims_.emplace_back() = next;
+    if (!keeps_heap) std::ranges::push_heap(claims_, is_later);
+  }
+
   [[nodiscard]] bool has_claims() const { return !claims_.empty(); }
 
   /// The claim to serve now; if none is ready, the one that will be first. There must be one.
-  [[nodiscard]] const claim& choose(duration now);
+  [[nodiscard]] const claim& choose(duration now) {
+    if (!takes_turns_) return claims_.front();
+    const auto rank = [&](const claim& each) {
+      const queue_id turns_away = each.queue - last_served_;
+      return std::pair(std::max(each.ready_at, now),
+                       turns_away < 0 ? turns_away + std::ssize(queues_) : turns_away);
+    };
+    chosen_ = 0;
+    for (std::size_t at = 1; at < claims_.size(); ++at) {
+      const auto best = rank(claims_[chosen_]);
+      const auto next = rank(claims_[at]);
+      was_contested_ |= next.first == best.first;
+      if (next < best) chosen_ = at;
+    }
+    return claims_[chosen_];
+  }
 
   /// Takes what `choose` last gave.
-  void serve();
+  void serve() {
+    last_served_ = claims_[chosen_].queue;
+    if (takes_turns_ || claims_.size() <= 2) {
+      claims_[chosen_] = claims_.back();
+    } else {
+      std::ranges::pop_heap(claims_, is_later);
+    }
+    claims_.pop_back();
+  }
 
   [[nodiscard]] queue_id last_served() const { return last_served_; }
 
@@ -72,11 +111,15 @@ private:
     ticket last = no_ticket;
   };
 
-  const engine* rules_;
+  static constexpr auto is_later = [](const claim& one, const claim& other) {
+    return std::tie(one.ready_at, one.number) > std::tie(other.ready_at, other.number);
+  };
+
   std::vector<hardware_queue> queues_;  // The least recently used first.
   std::vector<claim> claims_;           // A heap, unless the engine takes turns.
   std::size_t chosen_ = 0;
   queue_id last_served_ = 0;
+  bool takes_turns_;
   bool was_contested_ = false;
 };
 

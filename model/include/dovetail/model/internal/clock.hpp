@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -12,10 +11,13 @@ namespace dovetail::detail {
 
 using clock_tag = std::uint64_t;
 
-/// Bytes on their way over the link.
+/// A position among the links of a `machine_graph`. The clocks know two: the way to the device, and back.
+using link_id = std::uint8_t;
+
+/// Bytes on their way over a link.
 struct transfer {
   clock_tag name = 0;
-  bool to_device = true;
+  link_id link = 0;
   duration alone{};         ///< Above 0.
   double duplex_speed = 1;  ///< The part of its speed that it keeps while bytes move the other way.
 };
@@ -30,7 +32,8 @@ struct traffic {
 /// Work that was slowed ends on the next whole picosecond. The slack keeps a round result round.
 inline duration whole_ticks(double picoseconds) {
   constexpr double slack = 1e-3;
-  return duration{static_cast<std::int64_t>(std::ceil(picoseconds - slack))};
+  const auto below = static_cast<std::int64_t>(picoseconds - slack);  // Much quicker than std::ceil.
+  return duration{static_cast<double>(below) < picoseconds - slack ? below + 1 : below};
 }
 
 /// Time, and the resources whose users slow each other. It knows none of CUDA's rules.
@@ -43,7 +46,7 @@ public:
   /// Not before `now()`.
   virtual void set_timer(duration when, clock_tag name) = 0;
 
-  /// That direction must be idle.
+  /// Its link must be idle.
   virtual void start_transfer(const transfer& work) = 0;
   virtual void start_traffic(const traffic& work) = 0;
 

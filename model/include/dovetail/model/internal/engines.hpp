@@ -26,22 +26,6 @@ inline std::int64_t capacity_of(const engine& unit, const machine& target) {
   return unit.runs_waves ? target.multiprocessors : unit.slots * parts_per_slot;
 }
 
-/// From the end of a command to the earliest start of the next in its stream, on the same engine. An engine
-/// that takes turns stays with the queue, and pauses then.
-inline duration delay_in_stream(const engine& rules) { return rules.takes_turns ? duration{} : rules.gap; }
-
-/// From one command's end to the start of one that was waiting for the engine.
-inline duration pause_of(const engine& rules, bool changes_queue, bool has_waits, bool is_link_busy) {
-  const std::optional<duration>& special = changes_queue ? rules.switch_gap : rules.wait_gap;
-  return (special && (changes_queue || has_waits) ? *special : rules.gap) +
-         (is_link_busy ? rules.busy_gap : duration{});
-}
-
-/// At one moment, engines choose their next commands in the order of this: inputs first.
-inline std::uint32_t rank_of(const engine& rules) {
-  return static_cast<std::uint32_t>(std::ranges::min(rules.runs));
-}
-
 /// `engine_for`, looked up once.
 class engine_table {
 public:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <vector>
@@ -9,10 +10,10 @@
 
 namespace dovetail::detail {
 
-/// Simulates a schedule that needs no policy: the host issues whole tasks in a given order, all at the start,
-/// each command on its engine's own stream. Each engine then runs its commands one by one, so there are no
-/// queues to choose among. It gives the very times that `simulator` does under the default dispatch, several
-/// times as fast.
+/// A planned workload whose schedules need no policy: the host issues whole tasks in some order, all at the
+/// start, each command on its engine's own stream. Each engine then runs its commands one by one, so there
+/// are no queues to choose among. It gives the very times that `simulator` does under the default dispatch,
+/// several times as fast.
 class lane_simulator {
 public:
   struct outcome {
@@ -20,34 +21,44 @@ public:
     double sum_of_ends_us = 0;  ///< Over all commands.
   };
 
-  /// The machine must outlive it.
-  explicit lane_simulator(const machine& target);
+  /// The graph must outlive it. There is none if the host would have to wait before it has issued all, if a
+  /// command takes no lane, or unless the GPU has three engines: in, compute and out.
+  [[nodiscard]] static std::optional<lane_simulator> of(const workload& planned, const machine_graph& graph);
 
-  /// Whether the host can issue all of a planned workload without waiting, and all of it takes the lanes.
-  [[nodiscard]] bool can_run(const workload& planned, const program& lowered) const;
-
-  /// Takes a program that it can run. Gives nothing if in this order a task waits for a later one.
-  [[nodiscard]] std::optional<outcome> run(const program& lowered, std::span<const task_id> order);
+  /// Gives nothing if in this order a task waits for a later one.
+  [[nodiscard]] std::optional<outcome> run(std::span<const task_id> order);
 
 private:
-  struct issued_operation {
-    operation_id id = 0;
+  static constexpr std::size_t lane_count = 3;
+
+  /// An operation, with what is the same in every order.
+  struct lane_operation {
+    duration host_time{};  ///< To issue it, with its waits.
+    duration alone{};
+    duration latency{};
+    double contention = 0;  ///< 0 if nothing can slow it.
+    std::uint8_t lane = 0;
+    link_id link = 0;
+    bool is_copy = false;
     bool has_waits = false;  ///< For other lanes.
-    duration earliest{};     ///< As far as its call goes.
+
+    // Of the current run.
+    duration earliest{};  ///< As far as its call goes.
+    duration end{};
+    operation_id next_in_lane = 0;
   };
 
   enum class phase : std::uint8_t { blocked, ready, in_latency, running, drained };
 
   struct lane {
-    const engine* rules = nullptr;
-    engine_id id = 0;
-    std::vector<issued_operation> queue;
-    std::size_t head = 0;
-    const operation* current = nullptr;  ///< That of the head.
+    engine_node node;
+    operation_id head = 0;
     phase state = phase::blocked;
     duration due = duration::max();  ///< When its phase ends, if no flow decides that.
-    duration last_end{};
+    duration last_end{};             ///< Far in the past until a command has ended.
   };
+
+  lane_simulator(const workload& planned, const machine_graph& graph);
 
   [[nodiscard]] bool issue_all(std::span<const task_id> order);
   void try_to_unblock(lane& own);
@@ -55,14 +66,13 @@ private:
   void start_flow(lane& own);
   void finish(lane& own);
 
-  const machine* machine_;
-  std::vector<lane> lanes_;  // Of the GPU's engines, by rank.
-  std::vector<std::size_t> lane_of_engine_;
+  const host_costs* costs_;
+  program program_;
+  std::vector<lane_operation> operations_;
+  std::array<lane, lane_count> lanes_;  // By rank.
   shared_flows flows_;
 
   // Of the current run.
-  const program* program_ = nullptr;
-  std::vector<duration> ends_;  // By operation.
   duration now_{};
   int copies_running_ = 0;
   outcome outcome_;

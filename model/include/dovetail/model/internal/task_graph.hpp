@@ -37,6 +37,7 @@ void for_each_predecessor(Find find, command_ref ref, Visit visit) {
   } else if (runs_on_host(work.commands[ref.index - 1].kind)) {
     visit(command_ref{ref.task, ref.index - 1});
   }
+  if (work.waits.empty()) return;
   auto wait = std::lower_bound(work.waits.begin(), work.waits.end(), event_wait{ref.index, {}});
   for (; wait != work.waits.end() && wait->index == ref.index; ++wait) {
     if (find(wait->on.task) != nullptr) visit(wait->on);
@@ -59,6 +60,10 @@ public:
 private:
   std::vector<std::size_t> first_;
 };
+
+/// Throws `input_error`, naming the tasks, if one has no commands or waits for something that does not exist,
+/// or if some wait for each other in a cycle.
+void check_task_graph(const workload& work);
 
 /// Every command, each after all that it waits for. Throws `input_error`, naming the tasks, for a cycle.
 [[nodiscard]] std::vector<command_ref> topological_order(const workload& work);

@@ -3,14 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
 namespace dovetail::detail {
-
-/// The whole pages among these bytes take no memory until they are written again, and lose what they held.
-void give_back_pages(void* first, std::size_t bytes);
 
 /// An endless numbered sequence, of which only the items not yet dropped from the front take memory.
 /// Unlike a deque, it is assigned without allocating once it has grown, which planners depend on.
@@ -47,24 +43,12 @@ public:
     const std::uint64_t dropped = first_ - base_;
     const std::uint64_t left = past_last_ - first_;
     // Planners copy short windows with all their slack, and long ones are dear to move.
-    if (dropped >= (left < 256 ? 2 : 16) * left) {
-      move_to_front();
-    } else if (std::is_trivially_copyable_v<T> && dropped % stretch < count) {
-      give_back_pages(items_.data(), dropped * sizeof(T));
-    }
+    if (dropped < (left < 256 ? 2 : 16) * left) return;
+    items_.erase(items_.begin(), items_.begin() + static_cast<std::ptrdiff_t>(dropped));
+    base_ = first_;
   }
 
 private:
-  /// A backlog of more items than this gives its memory back as it drains, so that its results can have it.
-  static constexpr std::size_t stretch = 65'536;
-
-  void move_to_front() {
-    const std::uint64_t dropped = first_ - base_;
-    items_.erase(items_.begin(), items_.begin() + static_cast<std::ptrdiff_t>(dropped));
-    base_ = first_;
-    if (dropped >= stretch) give_back_pages(items_.data() + items_.size(), dropped * sizeof(T));
-  }
-
   std::vector<T> items_;
   std::uint64_t base_ = 0;
   std::uint64_t first_ = 0;

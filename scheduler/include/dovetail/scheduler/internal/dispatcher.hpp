@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -26,7 +25,8 @@ struct memory_error : input_error {
   task_id id;
 };
 
-using timeline_sink = std::function<void(ticket, const timeline_entry&)>;
+/// Tasks by their numbers, which follow the order of their arrival.
+using task_feed = std::span<const task* const>;
 
 /// Stands between a policy and a device, and checks every decision. Tasks are fed in without end and
 /// forgotten once they have finished. It holds neither the policy nor the device, so a copy can go on with
@@ -38,18 +38,42 @@ public:
 
   /// Numbers the tasks from `submitted()` on. They may wait for each other and for earlier ones, and must
   /// stay where they are until they have finished.
-  void submit(std::span<const task* const> batch);
+  void submit(task_feed batch);
 
   /// For a policy that takes over midway: the tasks with commands left to issue count as just arrived.
   void announce_again();
 
-  /// Lets the policy act, then waits until something finishes or the deadline passes.
-  void step(policy& rules, device& target, std::optional<duration> deadline, const timeline_sink& sink);
+  /// Fills in an entry for each command from now on, by its ticket.
+  void record_into(std::span<timeline_entry> entries) { entries_ = entries; }
+
+  /// Submits those of the tasks from `submitted()` on that have arrived by this time.
+  void submit_arrived(task_feed tasks, duration now);
+
+  /// Lets the policy act, then waits until something finishes or the deadline passes. Gives what finished,
+  /// until the next call.
+  std::span<const completion> step(policy& rules, device& target, std::optional<duration> deadline);
+
+  /// The loop of every run of a workload, simulated or real. It submits tasks as they arrive, and takes steps
+  /// until `is_done()`. It passes each completion to `finished`. Once all tasks have arrived, no step waits
+  /// beyond the deadline.
+  template <typename IsDone, typename Finished>
+  void run(task_feed tasks, policy& rules, device& target, std::optional<duration> deadline, IsDone is_done,
+           Finished finished) {
+    for (;;) {
+      if (submitted() < tasks.size()) submit_arrived(tasks, target.now());
+      if (is_done()) return;
+      for (const completion& done :
+           step(rules, target, submitted() < tasks.size() ? tasks[submitted()]->arrival : deadline))
+        finished(done);
+    }
+  }
 
   [[nodiscard]] task_id submitted() const { return tasks_.past_last(); }
   /// Commands from the oldest unfinished task on.
   [[nodiscard]] std::uint64_t backlog() const { return commands_.past_last() - commands_.first(); }
   [[nodiscard]] bool is_idle() const { return tasks_.empty(); }
+  [[nodiscard]] std::size_t in_flight() const { return in_flight_; }
+  [[nodiscard]] bool has_issued_all() const { return issued_ == commands_.past_last(); }
 
 private:
   friend class dovetail::dispatch_view;
@@ -76,8 +100,6 @@ private:
     list_pool<waiter>::list waiters;
     stream_id stream = 0;
     ticket number = 0;
-    duration issued_at{};
-    byte_count bytes;
     command_kind kind = command_kind::kernel;
     /// It and the command before it in its chain both run on the GPU. That commonest input can never block
     /// it, and is neither linked nor counted.
@@ -116,14 +138,16 @@ private:
   void reserve_memory(task_id id);
   void gather_waits(command_ref ref, stream_id stream);
   void issue(command_ref ref, stream_id stream, device& target);
-  void finish(const completion& done, const timeline_sink& sink);
+  void finish(const completion& done);
   [[noreturn]] void report_stall();
-  [[noreturn]] void refuse(std::string_view cause) const;
 
   [[nodiscard]] bool fits(task_id id) { return tasks_[id].holds_memory || memory_->fits(id); }
 
   /// Gives `id_set::none` if there is none.
-  [[nodiscard]] task_id first_ready(task_id from);
+  [[nodiscard]] task_id first_ready(task_id from) {
+    const task_id begun = ready_with_memory_.first_from(from);
+    return memory_ ? memory_->first_fitting(from, begun) : begun;
+  }
 
   const machine* machine_;
   std::string_view policy_name_;
@@ -134,6 +158,8 @@ private:
   id_set ready_with_memory_;
   std::optional<memory_reservations> memory_;  // Unset where memory has no limit.
   std::vector<task_id> arrived_;
+  std::span<timeline_entry> entries_;
+  std::uint64_t issued_ = 0;
   std::size_t in_flight_ = 0;
   std::vector<std::size_t> in_flight_on_engine_;
   std::vector<std::size_t> in_flight_on_stream_;  // The default stream comes first.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "dovetail/model/workload.hpp"
@@ -30,5 +32,8 @@ struct division {
 /// for each of its jobs.
 [[nodiscard]] std::vector<std::vector<task_id>> pieces_by_source(const workload& planned,
                                                                  std::size_t sources);
+
+/// The first way in which `planned` is not a plan of the workload, in words, if there is one.
+[[nodiscard]] std::optional<std::string> flaw_in_plan(const workload& resolved, const workload& planned);
 
 }  // namespace dovetail::detail

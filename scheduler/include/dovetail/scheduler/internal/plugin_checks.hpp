@@ -9,6 +9,14 @@
 
 namespace dovetail::detail {
 
+/// A policy broke a rule. The message names it.
+struct policy_error : run_error {
+  using run_error::run_error;
+};
+
+/// Throws a `policy_error` that says what the policy did, such as `issued task 3 twice`.
+[[noreturn]] void refuse_policy(std::string_view policy_name, std::string_view deed);
+
 /// A plug-in's policy threw an exception that is not one of Dovetail's.
 struct plugin_exception : run_error {
   using run_error::run_error;

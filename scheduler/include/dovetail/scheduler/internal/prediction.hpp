@@ -10,10 +10,6 @@
 
 namespace dovetail::detail {
 
-/// A run is simulated under each of the driver's queue histories only up to this length. In a longer one they
-/// hardly differ.
-inline constexpr std::size_t most_commands_for_histories = 2'000;
-
 /// Of an even number, the one of the middle two that is nearer to the mean.
 [[nodiscard]] std::size_t median_position(std::span<const duration> makespans);
 
