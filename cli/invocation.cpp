@@ -84,7 +84,8 @@ void invocation::refuse_to_overwrite(const std::vector<std::string>& inputs) con
 }
 
 problem invocation::problem_of(workload given, const machine& target) const {
-  problem input{.target = target, .as_given = given_.output ? given : workload{}};
+  problem input{.target = target};
+  if (given_.output) input.as_given = detail::set_aside(detail::streamed_json(given), *given_.output);
   input.work = resolve(std::move(given), target);
   return input;
 }
@@ -150,28 +151,30 @@ std::unique_ptr<testbed> invocation::open_testbed(const machine& target) const {
 }
 
 run_record invocation::with_options(run_record run) const {
+  run.workload_json.clear();
   run.replay = given_.replay;
   if (emulated_) run.emulated_json = to_json(*emulated_);
   return run;
 }
 
 run_record invocation::record(const problem& input, const std::string& policy, timeline predicted) const {
-  run_record run = record_of(input.as_given, input.target, policy, given_.seed, std::move(predicted));
+  run_record run = record_of({}, input.target, policy, given_.seed, std::move(predicted));
   run.source = engine_names.at(static_cast<std::size_t>(given_.engine));
   return with_options(std::move(run));
 }
 
-run_record invocation::record(const problem& input, const std::string& policy,
-                              const measurement& measured) const {
-  return with_options(record_of(input.as_given, policy, given_.seed, measured));
+run_record invocation::record(const std::string& policy, const measurement& measured) const {
+  return with_options(record_of({}, policy, given_.seed, measured));
 }
 
-void invocation::save(const run_record& run) const {
-  if (given_.output) save(to_json(run));
+void invocation::save(const workload& work) const { outputs_->write("-o", detail::streamed_json(work)); }
+
+void invocation::save(const run_record& run, const problem& input) const {
+  outputs_->write("-o", detail::streamed_json(run, input.as_given));
 }
 
 void invocation::save_trace(std::span<const detail::titled_timeline> runs) const {
-  if (given_.trace) outputs_->write("--trace", detail::to_trace_events(runs));
+  outputs_->write("--trace", detail::to_trace_events(runs));
 }
 
 std::string invocation::draw(std::span<const detail::titled_timeline> runs) const {

@@ -88,7 +88,9 @@ struct settings {
 struct problem {
   workload work;  ///< Resolved on the machine.
   machine target;
-  workload as_given;  ///< Kept only if a run is to be saved.
+  /// With -o, the JSON of the workload before it was resolved. It takes next to no memory, and `work` may be
+  /// moved away before it is saved.
+  detail::streamed_text as_given;
 };
 
 /// One use of the program: its settings, and the reading and writing that commands share.
@@ -116,8 +118,7 @@ public:
   [[nodiscard]] workload_source open_workload(const std::string& name, std::vector<std::string>& notes) const;
 
   /// Reads the workload and its machine. Without --machine, a simulation takes the workload's own machine if
-  /// it has
-  /// one. A GPU run never does, since that machine does not describe this GPU.
+  /// it has one. A GPU run never does, since that machine does not describe this GPU.
   [[nodiscard]] problem load(bool is_for_gpu) const;
   [[nodiscard]] machine chosen_machine() const;
   [[nodiscard]] policy_choice chosen_policy() const;
@@ -132,9 +133,9 @@ public:
     return [this, &target] { return open_testbed(target); };
   }
 
+  /// These leave the workload out, which `save` takes from the problem.
   [[nodiscard]] run_record record(const problem& input, const std::string& policy, timeline predicted) const;
-  [[nodiscard]] run_record record(const problem& input, const std::string& policy,
-                                  const measurement& measured) const;
+  [[nodiscard]] run_record record(const std::string& policy, const measurement& measured) const;
 
   /// Throws `input_error` if an output would replace one of these.
   void refuse_to_overwrite(const std::vector<std::string>& inputs) const;
@@ -143,7 +144,8 @@ public:
 
   /// Each does nothing unless its option was given.
   void save(std::string text) const { outputs_->write("-o", std::move(text)); }
-  void save(const run_record& run) const;
+  void save(const workload& work) const;
+  void save(const run_record& run, const problem& input) const;
   void save_trace(std::span<const detail::titled_timeline> runs) const;
 
   /// The page for --report.
@@ -164,7 +166,7 @@ public:
 
 private:
   [[nodiscard]] machine read_machine(const std::string& name_or_path) const;
-  /// Adds --replay and --emulate to the record.
+  /// Adds --replay and --emulate to the record, and takes its workload out.
   [[nodiscard]] run_record with_options(run_record run) const;
   void load_plugins();
 

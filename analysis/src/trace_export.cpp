@@ -19,7 +19,7 @@ std::string in_us(nanoseconds time) {
 
 class trace_writer {
 public:
-  trace_writer() {
+  explicit trace_writer(const text_sink& sink) : file_(sink) {
     file_.add("displayTimeUnit", "ns");
     file_.add("otherData", {{"format", "dovetail-trace/1"}});
     file_.begin_list("traceEvents");
@@ -52,8 +52,9 @@ private:
   }
 
   /// Slices on one track must not overlap, so an engine gets more tracks where its commands ran side by side.
+  /// Returns each command's track.
   std::vector<std::size_t> add_tracks(const timeline& run) {
-    const std::vector<std::size_t> rows = rows_of(run, by_start(run), {});
+    std::vector<std::size_t> rows = rows_of(run, by_start(run), {});
     std::map<std::pair<engine_id, std::size_t>, std::size_t> tracks;
     for (std::size_t at = 0; at < rows.size(); ++at) tracks[{run.entries[at].engine, rows[at]}] = 0;
     for (auto& [track, tid] : tracks) {
@@ -62,9 +63,8 @@ private:
           run.engines[track.first] + (track.second == 0 ? "" : fmt::format(" ({})", track.second + 1));
       add_name("thread", tid, name, tid);
     }
-    std::vector<std::size_t> tids(rows.size());
-    for (std::size_t at = 0; at < rows.size(); ++at) tids[at] = tracks[{run.entries[at].engine, rows[at]}];
-    return tids;
+    for (std::size_t at = 0; at < rows.size(); ++at) rows[at] = tracks[{run.entries[at].engine, rows[at]}];
+    return rows;
   }
 
   /// Slices and arrows are formatted without a tree: there may be millions, and times need exactly three
@@ -91,10 +91,12 @@ private:
 
 }  // namespace
 
-std::string to_trace_events(std::span<const titled_timeline> runs) {
-  trace_writer writer;
-  for (const titled_timeline& each : runs) writer.add(each);
-  return std::move(writer).finish();
+streamed_text to_trace_events(std::span<const titled_timeline> runs) {
+  return [runs](const text_sink& sink) {
+    trace_writer writer(sink);
+    for (const titled_timeline& each : runs) writer.add(each);
+    sink(std::move(writer).finish());
+  };
 }
 
 }  // namespace dovetail::detail

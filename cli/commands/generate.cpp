@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <ostream>
 
 #include <fmt/format.h>
 
@@ -6,6 +7,7 @@
 #include "cli/views/report.hpp"
 #include "dovetail/experiments/generators.hpp"
 #include "dovetail/model/costs.hpp"
+#include "dovetail/model/internal/json_output.hpp"
 #include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
@@ -33,20 +35,18 @@ void generate_command(const invocation& call) {
   const bool has_prefix = given.name.starts_with(generator_prefix);
   std::vector<std::string> notes;
   const machine target = call.chosen_machine();
-  const workload work =
+  workload work =
       call.open_workload(is_file || has_prefix ? given.name : std::string(generator_prefix) + given.name,
                          notes)
           .make(given.seed, target);
-  static_cast<void>(resolve(work, target));
+  const detail::streamed_text text =
+      detail::set_aside(detail::streamed_json(work), given.output.value_or("/dev/stdout"));
+  work = resolve(std::move(work), target);
   for (const std::string& each : notes) call.note(each);
-  if (!given.output) {
-    *call.env().out << to_json(work);
-    return;
-  }
+  if (!given.output) return text([&](std::string_view piece) { *call.env().out << piece; });
   // A workload without a mark may be the user's own, so only its very text shows that nothing would be lost.
-  std::string text = to_json(work);
   call.outputs().check_replaceable(text);
-  call.save(std::move(text));
+  call.outputs().write("-o", text);
   json summary;
   summary["tasks"] = work.tasks.size();
   call.print(summary, fmt::format("{} tasks in {}\n", work.tasks.size(), detail::printable(*given.output)));

@@ -160,8 +160,9 @@ void rank_command(const invocation& call) {
   call.page().add_timelines("Timelines", runs);
   const ranked_policy& best = all.policies.front();
   if (call.given().output)
-    call.save(best.measured ? call.record(input, best.policy, *best.measured)
-                            : call.record(input, best.policy, best.predicted));
+    call.save(best.measured ? call.record(best.policy, *best.measured)
+                            : call.record(input, best.policy, best.predicted),
+              input);
   call.save_trace(shown);
   call.print(findings.summary, findings.text);
   fail_on(all.faults);

@@ -58,8 +58,7 @@ gpu_outcome run_on_gpu(const invocation& call, const problem& input, const polic
   auto [planned, measured] = measure(input.work, input.target, chosen, call.opener(input.target),
                                      call.given().measuring, call.planning());
   if (!measured.why_untraced.empty()) call.note("there is no measured timeline: " + measured.why_untraced);
-  return {call.record(input, chosen.name, measured), measured.faults, std::move(planned.work),
-          planned.searched};
+  return {call.record(chosen.name, measured), measured.faults, std::move(planned.work), planned.searched};
 }
 
 report present_gpu_run(const invocation& call, const problem& input, const gpu_outcome& outcome,
@@ -69,7 +68,7 @@ report present_gpu_run(const invocation& call, const problem& input, const gpu_o
   const std::string measured = is_recorded ? "recorded" : "measured";
   std::vector<detail::titled_timeline> shown{{"predicted", &gpu.predicted}};
   if (!run.commands.entries.empty()) shown.push_back({measured, &run.commands});
-  call.save(run);
+  call.save(run, input);
   call.save_trace(shown);
 
   report findings;

@@ -44,7 +44,7 @@ void simulate_command(const invocation& call) {
   const run_record run = call.record(input, chosen.name, detail::predict_on(clocks, planned, input.target));
   detail::check_lower_bound(chosen, planned.work, input.target, run.makespan, bound);
   const std::array shown{detail::titled_timeline{"predicted", &run.commands}};
-  call.save(run);
+  call.save(run, input);
   call.save_trace(shown);
 
   findings.summary["engine"] = run.source;

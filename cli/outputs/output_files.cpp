@@ -1,15 +1,13 @@
 #include "cli/outputs/output_files.hpp"
 
 #include <algorithm>
-#include <ostream>
+#include <fstream>
 
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include "dovetail/experiments/internal/paths.hpp"
 #include "dovetail/model/errors.hpp"
-#include "dovetail/model/files.hpp"
-#include "dovetail/model/internal/file_io.hpp"
 #include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
@@ -17,6 +15,16 @@ namespace {
 
 bool is_standard_output(const output_file& file) {
   return detail::descriptor_named_by(file.path) == STDOUT_FILENO;
+}
+
+bool holds_exactly(const std::filesystem::path& file, const detail::streamed_text& text) {
+  std::ifstream bytes(file, std::ios::binary);
+  bool is_same = true;
+  text([&](std::string_view piece) {
+    std::string found(piece.size(), '\0');
+    is_same = is_same && bytes.read(found.data(), std::ssize(found)) && found == piece;
+  });
+  return is_same && bytes.peek() == std::ifstream::traits_type::eof();
 }
 
 }  // namespace
@@ -46,17 +54,17 @@ void output_files::refuse_any_of(const std::vector<std::string>& paths, std::str
 }
 
 std::optional<std::string> output_files::objection_to(const output_file& file,
-                                                      std::string_view coming) const {
-  if (is_forced_ || detail::descriptor_named_by(file.path) || experiments::is_free_for(file.path, coming))
-    return std::nullopt;
+                                                      const detail::streamed_text& coming) const {
+  if (is_forced_ || detail::descriptor_named_by(file.path)) return std::nullopt;
   const std::filesystem::path target = detail::destination_of(file.path);
   std::error_code ignored;
   if (std::filesystem::is_block_file(target, ignored)) return "what this disk holds";
-  return std::filesystem::is_regular_file(target, ignored) ? reason_to_keep(target, file.origin)
-                                                           : std::nullopt;
+  if (!std::filesystem::is_regular_file(target, ignored)) return std::nullopt;
+  const std::optional<std::string> reason = reason_to_keep(target, file.origin);
+  return reason && coming && holds_exactly(target, coming) ? std::nullopt : reason;
 }
 
-void output_files::check_replaceable(std::string_view coming) const {
+void output_files::check_replaceable(const detail::streamed_text& coming) const {
   for (const output_file& file : files_) {
     if (const std::optional<std::string> kept = objection_to(file, coming)) {
       throw input_error(fmt::format("{}: {} would replace {}; choose another name, or add --force",
@@ -75,22 +83,22 @@ std::string_view output_files::option_on_standard_output() const {
   return found == files_.end() ? std::string_view() : found->origin.option;
 }
 
-void output_files::write(std::string_view option, std::string text) const {
+void output_files::write(std::string_view option, const detail::streamed_text& text) const {
   const auto file =
       std::ranges::find_if(files_, [&](const output_file& each) { return each.origin.option == option; });
   if (file == files_.end()) return;
-  const std::optional<std::string> kept = objection_to(*file, text);
-  text = with_mark(std::move(text), file->origin);
-  if (is_standard_output(*file)) {
-    *out_ << text;
-    return;
-  }
-  if (kept) {
-    throw input_error(fmt::format("{}: by now, {} would replace {}, so its output is in {}",
-                                  detail::printable(file->path), option, *kept,
-                                  detail::printable(experiments::save_under_free_name(file->path, text))));
-  }
-  write_file(file->path, text);
+  const auto marked = [&](const detail::text_sink& sink) { write_marked(text, file->origin, sink); };
+  if (is_standard_output(*file)) return marked([&](std::string_view piece) { *out_ << piece; });
+  std::optional<std::string> kept;
+  detail::write_streamed(file->path, marked, [&] {
+    kept = objection_to(*file, text);
+    return !kept;
+  });
+  if (!kept) return;
+  const std::string beside = experiments::save_under_free_name(file->path, "");
+  detail::write_streamed(beside, marked);
+  throw input_error(fmt::format("{}: by now, {} would replace {}, so its output is in {}",
+                                detail::printable(file->path), option, *kept, detail::printable(beside)));
 }
 
 }  // namespace dovetail::cli

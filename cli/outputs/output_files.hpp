@@ -27,7 +27,7 @@ public:
 
   /// Refuses an output that would replace what its own command and option did not write, unless it is forced.
   /// Where the text that is `coming` is known, a file that holds just that may be replaced too.
-  void check_replaceable(std::string_view coming = {}) const;
+  void check_replaceable(const detail::streamed_text& coming = {}) const;
 
   /// For a command that turns out to have no GPU. It checks again, since a measurement must then stay.
   void expect_no_measurement();
@@ -37,11 +37,14 @@ public:
 
   /// Writes the option's file, with its mark. If something that must be kept has appeared there since the
   /// check, the text is saved beside it, and the refusal says where.
-  void write(std::string_view option, std::string text) const;
+  void write(std::string_view option, const detail::streamed_text& text) const;
+  void write(std::string_view option, std::string text) const {
+    write(option, detail::streamed(std::move(text)));
+  }
 
 private:
   [[nodiscard]] std::optional<std::string> objection_to(const output_file& file,
-                                                        std::string_view coming) const;
+                                                        const detail::streamed_text& coming) const;
 
   std::vector<output_file> files_;
   bool is_forced_;

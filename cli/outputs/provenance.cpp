@@ -82,14 +82,27 @@ std::string command_of(const output_origin& origin) {
 
 }  // namespace
 
-std::string with_mark(std::string text, const output_origin& origin) {
+void write_marked(const detail::streamed_text& text, const output_origin& origin,
+                  const detail::text_sink& sink) {
+  constexpr std::size_t longest_ending = 8;
+  std::uint64_t checksum = experiments::digest_of("");
+  std::string held;
+  const auto pass_on_all_but = [&](std::size_t last) {
+    const std::string_view passed(held.data(), held.size() - std::min(held.size(), last));
+    checksum = experiments::digest_of(passed, checksum);
+    sink(passed);
+    held.erase(0, passed.size());
+  };
+  text([&](std::string_view piece) {
+    held += piece;
+    pass_on_all_but(longest_ending);
+  });
   for (const mark_syntax& syntax : mark_syntaxes) {
-    if (!text.ends_with(syntax.ending)) continue;
-    text.resize(text.size() - syntax.ending.size());
-    text += mark_text(syntax, origin, experiments::digest_of(text));
-    break;
+    if (!held.ends_with(syntax.ending)) continue;
+    pass_on_all_but(syntax.ending.size());
+    return sink(mark_text(syntax, origin, checksum));
   }
-  return text;
+  sink(held);
 }
 
 std::optional<std::string> reason_to_keep(const std::filesystem::path& file, const output_origin& origin) {

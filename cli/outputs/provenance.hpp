@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "dovetail/model/internal/file_io.hpp"
+
 namespace dovetail::cli {
 
 struct output_origin {
@@ -15,7 +17,8 @@ struct output_origin {
 };
 
 /// Adds the `written_by` mark to a JSON object or an HTML page, as Dovetail lays those out.
-[[nodiscard]] std::string with_mark(std::string text, const output_origin& origin);
+void write_marked(const detail::streamed_text& text, const output_origin& origin,
+                  const detail::text_sink& sink);
 
 /// Why an output of this origin must not replace the regular file, such as "it was edited after ...". There
 /// is no reason if the file is empty, or is an unedited output of the same command and option. A prediction

@@ -62,7 +62,7 @@ void import_command(const invocation& call) {
   const workload imported = detail::to_workload(program, options).work;
   const replay replayed = replay_of(detail::program_of(work), options);
   const replay_check check = check_replay(work, replayed.run);
-  call.save(to_json(imported));
+  call.save(imported);
   if (call.page().is_wanted()) show_replay(call, replayed);
 
   report findings;

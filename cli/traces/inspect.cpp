@@ -6,6 +6,7 @@
 #include "cli/views/report.hpp"
 #include "cli/views/wrapping.hpp"
 #include "dovetail/analysis/internal/trace_findings.hpp"
+#include "dovetail/model/internal/json_output.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
 
@@ -109,10 +110,10 @@ void save_as_run(const invocation& call, const detail::trace& source) {
   const detail::device_work work = one_device(call, source);
   const detail::traced_program program = detail::program_of(work);
   detail::imported_program imported = detail::to_workload(program);
-  run_record run = call.record({.target = program.target, .as_given = std::move(imported.work)}, "in-order",
-                               std::move(imported.traced));
+  const problem input{.target = program.target, .as_given = detail::streamed_json(imported.work)};
+  run_record run = call.record(input, "in-order", std::move(imported.traced));
   run.source = "import";
-  call.save(run);
+  call.save(run, input);
   call.save_trace(std::array{detail::titled_timeline{"traced", &run.commands}});
 }
 

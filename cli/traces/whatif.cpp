@@ -111,7 +111,7 @@ void whatif_command(const invocation& call) {
   const std::array shown{detail::titled_timeline{"as it is", &unchanged},
                          detail::titled_timeline{"changed", &changed.run}};
   if (reasons.empty()) {
-    call.save(call.record(changed.input, chosen.name, changed.run));
+    call.save(call.record(changed.input, chosen.name, changed.run), changed.input);
     call.save_trace(shown);
   }
 

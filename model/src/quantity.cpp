@@ -9,8 +9,8 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/model/internal/number_marks.hpp"
 #include "dovetail/model/internal/text.hpp"
-#include "files/number_marks.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -30,8 +30,8 @@ constexpr auto time_units = std::to_array<unit>({
     {"nanosecond", 1e3}, {"microsecond", 1e6}, {"millisecond", 1e9}, {"second", 1e12}, {"minute", 60e12}});
 
 constexpr auto size_units = std::to_array<unit>({
-    {"b", 1}, {"kb", 1e3}, {"mb", 1e6}, {"gb", 1e9}, {"tb", 1e12}, {"pb", 1e15},
-    {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40},
+    {"b", 1}, {"mb", 1e6}, {"mib", 0x1p20}, {"kb", 1e3}, {"kib", 0x1p10},
+    {"gb", 1e9}, {"gib", 0x1p30}, {"tb", 1e12}, {"tib", 0x1p40}, {"pb", 1e15},
     {"byte", 1}, {"kbyte", 1e3}, {"mbyte", 1e6}, {"gbyte", 1e9},
     {"kilobyte", 1e3}, {"megabyte", 1e6}, {"gigabyte", 1e9},
     {"kibibyte", 0x1p10}, {"mebibyte", 0x1p20}, {"gibibyte", 0x1p30}});
@@ -40,13 +40,16 @@ constexpr auto size_units = std::to_array<unit>({
 constexpr std::string_view time_hint = "ns, us, ms or s";
 constexpr std::string_view size_hint = "B, KB, MB, GB, TB, KiB, MiB, GiB or TiB";
 
+/// In any letter case. A unit that is spelt out may be plural.
 std::optional<double> scale_of(std::span<const unit> units, std::string_view name) {
-  std::string word = lower(name);
-  if (word.ends_with("secs") || word.ends_with("seconds") || word.ends_with("tes"))
-    word.pop_back();  // A unit that is spelt out may be plural.
-  const auto found = std::ranges::find_if(
-      units, [&](const unit& each) { return word.starts_with(each.name.front()) && each.name == word; });
-  return found == units.end() ? std::nullopt : std::optional(found->scale);
+  const auto small = [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; };
+  if (name.size() > 3 && small(name.back()) == 's' &&
+      std::string_view("cdeCDE").find(name.end()[-2]) != std::string_view::npos)
+    name.remove_suffix(1);
+  for (const unit& each : units) {
+    if (std::ranges::equal(name, each.name, {}, small)) return each.scale;
+  }
+  return std::nullopt;
 }
 
 struct quantity {
@@ -57,51 +60,55 @@ struct quantity {
 /// Gives what follows the number untrimmed.
 std::optional<quantity> scan_plain(std::string_view text) {
   double number = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
   if (error == std::errc::invalid_argument) return std::nullopt;
-  return quantity{error == std::errc{} ? number : HUGE_VAL,
-                  text.substr(static_cast<std::size_t>(rest - text.data()))};
+  return quantity{error == std::errc{} ? number : HUGE_VAL, {rest, text.end()}};
 }
 
 /// A lone point is a decimal point. A lone comma is a decimal comma, unless it could as well mark thousands.
-std::optional<quantity> scan(std::string_view text, bool& is_ambiguous) {
+std::optional<quantity> scan_marked(std::string_view text, bool refuses_doubt) {
+  const number_readings readings = readings_of(text);
+  if (refuses_doubt && readings.is_ambiguous()) throw value_error(describe_ambiguity(text));
+  const std::optional<std::string>& plain = readings.with_point ? readings.with_point : readings.with_comma;
+  const auto value = plain ? scan_plain(*plain) : std::nullopt;
+  if (!value) return std::nullopt;
+  return quantity{value->number, text.substr(text.size() - value->unit.size())};
+}
+
+std::optional<quantity> scan(std::string_view text, bool refuses_doubt) {
   text = trim(text);
   if (text.starts_with('+')) text.remove_prefix(1);
   auto value = scan_plain(text);
-  if (!value || continues_number(value->unit)) {
-    const number_readings readings = readings_of(text);
-    const std::optional<std::string>& plain = readings.with_point ? readings.with_point : readings.with_comma;
-    is_ambiguous = readings.is_ambiguous();
-    value = plain ? scan_plain(*plain) : std::nullopt;
-    if (value) value->unit = text.substr(text.size() - value->unit.size());
-  }
+  if (!value || continues_number(value->unit)) value = scan_marked(text, refuses_doubt);
   if (value) value->unit = trim(value->unit);
   return value;
 }
 
+[[noreturn]] void refuse_value(std::string_view text, std::string_view cause) {
+  throw value_error(fmt::format("{} {}", quote(text), cause));
+}
+
 quantity scan_finite(std::string_view text) {
-  bool is_ambiguous = false;
-  const auto value = scan(text, is_ambiguous);
-  if (is_ambiguous) throw value_error(describe_ambiguity(text));
-  if (!value) throw value_error(fmt::format("{} is not a number such as 1500 or 1.5", quote(text)));
-  if (std::isnan(value->number)) throw value_error(fmt::format("{} is not a number (NaN)", quote(text)));
-  if (std::isinf(value->number)) throw value_error(fmt::format("{} is not a finite number", quote(text)));
+  const auto value = scan(text, true);
+  if (!value) refuse_value(text, "is not a number such as 1500 or 1.5");
+  if (std::isnan(value->number)) refuse_value(text, "is not a number (NaN)");
+  if (std::isinf(value->number)) refuse_value(text, "is not a finite number");
   return *value;
 }
 
 quantity scan_amount(std::string_view text) {
   const quantity value = scan_finite(text);
-  if (value.number < 0) throw value_error(fmt::format("{} is negative", quote(text)));
+  if (value.number < 0) refuse_value(text, "is negative");
   return value;
 }
 
 double bytes_in(std::string_view name, std::string_view text) {
-  if (name.size() > 1 && name.back() == 'b' && name.front() < 'a' && scale_of(size_units, name)) {
-    throw value_error(fmt::format("{} could mean bits; write bytes with a capital B", quote(text)));
-  }
-  if (const auto scale = scale_of(size_units, name)) return *scale;
-  throw value_error(
-      fmt::format("{} has the unknown unit {}; sizes are in {}", quote(text), quote(name), size_hint));
+  const auto scale = scale_of(size_units, name);
+  if (!scale)
+    refuse_value(text, fmt::format("has the unknown unit {}; sizes are in {}", quote(name), size_hint));
+  if (name.size() > 1 && name.back() == 'b' && name.front() < 'a')
+    refuse_value(text, "could mean bits; write bytes with a capital B");
+  return *scale;
 }
 
 }  // namespace
@@ -115,10 +122,7 @@ duration from_seconds(double seconds) {
 bool is_time_unit(std::string_view unit) { return scale_of(time_units, unit).has_value(); }
 bool is_size_unit(std::string_view unit) { return scale_of(size_units, unit).has_value(); }
 
-std::string_view unit_of(std::string_view text) {
-  bool is_ambiguous = false;
-  return scan(text, is_ambiguous).value_or(quantity{}).unit;
-}
+std::string_view unit_of(std::string_view text) { return scan(text, false).value_or(quantity{}).unit; }
 
 duration parse_time(std::string_view text) {
   const auto [number, name] = scan_amount(text);
@@ -128,25 +132,20 @@ duration parse_time(std::string_view text) {
         fmt::format("the time {} needs a unit: {}, as in \"{} us\"", quote(text), time_hint, number));
   }
   const auto scale = scale_of(time_units, name);
-  if (!scale) {
-    throw value_error(
-        fmt::format("{} has the unknown unit {}; times are in {}", quote(text), quote(name), time_hint));
-  }
-  if (number * *scale > static_cast<double>(max_time.count())) {
-    throw value_error(fmt::format("{} is longer than 10 days, which is the limit", quote(text)));
-  }
+  if (!scale)
+    refuse_value(text, fmt::format("has the unknown unit {}; times are in {}", quote(name), time_hint));
+  if (number * *scale > static_cast<double>(max_time.count()))
+    refuse_value(text, "is longer than 10 days, which is the limit");
   return duration{std::llround(number * *scale)};
 }
 
 byte_count parse_size(std::string_view text) {
   const auto [number, name] = scan_amount(text);
   const double scale = name.empty() ? 1 : bytes_in(name, text);
-  if (scale == 1 && number != std::floor(number)) {
-    throw value_error(fmt::format("{} is not a whole number of bytes; is its unit missing?", quote(text)));
-  }
-  if (number * scale > static_cast<double>(max_size.count)) {
-    throw value_error(fmt::format("{} is larger than 1 PB, which is the limit", quote(text)));
-  }
+  if (scale == 1 && number != std::floor(number))
+    refuse_value(text, "is not a whole number of bytes; is its unit missing?");
+  if (number * scale > static_cast<double>(max_size.count))
+    refuse_value(text, "is larger than 1 PB, which is the limit");
   return {static_cast<std::uint64_t>(std::llround(number * scale))};
 }
 
@@ -156,8 +155,7 @@ bandwidth parse_bandwidth(std::string_view text) {
     throw value_error(fmt::format("the rate {} needs a unit such as GB/s or GiB/s", quote(text)));
   }
   const double rate = std::round(number * bytes_in(trim(name.substr(0, name.size() - 2)), text));
-  if (rate < 1 || rate > 1e18)
-    throw value_error(fmt::format("{} is not from 1 B/s to 1000 PB/s", quote(text)));
+  if (rate < 1 || rate > 1e18) refuse_value(text, "is not from 1 B/s to 1000 PB/s");
   return {rate};
 }
 
@@ -170,24 +168,22 @@ double parse_flop_rate(std::string_view text) {
   const auto scale = scale_of(units, name);
   if (!scale)
     throw value_error(fmt::format("the rate {} needs a unit such as GFLOPS or TFLOPS", quote(text)));
-  if (number * *scale < 1) throw value_error(fmt::format("{} is less than 1 FLOPS", quote(text)));
+  if (number * *scale < 1) refuse_value(text, "is less than 1 FLOPS");
   return number * *scale;
 }
 
 double parse_number(std::string_view text, double least, double most) {
   const auto [number, name] = scan_finite(text);
-  if (!name.empty() || number < least || number > most) {
-    throw value_error(fmt::format("{} is not a number from {} to {}", quote(text), least, most));
-  }
+  if (!name.empty() || number < least || number > most)
+    refuse_value(text, fmt::format("is not a number from {} to {}", least, most));
   return number;
 }
 
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most) {
   const auto [number, name] = scan_finite(text);
   if (!name.empty() || number != std::floor(number) || number < static_cast<double>(least) ||
-      number > static_cast<double>(most)) {
-    throw value_error(fmt::format("{} is not a whole number from {} to {}", quote(text), least, most));
-  }
+      number > static_cast<double>(most))
+    refuse_value(text, fmt::format("is not a whole number from {} to {}", least, most));
   return static_cast<std::int64_t>(number);
 }
 

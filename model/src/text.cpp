@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <numeric>
+#include <utility>
 
+#include <boost/locale/utf.hpp>
 #include <fmt/format.h>
 
 #include "dovetail/model/internal/quantity.hpp"
@@ -34,58 +35,33 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
-struct code_point {
-  char32_t value = 0;
-  std::size_t length = 0;  ///< 0 if the bytes are not UTF-8.
-};
-
-code_point first_code_point(std::string_view text) {
-  static constexpr std::array<char32_t, 5> least{0, 0, 0x80, 0x800, 0x10000};
-  const auto lead = static_cast<unsigned char>(text.front());
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length == 0) return {lead, 1};
-  if (length == 1 || length > 4 || length > text.size()) return {};
-  char32_t value = lead & (0x7FU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if (!is_continuation(byte)) return {};
-    value = value << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
-  }
-  const bool is_valid = value >= least.at(length) && value <= 0x10FFFF && (value < 0xD800 || value > 0xDFFF);
-  return is_valid ? code_point{value, length} : code_point{};
-}
-
 /// Those that drive a terminal, break a line, reorder or hide text, or are not allowed in XML.
 bool is_control(char32_t value) {
-  static constexpr auto ranges = std::to_array<std::pair<char32_t, char32_t>>({{0, 0x1F},
-                                                                               {0x7F, 0x9F},
-                                                                               {0x61C, 0x61C},
-                                                                               {0x200B, 0x200B},
-                                                                               {0x200E, 0x200F},
-                                                                               {0x2028, 0x202E},
-                                                                               {0x2066, 0x2069},
-                                                                               {0xFEFF, 0xFEFF},
-                                                                               {0xFFFE, 0xFFFF}});
-  return std::ranges::any_of(ranges,
-                             [&](auto range) { return value >= range.first && value <= range.second; });
+  const auto is_in = [&](char32_t first, char32_t last) { return value >= first && value <= last; };
+  return value < ' ' || is_in(0x7F, 0x9F) || value == 0x61C || value == 0x200B || is_in(0x200E, 0x200F) ||
+         is_in(0x2028, 0x202E) || is_in(0x2066, 0x2069) || value == 0xFEFF || is_in(0xFFFE, 0xFFFF);
 }
 
 bool is_visible_ascii(char byte) { return byte > ' ' && byte < '\x7F'; }
 
-}  // namespace
-
-std::string_view trim(std::string_view text) {
+std::string_view trim_any_blanks(std::string_view text) {
   static constexpr auto blanks = std::to_array<std::string_view>(
       {" ", "\t", "\r", "\n", "\u00a0", "\u2007", "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff"});
-  for (std::size_t size = 0; size != text.size();) {
-    while (text.starts_with(' ')) text.remove_prefix(1);
-    if (text.empty() || (is_visible_ascii(text.front()) && is_visible_ascii(text.back()))) break;
-    size = text.size();
+  for (std::size_t size = 0; std::exchange(size, text.size()) != text.size();) {
     for (const std::string_view blank : blanks) {
       if (text.starts_with(blank)) text.remove_prefix(blank.size());
       if (text.ends_with(blank)) text.remove_suffix(blank.size());
     }
   }
   return text;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  const bool is_done = text.empty() || (is_visible_ascii(text.front()) && is_visible_ascii(text.back()));
+  return is_done ? text : trim_any_blanks(text);
 }
 
 std::string lower(std::string_view text) {
@@ -113,19 +89,19 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string printable(std::string_view text) {
+  namespace utf = boost::locale::utf;
   std::string result;
-  while (!text.empty()) {
-    const auto [value, length] = first_code_point(text);
-    if (length == 0) {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
-    } else if (is_visible_ascii(text.front()) || !is_control(value)) {
-      result += text.substr(0, length);
-    } else if (value < 0x100) {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned>(value));
+  for (const auto* next = text.begin(); next != text.end();) {
+    const auto* start = next;
+    const utf::code_point value = utf::utf_traits<char>::decode(next, text.end());
+    if (value >= utf::incomplete) {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(*start));
+      next = start + 1;
+    } else if (is_control(value)) {
+      result += value < 0x100 ? fmt::format("\\x{:02x}", value) : fmt::format("\\u{:04x}", value);
     } else {
-      result += fmt::format("\\u{:04x}", static_cast<unsigned>(value));
+      result.append(start, next);
     }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return result;
 }

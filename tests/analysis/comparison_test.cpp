@@ -62,8 +62,9 @@ TEST(drawing, keeps_names_from_driving_the_terminal) {
 TEST(trace_export, has_a_process_per_timeline_tracks_without_overlap_and_bound_arrows) {
   const timeline run =
       simulate(R"({"name": "a\"\\", "repeat": 2, "h2d": "1 us", "kernel": "1 ms", "share": 0.5})");
-  const auto events = nlohmann::json::parse(detail::to_trace_events(std::array{
-      detail::titled_timeline{"predicted", &run}, detail::titled_timeline{"measured", &run}}))["traceEvents"];
+  const std::array both{detail::titled_timeline{"predicted", &run},
+                        detail::titled_timeline{"measured", &run}};
+  const auto events = nlohmann::json::parse(detail::joined(detail::to_trace_events(both)))["traceEvents"];
   std::vector<std::string> labels;
   std::map<int, std::vector<std::pair<double, double>>> slices;
   std::map<std::string, int> arrow_ends;

@@ -41,7 +41,7 @@ void must_accept(const std::function<void()>& action) {
 
 bool with_text(std::string_view bytes, const std::function<void(const source_text&)>& read) {
   const auto text = detail::decode_text(bytes);
-  return text && is_accepted([&] { read({"fuzz", *text}); });
+  return text && is_accepted([&] { read({"fuzz", std::string(*text)}); });
 }
 
 void run_in_order(const workload& work, const machine& target) {

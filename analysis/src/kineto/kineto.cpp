@@ -9,16 +9,13 @@
 #include "dovetail/model/internal/text.hpp"
 #include "kineto/kineto_event.hpp"
 #include "kineto/merged_ranks.hpp"
-#include "trace_readers/foreign_formats.hpp"
 #include "trace_readers/formats.hpp"
 #include "trace_readers/trace_builder.hpp"
-#include "trace_readers/trace_bytes.hpp"
-#include "trace_readers/trace_words.hpp"
 
 namespace dovetail::detail {
 namespace {
 
-static_assert(trace_bytes::padding >= simdjson::SIMDJSON_PADDING);
+static_assert(json_padding >= simdjson::SIMDJSON_PADDING);
 
 constexpr trace_dialect kineto_dialect{
     .name = "PyTorch profiler (Kineto) JSON",
@@ -85,7 +82,7 @@ private:
   /// PyTorch has written stray bytes into names.
   json::document open(json::parser& parser) {
     const auto index = [&] {
-      return parser.iterate(text_.data(), text_.size(), text_.size() + trace_bytes::padding);
+      return parser.iterate(text_.data(), text_.size(), text_.size() + json_padding);
     };
     auto first = index();
     if (first.error() != simdjson::UTF8_ERROR && first.error() != simdjson::UNESCAPED_CHARS)
@@ -193,12 +190,8 @@ private:
         .bytes = bytes_in(event),
         .blocks = event.blocks,
         .id = id};
-    if (kind == category::copy) {
-      operation.memory = memory_named(event.name);
-      builder_.add_copy(when, operation, direction_named(event.name));
-    } else {
-      builder_.add_operation(when, operation);
-    }
+    if (kind == category::copy) return builder_.add_copy(when, operation);
+    builder_.add_operation(when, operation);
   }
 
   [[noreturn]] void refuse(std::string_view cause) const {

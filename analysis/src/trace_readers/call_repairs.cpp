@@ -1,4 +1,4 @@
-#include "trace_readers/call_repairs.hpp"
+// Ties calls and operations together where their numbers or their clocks do not.
 
 #include <algorithm>
 #include <utility>
@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/internal/quantity.hpp"
+#include "trace_readers/trace_repairs.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "trace_readers/device_numbers.hpp"
+// Tells which of the processes' GPUs are the same card.
 
 #include <algorithm>
 #include <set>
@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/internal/quantity.hpp"
+#include "trace_readers/trace_repairs.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -1,10 +1,11 @@
-#include "trace_readers/foreign_formats.hpp"
+// Other profilers' files, which are not read but refused by name.
 
 #include <array>
 
 #include <fmt/core.h>
 
 #include "dovetail/model/internal/quantity.hpp"
+#include "trace_readers/formats.hpp"
 
 namespace dovetail::detail {
 

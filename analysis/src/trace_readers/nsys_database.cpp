@@ -7,10 +7,8 @@
 
 #include "dovetail/model/internal/quantity.hpp"
 #include "trace_readers/database.hpp"
-#include "trace_readers/foreign_formats.hpp"
 #include "trace_readers/formats.hpp"
 #include "trace_readers/trace_builder.hpp"
-#include "trace_readers/trace_words.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -26,55 +24,16 @@ clock_span span_in(database_row row) {
   return {row[0], __builtin_sub_overflow(row[1], row[0], &length) ? -1 : length};
 }
 
-/// Of a row that goes on with the device, the stream, the process and the correlation.
-gpu_operation operation_in(database_row row) {
-  if (!row.number(0) || !row.number(1)) throw value_error(R"(an operation has no "start" or no "end")");
-  return {.device = static_cast<device_id>(row[2]),
-          .stream = row.number(3).value_or(no_stream),
-          .id = {process_in(row[4]), row[5]}};
-}
-
-struct nsys_copy_kind {
-  std::string_view word = "Unknown";
-  copy_direction direction = copy_direction::unknown;
-  bool is_migration = false;
-};
-
-struct nsys_memory_kind {
-  std::string_view word = "Unknown";
-  host_memory memory = host_memory::unknown;
-};
-
 // By Nsight's own numbers, which for memory are not CUPTI's.
-constexpr auto nsys_copy_kinds = [] {
-  using enum copy_direction;
-  return std::to_array<nsys_copy_kind>({{},
-                                        {"HtoD", up},
-                                        {"DtoH", down},
-                                        {"HtoA", up},
-                                        {"AtoH", down},
-                                        {"AtoA", within_device},
-                                        {"AtoD", within_device},
-                                        {"DtoA", within_device},
-                                        {"DtoD", within_device},
-                                        {"HtoH", within_host},
-                                        {"PtoP", within_device},
-                                        {"HtoD", up, true},
-                                        {"DtoH", down, true},
-                                        {"DtoD", within_device, true}});
-}();
-constexpr auto nsys_memory_kinds = std::to_array<nsys_memory_kind>({{"Pageable", host_memory::pageable},
-                                                                    {"Pinned", host_memory::pinned},
-                                                                    {"Device"},
-                                                                    {"Array"},
-                                                                    {"Managed", host_memory::managed},
-                                                                    {"Device"},
-                                                                    {"Managed", host_memory::managed}});
+constexpr auto nsys_copy_kinds =
+    std::to_array<std::string_view>({"Unknown", "HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA",
+                                     "DtoD", "HtoH", "PtoP", "HtoD", "DtoH", "DtoD"});
+constexpr std::int64_t first_migration_kind = 11;
+constexpr auto nsys_memory_kinds = std::to_array<std::string_view>(
+    {"Pageable", "Pinned", "Device", "Array", "Managed", "Device", "Managed"});
 
-template <typename Kind, std::size_t Count>
-Kind kind_numbered(const std::array<Kind, Count>& kinds, std::optional<std::int64_t> number) {
-  return number && *number >= 0 && *number < std::ssize(kinds) ? kinds.at(static_cast<std::size_t>(*number))
-                                                               : Kind{};
+std::string_view kind_numbered(std::span<const std::string_view> kinds, std::optional<std::int64_t> number) {
+  return number >= 0 && number < std::ssize(kinds) ? kinds[static_cast<std::size_t>(*number)] : "Unknown";
 }
 
 class nsys_reader {
@@ -109,67 +68,69 @@ public:
   }
 
 private:
+  /// Calls `add` with each row's operation and the row, in which the `more` columns follow the six that all
+  /// have.
+  template <typename Add, typename... Column>
+  void for_each_operation(std::string_view table, Add add, Column... more) {
+    const auto visit = [&](database_row row) {
+      if (!row.number(0) || !row.number(1)) throw value_error(R"(an operation has no "start" or no "end")");
+      add(gpu_operation{.device = static_cast<device_id>(row[2]),
+                        .stream = row.number(3).value_or(no_stream),
+                        .id = {process_in(row[4]), row[5]}},
+          row);
+    };
+    file_->for_each_row(
+        table, {"start", "end", "deviceId", "streamId", "globalPid", "correlationId", more...}, visit);
+  }
+
   void read_kernels() {
-    file_->for_each_row("CUPTI_ACTIVITY_KIND_KERNEL",
-                        {"start", "end", "deviceId", "streamId", "globalPid", "correlationId",
-                         "demangledName", "shortName", "gridX", "gridY", "gridZ"},
-                        [&](database_row row) {
-                          gpu_operation kernel = operation_in(row);
-                          kernel.name = builder_.name(strings_[row.number(6).value_or(row[7])]);
-                          kernel.blocks = 1;
-                          for (const int side : {8, 9, 10}) kernel.blocks *= static_cast<double>(row[side]);
-                          builder_.add_operation(span_in(row), kernel);
-                        });
+    const bool has_graphs = file_->has("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", "start");
+    const auto add = [&](gpu_operation kernel, database_row row) {
+      if (has_graphs && kernel.id.number != 0) with_nodes_.insert(kernel.id);
+      kernel.name = builder_.name(strings_[row.number(6).value_or(row[7])]);
+      kernel.blocks =
+          static_cast<double>(row[8]) * static_cast<double>(row[9]) * static_cast<double>(row[10]);
+      builder_.add_operation(span_in(row), kernel);
+    };
+    for_each_operation("CUPTI_ACTIVITY_KIND_KERNEL", add, "demangledName", "shortName", "gridX", "gridY",
+                       "gridZ");
   }
 
   /// Unless it is told to trace their nodes, Nsight Systems records graphs as wholes.
   void read_graphs() {
-    constexpr const char* table = "CUPTI_ACTIVITY_KIND_GRAPH_TRACE";
-    if (!file_->has(table, "start")) return;
-    std::set<correlation> with_nodes;
-    file_->for_each_row("CUPTI_ACTIVITY_KIND_KERNEL", {"globalPid", "correlationId"}, [&](database_row row) {
-      if (row[1] != 0) with_nodes.insert({process_in(row[0]), row[1]});
-    });
-    file_->for_each_row(table,
-                        {"start", "end", "deviceId", "streamId", "globalPid", "correlationId", "graphId"},
-                        [&](database_row row) {
-                          gpu_operation graph = operation_in(row);
-                          if (with_nodes.contains(graph.id)) return;
-                          graph.role = operation_role::whole_graph;
-                          graph.name = builder_.name(fmt::format("CUDA graph {}", row[6]));
-                          builder_.add_operation(span_in(row), graph);
-                        });
+    const auto add = [&](gpu_operation graph, database_row row) {
+      if (with_nodes_.contains(graph.id)) return;
+      graph.role = operation_role::whole_graph;
+      graph.name = builder_.name(fmt::format("CUDA graph {}", row[6]));
+      builder_.add_operation(span_in(row), graph);
+    };
+    if (file_->has("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", "start"))
+      for_each_operation("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", add, "graphId");
   }
 
   void read_copies() {
-    file_->for_each_row(
-        "CUPTI_ACTIVITY_KIND_MEMCPY",
-        {"start", "end", "deviceId", "streamId", "globalPid", "correlationId", "bytes", "copyKind", "srcKind",
-         "dstKind", "migrationCause"},
-        [&](database_row row) {
-          const nsys_copy_kind kind = kind_numbered(nsys_copy_kinds, row.number(7));
-          const nsys_memory_kind from = kind_numbered(nsys_memory_kinds, row.number(8));
-          const nsys_memory_kind to = kind_numbered(nsys_memory_kinds, row.number(9));
-          const nsys_memory_kind on_host = kind.direction == copy_direction::up ? from : to;
-          constexpr std::int64_t users_prefetch = 1;
-          const char* cause = row[10] == users_prefetch ? "Prefetch" : "Unified";
-          gpu_operation copy = operation_in(row);
-          copy.name = builder_.name(kind.is_migration
-                                        ? fmt::format("Memcpy {} ({})", kind.word, cause)
-                                        : fmt::format("Memcpy {} ({} -> {})", kind.word, from.word, to.word));
-          copy.memory = kind.is_migration ? host_memory::managed : on_host.memory;
-          copy.bytes = {static_cast<std::uint64_t>(row[6])};
-          builder_.add_copy(span_in(row), copy, kind.direction);
-        });
-    file_->for_each_row("CUPTI_ACTIVITY_KIND_MEMSET",
-                        {"start", "end", "deviceId", "streamId", "globalPid", "correlationId", "bytes"},
-                        [&](database_row row) {
-                          gpu_operation fill = operation_in(row);
-                          fill.kind = command_kind::memset;
-                          fill.name = builder_.name("Memset (Device)");
-                          fill.bytes = {static_cast<std::uint64_t>(row[6])};
-                          builder_.add_operation(span_in(row), fill);
-                        });
+    const auto add_copy = [&](gpu_operation copy, database_row row) {
+      constexpr std::int64_t users_prefetch = 1;
+      const std::string_view kind = kind_numbered(nsys_copy_kinds, row.number(7));
+      const bool is_migration = row[7] >= first_migration_kind && row[7] < std::ssize(nsys_copy_kinds);
+      const std::string_view from =
+          is_migration ? "Managed" : kind_numbered(nsys_memory_kinds, row.number(8));
+      const std::string_view to = is_migration ? "Managed" : kind_numbered(nsys_memory_kinds, row.number(9));
+      const char* cause = row[10] == users_prefetch ? "Prefetch" : "Unified";
+      copy.name = builder_.name(is_migration ? fmt::format("Memcpy {} ({})", kind, cause)
+                                             : fmt::format("Memcpy {} ({} -> {})", kind, from, to));
+      copy.bytes = {static_cast<std::uint64_t>(row[6])};
+      builder_.add_copy(span_in(row), copy, from, to);
+    };
+    const auto add_fill = [&](gpu_operation fill, database_row row) {
+      fill.kind = command_kind::memset;
+      fill.name = builder_.name("Memset (Device)");
+      fill.bytes = {static_cast<std::uint64_t>(row[6])};
+      builder_.add_operation(span_in(row), fill);
+    };
+    for_each_operation("CUPTI_ACTIVITY_KIND_MEMCPY", add_copy, "bytes", "copyKind", "srcKind", "dstKind",
+                       "migrationCause");
+    for_each_operation("CUPTI_ACTIVITY_KIND_MEMSET", add_fill, "bytes");
   }
 
   void read_host() {
@@ -239,6 +200,7 @@ private:
   const database* file_;
   trace_builder builder_;
   std::unordered_map<std::int64_t, std::string> strings_;
+  std::set<correlation> with_nodes_;  ///< The launches of kernels, in a trace that has graphs.
 };
 
 }  // namespace

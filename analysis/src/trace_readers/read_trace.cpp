@@ -6,31 +6,25 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/files.hpp"
 #include "dovetail/model/internal/file_io.hpp"
 #include "dovetail/model/internal/modules.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
-#include "trace_readers/foreign_formats.hpp"
 #include "trace_readers/formats.hpp"
 #include "trace_readers/trace_bytes.hpp"
 
 namespace dovetail::detail {
 namespace {
 
-enum class trace_format : std::uint8_t { json, sqlite, text };
-
 constexpr bool has_sqlite = DOVETAIL_HAS_SQLITE != 0;
 constexpr std::string_view sqlite_magic{"SQLite format 3\0", 16};
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-constexpr unsigned head_size = 1U << 16U;
 constexpr const char* only_for_viewers =
     "--trace saved this for Perfetto, and it cannot be read back; -o saves a run that explain and compare "
     "read";
 
 /// A program's output above a table may start with a bracket too, or be JSON itself.
-bool is_json(std::string_view text) {
-  const std::string_view head = trim(text.substr(0, head_size));
+bool is_json(std::string_view head) {
+  head = trim(head);  // That takes a byte-order mark too.
   if (!head.starts_with('{') && !head.starts_with('[')) return false;
   const std::string_view inside = trim(head.substr(1));
   const bool opens_events = inside.empty() || inside.starts_with('{') || inside.starts_with(']');
@@ -49,43 +43,13 @@ bool is_exported(std::string_view text) {
 
 bool is_profilers(std::string_view path, std::string_view head) {
   if (head.starts_with(sqlite_magic) || is_nsys_report(path, head)) return true;
-  if (head.starts_with(byte_order_mark)) head.remove_prefix(byte_order_mark.size());
   const auto has = [&](std::string_view key) { return head.find(key) != std::string_view::npos; };
-  if (!is_json(head)) return has_gpu_trace_header(head);
+  if (!is_json(head)) return has_gpu_trace_header(trim(head));
   return (has(R"("traceEvents")") || has(R"("ph")")) && !has(R"("tasks")");
 }
 
-[[noreturn]] void refuse_binary(std::string_view bytes) {
-  refuse_known_format(bytes);
-  throw value_error(
-      "this is no PyTorch profiler JSON, Nsight Systems SQLite, or CSV from nsys stats or nvprof. "
-      "Of archives, only gzip is unpacked. If it is text, save it as UTF-8");
-}
-
-trace_format format_of(const std::string& origin, std::string_view head) {
-  if (head.empty()) throw value_error("it is empty");
-  if (head.starts_with(sqlite_magic)) {
-    if (has_sqlite) return trace_format::sqlite;
-    throw value_error(
-        fmt::format("this is a database, and the program was built without SQLite. {}", sqlite_advice));
-  }
-  if (head.starts_with(byte_order_mark)) head.remove_prefix(byte_order_mark.size());
-  const bool has_nul = head.find('\0') != std::string_view::npos;
-  if (!has_nul && is_json(head)) return trace_format::json;
-  if (is_nsys_report(origin, head)) {
-    throw value_error(fmt::format(
-        "this is a report that only Nsight Systems can read. Export it with `nsys export --type sqlite "
-        "--output trace.sqlite {}`, and give trace.sqlite",
-        shell_word(origin)));
-  }
-  if (origin.ends_with(".xplane.pb")) refuse_format("an XPlane file of TensorFlow or XLA");
-  if (has_nul && !decode_text(head)) refuse_binary(head);
-  return trace_format::text;
-}
-
 trace read_json(const std::string& origin, std::span<char> text) {
-  if (std::string_view(text.data(), text.size()).starts_with(byte_order_mark))
-    text = text.subspan(byte_order_mark.size());
+  if (std::string_view(text.data(), text.size()).starts_with("\ufeff")) text = text.subspan(3);
   if (is_exported({text.data(), text.size()})) throw value_error(only_for_viewers);
   void* reader = nullptr;
   try {
@@ -99,29 +63,45 @@ trace read_json(const std::string& origin, std::span<char> text) {
   return result;
 }
 
-/// Messages name the `origin`.
+trace read_database(const std::string& path, const std::string& origin, trace_bytes& bytes, byte_count most) {
+  if constexpr (has_sqlite) {
+    // It is read where it lies, since most of a large one is about other things.
+    std::error_code ignored;
+    if (path == origin && !bytes.is_gzipped() && std::filesystem::is_regular_file(path, ignored))
+      return read_nsys_file(path);
+    bytes.read_rest(most);
+    return read_nsys_bytes(origin, bytes.all());
+  }
+  throw value_error(
+      fmt::format("this is a database, and the program was built without SQLite. {}", sqlite_advice));
+}
+
+/// The first bytes decide, so that a file of no known format is not read to its end. Messages name the
+/// `origin`.
 trace read_any_format(const std::string& path, const std::string& origin, byte_count most) {
   trace_bytes bytes(path);
-  bytes.read(head_size);
-  const trace_format format = format_of(origin, bytes.text());
-  if constexpr (has_sqlite) {
-    // A database is read where it lies, since most of a large one is about other things.
-    std::error_code ignored;
-    if (format == trace_format::sqlite && path == origin && !bytes.is_gzipped() &&
-        std::filesystem::is_regular_file(path, ignored))
-      return read_nsys_file(path);
+  most = std::min(most, largest_trace);
+  const std::string_view head = bytes.text();
+  if (head.empty()) throw value_error("it is empty");
+  if (head.starts_with(sqlite_magic)) return read_database(path, origin, bytes, most);
+  const bool has_nul = head.find('\0') != std::string_view::npos;
+  if (!has_nul && is_json(head)) {
+    bytes.read_rest(most);
+    return read_json(origin, bytes.all());
   }
-  bytes.read_rest(std::min(most, largest_trace));
-  if (format == trace_format::json) return read_json(origin, bytes.all());
-  if constexpr (has_sqlite) {
-    if (format == trace_format::sqlite) return read_nsys_bytes(origin, bytes.all());
+  if (is_nsys_report(origin, head)) {
+    throw value_error(fmt::format(
+        "this is a report that only Nsight Systems can read. Export it with `nsys export --type sqlite "
+        "--output trace.sqlite {}`, and give trace.sqlite",
+        shell_word(origin)));
   }
-  std::optional<std::string> text = decode_text(bytes.text());
-  if (!text) refuse_binary(bytes.text());
-  if (!is_json(*text)) return read_gpu_trace_table(origin, *text);
-  const std::size_t size = text->size();
-  text->append(trace_bytes::padding, '\0');
-  return read_json(origin, std::span(*text).first(size));
+  if (origin.ends_with(".xplane.pb")) refuse_format("an XPlane file of TensorFlow or XLA");
+  if (!has_nul) bytes.read_rest(most);
+  if (const auto text = decode_text(bytes.text())) return read_gpu_trace_table(origin, *text);
+  refuse_known_format(bytes.text());
+  throw value_error(
+      "this is no PyTorch profiler JSON, Nsight Systems SQLite, or CSV from nsys stats or nvprof. "
+      "Of archives, only gzip is unpacked. If it is text, save it as UTF-8");
 }
 
 [[noreturn]] void refuse_trace(const std::string& origin, std::string_view cause) {
@@ -134,8 +114,7 @@ trace_writer_kind writer_of_trace(const std::string& path) try {
   std::error_code ignored;
   // A pipe can be read only once.
   if (!std::filesystem::is_regular_file(path, ignored)) return trace_writer_kind::none;
-  trace_bytes head(path);
-  head.read(head_size);
+  const trace_bytes head(path);
   if (is_exported(head.text())) return trace_writer_kind::dovetail;
   return is_profilers(path, head.text()) ? trace_writer_kind::profiler : trace_writer_kind::none;
 } catch (const value_error&) {

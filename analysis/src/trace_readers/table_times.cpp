@@ -1,4 +1,4 @@
-#include "trace_readers/table_times.hpp"
+// Checks that a table's times fit one process.
 
 #include <algorithm>
 #include <map>
@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/internal/quantity.hpp"
+#include "trace_readers/trace_table.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -66,8 +67,7 @@ void check_table_times(const trace& table) {
   if (count > 1 && (is_coarse ? 10 : 2) * instant > count) {
     throw value_error(
         fmt::format("its times are rounded, so that {} of its {} commands take no time; use the profiler's "
-                    "own file, with "
-                    "times in nanoseconds",
+                    "own file, with times in nanoseconds",
                     instant, count));
   }
   if (10 * overlaps.across_processes > count) {

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/internal/quantity.hpp"
-#include "trace_readers/call_repairs.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -57,12 +56,17 @@ void trace_builder::add_operation(clock_span when, gpu_operation operation) {
   operation_times_.push_back(when);
 }
 
-void trace_builder::add_copy(clock_span when, gpu_operation copy, copy_direction direction) {
+void trace_builder::add_copy(clock_span when, gpu_operation copy, std::string_view source,
+                             std::string_view target) {
+  const copy_direction direction = direction_named(trace_.names[copy.name]);
   if (direction == copy_direction::within_host) return;
   undirected_copies_ += direction == copy_direction::unknown ? 1 : 0;
   copy.kind = direction == copy_direction::up     ? command_kind::h2d
               : direction == copy_direction::down ? command_kind::d2h
                                                   : command_kind::d2d;
+  copy.memory = memory_named(trace_.names[copy.name]);
+  if (copy.memory == host_memory::unknown)
+    copy.memory = memory_named(copy.kind == command_kind::h2d ? source : target);
   if (!is_copy(copy.kind)) copy.memory = host_memory::unknown;
   add_operation(when, copy);
 }

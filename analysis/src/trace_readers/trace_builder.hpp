@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "dovetail/analysis/internal/trace.hpp"
-#include "trace_readers/device_numbers.hpp"
+#include "trace_readers/trace_repairs.hpp"
 #include "trace_readers/trace_words.hpp"
 
 namespace dovetail::detail {
@@ -37,8 +37,10 @@ public:
 
   /// One with a plain role gets that of its name.
   void add_operation(clock_span when, gpu_operation operation);
-  /// Sets its kind. One within the host is no work for the GPU.
-  void add_copy(clock_span when, gpu_operation copy, copy_direction direction);
+  /// Its name gives its kind and its host memory. For a name that lacks the memory, `source` and `target`
+  /// name that at its ends. A copy within the host is no work for the GPU.
+  void add_copy(clock_span when, gpu_operation copy, std::string_view source = {},
+                std::string_view target = {});
   void add_call(clock_span when, std::string_view function, correlation id, std::uint32_t thread = 0);
   /// ROCm gives a copy's size only with its call.
   void add_size(correlation id, byte_count size) { sizes_[id] = size; }

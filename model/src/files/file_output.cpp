@@ -1,11 +1,13 @@
 // Writes a file whole or not at all.
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cctype>
 #include <cerrno>
 #include <charconv>
 #include <cstdio>
+#include <memory>
 #include <random>
 #include <system_error>
 
@@ -40,7 +42,7 @@ bool is_descriptor_folder(const fs::path& folder) {
 class written_file {
 public:
   written_file(const fs::path& path, int flags, std::string shown)
-      : shown_(std::move(shown)), descriptor_(open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666)) {
+      : shown_(std::move(shown)), descriptor_(open(path.c_str(), O_CLOEXEC | flags, 0666)) {
     if (descriptor_ < 0) cannot_write(shown_);
   }
   written_file(const written_file&) = delete;
@@ -59,6 +61,15 @@ public:
 
   void flush_to_disk() const {
     if (fsync(descriptor_) != 0) cannot_write(shown_);
+  }
+
+  void read_back(const detail::text_sink& sink) const {
+    std::array<char, 65'536> block{};
+    for (off_t offset = 0; const ssize_t count = pread(descriptor_, block.data(), block.size(), offset);
+         offset += count) {
+      if (count < 0) cannot_write(shown_);
+      sink({block.data(), static_cast<std::size_t>(count)});
+    }
   }
 
 private:
@@ -98,31 +109,6 @@ fs::path writable_destination(const std::string& path) {
   return target;
 }
 
-/// A new file beside the target, which takes its place on `commit` and otherwise vanishes.
-class replacement {
-public:
-  explicit replacement(const std::string& path)
-      : shown_(path),
-        target_(writable_destination(path)),
-        temporary_(target_.parent_path()),
-        file_(temporary_.path(), O_CREAT | O_EXCL, path) {}
-
-  void commit(std::string_view text) const {
-    std::error_code ignored;
-    if (const auto old = fs::status(target_, ignored); fs::exists(old))
-      fs::permissions(temporary_.path(), old.permissions(), ignored);
-    file_.append(text);
-    file_.flush_to_disk();
-    if (std::rename(temporary_.path().c_str(), target_.c_str()) != 0) cannot_write(shown_);
-  }
-
-private:
-  std::string shown_;
-  fs::path target_;
-  temporary_name temporary_;
-  written_file file_;
-};
-
 }  // namespace
 
 fs::path detail::destination_of(const std::string& path) {
@@ -154,17 +140,63 @@ bool detail::is_stream(const std::string& path) {
   return fs::is_other(path, ignored) || descriptor_named_by(path).has_value();
 }
 
+detail::streamed_text detail::streamed(std::string text) {
+  return [whole = std::move(text)](const text_sink& sink) { sink(whole); };
+}
+
+std::string detail::joined(const streamed_text& text) {
+  std::string whole;
+  text([&](std::string_view piece) { whole += piece; });
+  return whole;
+}
+
 void write_file(const std::string& path, std::string_view text) {
-  if (detail::is_stream(path)) {
-    written_file(path, O_APPEND, path).append(text);
-  } else {
-    replacement(path).commit(text);
+  detail::write_streamed(path, [&](const detail::text_sink& sink) { sink(text); });
+}
+
+void detail::write_streamed(const std::string& path, const streamed_text& text,
+                            const std::function<bool()>& may_replace) {
+  if (is_stream(path)) {
+    const written_file stream(path, O_WRONLY | O_APPEND, path);
+    return text([&](std::string_view piece) { stream.append(piece); });
   }
+  const fs::path target = writable_destination(path);
+  const temporary_name temporary(target.parent_path());
+  const written_file file(temporary.path(), O_WRONLY | O_CREAT | O_EXCL, path);
+  std::error_code ignored;
+  if (const auto old = fs::status(target, ignored); fs::exists(old))
+    fs::permissions(temporary.path(), old.permissions(), ignored);
+  text([&](std::string_view piece) { file.append(piece); });
+  file.flush_to_disk();
+  if (may_replace && !may_replace()) return;
+  if (std::rename(temporary.path().c_str(), target.c_str()) != 0) cannot_write(path);
+}
+
+detail::streamed_text detail::set_aside(const streamed_text& text, const std::string& beside) {
+  std::string start;
+  std::shared_ptr<const written_file> rest;
+  text([&](std::string_view piece) {
+    if (!rest && start.size() + piece.size() > mebibytes(1).count) {
+      std::error_code error;
+      const fs::path folder =
+          is_stream(beside) ? fs::temp_directory_path(error) : destination_of(beside).parent_path();
+      if (error) cannot_write("the temporary folder (TMPDIR)", error.value());
+      rest = std::make_shared<written_file>(temporary_name(folder).path(), O_RDWR | O_CREAT | O_EXCL,
+                                            folder.string());
+    }
+    if (rest) return rest->append(piece);
+    start += piece;
+  });
+  return [start = std::move(start), rest](const text_sink& sink) {
+    sink(start);
+    if (rest) rest->read_back(sink);
+  };
 }
 
 void detail::check_writable(const std::string& path) {
   if (!is_stream(path)) {
-    const replacement trial(path);
+    const temporary_name temporary(writable_destination(path).parent_path());
+    const written_file trial(temporary.path(), O_WRONLY | O_CREAT | O_EXCL, path);
   } else if (const auto descriptor = descriptor_named_by(path)) {
     const int flags = fcntl(*descriptor, F_GETFL);
     if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) cannot_write(path, EBADF);

@@ -1,82 +1,46 @@
-#include "files/number_marks.hpp"
-
-#include <algorithm>
-#include <array>
+#include "dovetail/model/internal/number_marks.hpp"
 
 #include <fmt/core.h>
 
 #include "dovetail/model/internal/text.hpp"
+#include "files/take_match.hpp"
 
 namespace dovetail::detail {
 namespace {
 
-bool starts_with_digit(std::string_view text) { return !text.empty() && text[0] >= '0' && text[0] <= '9'; }
+constexpr auto mark_in_number = (one_of("., '") | "\u00a0" | "\u202f" | "\u2009" | "\u2019") >> &any_digit;
+constexpr auto start_of_number = -one_of("+-") >> -one_of(".,") >> any_digit;
 
-std::string_view take_digits(std::string_view& text) {
-  const std::string_view whole = text;
-  while (starts_with_digit(text)) text.remove_prefix(1);
-  return whole.substr(0, whole.size() - text.size());
-}
+std::optional<std::string> reading_with(char decimal_mark, std::string_view text) {
+  std::string plain = take_match(text, one_of("+-")) == "-" ? "-" : "";
+  std::string_view ahead = text;
+  skip_match(ahead, +any_digit);
+  const std::string group_mark(take_match(ahead, mark_in_number - decimal_mark));
 
-/// Empty unless a digit follows it.
-std::string_view leading_mark(std::string_view text) {
-  static constexpr auto marks =
-      std::to_array<std::string_view>({".", ",", " ", "'", "\u00a0", "\u202f", "\u2009", "\u2019"});
-  for (const std::string_view mark : marks) {
-    if (text.starts_with(mark)) return starts_with_digit(text.substr(mark.size())) ? mark : "";
+  // The last group has three digits. Those before it may have two, as in India.
+  const auto group = x3::lit(group_mark.c_str()) >> any_digit >> any_digit;
+  const auto groups = *(group >> -any_digit >> &group) >> group >> any_digit >> !any_digit;
+  const auto grouped = !x3::lit('0') >> x3::repeat(1, 3)[any_digit] >> groups;
+  const auto fraction = x3::lit(decimal_mark) >> +any_digit;
+  const std::string_view number =
+      group_mark.empty() ? take_match(text, *any_digit >> -fraction)
+                         : take_match(text, grouped >> -fraction >> !(one_of("eE") >> start_of_number));
+  if (number.empty() || continues_number(text)) return std::nullopt;
+  for (const char each : number) {
+    if (each == decimal_mark) plain += '.';
+    if (each >= '0' && each <= '9') plain += each;
   }
-  return "";
-}
-
-bool starts_with_exponent(std::string_view text) {
-  return (text.starts_with('e') || text.starts_with('E')) && starts_with_number(text.substr(1));
-}
-
-/// The last group has three digits. Those before it may have two, as in India.
-bool take_groups(std::string_view& text, std::string_view mark, std::string& plain) {
-  std::size_t length = 3;
-  while (leading_mark(text) == mark) {
-    text.remove_prefix(mark.size());
-    const std::string_view group = take_digits(text);
-    length = group.size();
-    if (length != 2 && length != 3) return false;
-    plain += group;
-  }
-  return length == 3;
-}
-
-std::optional<std::string> reading_with(std::string_view decimal_mark, std::string_view text) {
-  std::string plain = text.starts_with('-') ? "-" : "";
-  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
-  const std::string_view first = take_digits(text);
-  plain += first;
-  const std::string_view mark = leading_mark(text);
-  const bool is_grouped = !mark.empty() && mark != decimal_mark;
-  if (is_grouped && (first.empty() || first.size() > 3 || first[0] == '0' || !take_groups(text, mark, plain)))
-    return std::nullopt;
-  if (leading_mark(text) == decimal_mark) {
-    text.remove_prefix(1);
-    plain.append(".").append(take_digits(text));
-  } else if (first.empty()) {
-    return std::nullopt;
-  }
-  if (continues_number(text) || (is_grouped && starts_with_exponent(text))) return std::nullopt;
   return plain.append(text);
 }
 
 }  // namespace
 
 number_readings readings_of(std::string_view text) {
-  return {reading_with(".", text), reading_with(",", text)};
+  return {reading_with('.', text), reading_with(',', text)};
 }
 
-bool continues_number(std::string_view rest) { return !leading_mark(rest).empty(); }
-
-bool starts_with_number(std::string_view text) {
-  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
-  if (text.starts_with('.') || text.starts_with(',')) text.remove_prefix(1);
-  return starts_with_digit(text);
-}
+bool continues_number(std::string_view rest) { return starts_with_match(rest, mark_in_number); }
+bool starts_with_number(std::string_view text) { return starts_with_match(text, start_of_number); }
 
 std::string describe_ambiguity(std::string_view text) {
   const std::size_t mark = text.find_first_of(".,");

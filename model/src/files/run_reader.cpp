@@ -19,11 +19,13 @@ constexpr std::int64_t max_exact = std::int64_t{1} << 53;
 duration read_time(const json_node& node) { return from_us(node.number(0, 2 * to_us(max_time))); }
 
 /// Numbers names in the order of their first mention.
-class name_table {
-public:
+struct name_table {
+  std::vector<std::string> names;
+  std::unordered_map<std::string, std::size_t> numbers;
+
   std::size_t number_of(const std::string& name) {
-    const auto [entry, is_new] = numbers_.emplace(name, names_.size());
-    if (is_new) names_.push_back(name);
+    const auto [entry, is_new] = numbers.try_emplace(name, names.size());
+    if (is_new) names.push_back(name);
     return entry->second;
   }
 
@@ -31,12 +33,6 @@ public:
     if (!list) return;
     for (const json_node& name : list->elements()) number_of(name.text());
   }
-
-  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-
-private:
-  std::unordered_map<std::string, std::size_t> numbers_;
-  std::vector<std::string> names_;
 };
 
 /// Needs only the keys that docs/formats.md marks as required, so that other tools can write runs.
@@ -47,6 +43,7 @@ public:
     engines_.add_all(node.find("engines"));
     const std::vector<json_node> commands = node.at("commands").elements();
     timeline result{.makespan = makespan};
+    result.entries.reserve(commands.size());
     for (const json_node& each : commands) {
       if (const auto after = each.find("after")) {
         for (const json_node& from : after->elements()) {
@@ -56,11 +53,11 @@ public:
       }
       result.entries.push_back(read_entry(each));
     }
-    if (engines_.names().size() > std::numeric_limits<engine_id>::max())
+    if (engines_.names.size() > std::numeric_limits<engine_id>::max())
       node.fail("there are too many engines");
     if (const auto sources = node.find("sources")) read_sources(*sources, result);
-    result.tasks = tasks_.names();
-    result.engines = engines_.names();
+    result.tasks = std::move(tasks_.names);
+    result.engines = std::move(engines_.names);
     return result;
   }
 

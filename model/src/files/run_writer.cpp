@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <span>
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -10,44 +13,49 @@ namespace {
 using detail::dump_json;
 using detail::json_writer;
 
-std::vector<std::string> json_strings(const std::vector<std::string>& names) {
-  std::vector<std::string> strings;
-  strings.reserve(names.size());
-  for (const std::string& name : names) strings.push_back(dump_json(name));
-  return strings;
+/// There may be millions of rows, so each is formatted without a tree.
+void add_commands(json_writer& out, const timeline& run) {
+  std::vector<dependency> sorted;
+  std::span<const dependency> edges = run.dependencies;
+  if (!std::ranges::is_sorted(edges, {}, &dependency::to)) {
+    std::ranges::stable_sort(sorted = run.dependencies, {}, &dependency::to);
+    edges = sorted;
+  }
+  std::vector<std::string> engines(run.engines.size());
+  std::ranges::transform(run.engines, engines.begin(), [](const auto& name) { return dump_json(name); });
+  out.begin_list("commands");
+  std::vector<std::size_t> after;
+  for (std::size_t at = 0; at < run.entries.size(); ++at) {
+    const timeline_entry& entry = run.entries[at];
+    for (after.clear(); !edges.empty() && edges.front().to == at; edges = edges.subspan(1))
+      after.push_back(edges.front().from);
+    out.add_row(fmt::format(R"({{"task":{},"index":{},"kind":"{}","stream":{},"engine":{},"bytes":{},)"
+                            R"("issued_us":{},"start_us":{},"end_us":{},"after":[{}]}})",
+                            dump_json(run.tasks[entry.ref.task]), entry.ref.index, name_of(entry.kind),
+                            entry.stream == default_stream ? "\"default\"" : fmt::to_string(entry.stream),
+                            engines[entry.engine], entry.bytes.count, to_us(entry.issued), to_us(entry.start),
+                            to_us(entry.end), fmt::join(after, ",")));
+  }
+  out.end();
 }
 
 void add_timeline(json_writer& out, const timeline& run) {
   out.add("engines", run.engines);
-  out.add("tasks", run.tasks);
+  out.add_text("tasks", "[");
+  for (std::size_t at = 0; at < run.tasks.size(); ++at)
+    out.append((at == 0 ? "" : ",") + dump_json(run.tasks[at]));
+  out.append("]");
   if (!run.sources.empty()) {
     out.begin_object("sources");
     for (const auto& [id, names] : run.sources) out.add(run.tasks[id], names);
     out.end();
   }
-
-  std::vector<std::vector<std::size_t>> after(run.entries.size());
-  for (const dependency edge : run.dependencies) after[edge.to].push_back(edge.from);
-  const std::vector<std::string> tasks = json_strings(run.tasks);
-  const std::vector<std::string> engines = json_strings(run.engines);
-  out.begin_list("commands");
-  // There may be millions of rows, so each is formatted without a tree.
-  for (std::size_t at = 0; at < run.entries.size(); ++at) {
-    const timeline_entry& entry = run.entries[at];
-    out.add_row(fmt::format(R"({{"task":{},"index":{},"kind":"{}","stream":{},"engine":{},"bytes":{},)"
-                            R"("issued_us":{},"start_us":{},"end_us":{},"after":[{}]}})",
-                            tasks[entry.ref.task], entry.ref.index, name_of(entry.kind),
-                            entry.stream == default_stream ? "\"default\"" : fmt::to_string(entry.stream),
-                            engines[entry.engine], entry.bytes.count, to_us(entry.issued), to_us(entry.start),
-                            to_us(entry.end), fmt::join(after[at], ",")));
-  }
-  out.end();
+  add_commands(out, run);
 }
 
 void add_gpu(json_writer& out, const gpu_record& gpu, duration traced_makespan) {
-  std::vector<double> repeats;
-  repeats.reserve(gpu.repeats.size());
-  for (const duration each : gpu.repeats) repeats.push_back(to_us(each));
+  std::vector<double> repeats(gpu.repeats.size());
+  std::ranges::transform(gpu.repeats, repeats.begin(), to_us);
   out.add("device", gpu.device);
   out.add("driver", gpu.driver);
   out.add("verified", gpu.verified);
@@ -65,21 +73,26 @@ void add_gpu(json_writer& out, const gpu_record& gpu, duration traced_makespan) 
 
 }  // namespace
 
-std::string to_json(const run_record& run) {
-  json_writer file;
-  file.add("format", "dovetail-run/1");
-  file.add("source", run.source);
-  file.add("version", run.version);
-  file.add("policy", run.policy);
-  file.add("replay", run.replay);
-  file.add("seed", run.seed);
-  file.add("makespan_us", to_us(run.makespan));
-  add_timeline(file, run.commands);
-  if (run.gpu) add_gpu(file, *run.gpu, run.commands.makespan);
-  if (!run.machine_json.empty()) file.add_text("machine", run.machine_json);
-  if (!run.emulated_json.empty()) file.add_text("emulated", run.emulated_json);
-  if (!run.workload_json.empty()) file.add_text("workload", run.workload_json);
-  return std::move(file).finish();
+detail::streamed_text detail::streamed_json(const run_record& run, streamed_text work) {
+  return [&run, work = std::move(work)](const text_sink& sink) {
+    json_writer file(sink);
+    file.add("format", "dovetail-run/1");
+    file.add("source", run.source);
+    file.add("version", run.version);
+    file.add("policy", run.policy);
+    file.add("replay", run.replay);
+    file.add("seed", run.seed);
+    file.add("makespan_us", to_us(run.makespan));
+    add_timeline(file, run.commands);
+    if (run.gpu) add_gpu(file, *run.gpu, run.commands.makespan);
+    if (!run.machine_json.empty()) file.add_text("machine", run.machine_json);
+    if (!run.emulated_json.empty()) file.add_text("emulated", run.emulated_json);
+    if (work || !run.workload_json.empty()) file.add_text("workload", run.workload_json);
+    if (work && run.workload_json.empty()) work([&](std::string_view piece) { file.append(piece); });
+    sink(std::move(file).finish());
+  };
 }
+
+std::string to_json(const run_record& run) { return detail::joined(detail::streamed_json(run)); }
 
 }  // namespace dovetail

@@ -38,7 +38,7 @@ std::optional<command> parse_stage(command_kind kind, std::string_view text) {
 void complete_real_kernel(task_entry& entry) {
   if (!entry.shape) throw value_error(R"("size" needs "use", the name of a real kernel)");
   if (!entry.size) throw value_error(R"("use" needs "size", the number of elements)");
-  if (!entry.commands.empty() || entry.fields.cpu_time || entry.pageable) {
+  if (!entry.fields.commands.empty() || entry.fields.cpu_time || entry.pageable) {
     throw value_error(
         R"("use" brings its own pinned copies, kernel and CPU time, so the task cannot give them)");
   }
@@ -51,13 +51,18 @@ void complete_real_kernel(task_entry& entry) {
 
 }  // namespace
 
+void refuse_count(std::uint64_t most, std::string_view what) {
+  throw value_error(fmt::format("more than {} {}, which is the limit", most, what));
+}
+
 command parse_command(command_kind kind, std::string_view text) {
+  const auto is_in_number = [](char each) { return (each >= '0' && each <= '9') || each == '.'; };
   command result{.kind = kind};
-  const std::string_view unit = unit_of(text);
+  const std::string_view unit(std::find_if(text.rbegin(), text.rend(), is_in_number).base(), text.end());
   if (kind == command_kind::sync) {
     static constexpr std::array<std::string_view, 2> scopes{"stream", "device"};
     result.whole_device = choose("sync", text, scopes) == 1;
-  } else if (moves_bytes(kind) && !is_time_unit(unit)) {
+  } else if (moves_bytes(kind) && (unit.empty() || unit.back() == 'B' || !is_time_unit(trim(unit)))) {
     result.bytes = parse_size(text);
   } else {
     result.time = parse_time(text);
@@ -111,23 +116,24 @@ void complete(task_entry& entry) {
   } else if (entry.share || entry.memory_bound || entry.traffic) {
     throw value_error(R"("share", "bound" and "traffic" belong beside a "kernel")");
   }
-  const bool has_list = !entry.commands.empty();
+  std::vector<command>& commands = entry.fields.commands;
+  const auto stages =
+      std::ranges::count_if(entry.stages, [](const auto& stage) { return stage.has_value(); });
+  if (stages > 0 && !commands.empty())
+    throw value_error(R"(give either "commands" or "h2d", "kernel" and "d2h", not both)");
+  commands.reserve(static_cast<std::size_t>(stages));
   for (const auto& stage : entry.stages) {
-    if (stage && has_list)
-      throw value_error(R"(give either "commands" or "h2d", "kernel" and "d2h", not both)");
-    if (stage) entry.commands.push_back({.what = *stage});
+    if (stage) commands.emplace_back(*stage).pageable = entry.pageable && is_copy(stage->kind);
   }
-  for (command_entry& each : entry.commands) {
-    if (each.what.memory_bound && each.what.bytes.count > 0) {
-      throw value_error(
-          R"(a kernel that is bound by memory has all the traffic that fits its time, so it cannot give "traffic")");
-    }
-    each.what.pageable = is_copy(each.what.kind) && each.pageable.value_or(entry.pageable);
+  if (std::ranges::any_of(commands,
+                          [](const command& each) { return each.memory_bound && each.bytes.count > 0; })) {
+    throw value_error(
+        R"(a kernel that is bound by memory has all the traffic that fits its time, so it cannot give "traffic")");
   }
 
   if (entry.shape || entry.size) {
     complete_real_kernel(entry);
-  } else if (entry.commands.empty()) {
+  } else if (commands.empty()) {
     throw value_error(R"(the task has no work: give it "h2d", "kernel", "d2h", "commands" or "use")");
   }
   entry.fields.divisible = entry.divisible.value_or(entry.fields.use.has_value());

@@ -16,20 +16,22 @@ inline constexpr std::int64_t max_tasks = 2'000'000;
 inline constexpr std::uint64_t max_dependencies = 20'000'000;
 inline constexpr std::size_t max_name_length = 1'000;
 
-struct command_entry {
-  command what;
-  std::optional<bool> pageable;
-  std::string id;
-  std::vector<std::string> after;
+/// What a task waits for, by a name that may be given later in the file.
+struct task_reference {
+  enum class form : std::uint8_t { after, data, event };
+
+  form kind = form::after;
+  std::string name;         ///< Of tasks, or for an event the id of a command.
+  byte_count bytes;         ///< Of data.
+  std::uint32_t index = 0;  ///< Of the command that waits for an event.
 };
 
 struct task_entry {
-  task fields;  ///< All but the commands and the dependencies.
+  task fields;  ///< All but the dependencies.
   std::optional<std::int64_t> repeat;
   duration period{};
-  std::vector<std::string> after;
-  std::vector<std::pair<std::string, byte_count>> data;  ///< From the tasks of these names.
-  std::vector<command_entry> commands;
+  std::vector<task_reference> references;
+  std::vector<std::pair<std::string, std::uint32_t>> ids;  ///< With their commands' positions.
 
   // Gathered by `set_field` for `complete`.
   std::array<std::optional<command>, 3> stages;
@@ -49,6 +51,10 @@ inline constexpr auto task_keys = std::to_array<std::string_view>(
      "divisible", "cpu",     "mergeable", "memory", "priority", "deadline"});
 
 // These throw `value_error`.
+[[noreturn]] void refuse_count(std::uint64_t most, std::string_view what);
+inline void check_limit(std::uint64_t count, std::uint64_t most, std::string_view what) {
+  if (count > most) refuse_count(most, what);
+}
 void set_field(task_entry& entry, std::string_view key, std::string_view text, const kernel_catalog& kernels);
 void complete(task_entry& entry);
 [[nodiscard]] command parse_command(command_kind kind, std::string_view text);

@@ -10,4 +10,7 @@ namespace dovetail::detail {
 [[nodiscard]] workload read_task_table(const source_text& source, const kernel_catalog& kernels,
                                        std::vector<std::string>& notes);
 
+/// The cause and the fix for a format of another tool, named as in "a GML graph".
+[[nodiscard]] std::string why_not_read(std::string_view format);
+
 }  // namespace dovetail::detail

@@ -1,5 +1,5 @@
-#include <map>
-#include <set>
+#include <algorithm>
+#include <span>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -32,17 +32,17 @@ json command_json(const command& what) {
   return out;
 }
 
-json chain_json(const task& work, task_id id, const std::set<command_ref>& awaited) {
+json chain_json(const task& work, task_id id, std::span<const command_ref> awaited) {
   json chain = json::array();
   for (std::uint32_t index = 0; index < work.commands.size(); ++index) {
     chain.push_back(command_json(work.commands[index]));
-    if (awaited.contains({id, index})) chain.back()["id"] = id_of({id, index});
+    if (std::ranges::binary_search(awaited, command_ref{id, index})) chain.back()["id"] = id_of({id, index});
   }
   for (const event_wait& wait : work.waits) chain[wait.index]["after"].push_back(id_of(wait.on));
   return chain;
 }
 
-json task_json(const workload& all, task_id id, const std::set<command_ref>& awaited) {
+json task_json(const workload& all, task_id id, std::span<const command_ref> awaited) {
   const task& work = all.tasks[id];
   json out{{"name", work.name}};
   if (work.use) {
@@ -63,27 +63,37 @@ json task_json(const workload& all, task_id id, const std::set<command_ref>& awa
   return out;
 }
 
-}  // namespace
-
-std::string to_json(const workload& work) {
-  std::set<command_ref> awaited;
-  for (const task& each : work.tasks) {
-    for (const event_wait& wait : each.waits) awaited.insert(wait.on);
-  }
-  std::map<task_id, std::map<task_id, byte_count>> data;
-  for (const data_edge& edge : work.data) data[edge.to][edge.from] += edge.bytes;
-  detail::json_writer file;
+void write_workload(const workload& work, const detail::text_sink& sink) {
+  std::vector<command_ref> awaited;
+  for (const task& each : work.tasks)
+    std::ranges::transform(each.waits, std::back_inserter(awaited), &event_wait::on);
+  std::ranges::sort(awaited);
+  std::vector<data_edge> data = work.data;
+  std::ranges::sort(data, {}, [](const data_edge& edge) { return std::pair(edge.to, edge.from); });
+  detail::json_writer file(sink);
   file.add("format", "dovetail-workload/1");
   if (!work.machine_json.empty()) file.add_text("machine", work.machine_json);
   file.begin_list("tasks");
+  auto edge = data.begin();
   for (task_id id = 0; id < work.tasks.size(); ++id) {
     json entry = task_json(work, id, awaited);
-    if (const auto received = data.find(id); received != data.end()) {
-      for (const auto& [from, bytes] : received->second) entry["data"][work.tasks[from].name] = exact(bytes);
+    while (edge != data.end() && edge->to == id) {
+      const task_id from = edge->from;
+      byte_count bytes;
+      for (; edge != data.end() && edge->to == id && edge->from == from; ++edge) bytes += edge->bytes;
+      entry["data"][work.tasks[from].name] = exact(bytes);
     }
     file.add_row(detail::dump_json(entry));
   }
-  return std::move(file).finish();
+  sink(std::move(file).finish());
 }
+
+}  // namespace
+
+detail::streamed_text detail::streamed_json(const workload& work) {
+  return [&work](const text_sink& sink) { write_workload(work, sink); };
+}
+
+std::string to_json(const workload& work) { return detail::joined(detail::streamed_json(work)); }
 
 }  // namespace dovetail

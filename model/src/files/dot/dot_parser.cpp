@@ -56,8 +56,8 @@ public:
   /// Throws `value_error`, for which `line` gives the place.
   dot_graph parse() {
     advance();
-    is_strict_ = skip_keyword("strict");
-    if (!skip_keyword("digraph")) refuse("\"digraph\", since dependencies have a direction");
+    is_strict_ = skip("strict");
+    if (!skip("digraph")) refuse("\"digraph\", since dependencies have a direction");
     if (current_.is_text()) advance();
     read_block(scopes_.emplace_back());
     if (current_.kind != dot_token::form::end) refuse("nothing after the graph");
@@ -69,7 +69,6 @@ public:
 private:
   dot_token advance() { return std::exchange(current_, tokens_.next()); }
   bool skip(std::string_view symbol) { return current_.is(symbol) && (advance(), true); }
-  bool skip_keyword(std::string_view keyword) { return current_.is_keyword(keyword) && (advance(), true); }
 
   [[noreturn]] void refuse(std::string_view expected) const {
     throw value_error(fmt::format(
@@ -125,16 +124,14 @@ private:
     if (is_new) graph_.nodes.push_back({name.text, name.line, scope.default_size(&dot_scope::node_defaults)});
     if (graph_.nodes[id].name != name.text)
       refuse_name(name, fmt::format("differs from {} only in spaces", quote(graph_.nodes[id].name)));
-    if (graph_.nodes.size() > max_tasks)
-      throw value_error(fmt::format("more than {} nodes, which is the limit", max_tasks));
+    check_limit(graph_.nodes.size(), max_tasks, "nodes");
     for (dot_scope* each = &scope; each->parent != nullptr && each->nodes.insert(id).second;)
       each = each->parent;
     return id;
   }
 
   void add_edge(task_id from, task_id to, const dot_attributes& given, const dot_scope& scope) {
-    if (++edges_stated_ > max_dependencies)
-      throw value_error(fmt::format("more than {} edges, which is the limit", max_dependencies));
+    check_limit(++edges_stated_, max_dependencies, "edges");
     std::size_t at = graph_.edges.size();
     if (is_strict_ || given.key) {
       const std::size_t key =
@@ -146,11 +143,11 @@ private:
     if (given.sets_size) graph_.edges[at].size = given.size;
   }
 
-  [[nodiscard]] bool is_at_subgraph() const { return current_.is_keyword("subgraph") || current_.is("{"); }
+  [[nodiscard]] bool is_at_subgraph() const { return current_.is("subgraph") || current_.is("{"); }
 
   edge_end read_subgraph(dot_scope& parent) {
     dot_scope* unnamed = nullptr;
-    const bool is_named = skip_keyword("subgraph") && current_.is_text();
+    const bool is_named = skip("subgraph") && current_.is_text();
     dot_scope*& scope = is_named ? named_scopes_[{&parent, advance().text}] : unnamed;
     if (scope == nullptr) scope = &scopes_.emplace_back(dot_scope{&parent, parent.depth + 1});
     read_block(*scope);
@@ -196,11 +193,11 @@ private:
       throw value_error(fmt::format("nested more than {} deep", max_subgraph_depth));
     if (!skip("{")) refuse("{");
     while (!skip("}")) {
-      if (skip_keyword("node")) {
+      if (skip("node")) {
         scope.node_defaults = read_attributes(attribute_owner::node, scope.node_defaults);
-      } else if (skip_keyword("edge")) {
+      } else if (skip("edge")) {
         scope.edge_defaults = read_attributes(attribute_owner::edge, scope.edge_defaults);
-      } else if (skip_keyword("graph")) {
+      } else if (skip("graph")) {
         read_attributes(attribute_owner::graph);
       } else if (is_at_subgraph()) {
         read_chain(read_subgraph(scope), scope);

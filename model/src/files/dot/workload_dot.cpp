@@ -67,9 +67,8 @@ bool is_task_graph(const source_text& source) {
   try {
     detail::dot_tokens tokens(source.text);
     detail::dot_token first = tokens.next();
-    if (first.is_keyword("strict")) first = tokens.next();
-    return (first.is_keyword("digraph") || first.is_keyword("graph")) &&
-           (tokens.next().is("{") || tokens.next().is("{"));
+    if (first.is("strict")) first = tokens.next();
+    return (first.is("digraph") || first.is("graph")) && (tokens.next().is("{") || tokens.next().is("{"));
   } catch (const detail::value_error&) {
     return false;
   }
@@ -100,10 +99,7 @@ workload parse_task_graph(const source_text& source, flop_rates rates, std::opti
     const std::optional<double> flops = graph.nodes[id].size;
     const bool is_idle = flops ? *flops == 0 : has_sizes && (node.name == "root" || node.name == "end");
     try {
-      if (node.name.size() > detail::max_name_length) {
-        throw detail::value_error(
-            fmt::format("more than {} characters in a name, which is the limit", detail::max_name_length));
-      }
+      detail::check_limit(node.name.size(), detail::max_name_length, "characters in a name");
       if (is_idle && (node.after.empty() || !has_successor[id])) {
         node.commands = {{.kind = command_kind::cpu}};
       } else if (flops) {

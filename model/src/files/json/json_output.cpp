@@ -22,18 +22,27 @@ std::string dump_json(const nlohmann::ordered_json& value, int indent) {
   return text;
 }
 
-void json_writer::add_row(std::string_view text) {
-  if (!std::exchange(is_empty_, false)) text_ += ',';
+void json_writer::append(std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));
-    new_line();
+    if (std::exchange(needs_line_, line.size() < text.size())) new_line();
     text_ += line;
     text.remove_prefix(std::min(text.size(), line.size() + 1));
   }
+  if (!sink_ || text_.size() < kibibytes(64).count) return;
+  sink_(text_);
+  text_.clear();
+}
+
+void json_writer::add_row(std::string_view text) {
+  if (!std::exchange(is_empty_, false)) text_ += ',';
+  needs_line_ = true;
+  append(text);
 }
 
 void json_writer::add_text(std::string_view key, std::string_view text) {
-  add_row((dump_json(key) + ": ").append(text));
+  add_row(dump_json(key) + ": ");
+  append(text);
 }
 
 void json_writer::begin_object(std::string_view key) {

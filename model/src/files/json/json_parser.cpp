@@ -1,12 +1,15 @@
-#include "files/json/json_parser.hpp"
+// Fills a `json_document` from the events of nlohmann's parser. That library's own tree has no line numbers
+// and no limits, drops a repeated key, and takes several times the memory.
 
+#include <algorithm>
 #include <istream>
-#include <streambuf>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "dovetail/model/internal/json_document.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "files/take_match.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -42,152 +45,114 @@ std::string explain_syntax(std::string_view cause, std::string_view read) {
   return shown;
 }
 
-/// Reduces the parser's events to `key`, `value`, `open` and `close`, which return false to stop it. It is
-/// also the parser's input, and so knows the current line.
-class json_visitor : public json::json_sax_t, private std::streambuf {
+}  // namespace
+
+/// It is also the parser's input, and so knows the current line. Its public functions are the parser's
+/// events.
+class json_document::builder : std::streambuf {
 public:
-  void visit(const source_text& source) {
-    origin_ = source.origin;
-    char* text = const_cast<char*>(source.text.data());  // A get area is only read.
-    setg(text, text, text + source.text.size());
-    std::istream input(this);
-    json::sax_parse(input, static_cast<json::json_sax_t*>(this), json::input_format_t::json, /*strict=*/true,
-                    /*ignore_comments=*/true);
+  /// Returns the refusal for a text that is not JSON with comments.
+  static std::optional<input_error> fill(json_document& document, std::string_view text) {
+    builder events(document, text);
+    std::istream input(&events);
+    json::sax_parse(input, &events, json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
+    return events.syntax_error_;
   }
 
-protected:
-  virtual bool value(json scalar) = 0;
-  virtual bool open(json::value_t kind) = 0;
-  virtual bool close() = 0;
-
-  /// The parser reads one character past a number, so the last one read does not count.
-  std::uint32_t line() {
-    for (const std::string_view text(eback(), gptr()); counted_ + 1 < text.size(); ++counted_) {
-      if (text[counted_] == '\n' || (text[counted_] == '\r' && text[counted_ + 1] != '\n')) ++line_;
-    }
-    return line_;
+  bool null() { return add(value_kind::null, ""); }
+  bool boolean(bool truth) { return add(value_kind::boolean, truth ? "true" : "false"); }
+  bool number_integer(std::int64_t number) { return add(value_kind::number, std::to_string(number)); }
+  bool number_unsigned(std::uint64_t number) { return add(value_kind::number, std::to_string(number)); }
+  bool number_float(double number, std::string_view /*text*/) {
+    return add(value_kind::number, json(number).dump());
   }
+  bool string(std::string_view text) { return add(value_kind::string, text); }
+  bool binary(const json::binary_t& /*bytes*/) { return null(); }
+  bool start_array(std::size_t /*size*/) { return open(value_kind::array); }
+  bool start_object(std::size_t /*size*/) { return open(value_kind::object); }
 
-  template <typename Error = input_error>
-  [[noreturn]] void refuse(std::string_view cause) {
-    throw Error(fmt::format("{}:{}: {}", printable(origin_), line(), cause));
-  }
-
-private:
-  bool null() final { return value(nullptr); }
-  bool boolean(bool truth) final { return value(truth); }
-  bool number_integer(number_integer_t number) final { return value(number); }
-  bool number_unsigned(number_unsigned_t number) final { return value(number); }
-  bool number_float(number_float_t number, const string_t& /*unused*/) final { return value(number); }
-  bool binary(binary_t& /*unused*/) final { return value(nullptr); }
-  bool start_object(std::size_t /*unused*/) final { return open(json::value_t::object); }
-  bool start_array(std::size_t /*unused*/) final { return open(json::value_t::array); }
-  bool end_object() final { return close(); }
-  bool end_array() final { return close(); }
-  bool parse_error(std::size_t /*unused*/, const std::string& /*unused*/,
-                   const json::exception& error) final {
-    refuse<json_syntax_error>("not valid JSON: " + explain_syntax(error.what(), {eback(), gptr()}));
-  }
-
-  std::string_view origin_;
-  std::size_t counted_ = 0;
-  std::uint32_t line_ = 1;
-};
-
-class tree_builder final : public json_visitor {
-public:
-  explicit tree_builder(json& tree) : slot_(&tree) {}
-
-private:
-  bool key(string_t& name) override {
-    const auto [member, is_new] = open_.back()->get_ref<json::object_t&>().try_emplace(name);
-    if (!is_new) refuse(fmt::format("the key {} is given twice; keep one", quote(name)));
-    slot_ = &member->second;
+  bool key(std::string_view name) {
+    document_->words_ += name;
     return true;
   }
 
-  bool string(string_t& text) override { return value(text); }
-
-  bool value(json scalar) override {
-    if (!open_.empty() && open_.back()->is_array()) slot_ = &open_.back()->emplace_back();
-    if (!open_.empty() && open_.back()->size() > max_items)
-      refuse(fmt::format("more than {} items in a list, which is the limit", max_items));
-    slot_->swap(scalar);
-    return true;
-  }
-
-  bool open(json::value_t kind) override {
-    if (open_.size() == max_depth)
-      refuse(fmt::format("nested more than {} deep, which is the limit", max_depth));
-    value(kind);
-    open_.push_back(slot_);
-    return true;
-  }
-
-  bool close() override {
+  bool end_array() {
+    document_->values_[open_.back().at].end = size();
     open_.pop_back();
     return true;
   }
 
-  json* slot_;  ///< Where the next value goes, unless it is in a list.
-  std::vector<json*> open_;
-};
+  bool end_object() {
+    keys_.clear();
+    for (json_node member(*document_, open_.back().at + 1); member.at_ < size();
+         member.at_ = member.value().end)
+      keys_.emplace_back(member.key(), member.line());
+    std::ranges::sort(keys_);
+    if (const auto first = std::ranges::adjacent_find(keys_, {}, &placed_key::first); first != keys_.end())
+      throw refusal(first[1].second, fmt::format("the key {} is given twice; keep one", quote(first->first)));
+    return end_array();
+  }
 
-class line_finder final : public json_visitor {
-public:
-  line_finder(std::span<const std::string> path, json_lines& lines) : path_(path), lines_(&lines) {}
+  bool parse_error(std::size_t /*offset*/, std::string_view /*token*/, const json::exception& error) {
+    syntax_error_ = refusal(line(), "not valid JSON: " + explain_syntax(error.what(), {eback(), gptr()}));
+    return false;
+  }
 
 private:
-  /// Notes the line of a value that was asked for, and says whether the value lies on the path.
-  bool is_on_path() {
-    if (depth_ != entered_) return false;
-    if (depth_ > path_.size()) {
-      lines_->children.push_back(line());
-      return false;
-    }
-    if (depth_ > 0 && path_[depth_ - 1] != (position_ ? std::to_string((*position_)++) : key_)) return false;
-    lines_->value = line();
+  using placed_key = std::pair<std::string_view, std::uint32_t>;  ///< With its line.
+
+  struct open_value {
+    std::uint32_t at = 0;
+    std::uint32_t items = 0;
+  };
+
+  builder(json_document& document, std::string_view text) : document_(&document), lines_(text) {
+    char* start = const_cast<char*>(text.data());  // A get area is only read.
+    setg(start, start, start + text.size());
+    document.values_.clear();
+    document.words_.clear();
+    document.words_.reserve(text.size());
+  }
+
+  [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(document_->values_.size()); }
+
+  /// The parser reads one character past a number, so the last one read does not count.
+  std::uint32_t line() { return lines_.line_at(gptr() - 1); }
+
+  [[nodiscard]] input_error refusal(std::uint32_t line, std::string_view cause) const {
+    return input_error{fmt::format("{}:{}: {}", printable(document_->origin_), line, cause)};
+  }
+
+  bool add(value_kind kind, std::string_view text) {
+    if (!open_.empty() && ++open_.back().items > max_items)
+      throw refusal(line(), fmt::format("more than {} items in a list, which is the limit", max_items));
+    const std::uint32_t key_at = size() == 0 ? 0 : document_->values_.back().text_end;
+    const auto text_at = static_cast<std::uint32_t>(document_->words_.size());
+    document_->words_ += text;
+    document_->values_.push_back(
+        {kind, line(), size() + 1, key_at, text_at, text_at + static_cast<std::uint32_t>(text.size())});
     return true;
   }
 
-  bool key(string_t& name) override {
-    if (depth_ == entered_) key_ = name;
+  bool open(value_kind kind) {
+    if (open_.size() == max_depth)
+      throw refusal(line(), fmt::format("nested more than {} deep, which is the limit", max_depth));
+    add(kind, "");
+    open_.push_back({size() - 1});
     return true;
   }
 
-  bool string(string_t& /*unused*/) override { return !is_on_path(); }
-  bool value(json /*unused*/) override { return !is_on_path(); }
-  bool close() override { return depth_-- > entered_; }
-
-  bool open(json::value_t kind) override {
-    if (is_on_path()) {
-      ++entered_;
-      position_ = kind == json::value_t::array ? std::optional<std::size_t>(0) : std::nullopt;
-    }
-    ++depth_;
-    return true;
-  }
-
-  std::span<const std::string> path_;
-  json_lines* lines_;
-  std::size_t depth_ = 0;
-  std::size_t entered_ = 0;              ///< How many of the open lists and objects lie on the path.
-  std::optional<std::size_t> position_;  ///< Of the next value in the innermost of those, if that is a list.
-  std::string key_;                      ///< Of the next value, if it is an object.
+  json_document* document_;
+  line_counter lines_;
+  std::vector<open_value> open_;
+  std::vector<placed_key> keys_;
+  std::optional<input_error> syntax_error_;
 };
 
-}  // namespace
-
-json parse_json_tree(const source_text& source) {
-  json tree;
-  tree_builder(tree).visit(source);
-  return tree;
-}
-
-json_lines find_json_lines(const source_text& source, std::span<const std::string> path) {
-  json_lines lines;
-  line_finder(path, lines).visit(source);
-  return lines;
+json_document::json_document(const source_text& source) : origin_(source.origin) {
+  if (trim(source.text).empty()) throw input_error(fmt::format("{}: the file is empty", printable(origin_)));
+  if (!builder::fill(*this, source.text)) return;
+  if (const auto refusal = builder::fill(*this, repair_json(source.text))) throw input_error(*refusal);
 }
 
 }  // namespace dovetail::detail

@@ -1,5 +1,6 @@
-#include "files/json/json_repair.hpp"
+// JSON as people type it, which nlohmann's parser does not take.
 
+#include "dovetail/model/internal/json_document.hpp"
 #include "files/take_match.hpp"
 
 namespace dovetail::detail {
@@ -8,7 +9,7 @@ namespace {
 namespace json_grammar {
 constexpr auto in_line = x3::char_ - x3::eol;
 constexpr auto blank = one_of(" \t\r\n") | "\u00a0" | "\u202f" | "\u200b" | "\u3000" | "\ufeff";
-constexpr auto line_comment = (x3::lit("//") | '#' | "```") >> *in_line;
+constexpr auto line_comment = (x3::lit("//") | '#' | "```") >> rest_of_line;
 constexpr auto spacing = *(blank | line_comment | ("/*" >> *(x3::char_ - "*/") >> "*/"));
 constexpr auto last_comma = ',' >> &(spacing >> one_of("]}"));
 

@@ -1,13 +1,13 @@
-#include "files/tables/table_columns.hpp"
+// What the titles of a task table mean.
 
 #include <algorithm>
 
-#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "dovetail/model/internal/keys.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "files/tables/task_table.hpp"
 #include "files/task_entry.hpp"
 
 namespace dovetail::detail {
@@ -29,7 +29,7 @@ bool strip_any(std::string_view& letters, word_list words) {
 
 /// Ignores words that add nothing, as in `CUDA memcpy HtoD` and `kernel duration`.
 void set_name(table_column& column, std::string_view name) {
-  column.name = trim(name);
+  column.name = name;
   const std::string all = letters_of(column.name);
   std::string_view letters = all;
   column.says_time = strip_any(letters, {"runtime", "time", "duration"});
@@ -43,18 +43,6 @@ void set_name(table_column& column, std::string_view name) {
   const bool takes_time =
       column.is_stage() || is_one_of(column.key, {"cpu", "arrival", "period", "deadline"});
   if (column.key == "commands" || (column.says_time && !takes_time)) column.key = "";
-}
-
-/// Where a unit at the end starts, or the title's size. It needs a boundary, or `kernels` would be in
-/// seconds.
-std::size_t start_of_unit(std::string_view title) {
-  const auto is_capital = [&](std::size_t at) { return title[at] >= 'A' && title[at] <= 'Z'; };
-  for (std::size_t at = 1; at < title.size(); ++at) {
-    const bool is_boundary = std::string_view("_/ -,").find(title[at - 1]) != std::string_view::npos ||
-                             (is_capital(at) && !is_capital(at - 1));
-    if (is_boundary && is_any_unit(title.substr(at))) return at;
-  }
-  return title.size();
 }
 
 bool resembles(const table_column& column, const std::string& letters, std::string_view key) {
@@ -110,24 +98,8 @@ void table_column::set_unit(std::string_view text) {
 table_column parse_column(const std::string& title) {
   table_column column{.title = title};
   if (title.size() > 100) return column;
-  std::string text = title;
-  for (const char* space : {"\u00a0", "\u202f", "\n", "\t"}) boost::replace_all(text, space, " ");
-  boost::replace_all(text, "\uff08", "(");  // Full-width brackets.
-  boost::replace_all(text, "\uff09", ")");
-  text.erase(0, text.find_first_not_of("#*` "));
-  text.erase(text.find_last_not_of(":?*` ") + 1);
-
-  std::string unit;
-  if (const std::size_t open = text.find_last_of("(["); open != std::string::npos) {
-    unit = text.substr(open + 1, text.find_first_of(")]", open) - open - 1);
-    if (text.erase(open, unit.size() + 2).empty()) text.swap(unit);
-  } else if (const std::size_t start = start_of_unit(text); start < text.size()) {
-    unit = text.substr(start);
-    text.erase(text.find_last_not_of("_/ -,", start - 1) + 1);
-    const bool ends_with_in = lower(text).ends_with(" in") || lower(text).ends_with("_in");
-    if (ends_with_in && !key_pattern("h2d").matches(text)) text.resize(text.size() - 3);  // But `copy in`.
-  }
-  set_name(column, text);
+  const auto [name, unit] = split_title(title);
+  set_name(column, name);
   column.set_unit(unit);
   return column;
 }

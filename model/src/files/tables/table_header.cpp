@@ -1,11 +1,12 @@
-#include "files/tables/table_header.hpp"
+// Finds the header of a task table, and any row of units under it.
 
 #include <algorithm>
 #include <tuple>
 
+#include "dovetail/model/internal/number_marks.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
-#include "files/number_marks.hpp"
+#include "files/tables/task_table.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -55,7 +56,8 @@ bool read_units(const csv_row& row, std::span<table_column> columns) {
 /// separator is 0 if no row does.
 std::pair<char, int> find_header(std::string_view head) {
   const std::string start = lower(head.substr(head.starts_with('"') ? 1 : 0, 5));
-  const std::string separators = start.size() == 5 && start.starts_with("sep=") ? start.substr(4) : ",;\t|";
+  const std::string_view separators =
+      start.size() == 5 && start.starts_with("sep=") ? std::string_view(start).substr(4) : csv_separators;
 
   std::pair<int, int> best_score;
   char separator = 0;

@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/model/internal/number_marks.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
-#include "files/number_marks.hpp"
 #include "files/tables/decimal_mark.hpp"
 #include "files/tables/table_totals.hpp"
 #include "files/task_expansion.hpp"
@@ -43,7 +43,7 @@ public:
         columns_(table.columns),
         kernels_(&kernels),
         notes_(&notes),
-        tasks_(origin) {}
+        tasks_(origin, static_cast<std::size_t>(std::ranges::count(table.text, '\n'))) {}
 
   workload read() && try {
     row_ = table_->header;
@@ -208,21 +208,22 @@ private:
     std::string names = cell;
     std::ranges::replace_if(names, [](char letter) { return letter == ';' || letter == '\n'; }, ',');
     for (const std::string_view name : split(names, ',')) {
-      if (!trim(name).empty()) entry.after.emplace_back(name);
+      if (!trim(name).empty()) entry.references.push_back({.name = std::string(name)});
     }
   } catch (const value_error& error) {
     throw value_error(fmt::format("column {}: {}", quote(column.title), error.what()));
   }
 
-  std::string number_with_unit(const table_column& column, const std::string& cell) {
+  const std::string& number_with_unit(const table_column& column, const std::string& cell) {
     if (!starts_with_number(cell)) {
       throw value_error(fmt::format("{} is {}; write a number, or leave the cell empty", quote(cell),
                                     is_spreadsheet_error(cell) ? "a formula's error" : "not a number"));
     }
-    std::string value = decimal_mark_.apply_to(cell);
-    if ((column.unit.empty() && !column.says_time) || !unit_of(value).empty()) return value;
-    if (column.unit.empty()) static_cast<void>(parse_time(value));  // Asks for the unit, unless it is 0.
-    return value.append(" ").append(column.unit);
+    if (const auto reading = decimal_mark_.settle(number_ = cell)) note(*reading);
+    const bool has_unit = (cell.back() < '0' || cell.back() > '9') && !unit_of(number_).empty();
+    if (has_unit || (column.unit.empty() && !column.says_time)) return number_;
+    if (column.unit.empty()) static_cast<void>(parse_time(number_));  // Asks for the unit, unless it is 0.
+    return (number_ += ' ') += column.unit;
   }
 
   std::string file_;
@@ -233,7 +234,8 @@ private:
   task_expansion tasks_;
   csv_row row_;                             ///< The one that notes and errors are about.
   std::optional<std::size_t> usual_width_;  ///< More than the header's where rows end in a separator.
-  decimal_mark decimal_mark_{*table_, [this](std::string_view text) { note(text); }};
+  decimal_mark decimal_mark_{*table_};
+  std::string number_;  ///< The last that was read, with its unit.
   table_totals totals_;
   std::set<std::size_t> untitled_;
   int row_notes_ = 0;

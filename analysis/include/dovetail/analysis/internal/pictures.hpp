@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "dovetail/model/internal/file_io.hpp"
 #include "dovetail/model/timeline.hpp"
 
 namespace dovetail::detail {
@@ -24,6 +25,7 @@ struct drawing_style {
 [[nodiscard]] std::string draw(std::span<const titled_timeline> runs, drawing_style style);
 
 /// Trace Event JSON: a process for each timeline, a track for each engine, and an arrow for each dependency.
-[[nodiscard]] std::string to_trace_events(std::span<const titled_timeline> runs);
+/// The runs must outlive the result.
+[[nodiscard]] streamed_text to_trace_events(std::span<const titled_timeline> runs);
 
 }  // namespace dovetail::detail

@@ -1,11 +1,15 @@
 #pragma once
 
+// What tables of tasks and tables of traces share: separators, cells, and titles with units.
+
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace dovetail::detail {
+
+inline constexpr std::string_view csv_separators = ",;\t|";
 
 struct csv_row {
   std::uint32_t line = 0;
@@ -31,5 +35,13 @@ private:
   char separator_;
   std::uint32_t line_ = 1;
 };
+
+struct column_title {
+  std::string name;
+  std::string unit;
+};
+
+/// Takes `kernel (ms)`, `Kernel time [ms]`, `kernel_ms`, `kernelMs`, `kernel/ms` and `kernel in ms`.
+[[nodiscard]] column_title split_title(std::string text);
 
 }  // namespace dovetail::detail

@@ -1,10 +1,14 @@
 #pragma once
 
-// What the titles of a task table mean.
+// The header of a task table: where it is, and what its titles mean.
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "dovetail/model/internal/csv.hpp"
 
 namespace dovetail::detail {
 
@@ -23,7 +27,6 @@ struct table_column {
   void set_unit(std::string_view text);
 };
 
-/// Takes `kernel (ms)`, `Kernel time [ms]`, `kernel_ms`, `kernelMs`, `kernel/ms` and `kernel in ms`.
 [[nodiscard]] table_column parse_column(const std::string& title);
 
 /// The key that an unknown column was probably meant to be, among those that `others` lack. May be empty.
@@ -32,5 +35,16 @@ struct table_column {
 /// Leaves each key to one column. Throws `value_error` where that, or passing over a column, would be a
 /// guess.
 void assign_keys(std::span<table_column> columns);
+
+struct task_table {
+  std::string_view text;
+  char separator = ',';
+  csv_row header;
+  std::vector<table_column> columns;
+  csv_reader rows;  ///< Just past the header and any row of units.
+};
+
+/// The header is the row near the top that names most columns, under whichever separator.
+[[nodiscard]] std::optional<task_table> find_task_table(std::string_view text);
 
 }  // namespace dovetail::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// Each process numbers the GPUs that it may see from 0, so the ranks of a job may all call their own "0".
+// For traces whose GPUs, calls and operations do not fit together as they stand.
 
 #include <map>
 
@@ -8,7 +8,7 @@
 
 namespace dovetail::detail {
 
-/// A GPU as one process numbers it.
+/// A GPU as one process numbers it. Each counts from 0, so the ranks of a job may all call their own "0".
 struct process_device {
   std::uint32_t process = 0;
   device_id number = 0;
@@ -26,5 +26,15 @@ struct gpu_inventory {
 /// Gives each GPU that did any work one number and one entry in `devices`. The processes' own numbers stay
 /// if they already tell the GPUs apart.
 void number_devices(trace& source, const gpu_inventory& inventory);
+
+/// Older nvprof numbers only launches. Copies get their calls by order, where that leaves no doubt.
+void link_unnumbered_copies(trace& source);
+
+/// Sets each device's `clock_lag`. An operation that precedes its call even so loses that call.
+void compare_clocks(trace& source);
+
+/// A thread that queried the GPU again and again until a command had ended was waiting. The first query of
+/// such a loop becomes a sync that lasts as long as all of them.
+void join_polls(trace& source);
 
 }  // namespace dovetail::detail
