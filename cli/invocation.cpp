@@ -185,7 +185,7 @@ std::ostream& invocation::out() const {
   return outputs_->option_on_standard_output().empty() ? *env_->out : *env_->err;
 }
 
-void invocation::print(const json& summary, std::string_view text) const {
+void invocation::print(const json& summary, std::string_view text, std::span<const json_list> lists) const {
   if (given_.report) {  // First, since a pager may hold up the text until the user interrupts.
     std::string title = "dovetail " + given_.command;
     for (const std::string& path : given_.inputs)
@@ -193,7 +193,11 @@ void invocation::print(const json& summary, std::string_view text) const {
     if (!given_.name.empty()) title += ' ' + given_.name;
     outputs_->write("--report", page_->html(title, text));
   }
-  out() << (given_.json ? detail::dump_json(summary, 1) + '\n' : std::string(text));
+  if (given_.json) {
+    print_json(out(), summary, lists);
+  } else {
+    out() << text;
+  }
   if (given_.report && !detail::is_stream(*given_.report))
     tell(fmt::format("open {} in a browser", detail::printable(*given_.report)));
 }

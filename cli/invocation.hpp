@@ -11,6 +11,7 @@
 #include "cli/command_line.hpp"
 #include "cli/outputs/output_files.hpp"
 #include "cli/views/html_report.hpp"
+#include "cli/views/json_lists.hpp"
 #include "dovetail/analysis/internal/trace.hpp"
 #include "dovetail/experiments/duel.hpp"
 #include "dovetail/experiments/internal/paths.hpp"
@@ -158,7 +159,7 @@ public:
   [[nodiscard]] std::ostream& out() const;
 
   /// Writes the page. Then it prints the summary under --json, and otherwise the text.
-  void print(const json& summary, std::string_view text) const;
+  void print(const json& summary, std::string_view text, std::span<const json_list> lists = {}) const;
 
   /// Both print to standard error. The page keeps a note too, so `tell` is for progress.
   void note(std::string_view message) const;

@@ -26,6 +26,10 @@ set_source_files_properties(src/shipped.cpp PROPERTIES
 target_link_libraries(dovetail_experiments PUBLIC dovetail::analysis dovetail::cupti dovetail::kernels dovetail::scheduler)
 add_dependencies(dovetail_experiments dovetail-digest)
 
+file(GLOB sources CONFIGURE_DEPENDS whatif/*.cpp)
+dovetail_set_up_library(whatif ${sources})
+target_link_libraries(dovetail_whatif PUBLIC dovetail::scheduler dovetail::traces)
+
 file(GLOB sources CONFIGURE_DEPENDS lessons/*.cpp)
 dovetail_set_up_library(lessons ${sources})
 target_link_libraries(dovetail_lessons PUBLIC dovetail::experiments)

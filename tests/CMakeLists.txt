@@ -21,7 +21,7 @@ target_link_libraries(dovetail-tests PRIVATE
 # Test bodies compile sooner unoptimised. The linker keeps the first copy of each inline function, so the libraries go
 # before them, or they would run at a third of their speed.
 target_compile_options(dovetail-tests PRIVATE $<$<CONFIG:Release>:-O0>)
-set(archives model scheduler analysis traces kernels experiments lessons cli)
+set(archives model scheduler analysis traces kernels experiments whatif lessons cli)
 list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE:dovetail_\\0>")
 target_link_options(dovetail-tests PRIVATE -Wl,--whole-archive ${archives} -Wl,--no-whole-archive)
 dovetail_warnings(dovetail-tests)

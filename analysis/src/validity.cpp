@@ -1,12 +1,13 @@
 #include "dovetail/analysis/validity.hpp"
 
 #include <algorithm>
-#include <map>
 #include <queue>
+#include <span>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "dovetail/analysis/detail/positions.hpp"
 #include "dovetail/model/internal/engines.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
@@ -15,6 +16,9 @@
 namespace dovetail {
 namespace {
 
+using detail::command_resource;
+using detail::nobody;
+using detail::position;
 using detail::pretty;
 
 /// Some amount of a resource, held for some time.
@@ -22,31 +26,40 @@ struct holding {
   duration from{};
   duration until{};
   std::uint64_t amount = 0;
-  const timeline_entry* holder = nullptr;
 };
 
 class checker {
 public:
   checker(const timeline& run, const workload& planned, const machine& target, validity_rules rules)
-      : run_(&run),
+      : entries_(run.entries),
+        makespan_(run.makespan),
         work_(&planned),
         machine_(&target),
         engine_of_(target),
         rules_(rules),
         number_(planned),
-        entry_of_(number_.size()) {}
+        position_of_(number_.size(), nobody),
+        engines_(target.engines.size()) {}
 
   std::vector<std::string> check() && {
     check_completeness();
     if (!found_.empty()) return std::move(found_);
-    for (const timeline_entry& entry : run_->entries) check_command(entry);
+    for (const timeline_entry& entry : entries_) check_command(entry);
     check_streams();
-    if (rules_.engine_limits) check_engines();
-    check_memory();
+    for (std::size_t id = 0; rules_.engine_limits && id < engines_.size(); ++id) {
+      if (engines_[id].may_be_overfull) check_engine(id);
+    }
+    if (machine_->memory) check_memory();
     return std::move(found_);
   }
 
 private:
+  /// An engine that runs one command after another cannot be too full, so only the others need counting.
+  struct engine_use {
+    duration free_from = duration::min();
+    bool may_be_overfull = false;
+  };
+
   [[nodiscard]] std::string name(command_ref ref) const {
     return describe(work_->tasks[ref.task], ref.index);
   }
@@ -58,81 +71,117 @@ private:
   }
 
   void check_completeness() {
-    for (const timeline_entry& entry : run_->entries) {
-      if (entry.ref.task >= work_->tasks.size() ||
-          entry.ref.index >= work_->tasks[entry.ref.task].commands.size()) {
+    const std::span tasks(work_->tasks);
+    for (position at = 0; const timeline_entry& entry : entries_) {
+      if (entry.ref.task >= tasks.size() || entry.ref.index >= tasks[entry.ref.task].commands.size()) {
         found_.push_back(
             fmt::format("command {} of task {} is not in the workload", entry.ref.index + 1, entry.ref.task));
-      } else if (std::exchange(entry_of_[number_(entry.ref)], &entry) != nullptr) {
+      } else if (std::exchange(position_of_[number_(entry.ref)], at) != nobody) {
         report(entry.ref, "ran twice");
       }
+      ++at;
     }
-    for (task_id id = 0; id < work_->tasks.size(); ++id) {
-      for (command_ref ref{id, 0}; ref.index < work_->tasks[id].commands.size(); ++ref.index) {
-        if (entry_of_[number_(ref)] == nullptr) report(ref, "never ran");
+    if (found_.empty() && entries_.size() == position_of_.size()) return;
+    for (task_id id = 0; id < tasks.size(); ++id) {
+      for (command_ref ref{id, 0}; ref.index < tasks[id].commands.size(); ++ref.index) {
+        if (position_of_[number_(ref)] == nobody) report(ref, "never ran");
       }
     }
   }
 
-  void expect_ended(const timeline_entry* earlier, const timeline_entry& later, std::string_view why) {
-    if (earlier == nullptr || earlier->end <= later.start + rules_.tolerance) return;
+  void report_early_start(const timeline_entry& earlier, const timeline_entry& later, std::string_view why) {
     report(later.ref, fmt::format("started {} before the end of {}, though {}",
-                                  pretty(earlier->end - later.start), name(earlier->ref), why));
+                                  pretty(earlier.end - later.start), name(earlier.ref), why));
+  }
+
+  void expect_ended(position earlier, const timeline_entry& later, std::string_view why) {
+    if (earlier != nobody && entries_[earlier].end > later.start + rules_.tolerance)
+      report_early_start(entries_[earlier], later, why);
   }
 
   void check_command(const timeline_entry& entry) {
-    const command& what = command_of(entry.ref);
+    const task& owner = work_->tasks[entry.ref.task];
+    const command& what = owner.commands[entry.ref.index];
     if (entry.kind != what.kind || entry.engine != engine_of_(what.kind))
       report(entry.ref, "ran on the wrong engine");
     if (entry.end < entry.start) report(entry.ref, "ended before it started");
     if (entry.start + rules_.tolerance < entry.issued) report(entry.ref, "started before it was issued");
-    if (entry.issued < work_->tasks[entry.ref.task].arrival)
-      report(entry.ref, "was issued before its task arrived");
-    if (entry.end > run_->makespan + rules_.tolerance) report(entry.ref, "ended after the makespan");
+    if (entry.issued < owner.arrival) report(entry.ref, "was issued before its task arrived");
+    if (entry.end > makespan_ + rules_.tolerance) report(entry.ref, "ended after the makespan");
     detail::for_each_predecessor(*work_, entry.ref, [&](command_ref input) {
-      expect_ended(entry_of_[number_(input)], entry, "it depends on that");
+      expect_ended(position_of_[number_(input)], entry, "it depends on that");
     });
+    if (entry.engine >= engines_.size()) return;
+    engine_use& use = engines_[entry.engine];
+    if (entry.start < use.free_from || what.share > 1) use.may_be_overfull = true;
+    use.free_from = std::max(use.free_from, entry.end);
   }
 
   void check_streams() {
-    std::map<stream_id, const timeline_entry*> last_on;
-    std::map<stream_id, const timeline_entry*> last_on_worker;
-    const timeline_entry* last_on_host = nullptr;
-    const timeline_entry* last_to_end = nullptr;
-    for (const timeline_entry& entry : run_->entries) {
+    detail::position_by_stream last_on;
+    detail::position_by_stream last_on_worker;
+    position last_on_host = nobody;
+    position last_on_default = nobody;
+    position last_to_end = nobody;
+    for (position at = 0; const timeline_entry& entry : entries_) {
       expect_ended(last_on_host, entry, "that held the host");
-      const bool waits_for_all = entry.stream == default_stream || command_of(entry.ref).whole_device;
-      const timeline_entry* ahead = waits_for_all ? last_to_end : last_on[entry.stream];
-      if (entry.kind == command_kind::sync && ahead != nullptr && ahead->end > entry.end + rules_.tolerance) {
-        report(entry.ref, fmt::format("returned before the end of {}", name(ahead->ref)));
+      const bool is_default = entry.stream == default_stream;
+      switch (detail::resource_of(entry.kind)) {
+        case command_resource::link:
+        case command_resource::memory_bus:
+        case command_resource::multiprocessors:
+          expect_ended(is_default ? last_to_end : std::exchange(last_on[entry.stream], at), entry,
+                       "that is ahead of it in its stream");
+          if (is_default) {
+            last_on_default = at;
+          } else {
+            expect_ended(last_on_default, entry, "that is on the default stream");
+          }
+          if (last_to_end == nobody || entry.end > entries_[last_to_end].end) last_to_end = at;
+          break;
+        case command_resource::worker_thread:
+          expect_ended(std::exchange(last_on_worker[entry.stream], at), entry,
+                       "that is ahead of it on its thread");
+          break;
+        case command_resource::issuing_thread:
+          if (entry.kind == command_kind::sync)
+            check_sync(entry, is_default || command_of(entry.ref).whole_device ? last_to_end
+                                                                               : last_on[entry.stream]);
+          last_on_host = at;
+          break;
       }
-      if (entry.kind == command_kind::cpu) {
-        expect_ended(std::exchange(last_on_worker[entry.stream], &entry), entry,
-                     "that is ahead of it on its thread");
-      }
-      if (runs_on_host(entry.kind)) last_on_host = &entry;
-      if (!runs_on_gpu(entry.kind)) continue;
-      expect_ended(ahead, entry, "that is ahead of it in its stream");
-      if (!waits_for_all) expect_ended(last_on[default_stream], entry, "that is on the default stream");
-      last_on[entry.stream] = &entry;
-      if (last_to_end == nullptr || entry.end > last_to_end->end) last_to_end = &entry;
+      ++at;
     }
   }
 
-  void check_capacity(std::vector<holding> holdings, std::uint64_t capacity, std::string_view fault) {
-    if (!std::ranges::is_sorted(holdings, {}, &holding::from))
-      std::ranges::stable_sort(holdings, {}, &holding::from);
+  void check_sync(const timeline_entry& sync, position awaited) {
+    if (awaited != nobody && entries_[awaited].end > sync.end + rules_.tolerance)
+      report(sync.ref, fmt::format("returned before the end of {}", name(entries_[awaited].ref)));
+  }
+
+  /// The holders must be in the order in which they take their amounts.
+  template <typename HoldingOf>
+  void check_capacity(const std::vector<position>& holders, HoldingOf holding_of, std::uint64_t capacity,
+                      std::string_view fault) {
     using release = std::pair<duration, std::uint64_t>;
     std::priority_queue<release, std::vector<release>, std::greater<>> releases;
     std::uint64_t held = 0;
-    for (const holding& each : holdings) {
+    for (const position at : holders) {
+      const holding each = holding_of(entries_[at]);
       if (each.until - rules_.tolerance <= each.from) continue;
       for (; !releases.empty() && releases.top().first <= each.from; releases.pop())
         held -= releases.top().second;
       releases.emplace(each.until - rules_.tolerance, each.amount);
       held += each.amount;
-      if (held > capacity) report(each.holder->ref, fault);
+      if (held > capacity) report(entries_[at].ref, fault);
     }
+  }
+
+  [[nodiscard]] std::vector<position> sorted(std::vector<position> commands,
+                                             duration timeline_entry::* time) const {
+    const auto time_of = [&](position at) { return entries_[at].*time; };
+    if (!std::ranges::is_sorted(commands, {}, time_of)) std::ranges::stable_sort(commands, {}, time_of);
+    return commands;
   }
 
   /// From its start to its end, which a kernel that may have run in waves need not have done.
@@ -144,38 +193,46 @@ private:
     return ran_whole ? detail::blocks_of(what, *machine_) : 0;
   }
 
-  void check_engines() {
-    for (std::size_t id = 0; id < machine_->engines.size(); ++id) {
-      std::vector<holding> holdings;
-      for (const timeline_entry& entry : run_->entries) {
-        if (entry.engine == id)
-          holdings.push_back({entry.start, entry.end, static_cast<std::uint64_t>(parts_held(entry)), &entry});
-      }
-      const engine& unit = machine_->engines[id];
-      check_capacity(std::move(holdings), static_cast<std::uint64_t>(detail::capacity_of(unit, *machine_)),
-                     fmt::format("started while engine {} was full", detail::quote(unit.name)));
+  void check_engine(std::size_t id) {
+    std::vector<position> own;
+    for (position at = 0; at < entries_.size(); ++at) {
+      if (entries_[at].engine == id) own.push_back(at);
     }
+    const auto holding_of = [&](const timeline_entry& entry) {
+      return holding{entry.start, entry.end, static_cast<std::uint64_t>(parts_held(entry))};
+    };
+    const engine& unit = machine_->engines[id];
+    check_capacity(sorted(std::move(own), &timeline_entry::start), holding_of,
+                   static_cast<std::uint64_t>(detail::capacity_of(unit, *machine_)),
+                   fmt::format("started while engine {} was full", detail::quote(unit.name)));
   }
 
+  /// A task holds its memory from its first issue to its last end.
   void check_memory() {
-    if (!machine_->memory) return;
-    std::vector<holding> holdings(work_->tasks.size());
-    for (const timeline_entry& entry : run_->entries) {
-      holding& held = holdings[entry.ref.task];
-      if (held.holder == nullptr)
-        held = {entry.issued, entry.end, memory_of(work_->tasks[entry.ref.task]).count, &entry};
-      held.until = std::max(held.until, entry.end);
+    std::vector<position> firsts(work_->tasks.size(), nobody);
+    std::vector<duration> ends(work_->tasks.size(), duration::min());
+    for (position at = 0; at < entries_.size(); ++at) {
+      const task_id id = entries_[at].ref.task;
+      firsts[id] = std::min(firsts[id], at);
+      ends[id] = std::max(ends[id], entries_[at].end);
     }
-    check_capacity(std::move(holdings), machine_->memory->count, "was issued while device memory was full");
+    std::erase(firsts, nobody);
+    const auto holding_of = [&](const timeline_entry& first) {
+      return holding{first.issued, ends[first.ref.task], memory_of(work_->tasks[first.ref.task]).count};
+    };
+    check_capacity(sorted(std::move(firsts), &timeline_entry::issued), holding_of, machine_->memory->count,
+                   "was issued while device memory was full");
   }
 
-  const timeline* run_;
+  std::span<const timeline_entry> entries_;
+  duration makespan_;
   const workload* work_;
   const machine* machine_;
   detail::engine_table engine_of_;
   validity_rules rules_;
   detail::command_numbers number_;
-  std::vector<const timeline_entry*> entry_of_;
+  std::vector<position> position_of_;  // By the number of each command.
+  std::vector<engine_use> engines_;
   std::vector<std::string> found_;
 };
 

@@ -70,6 +70,8 @@ void compare_command(const invocation& call) {
   sources.add({"A", paths.front(), policy_of(a), detail::pretty(a.makespan), origin_of(a)});
   sources.add({"B", paths.back(), policy_of(b), detail::pretty(b.makespan), origin_of(b)});
   findings.text = fmt::format("{}\nThe makespan error of A against B is {:+.2f}%.\n", sources.text(), error);
+  add_verification(findings, a, paths.front());
+  add_verification(findings, b, paths.back());
 
   if (a.commands.entries.empty() || b.commands.entries.empty()) {
     findings.text += "One of them was not traced, so there are no commands to compare.\n";

@@ -27,12 +27,13 @@ void demo_command(const invocation& call) {
   }
   report findings = present_gpu_run(call, input, outcome, is_recorded);
   findings.summary["ranking"] = ranked.summary;
-  call.print(findings.summary,
-             fmt::format(
-                 "1. Every policy, predicted: {}\n{}\n\n{}\nNext, `dovetail samples` writes "
-                 "samples/workloads/tasks.csv. Describe your own work like that, and `rank` it.\n{}",
-                 ranked.text, heading, findings.text,
-                 call.page().is_wanted() ? "" : "With --report demo.html, all this is a page to explore.\n"));
+  call.print(
+      findings.summary,
+      fmt::format("1. Every policy, predicted: {}\n{}\n\n{}\nNext, `dovetail samples` writes "
+                  "samples/workloads/tasks.csv. Describe your own work like that, and `rank` it.\n{}",
+                  ranked.text, heading, findings.text,
+                  call.page().is_wanted() ? "" : "With --report demo.html, all this is a page to explore.\n"),
+      findings.lists);
   fail_on(outcome.faults);
 }
 

@@ -30,14 +30,15 @@ void simulate_command(const invocation& call) {
       call.given().engine == engine_choice::simgrid ? detail::load_simgrid() : detail::clock_source{};
   problem input = call.load(false);
   const duration bound = lower_bound(input.work, input.target);
+  const plan_input given(input.work);
+  const std::vector<detail::task_terms> terms = detail::terms_of(input.work);
   const schedule planned = plan_run(input.work, input.target, chosen, call.planning());
   report findings;
   findings.summary["policy"] = chosen.name;
   findings.summary["machine"] = input.target.name;
-  findings.summary["tasks"] = input.work.tasks.size();
-  add_plan(findings, input.work, planned.work);
+  findings.summary["tasks"] = terms.size();
+  add_plan(findings, given, planned.work);
   add_search(findings, planned.searched, bound);
-  const std::vector<detail::task_terms> terms = detail::terms_of(input.work);
   const std::string pieces = std::exchange(findings.text, {});
   release_memory_of(input.work);  // It is as large as the plan, and the simulation needs the room.
 
@@ -63,7 +64,7 @@ void simulate_command(const invocation& call) {
     add_samples(findings, detail::sample_makespans(clocks, planned, input.target, count, call.given().seed),
                 input.target);
   }
-  call.print(findings.summary, findings.text + pieces);
+  call.print(findings.summary, findings.text + pieces, findings.lists);
   fail_on(find_violations(run.commands, planned.work, detail::machine_seen(planned, input.target)));
 }
 

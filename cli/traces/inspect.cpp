@@ -1,9 +1,6 @@
 #include <fmt/format.h>
 
-#include "cli/commands.hpp"
 #include "cli/traces/trace_input.hpp"
-#include "cli/views/explanation_parts.hpp"
-#include "cli/views/report.hpp"
 #include "cli/views/wrapping.hpp"
 #include "dovetail/analysis/internal/trace_findings.hpp"
 #include "dovetail/model/internal/json_output.hpp"
@@ -13,12 +10,14 @@
 namespace dovetail::cli {
 namespace {
 
+constexpr std::array moving_kinds{command_kind::h2d, command_kind::d2h, command_kind::d2d,
+                                  command_kind::memset};
+
 double percent_of(duration part, duration whole) { return 100 * ratio(part, whole); }
 
 void add_totals(json& summary, const detail::trace_totals& totals) {
   summary["kernels"] = totals.count(command_kind::kernel);
-  for (const command_kind kind :
-       {command_kind::h2d, command_kind::d2h, command_kind::d2d, command_kind::memset}) {
+  for (const command_kind kind : moving_kinds) {
     summary[std::string(name_of(kind))] = totals.count(kind);
     summary[fmt::format("{}_bytes", name_of(kind))] = totals.bytes.at(static_cast<std::size_t>(kind)).count;
   }
@@ -37,8 +36,7 @@ void add_totals(json& summary, const detail::trace_totals& totals) {
 std::string totals_text(const detail::trace_totals& totals) {
   std::string text = fmt::format("  {} kernel{}", totals.count(command_kind::kernel),
                                  totals.count(command_kind::kernel) == 1 ? "" : "s");
-  for (const command_kind kind :
-       {command_kind::h2d, command_kind::d2h, command_kind::d2d, command_kind::memset}) {
+  for (const command_kind kind : moving_kinds) {
     const byte_count bytes = totals.bytes.at(static_cast<std::size_t>(kind));
     if (totals.count(kind) > 0)
       text += fmt::format(", {} {}{}", totals.count(kind), name_of(kind),
@@ -74,15 +72,10 @@ json finding_json(const detail::finding& found) {
                         {"worst_at_us", to_us(each.worst_at)}});
   }
   const detail::finding_words& words = detail::words_for(found.kind);
-  json object;
-  object["kind"] = words.key;
-  object["title"] = words.title;
-  object["device"] = found.device;
-  object["cost_us"] = to_us(found.cost);
-  object["count"] = found.count;
-  object["commands"] = std::move(culprits);
-  object["cure"] = words.cure;
-  return object;
+  return {{"kind", words.key},      {"title", words.title},
+          {"device", found.device}, {"cost_us", to_us(found.cost)},
+          {"count", found.count},   {"commands", std::move(culprits)},
+          {"cure", words.cure}};
 }
 
 std::string findings_text(const std::vector<detail::finding>& all, duration span, bool lists_all) {
@@ -106,6 +99,38 @@ std::string findings_text(const std::vector<detail::finding>& all, duration span
   return text;
 }
 
+std::string inspection_text(const invocation& call, const detail::trace& source,
+                            const detail::inspection& found) {
+  std::string text = fmt::format("{}: {}\n", detail::printable(source.origin), source.format);
+  if (found.devices.size() > 1)
+    text += fmt::format("\nThe {} GPUs together\n{}", found.devices.size(), totals_text(found.whole));
+  for (const auto& [id, totals] : found.devices) {
+    std::vector<detail::finding> own = found.findings;
+    std::erase_if(own, [device = id](const detail::finding& each) { return each.device != device; });
+    text += fmt::format("\n{}\n{}\n{}{}", device_title(source, id), totals_text(totals),
+                        draw_trace(call, source, id), findings_text(own, totals.span, call.given().all));
+  }
+  if (found.has_calls) return text;
+  return text + '\n' +
+         wrapped(
+             "",
+             "The trace has no host calls. So it cannot be known when commands were issued, where the host "
+             "synchronised, or whether it kept up; and any wait behind another command is a guess.");
+}
+
+json inspection_json(const detail::trace& source, const detail::inspection& found) {
+  json summary{{"format", source.format}};
+  add_totals(summary, found.whole);
+  summary["devices"] = found.devices.size();
+  summary["has_host_calls"] = found.has_calls;
+  for (const auto& [id, totals] : found.devices)
+    add_totals(summary["gpus"].emplace_back(json{{"device", id}, {"name", source.devices.at(id).name}}),
+               totals);
+  json& list = summary["findings"] = json::array();
+  for (const detail::finding& each : found.findings) list.push_back(finding_json(each));
+  return summary;
+}
+
 void save_as_run(const invocation& call, const detail::trace& source) {
   const detail::device_work work = one_device(call, source);
   const detail::traced_program program = detail::program_of(work);
@@ -121,53 +146,10 @@ void save_as_run(const invocation& call, const detail::trace& source) {
 
 void inspect_command(const invocation& call) {
   const detail::trace source = load_trace(call);
-  const std::optional<detail::device_id> chosen = call.given().tracing.device;
   if (call.given().output || call.given().trace) save_as_run(call, source);
-
-  const detail::trace_totals whole = detail::totals_of(source, chosen);
-  const bool has_several = !chosen && source.devices.size() > 1;
-  std::string text = fmt::format("{}: {}\n", detail::printable(source.origin), source.format);
-  if (has_several)
-    text += fmt::format("\nThe {} GPUs together\n{}", source.devices.size(), totals_text(whole));
-  json gpus = json::array();
-  std::vector<detail::finding> ranked;
-  bool has_calls = false;
-  for (const auto& [id, device] : source.devices) {
-    if (id != chosen.value_or(id)) continue;
-    const detail::trace_totals totals = has_several ? detail::totals_of(source, id) : whole;
-    const detail::device_work work = detail::work_of(source, id);
-    const std::vector<detail::finding> found = detail::findings_in(work);
-    has_calls |= work.has_calls();
-    ranked.insert(ranked.end(), found.begin(), found.end());
-    json gpu;
-    gpu["device"] = id;
-    gpu["name"] = device.name;
-    add_totals(gpu, totals);
-    gpus.push_back(std::move(gpu));
-    if (!call.given().wants_text()) continue;
-    text += fmt::format("\n{}\n{}\n{}{}", device_title(source, id), totals_text(totals),
-                        draw_trace(call, source, id), findings_text(found, totals.span, call.given().all));
-  }
-  if (!has_calls) {
-    text +=
-        '\n' +
-        wrapped(
-            "",
-            "The trace has no host calls. So it cannot be known when commands were issued, where the host "
-            "synchronised, or whether it kept up; and any wait behind another command is a guess.");
-  }
-
-  json summary;
-  summary["format"] = source.format;
-  add_totals(summary, whole);
-  summary["devices"] = has_several ? source.devices.size() : 1;
-  summary["has_host_calls"] = has_calls;
-  summary["gpus"] = std::move(gpus);
-  std::ranges::stable_sort(ranked, std::greater{}, &detail::finding::cost);
-  json list = json::array();
-  for (const detail::finding& each : ranked) list.push_back(finding_json(each));
-  summary["findings"] = std::move(list);
-  call.print(summary, text);
+  const detail::inspection found = detail::inspect(source, call.given().tracing.device);
+  call.print(inspection_json(source, found),
+             call.given().wants_text() ? inspection_text(call, source, found) : "");
 }
 
 }  // namespace dovetail::cli

@@ -52,9 +52,7 @@ std::string device_title(const detail::trace& source, detail::device_id id) {
 
 void add_assumptions(report& findings, const std::vector<std::string>& assumptions) {
   if (!assumptions.empty()) findings.text += "\nAssumed:\n";
-  for (const std::string& each : assumptions) {
-    findings.text += wrapped("  - ", each + '.');
-  }
+  for (const std::string& each : assumptions) findings.text += wrapped("  - ", each + '.');
   findings.summary["assumptions"] = assumptions;
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
+#include "dovetail/analysis/internal/error_split.hpp"
 #include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/analysis/internal/wording.hpp"
 #include "dovetail/experiments/internal/table.hpp"
@@ -91,6 +92,8 @@ void add_listing(report& findings, std::vector<matched_command> commands, const 
   findings.text += "\n" + lines.text();
 }
 
+std::string signed_time(duration time) { return (time < duration{} ? "" : "+") + pretty(time); }
+
 }  // namespace
 
 json identity_json(const timeline& run, const timeline_entry& entry) {
@@ -117,14 +120,50 @@ void add_comparison(report& findings, const titled_timeline& a, const titled_tim
   findings.summary["unmatched_commands"] = unmatched;
   findings.text += '\n';
   if (!commands.empty()) {
-    findings.summary["median_start_error_us"] = detail::median(start_errors);
-    findings.summary["median_length_error_percent"] = detail::median(length_errors);
+    const double start_error = detail::median(std::move(start_errors));
+    const double length_error = detail::median(std::move(length_errors));
+    findings.summary["median_start_error_us"] = start_error;
+    findings.summary["median_length_error_percent"] = length_error;
     findings.text +=
         fmt::format("Over {} commands, the median error is {:.1f} us in start and {:.1f}% in length.\n",
-                    commands.size(), detail::median(start_errors), detail::median(length_errors));
+                    commands.size(), start_error, length_error);
   }
   if (unmatched > 0) findings.text += unmatched_text(result, a, b, unmatched);
   add_divergence(findings, result.first_divergence, a, b, allowed);
+}
+
+void add_error_split(report& findings, const detail::titled_timeline& a, const detail::titled_timeline& b) {
+  const auto refuse = [&](std::string_view reason) {
+    findings.summary["error_split"] = {{"refused", reason}};
+    findings.text += fmt::format("\nThe error cannot be split into durations, gaps and order: {}.\n", reason);
+  };
+  if (a.run->entries.empty() || b.run->entries.empty()) {
+    refuse("one of the runs has no timeline");
+    return;
+  }
+  const auto result = detail::split_error(*a.run, *b.run);
+  if (const auto* obstacle = std::get_if<detail::split_obstacle>(&result)) {
+    refuse(*obstacle == detail::split_obstacle::circular
+               ? "by the times of the first run, a command waited for itself"
+               : "the runs do not have the same commands");
+    return;
+  }
+  const auto& split = std::get<detail::error_split>(result);
+  const duration total = a.run->makespan - b.run->makespan;
+  findings.summary["error_split"] = {{"total_us", to_us(total)},
+                                     {"durations_us", to_us(split.durations)},
+                                     {"gaps_us", to_us(split.gaps)},
+                                     {"order_us", to_us(split.order)}};
+  if (split == detail::error_split{}) {
+    findings.text += "\nNeither durations, gaps nor order change the makespan.\n";
+    return;
+  }
+  table lines({}, 2);
+  lines.add({"durations", "how long the commands take", signed_time(split.durations)});
+  lines.add({"gaps", "pauses, handoffs and the host's delays", signed_time(split.gaps)});
+  lines.add({"order", "which command follows which", signed_time(split.order)});
+  findings.text += fmt::format("\nThe {} timeline differs from the {} one by {}, which comes from:\n{}",
+                               a.title, b.title, signed_time(total), lines.text());
 }
 
 }  // namespace dovetail::cli

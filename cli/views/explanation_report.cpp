@@ -1,10 +1,7 @@
 #include <fmt/format.h>
 
-#include "cli/views/explanation_parts.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
-#include "dovetail/analysis/internal/error_split.hpp"
-#include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::cli {
@@ -26,37 +23,105 @@ std::string bound_text(duration makespan, duration bound) {
       pretty(makespan), error_percent(makespan, bound), pretty(bound), pretty(makespan - bound));
 }
 
-std::string signed_time(duration time) { return (time < duration{} ? "" : "+") + pretty(time); }
+json command_json(const timeline& run, detail::position at) {
+  return at == detail::nobody ? json() : identity_json(run, run.entries[at]);
+}
+
+json queue_wait_json(const timeline& run, const detail::queue_wait& wait) {
+  if (wait.waiting == detail::nobody) return nullptr;
+  return {{"waiting", command_json(run, wait.waiting)},
+          {"length_us", to_us(wait.length)},
+          {"behind", command_json(run, wait.behind)},
+          {"others", wait.others}};
+}
+
+json times_json(std::span<const duration> times, std::span<const std::string_view> names) {
+  json members = json::object();
+  for (std::size_t at = 0; at < times.size(); ++at) {
+    if (times[at] > duration{}) members[std::string(names[at])] = to_us(times[at]);
+  }
+  return members;
+}
+
+json row_json(const timeline& run, const detail::path_segment& segment) {
+  return {{"from_us", to_us(segment.from)},
+          {"until_us", to_us(segment.until)},
+          {"cause", name_of(segment.cause)},
+          {"command", command_json(run, segment.command)}};
+}
+
+json row_json(const timeline& run, const detail::idle_gap& gap) {
+  return {{"from_us", to_us(gap.from)},
+          {"until_us", to_us(gap.until)},
+          {"cause", name_of(gap.cause)},
+          {"waiting", command_json(run, gap.waiting)},
+          {"blamed", command_json(run, gap.blamed)},
+          {"queued", queue_wait_json(run, gap.queued)}};
+}
+
+/// Under `all`, the segments and gaps become the report's `lists`.
+void add_explanation_json(report& findings, const timeline& run, detail::explanation found, bool all) {
+  const auto list_at = [&](const std::string& place, auto rows) {
+    json list = json::array();
+    if (all) {
+      const std::size_t size = rows.size();
+      findings.lists.push_back(
+          {"/explanation/" + place, size,
+           [&run, kept = std::move(rows)](std::size_t at) { return row_json(run, kept[at]); }});
+    } else {
+      for (const auto& row : rows) list.push_back(row_json(run, row));
+    }
+    return list;
+  };
+  json& object = findings.summary["explanation"];
+  object["critical_path"] = {{"commands", found.path.commands},
+                             {"running_us", times_json(found.path.running, command_kind_names)},
+                             {"waiting_us", times_json(found.path.waiting, detail::wait_cause_names)},
+                             {"segment_count", found.path.segments},
+                             {"segments", list_at("critical_path/segments", std::move(found.critical_path))}};
+  json& engines = object["engines"] = json::array();
+  for (detail::engine_account& account : found.engines) {
+    engines.push_back(
+        {{"name", run.engines[account.engine]},
+         {"busy_us", to_us(account.busy)},
+         {"idle_us", times_json(account.idle, detail::wait_cause_names)},
+         {"gap_count", account.gap_count},
+         {"gaps", list_at(fmt::format("engines/{}/gaps", engines.size()), std::move(account.gaps))}});
+  }
+  json& waits = object["queue_waits"] = json::array();
+  for (const detail::queue_wait& wait : found.queue_waits) waits.push_back(queue_wait_json(run, wait));
+  json& limits = object["shared_queues"] = json::array();
+  for (const detail::shared_queues& limit : found.queue_limits) {
+    limits.push_back({{"engine", run.engines[limit.engine]},
+                      {"streams", limit.streams},
+                      {"queues", limit.queues},
+                      {"longest_wait", queue_wait_json(run, limit.longest)}});
+  }
+  const detail::overlap_achieved& overlap = found.overlap;
+  object["overlap"] = {{"copying_us", to_us(overlap.copying)},
+                       {"hidden_us", to_us(overlap.hidden)},
+                       {"hidden_percent", 100 * ratio(overlap.hidden, overlap.copying)},
+                       {"busy_engines", ratio(overlap.busy, run.makespan)}};
+}
 
 }  // namespace
 
-path_totals::path_totals(const timeline& run, const detail::explanation& found) {
-  for (const detail::path_segment& each : found.critical_path) {
-    const bool is_wait = each.command == detail::nobody;
-    (is_wait ? waiting : running_for)[static_cast<std::size_t>(each.cause)] += each.length();
-    if (is_wait) continue;
-    running[static_cast<std::size_t>(run.entries[each.command].kind)] += each.length();
-    ++commands;
-  }
-}
-
 void add_explanation(report& findings, const settings& given, const detail::titled_timeline& shown,
                      detail::explanation_context context, std::optional<duration> bound) {
-  constexpr std::size_t most_gaps = 8;
+  constexpr detail::listing_limits brief{.gaps = 8, .segments = 32};
   const timeline& run = *shown.run;
-  const detail::explanation found = detail::explain(run, context, given.all ? SIZE_MAX : most_gaps);
+  detail::explanation found = detail::explain(run, context, given.all ? detail::listing_limits{} : brief);
   if (given.wants_text()) {
     findings.text += explanation_text(run, found, given.all);
     if (bound) findings.text += bound_text(run.makespan, *bound);
   }
   if (!given.json) return;
-  json object;
-  object["timeline"] = shown.title;
-  object["makespan_us"] = to_us(run.makespan);
-  object["lower_bound_us"] = bound ? json(to_us(*bound)) : json();
-  object["above_bound_percent"] = bound ? json(error_percent(run.makespan, *bound)) : json();
-  add_explanation_json(object, run, found, given.all);
-  findings.summary["explanation"] = std::move(object);
+  findings.summary["explanation"] = {
+      {"timeline", shown.title},
+      {"makespan_us", to_us(run.makespan)},
+      {"lower_bound_us", bound ? json(to_us(*bound)) : json()},
+      {"above_bound_percent", bound ? json(error_percent(run.makespan, *bound)) : json()}};
+  add_explanation_json(findings, run, std::move(found), given.all);
 }
 
 void add_explanation(report& findings, const settings& given, const run_record& run, const problem* input,
@@ -74,40 +139,6 @@ void add_explanation(report& findings, const settings& given, const run_record& 
   const workload recovered = planned == nullptr ? detail::recover_plan(*shown.run, input->work) : workload{};
   add_explanation(findings, given, shown, {planned == nullptr ? &recovered : planned, &input->target},
                   lower_bound(input->work, input->target));
-}
-
-void add_error_split(report& findings, const detail::titled_timeline& a, const detail::titled_timeline& b) {
-  const auto refuse = [&](std::string_view reason) {
-    findings.summary["error_split"] = {{"refused", reason}};
-    findings.text += fmt::format("\nThe error cannot be split into durations, gaps and order: {}.\n", reason);
-  };
-  if (a.run->entries.empty() || b.run->entries.empty()) {
-    refuse("one of the runs has no timeline");
-    return;
-  }
-  const auto result = detail::split_error(*a.run, *b.run);
-  if (const auto* obstacle = std::get_if<detail::split_obstacle>(&result)) {
-    refuse(*obstacle == detail::split_obstacle::circular
-               ? "by the times of the first run, a command waited for itself"
-               : "the runs do not have the same commands");
-    return;
-  }
-  const auto& split = std::get<detail::error_split>(result);
-  const duration total = a.run->makespan - b.run->makespan;
-  findings.summary["error_split"] = {{"total_us", to_us(total)},
-                                     {"durations_us", to_us(split.durations)},
-                                     {"gaps_us", to_us(split.gaps)},
-                                     {"order_us", to_us(split.order)}};
-  if (split == detail::error_split{}) {
-    findings.text += "\nNeither durations, gaps nor order change the makespan.\n";
-    return;
-  }
-  table lines({}, 2);
-  lines.add({"durations", "how long the commands take", signed_time(split.durations)});
-  lines.add({"gaps", "pauses, handoffs and the host's delays", signed_time(split.gaps)});
-  lines.add({"order", "which command follows which", signed_time(split.order)});
-  findings.text += fmt::format("\nThe {} timeline differs from the {} one by {}, which comes from:\n{}",
-                               a.title, b.title, signed_time(total), lines.text());
 }
 
 }  // namespace dovetail::cli

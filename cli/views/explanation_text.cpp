@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/views/explanation_parts.hpp"
+#include "cli/views/report.hpp"
 #include "dovetail/analysis/internal/wording.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/internal/quantity.hpp"
@@ -18,6 +18,7 @@ using detail::idle_gap;
 using detail::name_in;
 using detail::nobody;
 using detail::pretty;
+using detail::time_by_cause;
 using detail::wait_cause;
 
 std::string with_share(duration part, duration whole) {
@@ -47,7 +48,7 @@ std::string main_causes(const time_by_cause& times) {
 }
 
 std::string path_text(const timeline& run, const explanation& found) {
-  const path_totals totals(run, found);
+  const detail::path_totals& totals = found.path;
   std::vector<std::string> parts;
   for (const std::size_t kind : by_length(totals.running))
     parts.push_back(

@@ -1,3 +1,5 @@
+#include <map>
+
 #include <fmt/format.h>
 
 #include "cli/views/report.hpp"
@@ -7,18 +9,50 @@
 #include "dovetail/scheduler/internal/pieces.hpp"
 
 namespace dovetail::cli {
+namespace {
 
-void add_plan(report& findings, const workload& given, const workload& planned) {
+struct divided_task {
+  std::string_view name;
+  detail::division parts;
+};
+
+/// The user's tasks that were cut into tiles or moved to the CPU, by their ids.
+std::map<task_id, divided_task> divided_tasks(const plan_input& given, const workload& planned) {
+  std::map<task_id, divided_task> found;
+  for (const task& piece : planned.tasks) {
+    const bool is_tile = !piece.source_name.empty();
+    if (!is_tile && (!piece.cpu_time || detail::uses_gpu(piece))) continue;
+    if (!piece.members.empty() || piece.is_transfer || (piece.use && piece.use->step != kernel_step::range))
+      continue;
+    const auto whole = std::ranges::lower_bound(given.cpu_times, std::pair(piece.source, duration::min()));
+    const bool could_move = whole != given.cpu_times.end() && whole->first == piece.source;
+    if (!is_tile && !could_move) continue;
+    auto& [name, parts] = found[piece.source];
+    name = is_tile ? piece.source_name : piece.name;
+    ++(detail::uses_gpu(piece) ? parts.on_gpu : parts.on_cpu);
+    if (could_move)
+      parts.cpu_share =
+          std::min(1.0, parts.cpu_share + detail::cpu_share_of(piece, {.cpu_time = whole->second}));
+  }
+  return found;
+}
+
+}  // namespace
+
+plan_input::plan_input(const workload& given) : data_edges(given.data.size()) {
+  for (task_id id = 0; const task& each : given.tasks) {
+    if (each.cpu_time && detail::uses_gpu(each)) cpu_times.emplace_back(id, *each.cpu_time);
+    ++id;
+  }
+}
+
+void add_plan(report& findings, const plan_input& given, const workload& planned) {
   constexpr std::size_t most_listed = 8;
   json rows = json::array();
   std::size_t listed = 0;
   std::string text;
-  const std::vector<detail::division> divisions = detail::divisions_in(given, planned);
-  for (task_id source = 0; source < divisions.size(); ++source) {
-    const detail::division& parts = divisions[source];
-    const bool has_moved = parts.on_cpu > 0 && detail::uses_gpu(given.tasks[source]);
-    if (parts.on_gpu + parts.on_cpu < 2 && !has_moved) continue;
-    const std::string& name = given.tasks[source].name;
+  for (const auto& [source, divided] : divided_tasks(given, planned)) {
+    const auto& [name, parts] = divided;
     rows.push_back({{"task", name},
                     {"chunks", parts.on_gpu},
                     {"cpu_tiles", parts.on_cpu},
@@ -44,8 +78,8 @@ void add_plan(report& findings, const workload& given, const workload& planned) 
   }
   if (jobs > 0)
     findings.text += fmt::format("\n{} jobs share {} launch{}.\n", jobs, launches, launches == 1 ? "" : "es");
-  if (!given.data.empty()) {
-    findings.text += fmt::format("\nOf {} edges with data, {} cross the link, with {}.\n", given.data.size(),
+  if (given.data_edges > 0) {
+    findings.text += fmt::format("\nOf {} edges with data, {} cross the link, with {}.\n", given.data_edges,
                                  transfers, detail::pretty(crossed));
   }
   findings.summary["edge_copies"] = transfers;
@@ -71,14 +105,13 @@ void add_search(report& findings, const std::optional<search_report>& searched, 
     findings.text += fmt::format("The budget had no time for these, which may be better: {}.\n",
                                  fmt::join(searched->left_out, "  "));
   }
-  json object;
-  object["planning_us"] = to_us(searched->planning);
-  object["evaluations"] = searched->evaluations;
-  object["above_bound_percent"] = was_simulated ? json(distance) : json();
-  object["dispatch"] = searched->dispatch;
-  object["best_start"] = searched->best_start.empty() ? json() : json(searched->best_start);
-  object["left_out"] = searched->left_out;
-  findings.summary["search"] = std::move(object);
+  findings.summary["search"] = {
+      {"planning_us", to_us(searched->planning)},
+      {"evaluations", searched->evaluations},
+      {"above_bound_percent", was_simulated ? json(distance) : json()},
+      {"dispatch", searched->dispatch},
+      {"best_start", searched->best_start.empty() ? json() : json(searched->best_start)},
+      {"left_out", searched->left_out}};
 }
 
 }  // namespace dovetail::cli

@@ -14,11 +14,18 @@ namespace dovetail::cli {
 struct report {
   json summary = json::object();
   std::string text;
+  std::vector<json_list>
+      lists;  ///< The long lists of an explanation under --all, which `print` must be given.
 };
 
 template <typename Value>
 [[nodiscard]] json or_null(const std::optional<Value>& value) {
   return value ? json(*value) : json();
+}
+
+/// 0 if the whole is 0.
+[[nodiscard]] inline double ratio(duration part, duration whole) {
+  return whole == duration{} ? 0 : to_us(part) / to_us(whole);
 }
 
 /// The members that name a command: its task, index and kind.
@@ -41,8 +48,20 @@ struct gpu_outcome {
 [[nodiscard]] report present_gpu_run(const invocation& call, const problem& input, const gpu_outcome& outcome,
                                      bool is_recorded);
 
+/// What a plan does not keep of the user's workload, and its report needs.
+struct plan_input {
+  explicit plan_input(const workload& given);
+
+  std::size_t data_edges = 0;
+  /// The `cpu_time` of each task that uses the GPU and could move to the CPU, by rising id.
+  std::vector<std::pair<task_id, duration>> cpu_times;
+};
+
 /// Adds what the plan divided, moved and merged.
-void add_plan(report& findings, const workload& given, const workload& planned);
+void add_plan(report& findings, const plan_input& given, const workload& planned);
+
+/// Says so if a saved run failed verification on its GPU.
+void add_verification(report& findings, const run_record& run, const std::string& path);
 
 /// Adds how a search came to its schedule, if there was one.
 void add_search(report& findings, const std::optional<search_report>& searched, duration bound);
@@ -68,7 +87,11 @@ void add_samples(report& findings, std::span<const duration> makespans, const ma
 void add_comparison(report& findings, const detail::titled_timeline& a, const detail::titled_timeline& b,
                     std::optional<duration> tolerance, std::size_t most_listed);
 
-/// Adds the critical path, the causes of idle time, the overlap and the distance to the bound.
+/// `all` adds a table of the path and one of the gaps.
+[[nodiscard]] std::string explanation_text(const timeline& run, const detail::explanation& found, bool all);
+
+/// Adds the critical path, the causes of idle time, the overlap and the distance to the bound. The timeline
+/// must last until the report is printed.
 void add_explanation(report& findings, const settings& given, const detail::titled_timeline& shown,
                      detail::explanation_context context, std::optional<duration> bound);
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include "cli/views/report.hpp"
@@ -28,6 +27,16 @@ void add_service(report& findings, const detail::service_figures& service) {
   if (service.deadlines > 0)
     findings.text +=
         fmt::format("  {} of {} deadlines missed\n", service.missed_deadlines, service.deadlines);
+}
+
+void add_verification(report& findings, const run_record& run, const std::string& path) {
+  if (!run.gpu) return;
+  findings.summary["verified"] = run.gpu->verified && findings.summary.value("verified", true);
+  if (run.gpu->verified) return;
+  findings.text += fmt::format(
+      "The run in {} FAILED VERIFICATION: its outputs or its timeline were wrong, so do not trust its "
+      "times.\n",
+      detail::printable(path));
 }
 
 void add_samples(report& findings, std::span<const duration> makespans, const machine& target) {

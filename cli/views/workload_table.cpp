@@ -12,8 +12,21 @@ std::string chain_in_words(const task& work) {
   std::vector<std::string> steps;
   for (const command& what : work.commands) {
     std::string& step = steps.emplace_back(name_of(what.kind));
-    if (what.kind != command_kind::sync)
-      step += ' ' + (moves_bytes(what.kind) ? detail::pretty(what.bytes) : detail::pretty(what.time));
+    switch (what.kind) {
+      case command_kind::h2d:
+      case command_kind::d2h:
+      case command_kind::memset:
+      case command_kind::d2d:
+        step += ' ' + detail::pretty(what.bytes);
+        break;
+      case command_kind::kernel:
+      case command_kind::cpu:
+      case command_kind::host:
+        step += ' ' + detail::pretty(what.time);
+        break;
+      case command_kind::sync:
+        break;
+    }
     if (what.pageable) step += " pageable";
     if (what.memory_bound) step += " memory-bound";
     if (what.share != 1) step += fmt::format(" on {} of the GPU", what.share);

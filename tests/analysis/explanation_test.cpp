@@ -240,7 +240,7 @@ TEST(explanation, keeps_the_longest_gaps_and_the_totals_of_all) {
   const timeline run = simulate(
       R"({"name": "a", "repeat": 50, "h2d": "1 ms", "kernel": "10 us"}, {"name": "b", "h2d": "9 ms", "kernel": "10 us"},
                                    {"name": "c", "repeat": 50, "h2d": "1 ms", "kernel": "10 us"})");
-  const explained brief{run, detail::explain(run, {}, 1)};
+  const explained brief{run, detail::explain(run, {}, {.gaps = 1})};
   EXPECT_THAT(brief.gaps("compute"), ElementsAre("50010-59000 input b.h2d"));
   EXPECT_EQ(brief.found.engines[1].idle, detail::explain(run).engines[1].idle);
   EXPECT_EQ(brief.found.engines[1].gap_count, 101U);

@@ -94,6 +94,45 @@ TEST(run_command, explains_the_traced_timeline_or_else_the_prediction) {
   EXPECT_THAT(dovetail({"demo"}).out, AllOf(HasSubstr("critical path"), HasSubstr("durations")));
 }
 
+TEST(explanations, list_everything_under_all_as_one_tree_would) {
+  const scratch_folder folder;
+  dovetail({"simulate", four_jobs, "-o", folder.path("run")});
+  for (std::vector<std::string> command : {std::vector<std::string>{"simulate", four_jobs, "--samples", "2"},
+                                           {"explain", folder.path("run")},
+                                           {"run", four_jobs},
+                                           {"demo"}}) {
+    command.insert(command.end(), {"--json", "--all"});
+    const outcome result = dovetail(command, fake_gpu());
+    EXPECT_EQ(result.out, nlohmann::ordered_json::parse(result.out).dump(1) + '\n') << command[0];
+    const auto found = result.json()["explanation"];
+    EXPECT_EQ(found["critical_path"]["segments"].size(), found["critical_path"]["segment_count"])
+        << command[0];
+    for (const auto& engine : found["engines"])
+      EXPECT_EQ(engine["gaps"].size(), engine["gap_count"]) << command[0];
+  }
+}
+
+TEST(saved_runs, that_failed_verification_say_so_in_explain_and_compare) {
+  const scratch_folder folder;
+  const std::string right = folder.path("right.json");
+  const std::string wrong = folder.path("wrong.json");
+  ASSERT_EQ(dovetail({"run", four_jobs, "-o", right}, fake_gpu()).status, 0);
+  ASSERT_EQ(dovetail({"run", four_jobs, "-o", wrong}, fake_gpu("a byte is off")).status, 1);
+  for (std::vector<std::string> command : {std::vector<std::string>{"explain", wrong},
+                                           {"compare", wrong},
+                                           {"compare", wrong, right},
+                                           {"compare", right, wrong}}) {
+    EXPECT_THAT(dovetail(command).out,
+                AllOf(HasSubstr(wrong + " FAILED VERIFICATION"), Not(HasSubstr(right + " FAILED"))));
+    command.emplace_back("--json");
+    EXPECT_EQ(dovetail(command).json()["verified"], false);
+  }
+  for (const char* command : {"explain", "compare"}) {
+    EXPECT_THAT(dovetail({command, right}).out, Not(HasSubstr("FAILED")));
+    EXPECT_EQ(dovetail({command, right, "--json"}).json()["verified"], true);
+  }
+}
+
 TEST(compare_command, splits_the_error_or_says_why_not) {
   const scratch_folder folder;
   dovetail({"simulate", four_jobs, "--machine", "ideal", "-o", folder.path("a")});

@@ -9,9 +9,10 @@ namespace {
 /// the way, since otherwise every sample may be a wait for something else.
 class least_delay {
 public:
-  void add(duration sample, bool is_unhindered) {
+  template <typename IsUnhindered>
+  void add(duration sample, IsUnhindered is_unhindered) {
     least_ = std::min(least_, sample);
-    is_known_ = is_known_ || is_unhindered;
+    if (!is_known_) is_known_ = is_unhindered();
   }
   [[nodiscard]] duration value() const {
     return is_known_ && least_ <= short_delay ? std::max(least_, duration{}) : duration{};
@@ -22,58 +23,63 @@ private:
   bool is_known_ = false;
 };
 
-/// The last end that a command on the GPU may have waited for.
-duration cleared_at(const precedence& order, position at) {
-  const predecessors& own = order.before[at];
-  const position on_engine = order.last_ended(order.ends_on[order[at].engine], order[at].start, at);
-  return std::max(
-      {order.end_of(own.input), order.end_of(own.ahead), order.end_of(own.barrier), order.end_of(on_engine)});
+/// Whether this is the later of a command's issue and the last end that it may have waited for.
+bool was_cleared_at(const precedence& order, position at, duration time) {
+  const duration unblocked = std::max(order[at].issued, order.unblocked(at));
+  return unblocked <= time &&
+         std::max(unblocked, order.end_of(order.last_ended_on_engine(order[at].start, at))) == time;
 }
 
 /// Never, if the host was plainly waiting for an end in between.
-duration next_issue(const precedence& order, position turn, duration reaction) {
-  if (turn + 1 == order.by_issue.size()) return duration::max();
-  const position next = order.by_issue[turn + 1];
-  const duration issued = order[next].issued;
-  if (issued == order[order.by_issue[turn]].issued) return issued;
-  const position last = order.last_ended(order.by_end, issued - reaction, next);
+duration next_issue(const precedence& order, position at, duration reaction) {
+  if (at + 1 == order.size()) return duration::max();
+  const duration issued = order[at + 1].issued;
+  if (issued == order[at].issued) return issued;
+  const position last = order.last_ended(issued - reaction, at + 1);
   return last != nobody && order[last].end + reaction == issued ? duration::max() : issued;
 }
 
 }  // namespace
 
-duration middle_of(std::vector<duration>& times) {
-  if (times.empty()) return {};
-  const auto middle = times.begin() + (std::ssize(times) - 1) / 2;
-  std::ranges::nth_element(times, middle);
-  return *middle;
+duration delay_samples::median() {
+  std::ranges::sort(runs_);
+  std::size_t below = 0;
+  for (const auto& [time, count] : runs_) {
+    below += count;
+    if (2 * below >= count_) return std::max(time, duration{});
+  }
+  return {};
 }
 
-usual_delays::usual_delays(const precedence& order) : handoff_(order.starts_on.size()) {
-  if (!order.by_end.empty())
+usual_delays::usual_delays(const precedence& order) : handoff_(order.run().engines.size()) {
+  if (order.size() > 0)
     reaction_ =
-        std::clamp(order.run->makespan - order.end_of(order.by_end.back()), duration{}, 5 * short_delay);
-  std::array<std::vector<duration>, command_kind_names.size()> calls;
+        std::clamp(order.run().makespan - order[order.by_end().back()].end, duration{}, 5 * short_delay);
+  std::array<delay_samples, command_kind_names.size()> calls;
   std::array<least_delay, command_kind_names.size()> launches;
   std::vector<least_delay> handoffs(handoff_.size());
-  for (position turn = 0; turn < order.by_issue.size(); ++turn) {
-    const position at = order.by_issue[turn];
+  for (position at = 0; at < order.size(); ++at) {
     const timeline_entry& entry = order[at];
     if (!runs_on_gpu(entry.kind)) continue;
     const auto kind = static_cast<std::size_t>(entry.kind);
-    const duration cleared = std::max(entry.issued, cleared_at(order, at));
-    launches[kind].add(entry.start - entry.issued, cleared == entry.issued);
+    const auto is_unhindered = [&] {
+      return order.end_of(order.input(at)) <= entry.issued && was_cleared_at(order, at, entry.issued);
+    };
+    launches[kind].add(entry.start - entry.issued, is_unhindered);
     // A call is over when the next begins, and about when its command starts.
-    const duration next = next_issue(order, turn, reaction_);
+    const duration next = next_issue(order, at, reaction_);
     const duration call = std::min(next, entry.start) - entry.issued;
-    if (call <= short_delay && (next <= entry.start || cleared == entry.issued)) calls[kind].push_back(call);
-    for (const position earlier : {order.before[at].input, order.before[at].ahead}) {
-      if (earlier == nobody || order[earlier].engine == entry.engine) continue;
-      handoffs[entry.engine].add(entry.start - order[earlier].end, cleared == order[earlier].end);
-    }
+    if (call <= short_delay && (next <= entry.start || is_unhindered())) calls[kind].add(call);
+    const auto add_handoff = [&](position earlier) {
+      if (earlier == nobody || order[earlier].engine == entry.engine) return;
+      const duration end = order[earlier].end;
+      handoffs[entry.engine].add(entry.start - end, [&] { return was_cleared_at(order, at, end); });
+    };
+    add_handoff(order.input(at));
+    if (order.ahead(at) != order.input(at)) add_handoff(order.ahead(at));
   }
   for (std::size_t kind = 0; kind < calls.size(); ++kind) {
-    call_[kind] = std::max(duration{}, middle_of(calls[kind]));
+    call_[kind] = calls[kind].median();
     launch_[kind] = std::max(call_[kind], launches[kind].value());
   }
   std::ranges::transform(handoffs, handoff_.begin(), &least_delay::value);

@@ -35,8 +35,22 @@ private:
   duration patience_{};
 };
 
-/// The lower median, or 0 if there are none. It reorders them.
-[[nodiscard]] duration middle_of(std::vector<duration>& times);
+/// Samples of one delay. A prediction repeats a few values, so a run of equal ones is stored once.
+class delay_samples {
+public:
+  void add(duration time) {
+    if (runs_.empty() || runs_.back().first != time) runs_.emplace_back(time, 0);
+    ++runs_.back().second;
+    ++count_;
+  }
+
+  /// The lower median, but no less than 0.
+  [[nodiscard]] duration median();
+
+private:
+  std::vector<std::pair<duration, std::size_t>> runs_;
+  std::size_t count_ = 0;
+};
 
 /// For a wait in which nothing stood in a command's way.
 constexpr wait_cause pause_or_unexplained(duration length) {

@@ -5,61 +5,66 @@
 namespace dovetail::detail {
 namespace {
 
-struct interval {
-  duration from{};
-  duration until{};
-};
-
-/// The times at which at least one such command ran, latest first.
-template <typename Counts>
-std::vector<interval> times_of(const precedence& order, Counts counts) {
-  std::vector<interval> merged;
-  for (auto at = order.by_end.rbegin(); at != order.by_end.rend(); ++at) {
-    const timeline_entry& entry = order[*at];
-    const duration end = std::min(entry.end, order.run->makespan);
-    if (!counts(entry.kind) || entry.start >= end) continue;
-    if (merged.empty() || end < merged.back().from) merged.push_back({entry.start, end});
-    merged.back().from = std::min(merged.back().from, entry.start);
-  }
-  return merged;
-}
-
+/// Goes back from the end, and keeps the times from which on copies and kernels have been counted.
 overlap_achieved overlap_of_copies(const precedence& order) {
-  const auto kernels = times_of(order, [](command_kind kind) { return kind == command_kind::kernel; });
   overlap_achieved result;
-  auto first = kernels.begin();
-  for (const interval copy : times_of(order, is_copy)) {
-    result.copying += copy.until - copy.from;
-    while (first != kernels.end() && first->from >= copy.until) ++first;
-    for (auto kernel = first; kernel != kernels.end() && kernel->until > copy.from; ++kernel)
-      result.hidden += std::min(copy.until, kernel->until) - std::max(copy.from, kernel->from);
+  duration copies_from = order.run().makespan;
+  duration kernels_from = copies_from;
+  for (const position at : std::views::reverse(order.by_end())) {
+    const timeline_entry& entry = order[at];
+    // Returns the time that the command adds to its own side.
+    const auto count = [&](duration& own_from, duration other_from) {
+      const duration end = std::min(entry.end, own_from);
+      if (entry.start >= end) return duration{};
+      own_from = entry.start;
+      if (other_from < end) result.hidden += end - std::max(entry.start, other_from);
+      return end - entry.start;
+    };
+    if (is_copy(entry.kind)) result.copying += count(copies_from, kernels_from);
+    if (entry.kind == command_kind::kernel) count(kernels_from, copies_from);
   }
   return result;
 }
 
 /// Only the machine can tell for an engine that ran nothing.
 bool is_on_gpu(engine_id id, const precedence& order, const machine* target) {
-  const std::vector<position>& own = order.starts_on[id];
+  const std::span<const position> own = order.starts_on(id);
   if (!own.empty() || target == nullptr)
     return std::ranges::any_of(own, [&](position at) { return runs_on_gpu(order[at].kind); });
-  const auto unit = std::ranges::find(target->engines, order.run->engines[id], &engine::name);
+  const auto unit = std::ranges::find(target->engines, order.run().engines[id], &engine::name);
   return unit != target->engines.end() && std::ranges::any_of(unit->runs, runs_on_gpu);
 }
 
-}  // namespace
-
-explanation explain(const timeline& run, explanation_context context, std::size_t most_gaps) {
+explanation explain_sorted(const timeline& run, explanation_context context, listing_limits most) {
   const holds held(run, context);
   explanation result{.overlap = overlap_of_copies(held.order())};
   for (std::size_t each = 0; each < run.engines.size(); ++each) {
     const auto id = static_cast<engine_id>(each);
     if (!is_on_gpu(id, held.order(), context.target)) continue;
-    result.overlap.busy += result.engines.emplace_back(account_for(id, held, most_gaps)).busy;
+    result.overlap.busy += result.engines.emplace_back(account_for(id, held, most.gaps)).busy;
   }
-  result.critical_path = critical_path(held);
-  result.queue_waits = longest_queue_waits(result.critical_path, held);
+  add_critical_path(result, held, most.segments);
   result.queue_limits = costly_shared_queues(result.engines, held);
   return result;
+}
+
+}  // namespace
+
+explanation explain(const timeline& run, explanation_context context, listing_limits most) {
+  if (std::ranges::is_sorted(run.entries, {}, &timeline_entry::issued))
+    return explain_sorted(run, context, most);
+
+  const sorted_timeline sorted(run);
+  explanation found = explain_sorted(sorted.run, context, most);
+  const auto restore = [&](auto&... at) { ((at = at == nobody ? nobody : sorted.given_position[at]), ...); };
+  for (path_segment& each : found.critical_path) restore(each.command);
+  for (queue_wait& each : found.queue_waits) restore(each.waiting, each.behind);
+  for (shared_queues& each : found.queue_limits) restore(each.longest.waiting, each.longest.behind);
+  for (engine_account& account : found.engines) {
+    for (idle_gap& gap : account.gaps)
+      restore(gap.waiting, gap.blamed, gap.queued.waiting, gap.queued.behind);
+  }
+  return found;
 }
 
 }  // namespace dovetail::detail

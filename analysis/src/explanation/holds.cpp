@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <optional>
 #include <queue>
 #include <utility>
 
@@ -11,13 +10,19 @@
 namespace dovetail::detail {
 namespace {
 
-const workload* if_it_covers(const timeline& run, const workload* planned) {
-  const auto is_in_plan = [&](const timeline_entry& entry) {
-    return entry.ref.task < planned->tasks.size() &&
-           entry.ref.index < planned->tasks[entry.ref.task].commands.size() &&
-           entry.kind == planned->tasks[entry.ref.task].commands[entry.ref.index].kind;
-  };
-  return planned != nullptr && std::ranges::all_of(run.entries, is_in_plan) ? planned : nullptr;
+/// Null unless the plan has every command of the timeline. It also notes whether any of those is pageable.
+const workload* if_it_covers(const timeline& run, const workload* planned, bool& has_pageable) {
+  if (planned == nullptr) return nullptr;
+  const std::span tasks(planned->tasks);
+  bool is_any_pageable = false;
+  for (const timeline_entry& entry : run.entries) {
+    if (entry.ref.task >= tasks.size()) return nullptr;
+    const std::vector<command>& chain = tasks[entry.ref.task].commands;
+    if (entry.ref.index >= chain.size() || entry.kind != chain[entry.ref.index].kind) return nullptr;
+    is_any_pageable |= chain[entry.ref.index].pageable;
+  }
+  has_pageable = is_any_pageable;
+  return planned;
 }
 
 /// For the first command of each task that did not fit at once, the command whose end freed enough.
@@ -29,12 +34,12 @@ std::vector<position> memory_releasers(const precedence& order, const workload& 
     return {};
 
   std::vector<position> last_of(planned.tasks.size(), nobody);
-  for (const position at : order.by_end) last_of[order[at].ref.task] = at;
-  std::vector<position> makers(order.by_issue.size(), nobody);
+  for (const position at : order.by_end()) last_of[order[at].ref.task] = at;
+  std::vector<position> makers(order.size(), nobody);
   using release = std::pair<duration, position>;
   std::priority_queue<release, std::vector<release>, std::greater<>> releases;
   byte_count held;
-  for (const position at : order.by_issue) {
+  for (position at = 0; at < order.size(); ++at) {
     const position last = std::exchange(last_of[order[at].ref.task], nobody);
     if (last == nobody) continue;
     held += memory_of(planned.tasks[order[at].ref.task]);
@@ -51,25 +56,32 @@ std::vector<position> memory_releasers(const precedence& order, const workload& 
 /// Of the holds that it is offered, keeps the one that is due last, and the first of equals.
 struct latest_hold {
   void offer(const hold& candidate, duration when) {
-    if (found && when <= due) return;
+    if (when <= due) return;
     found = candidate;
     due = when;
   }
 
-  std::optional<hold> found;
-  duration due{};
+  [[nodiscard]] bool has_any() const { return due != duration::min(); }
+
+  hold found;
+  duration due = duration::min();
 };
 
 }  // namespace
 
 holds::holds(const timeline& run, explanation_context context)
-    : planned_(if_it_covers(run, context.planned)),
+    : planned_(if_it_covers(run, context.planned, has_pageable_)),
       machine_(context.target),
       order_(run, planned_),
-      usual_(order_),
-      queues_(*this, machine_) {
-  if (planned_ != nullptr && context.target != nullptr && context.target->memory)
-    released_memory_ = memory_releasers(order_, *planned_, *context.target->memory);
+      usual_(order_) {
+  if (machine_ == nullptr) return;
+  if (names_of_engines(*machine_) == run.engines) {
+    for (std::size_t id = 0; id < machine_->engines.size(); ++id) {
+      if (machine_->engines[id].queues > 0) find_blockers(static_cast<engine_id>(id));
+    }
+  }
+  if (planned_ != nullptr && machine_->memory)
+    released_memory_ = memory_releasers(order_, *planned_, *machine_->memory);
 }
 
 duration holds::arrival(position at) const {
@@ -77,7 +89,7 @@ duration holds::arrival(position at) const {
 }
 
 const command* holds::if_pageable(position at) const {
-  if (planned_ == nullptr) return nullptr;
+  if (!has_pageable_) return nullptr;
   const command& what = planned_->tasks[order_[at].ref.task].commands[order_[at].ref.index];
   return what.pageable ? &what : nullptr;
 }
@@ -90,13 +102,10 @@ duration holds::staging(position at) const {
 
 duration holds::supplied(position at) const {
   return std::max(order_[at].issued + staging(at) + usual_.launch(order_[at].kind),
-                  order_.end_of(order_.before[at].input));
+                  order_.end_of(order_.input(at)));
 }
 
-duration holds::ready(position at) const {
-  const predecessors& own = order_.before[at];
-  return std::max({supplied(at), order_.end_of(own.ahead), order_.end_of(own.barrier)});
-}
+duration holds::ready(position at) const { return std::max(supplied(at), order_.unblocked(at)); }
 
 hold holds::ended(wait_cause cause, position by, duration latest) const {
   return {cause, by, moment::end, std::min(order_[by].end, latest)};
@@ -105,17 +114,29 @@ hold holds::ended(wait_cause cause, position by, duration latest) const {
 // The host's side.
 
 hold holds::behind_previous_issue(position at) const {
-  const position previous = order_.issued_before(at);
-  if (previous == nobody) return {};
+  if (at == 0) return {};
+  const position previous = at - 1;
   const timeline_entry& entry = order_[previous];
   const duration issued = order_[at].issued;
-  if (entry.kind == command_kind::host) return ended(wait_cause::host_working, previous, issued);
-  if (entry.kind == command_kind::sync) return ended(wait_cause::sync, previous, issued);
-  if (const command* copy = if_pageable(previous)) {
-    const bool is_staged =
-        entry.start > issued || (machine_ != nullptr && !link_for(*machine_, entry.kind).holds_host(*copy));
-    return is_staged ? hold{wait_cause::pageable_copy, previous, moment::issue, entry.issued}
-                     : ended(wait_cause::pageable_copy, previous, issued);
+  switch (entry.kind) {
+    case command_kind::host:
+      return ended(wait_cause::host_working, previous, issued);
+    case command_kind::sync:
+      return ended(wait_cause::sync, previous, issued);
+    case command_kind::h2d:
+    case command_kind::d2h:
+      if (const command* copy = if_pageable(previous)) {
+        const bool is_staged = entry.start > issued ||
+                               (machine_ != nullptr && !link_for(*machine_, entry.kind).holds_host(*copy));
+        return is_staged ? hold{wait_cause::pageable_copy, previous, moment::issue, entry.issued}
+                         : ended(wait_cause::pageable_copy, previous, issued);
+      }
+      break;
+    case command_kind::kernel:
+    case command_kind::memset:
+    case command_kind::d2d:
+    case command_kind::cpu:
+      break;
   }
   return {wait_cause::host_issuing, previous, moment::issue, entry.issued};
 }
@@ -131,50 +152,48 @@ hold holds::of_issue(position at) const {
 
   // An end that fits the issue exactly, as in a prediction, rules out all earlier ones.
   const duration fitting = issued - usual_.reaction();
-  const position last = order_.last_ended(order_.by_end, fitting, at);
+  const position last = order_.last_ended(fitting, at);
   const duration recently = order_.end_of(last) == fitting ? fitting : fitting - short_delay;
   latest_hold latest;
   const auto offer = [&](wait_cause cause, position by, duration noise) {
-    if (by == nobody || order_.turn[by] >= order_.turn[at]) return;
+    if (by >= at) return;
     const duration end = order_[by].end;
     const duration known = end + (runs_on_gpu(order_[by].kind) ? usual_.reaction() : duration{});
     if (end >= recently && end <= issued + noise && known > behind.until)
       latest.offer(ended(cause, by, issued), known);
   };
-  const predecessors& own = order_.before[at];
   if (const duration arrived = std::min(arrival(at), issued); arrived > behind.until && arrived >= recently)
     latest.offer({.cause = wait_cause::arrival, .until = arrived}, arrived);
-  offer(wait_cause::input, own.input, usual_.patience() / 4);
+  offer(wait_cause::input, order_.input(at), usual_.patience() / 4);
   if (!released_memory_.empty()) offer(wait_cause::memory, released_memory_[at], measured_rules.tolerance);
-  if (latest.found) return *latest.found;
+  if (latest.has_any()) return latest.found;
   if (is_pageable) return behind;
 
   // Of ends at about one time, a policy most likely waited for one that has to do with this command.
-  for (const position by :
-       {behind.by, own.ahead, order_.last_ended(order_.ends_on[order_[at].engine], issued, at)})
+  for (const position by : {behind.by, order_.ahead(at), order_.last_ended_on_engine(issued, at)})
     offer(wait_cause::held_back, by, {});
-  if (!latest.found) offer(wait_cause::held_back, last, {});
-  if (!latest.found) offer(wait_cause::held_back, order_.last_ended(order_.by_end, issued, at), {});
+  if (!latest.has_any()) offer(wait_cause::held_back, last, {});
+  if (!latest.has_any()) offer(wait_cause::held_back, order_.last_ended(issued, at), {});
   // The host may have had a backlog of ends to take note of.
   constexpr position most_unnoticed = 64;
   const duration polling =
-      machine_ == nullptr ? duration{} : machine_->host.poll * std::min(order_.turn[at], most_unnoticed);
+      machine_ == nullptr ? duration{} : machine_->host.poll * std::min(at, most_unnoticed);
   if (issued - free_from > short_delay + polling) behind.cause = wait_cause::host_late;
-  return latest.found.value_or(behind);
+  return latest.has_any() ? latest.found : behind;
 }
 
 // The engines' side.
 
 bool holds::blocked_the_queue(position head, position at) const {
   const timeline_entry& first = order_[head];
-  if (order_.turn[head] > order_.turn[at] || first.stream == order_[at].stream) return false;
+  if (head > at || first.stream == order_[at].stream) return false;
   const duration blocked_until = ready(head) - usual_.patience();
   return ready(at) < blocked_until &&
-         order_.end_of(order_.last_ended(order_.ends_on[first.engine], first.start, head)) < blocked_until;
+         order_.end_of(order_.last_ended_on_engine(first.start, head)) < blocked_until;
 }
 
 bool holds::started_with_blocker(position at) const {
-  const position blocker = queues_.blocker_of(at);
+  const position blocker = blocker_of(at);
   if (blocker == nobody) return false;
   const duration start = order_[at].start;
   return order_[blocker].start <= start && start <= order_[blocker].start + usual_.patience() &&
@@ -186,7 +205,7 @@ hold holds::of_start(position at) const {
   const hold issue{wait_cause::host_issuing, at, moment::issue, std::min(entry.issued, entry.start)};
   if (runs_on_host(entry.kind)) return issue;
   if (started_with_blocker(at)) {
-    const position blocker = queues_.blocker_of(at);
+    const position blocker = blocker_of(at);
     return {wait_cause::other_stream, blocker, moment::start, order_[blocker].start};
   }
 
@@ -196,15 +215,13 @@ hold holds::of_start(position at) const {
     const duration delay = order_[by].engine == entry.engine ? duration{} : usual_.handoff(entry.engine);
     latest.offer(ended(cause, by, entry.start), order_[by].end + delay);
   };
-  const predecessors& own = order_.before[at];
   const bool on_gpu = runs_on_gpu(entry.kind);
-  offer(wait_cause::input, own.input);
-  if (on_gpu)
-    offer(wait_cause::engine_busy, order_.last_ended(order_.ends_on[entry.engine], entry.start, at));
-  offer(on_gpu ? wait_cause::own_stream : wait_cause::engine_busy, own.ahead);
-  offer(wait_cause::default_stream, own.barrier);
+  offer(wait_cause::input, order_.input(at));
+  if (on_gpu) offer(wait_cause::engine_busy, order_.last_ended_on_engine(entry.start, at));
+  offer(on_gpu ? wait_cause::own_stream : wait_cause::engine_busy, order_.ahead(at));
+  offer(wait_cause::default_stream, order_.barrier(at));
 
-  hold found = *latest.found;
+  hold found = latest.found;
   if (!on_gpu) return found;
   if (found.cause == wait_cause::engine_busy && blocked_the_queue(found.by, at))
     found.cause = wait_cause::other_stream;
@@ -215,10 +232,10 @@ hold holds::of_start(position at) const {
 hold holds::hidden_hold(position at, const hold& known) const {
   const timeline_entry& entry = order_[at];
   const auto is_just_ahead = [&](position other, duration time) {
-    return order_.turn[other] < order_.turn[at] && time > known.until && time >= entry.start - short_delay;
+    return other < at && time > known.until && time >= entry.start - short_delay;
   };
-  const std::vector<position>& starts = order_.starts_on[entry.engine];
-  const auto key = [&](position each) { return std::pair(order_[each].start, order_.turn[each]); };
+  const std::span<const position> starts = order_.starts_on(entry.engine);
+  const auto key = [&](position each) { return std::pair(order_[each].start, each); };
   const auto own = std::ranges::lower_bound(starts, key(at), {}, key);
   const position previous = own == starts.begin() ? nobody : own[-1];
   if (previous != nobody && is_just_ahead(previous, order_[previous].start))
@@ -229,7 +246,7 @@ hold holds::hidden_hold(position at, const hold& known) const {
     return ended(wait_cause::engine_busy, previous, entry.start);
 
   // Streams that share a hardware queue wait for each other across engines.
-  const position last = order_.last_ended(order_.by_end, entry.start, at);
+  const position last = order_.last_ended(entry.start, at);
   if (last != nobody && runs_on_gpu(order_[last].kind) && is_just_ahead(last, order_[last].end))
     return ended(wait_cause::other_stream, last, entry.start);
   return known;

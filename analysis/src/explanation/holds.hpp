@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "explanation/delays.hpp"
-#include "explanation/hardware_queues.hpp"
 
 namespace dovetail::detail {
 
@@ -20,11 +19,16 @@ struct hold {
 /// Infers from a timeline what each command waited for last.
 class holds {
 public:
+  /// The entries must be in the order of issue.
   holds(const timeline& run, explanation_context context);
 
   [[nodiscard]] const precedence& order() const { return order_; }
   [[nodiscard]] const usual_delays& usual() const { return usual_; }
-  [[nodiscard]] const hardware_queues& queues() const { return queues_; }
+
+  /// The engines that had more streams than hardware queues. Their `longest` is not set.
+  [[nodiscard]] const std::vector<shared_queues>& shared() const { return shared_; }
+  /// The command that blocked this one's hardware queue, or `nobody`.
+  [[nodiscard]] position blocker_of(position at) const { return blockers_.empty() ? nobody : blockers_[at]; }
 
   [[nodiscard]] hold of_issue(position at) const;
   [[nodiscard]] hold of_start(position at) const;
@@ -46,12 +50,15 @@ private:
   [[nodiscard]] hold ended(wait_cause cause, position by, duration latest) const;
   [[nodiscard]] bool blocked_the_queue(position head, position at) const;
   [[nodiscard]] hold hidden_hold(position at, const hold& known) const;
+  void find_blockers(engine_id engine);
 
+  bool has_pageable_ = false;
   const workload* planned_;
   const machine* machine_;
   precedence order_;
   usual_delays usual_;
-  hardware_queues queues_;                 // Its constructor uses the members above.
+  std::vector<shared_queues> shared_;
+  std::vector<position> blockers_;         // By command; empty if no queue was shared.
   std::vector<position> released_memory_;  // By command; empty where memory is not known to be limited.
 };
 

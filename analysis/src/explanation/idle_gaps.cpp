@@ -1,25 +1,33 @@
 #include <algorithm>
-#include <span>
+#include <tuple>
 
 #include "explanation/parts.hpp"
 
 namespace dovetail::detail {
 namespace {
 
-/// For each place in a sequence, the command behind it whose time is earliest.
-template <typename Time>
-std::vector<position> earliest_behind(std::span<const position> sequence, Time time_of) {
-  std::vector<position> result(sequence.size());
-  position best = nobody;
-  duration earliest = duration::max();
-  for (std::size_t place = sequence.size(); place-- > 0;) {
-    result[place] = best;
-    if (const duration time = time_of(sequence[place]); time <= earliest) {
-      earliest = time;
-      best = sequence[place];
-    }
+/// A command that an engine ran before others that were ready, or supplied, sooner.
+struct overtaking {
+  position command = nobody;
+  position first_ready = nobody;  ///< Of all that the engine ran later.
+  position first_supplied = nobody;
+};
+
+/// The last to start comes first.
+std::vector<overtaking> overtakings_on(engine_id engine, const holds& held) {
+  std::vector<overtaking> found;
+  overtaking next;
+  duration least_ready = duration::max();
+  duration least_supplied = duration::max();
+  for (const position at : std::views::reverse(held.order().starts_on(engine))) {
+    const duration supplied = held.supplied(at);
+    const duration ready = held.ready(at);
+    if (least_ready < ready || least_supplied < supplied)
+      found.push_back({at, next.first_ready, next.first_supplied});
+    if (ready <= least_ready) std::tie(least_ready, next.first_ready) = std::pair(ready, at);
+    if (supplied <= least_supplied) std::tie(least_supplied, next.first_supplied) = std::pair(supplied, at);
   }
-  return result;
+  return found;
 }
 
 /// Goes through one engine's time. While the engine idles, the cause is that of the command which was closest
@@ -27,51 +35,54 @@ std::vector<position> earliest_behind(std::span<const position> sequence, Time t
 class idle_classifier {
 public:
   idle_classifier(engine_id engine, const holds& held, std::size_t most_gaps)
-      : held_(&held), order_(&held.order()), most_gaps_(most_gaps), account_{.engine = engine} {}
+      : held_(&held), order_(&held.order()), account_{.engine = engine}, listed_(most_gaps) {}
 
-  engine_account settle() && {
-    const std::vector<position>& starts = order_->starts_on[account_.engine];
-    const auto first_ready = earliest_behind(starts, [&](position at) { return held_->ready(at); });
-    const auto first_supplied = earliest_behind(starts, [&](position at) { return held_->supplied(at); });
-    const duration makespan = order_->run->makespan;
-    for (std::size_t place = 0; place < starts.size(); ++place) {
-      const timeline_entry& entry = (*order_)[starts[place]];
+  engine_account classify() && {
+    std::vector<overtaking> overtakings = overtakings_on(account_.engine, *held_);
+    const duration makespan = order_->run().makespan;
+    for (const position at : order_->starts_on(account_.engine)) {
+      const timeline_entry& entry = (*order_)[at];
       const duration start = std::min(entry.start, makespan);
-      if (start > cursor_) idle_before(starts[place], start, first_ready[place], first_supplied[place]);
+      if (!overtakings.empty() && overtakings.back().command == at) {
+        if (start > cursor_) add_overtaken_waits(overtakings.back(), start);
+        overtakings.pop_back();
+      }
+      if (start > cursor_) idle_before(at, start);
       const duration end = std::clamp(entry.end, cursor_, makespan);
       account_.busy += end - cursor_;
       cursor_ = end;
     }
     add(makespan, wait_cause::no_work, nobody, nobody);
-    keep_longest();
-    if (account_.gaps.size() < account_.gap_count) std::ranges::sort(account_.gaps, {}, &idle_gap::from);
+    if (account_.gap_count > 0) listed_.add(gap_);
+    account_.gaps = std::move(listed_).by_time();
     for (idle_gap& gap : account_.gaps) gap.queued = queue_wait_behind(gap, *held_);
     return std::move(account_);
   }
 
 private:
-  void idle_before(position next, duration start, position first_ready, position first_supplied) {
+  /// The time before `start` in which a later command was closer to running than the next.
+  void add_overtaken_waits(const overtaking& commands, duration start) {
+    const auto [next, first_ready, first_supplied] = commands;
     const duration patience = held_->usual().patience();
     const duration ready = std::min(start, held_->ready(next));
-    duration queued_from = ready;
-    if (first_ready != nobody && std::max(cursor_, held_->ready(first_ready)) + patience < ready)
-      queued_from = held_->ready(first_ready);
+    const bool was_queued = std::max(cursor_, held_->ready(first_ready)) + patience < ready;
+    const duration queued_from = was_queued ? held_->ready(first_ready) : ready;
 
-    if (first_supplied != nobody) {
-      const duration from = std::max(cursor_, held_->supplied(first_supplied));
-      const duration until = std::min(queued_from, held_->supplied(next));
-      if (from + patience < until) {
-        add_own_waits(next, from);
-        add_stream_waits(first_supplied, until);
-      }
+    const duration from = std::max(cursor_, held_->supplied(first_supplied));
+    const duration until = std::min(queued_from, held_->supplied(next));
+    if (from + patience < until) {
+      add_own_waits(next, from);
+      add_stream_waits(first_supplied, until);
     }
+    if (!was_queued) return;
     add_own_waits(next, queued_from);
-    if (queued_from < ready) {
-      const bool is_head = order_->turn[next] < order_->turn[first_ready];
-      const position head = is_head ? next : held_->of_start(first_ready).by;
-      add(ready, wait_cause::other_stream, first_ready, head == first_ready ? nobody : head);
-    }
-    if (start - cursor_ > patience) {
+    const position head = next < first_ready ? next : held_->of_start(first_ready).by;
+    add(ready, wait_cause::other_stream, first_ready, head == first_ready ? nobody : head);
+  }
+
+  void idle_before(position next, duration start) {
+    add_own_waits(next, std::min(start, held_->ready(next)));
+    if (start - cursor_ > held_->usual().patience()) {
       const hold last = held_->of_start(next);
       if (last.cause == wait_cause::other_stream) add(std::min(last.until, start), last.cause, next, last.by);
     }
@@ -79,7 +90,7 @@ private:
   }
 
   void add_own_waits(position at, duration limit) {
-    const position input = order_->before[at].input;
+    const position input = order_->input(at);
     add(std::min(limit, held_->arrival(at)), wait_cause::arrival, at, nobody);
     add(std::min(limit, order_->end_of(input)), wait_cause::input, at, input);
     add_host_waits(at, std::min(limit, (*order_)[at].issued));
@@ -89,27 +100,29 @@ private:
   }
 
   void add_stream_waits(position at, duration limit) {
-    const predecessors& own = order_->before[at];
-    add(std::min(limit, order_->end_of(own.ahead)), wait_cause::own_stream, at, own.ahead);
-    add(std::min(limit, order_->end_of(own.barrier)), wait_cause::default_stream, at, own.barrier);
+    add(std::min(limit, order_->end_of(order_->ahead(at))), wait_cause::own_stream, at, order_->ahead(at));
+    add(std::min(limit, order_->end_of(order_->barrier(at))), wait_cause::default_stream, at,
+        order_->barrier(at));
   }
 
   /// Follows the host through all that it issued meanwhile, since what held up those held up this one too.
   void add_host_waits(position at, duration limit) {
     if (cursor_ >= limit) return;
-    const auto issued = [&](position each) { return (*order_)[each].issued; };
-    const auto is_past = [&](position each) { return issued(each) <= cursor_; };
-    for (auto other = partition_near(order_->by_issue, order_->turn[at], is_past); cursor_ < limit; ++other) {
-      if (is_past(*other)) continue;
-      const hold found = held_->of_issue(*other);
+    const auto is_past = [&](std::size_t each) {
+      return (*order_)[static_cast<position>(each)].issued <= cursor_;
+    };
+    for (auto other = static_cast<position>(partition_near(order_->size(), at, is_past)); cursor_ < limit;
+         ++other) {
+      if (is_past(other)) continue;
+      const hold found = held_->of_issue(other);
       const bool is_others_own = found.cause == wait_cause::input || found.cause == wait_cause::arrival ||
                                  (found.cause == wait_cause::memory && (*order_)[at].ref.index > 0);
       const bool has_culprit = found.after == moment::end || found.cause == wait_cause::pageable_copy;
       const bool is_late = found.cause == wait_cause::host_late;
-      const hold first = is_late ? held_->behind_previous_issue(*other) : found;
+      const hold first = is_late ? held_->behind_previous_issue(other) : found;
       add(std::min(limit, found.until), is_others_own ? wait_cause::held_back : first.cause, at,
           has_culprit ? found.by : nobody);
-      add(std::min(limit, issued(*other)), cause_after(found.cause), at,
+      add(std::min(limit, (*order_)[other].issued), cause_after(found.cause), at,
           has_culprit && !is_late ? found.by : nobody);
     }
   }
@@ -117,36 +130,27 @@ private:
   void add(duration until, wait_cause cause, position waiting, position blamed) {
     if (until <= cursor_) return;
     account_.idle[static_cast<std::size_t>(cause)] += until - cursor_;
-    std::vector<idle_gap>& gaps = account_.gaps;
-    const bool goes_on = !gaps.empty() && gaps.back().until == cursor_ && gaps.back().cause == cause &&
-                         gaps.back().waiting == waiting && gaps.back().blamed == blamed;
+    const bool goes_on = account_.gap_count > 0 && gap_.until == cursor_ && gap_.cause == cause &&
+                         gap_.waiting == waiting && gap_.blamed == blamed;
     if (!goes_on) {
-      if (gaps.size() / 4 > most_gaps_) keep_longest();
-      gaps.push_back({cursor_, until, cause, waiting, blamed});
-      ++account_.gap_count;
+      if (account_.gap_count++ > 0) listed_.add(gap_);
+      gap_ = {cursor_, until, cause, waiting, blamed};
     }
-    gaps.back().until = cursor_ = until;
-  }
-
-  void keep_longest() {
-    std::vector<idle_gap>& gaps = account_.gaps;
-    if (gaps.size() <= most_gaps_) return;
-    std::ranges::nth_element(gaps, gaps.begin() + static_cast<std::ptrdiff_t>(most_gaps_), {},
-                             [](const idle_gap& gap) { return std::pair(-gap.length(), gap.from); });
-    gaps.resize(most_gaps_);
+    gap_.until = cursor_ = until;
   }
 
   const holds* held_;
   const precedence* order_;
-  std::size_t most_gaps_;
   engine_account account_;
   duration cursor_{};
+  idle_gap gap_;  // The latest, which may still grow.
+  longest_few<idle_gap> listed_;
 };
 
 }  // namespace
 
 engine_account account_for(engine_id engine, const holds& held, std::size_t most_gaps) {
-  return idle_classifier(engine, held, most_gaps).settle();
+  return idle_classifier(engine, held, most_gaps).classify();
 }
 
 }  // namespace dovetail::detail

@@ -1,7 +1,7 @@
+#include "explanation/order_graph.hpp"
+
 #include <algorithm>
 #include <map>
-
-#include "explanation/replay.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -15,14 +15,15 @@ public:
   }
 
   order_graph build() && {
-    for (const position at : order_->by_issue) {
+    for (position at = 0; at < order_->size(); ++at) {
       add_issue(at);
       add_start(at);
     }
     for (const dependency edge : runs_->own->dependencies)
       add_wait(static_cast<position>(edge.from), static_cast<position>(edge.to));
     add_barriers();
-    for (std::size_t engine = 0; engine < order_->starts_on.size(); ++engine) add_turns(engine);
+    for (std::size_t engine = 0; engine < runs_->own->engines.size(); ++engine)
+      add_turns(static_cast<engine_id>(engine));
     return std::move(graph_);
   }
 
@@ -45,7 +46,8 @@ private:
     const hold found = held_.of_issue(at);
     const bool is_fixed = found.by == nobody || found.cause == wait_cause::host_late;
     if (is_fixed) graph_.fixed_issue[at] = (*order_)[at].issued;
-    if (const position previous = order_->issued_before(at); previous != nobody) {
+    if (at > 0) {
+      const position previous = at - 1;
       graph_.edges.push_back({previous, at, lag_kind::call, !is_fixed && found.after == moment::issue});
       if (runs_on_host((*order_)[previous].kind)) graph_.edges.push_back({previous, at, lag_kind::reaction});
     }
@@ -58,7 +60,7 @@ private:
     graph_.edges.push_back({at, at, lag_kind::launch, found.after == moment::issue});
     if (found.after == moment::start) graph_.edges.push_back({found.by, at, lag_kind::queue, true});
     if (found.after == moment::end) graph_.edges.push_back({found.by, at, lag_between(found.by, at), true});
-    add_wait(order_->before[at].ahead, at);
+    add_wait(order_->ahead(at), at);
 
     const position awaited = order_->awaited_by(at);
     if (awaited != nobody) graph_.edges.push_back({awaited, at, lag_kind::drain, true});
@@ -74,9 +76,9 @@ private:
       last_on.clear();
     };
     duration drained_in_other{};
-    for (const position at : order_->by_issue) {
+    for (position at = 0; at < order_->size(); ++at) {
       const timeline_entry& entry = (*order_)[at];
-      const position barrier = order_->before[at].barrier;
+      const position barrier = order_->barrier(at);
       if (entry.kind == command_kind::sync && barrier != nobody && drained_in_other <= twin_of(at).end)
         wait_for_all(since_sync, at);
       if (!runs_on_gpu(entry.kind)) continue;
@@ -89,11 +91,11 @@ private:
 
   /// A command follows those that left its engine since the last start. If the two ran side by side in the
   /// other timeline, the engine has room for both, and one followed the other only by chance.
-  void add_turns(std::size_t engine) {
-    const std::vector<position>& ends = order_->ends_on[engine];
+  void add_turns(engine_id engine) {
+    const std::span<const position> ends = order_->ends_on(engine);
     auto unfollowed = ends.begin();
-    for (const position at : order_->starts_on[engine]) {
-      const position last = order_->last_ended(ends, (*order_)[at].start, at);
+    for (const position at : order_->starts_on(engine)) {
+      const position last = order_->last_ended_on_engine((*order_)[at].start, at);
       if (last == nobody || !runs_on_gpu((*order_)[at].kind)) continue;
       const auto follow = [&](position earlier) {
         if (twin_of(earlier).end <= twin_of(at).start || twin_of(at).end <= twin_of(earlier).start)

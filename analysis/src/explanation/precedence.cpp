@@ -1,105 +1,131 @@
 #include "explanation/precedence.hpp"
 
-#include <algorithm>
 #include <numeric>
-#include <tuple>
-#include <unordered_map>
 #include <utility>
 
 #include "dovetail/analysis/validity.hpp"
 
 namespace dovetail::detail {
-namespace {
 
-/// Most orders are sorted as they come, which is much cheaper to see than to make.
-void sort_by(std::vector<position>& order, const timeline& run, duration timeline_entry::* first,
-             duration timeline_entry::* second) {
-  const auto key = [&](position at) { return std::pair(run.entries[at].*first, run.entries[at].*second); };
-  if (!std::ranges::is_sorted(order, {}, key)) std::ranges::stable_sort(order, {}, key);
-}
-
-bool may_wait_for_all(const timeline_entry& entry, const workload* planned) {
-  if (entry.stream == default_stream) return true;
-  if (entry.kind != command_kind::sync) return false;
-  return planned == nullptr || planned->tasks[entry.ref.task].commands[entry.ref.index].whole_device;
-}
-
-void link_streams(precedence& order, const workload* planned) {
-  std::unordered_map<stream_id, position> last_on_stream;
-  std::unordered_map<stream_id, position> last_on_thread;
-  position last_on_default = nobody;
-  position last_to_end = nobody;
-  for (const position at : order.by_issue) {
-    const timeline_entry& entry = order[at];
-    if (entry.kind == command_kind::host) continue;
-    const bool is_sync = entry.kind == command_kind::sync;
-    auto& last_on = entry.kind == command_kind::cpu ? last_on_thread : last_on_stream;
-    position& last = last_on.try_emplace(entry.stream, nobody).first->second;
-    predecessors& own = order.before[at];
-    if (order.can_follow(last, at)) {
-      own.ahead = last;
-      if (!is_sync && order[last].ref.task == entry.ref.task) own.input = order.later_of(own.input, last);
-    }
-    if (!is_sync) last = at;
-    if (entry.kind == command_kind::cpu) continue;
-
-    const position barrier = may_wait_for_all(entry, planned) ? last_to_end : last_on_default;
-    if (order.can_follow(barrier, at)) own.barrier = barrier;
-    if (is_sync) continue;
-    if (entry.stream == default_stream) last_on_default = at;
-    last_to_end = order.later_of(last_to_end, at);
+sorted_timeline::sorted_timeline(const timeline& given) : run(given), given_position(given.entries.size()) {
+  std::iota(given_position.begin(), given_position.end(), position{0});
+  std::ranges::stable_sort(given_position, {}, [&](position at) { return given.entries[at].issued; });
+  std::vector<position> moved_to(given_position.size());
+  for (position at = 0; at < moved_to.size(); ++at) {
+    run.entries[at] = given.entries[given_position[at]];
+    moved_to[given_position[at]] = at;
   }
+  for (dependency& edge : run.dependencies) edge = {moved_to[edge.from], moved_to[edge.to]};
 }
 
-}  // namespace
-
-precedence::precedence(const timeline& whole, const workload* planned)
-    : run(&whole),
-      by_issue(whole.entries.size()),
-      turn(by_issue.size()),
-      starts_on(whole.engines.size()),
-      ends_on(whole.engines.size()),
-      before(by_issue.size()) {
-  std::iota(by_issue.begin(), by_issue.end(), position{0});
-  sort_by(by_issue, whole, &timeline_entry::issued, &timeline_entry::issued);
-  for (position next = 0; const position at : by_issue) {
-    turn[at] = next++;
-    starts_on[whole.entries[at].engine].push_back(at);
-  }
-  for (auto& own : starts_on) sort_by(own, whole, &timeline_entry::start, &timeline_entry::start);
-  by_end = by_issue;
-  sort_by(by_end, whole, &timeline_entry::end, &timeline_entry::start);
-  for (const position at : by_end) ends_on[whole.entries[at].engine].push_back(at);
-
-  for (const dependency edge : whole.dependencies) {
+precedence::precedence(const timeline& run, const workload* planned)
+    : run_(&run), entries_(run.entries), engines_(run.engines.size()) {
+  sort_commands();
+  before_.resize(entries_.size());
+  for (const dependency edge : run.dependencies) {
     const auto from = static_cast<position>(edge.from);
     const auto to = static_cast<position>(edge.to);
-    if (!runs_on_host(whole.entries[from].kind) && can_follow(from, to))
-      before[to].input = later_of(before[to].input, from);
+    if (!runs_on_host(entries_[from].kind) && can_follow(from, to))
+      before_[to].input = later_of(input(to), from);
   }
-  link_streams(*this, planned);
+  link_streams(planned);
+}
+
+void precedence::sort_commands() {
+  for (position at = 0; const timeline_entry& entry : entries_) engines_[entry.engine].starts.push_back(at++);
+  const auto ends_before = [entries = entries_](position one, position other) {
+    if (entries[one].end != entries[other].end) return entries[one].end < entries[other].end;
+    return std::pair(entries[one].start, one) < std::pair(entries[other].start, other);
+  };
+  const auto is_passed_by = [entries = entries_](position one, position next) {
+    return entries[next].start < entries[one].start || entries[next].end < entries[one].end;
+  };
+  by_end_.reserve(entries_.size());
+  std::vector<std::vector<position>::iterator> bounds{by_end_.end()};
+  for (engine_order& engine : engines_) {
+    // Most engines run their commands in the order of issue, which is much cheaper to see than to sort.
+    if (std::ranges::adjacent_find(engine.starts, is_passed_by) != engine.starts.end()) {
+      std::ranges::stable_sort(engine.starts, {}, [&](position at) { return entries_[at].start; });
+      if (!std::ranges::is_sorted(engine.starts, ends_before))
+        std::ranges::stable_sort(engine.ends = engine.starts, ends_before);
+    }
+    const std::vector<position>& ends = engine.ends.empty() ? engine.starts : engine.ends;
+    by_end_.insert(by_end_.end(), ends.begin(), ends.end());
+    bounds.push_back(by_end_.end());
+  }
+  const std::size_t count = engines_.size();
+  for (std::size_t width = 1; width < count; width *= 2) {
+    for (std::size_t at = 0; at + width < count; at += 2 * width)
+      std::inplace_merge(bounds[at], bounds[at + width], bounds[std::min(at + 2 * width, count)],
+                         ends_before);
+  }
+}
+
+void precedence::link_streams(const workload* planned) {
+  position_by_stream last_on_stream;
+  position_by_stream last_on_thread;
+  position last_to_end = nobody;
+  position last_on_default = nobody;
+  const auto queue_behind = [&](position& last, position at) {
+    const position earlier = std::exchange(last, at);
+    if (!can_follow(earlier, at)) return;
+    before_[at].ahead = earlier;
+    if (entries_[earlier].ref.task == entries_[at].ref.task) before_[at].input = later_of(input(at), earlier);
+  };
+  const auto add_barrier = [&](position at, bool waits_for_all) {
+    const position last = waits_for_all ? last_to_end : last_on_default;
+    if (!can_follow(last, at)) return;
+    barriers_.resize(entries_.size(), nobody);
+    barriers_[at] = last;
+  };
+  for (position at = 0; at < size(); ++at) {
+    const timeline_entry& entry = entries_[at];
+    const bool is_default = entry.stream == default_stream;
+    switch (resource_of(entry.kind)) {
+      case command_resource::link:
+      case command_resource::memory_bus:
+      case command_resource::multiprocessors:
+        queue_behind(last_on_stream[entry.stream], at);
+        add_barrier(at, is_default);
+        if (is_default) last_on_default = at;
+        last_to_end = later_of(last_to_end, at);
+        break;
+      case command_resource::worker_thread:
+        queue_behind(last_on_thread[entry.stream], at);
+        break;
+      case command_resource::issuing_thread:
+        if (entry.kind != command_kind::sync) break;
+        if (const position last = last_on_stream[entry.stream]; can_follow(last, at))
+          before_[at].ahead = last;
+        add_barrier(at, is_default || planned == nullptr ||
+                            planned->tasks[entry.ref.task].commands[entry.ref.index].whole_device);
+        break;
+    }
+  }
 }
 
 bool precedence::can_follow(position earlier, position later) const {
-  if (earlier == nobody || turn[earlier] >= turn[later]) return false;
-  const timeline_entry& waiter = (*this)[later];
+  if (earlier >= later) return false;
+  const timeline_entry& waiter = entries_[later];
   const duration freed = waiter.kind == command_kind::sync ? waiter.end : waiter.start;
-  return (*this)[earlier].start <= freed && end_of(earlier) <= freed + measured_rules.tolerance;
+  return entries_[earlier].start <= freed && entries_[earlier].end <= freed + measured_rules.tolerance;
 }
 
-position precedence::last_ended(const std::vector<position>& sorted, duration time, position waiter) const {
-  const auto key = [&](position at) { return std::tuple(end_of(at), (*this)[at].start, turn[at]); };
-  // Among commands that take no time, only the order of issue says which came first.
-  const std::tuple limit(time, time, turn[waiter]);
-  const auto past = partition_near(sorted, turn[waiter] * sorted.size() / turn.size(),
-                                   [&](position at) { return key(at) < limit; });
-  return past == sorted.begin() || past[-1] == waiter ? nobody : past[-1];
+position precedence::last_ended_among(std::span<const position> sorted, std::size_t& last_found,
+                                      duration time, position waiter) const {
+  last_found = partition_near(sorted.size(), last_found, [&](std::size_t place) {
+    const timeline_entry& entry = entries_[sorted[place]];
+    if (entry.end != time) return entry.end < time;
+    // Among commands that take no time, only the order of issue says which came first.
+    return entry.start < time || (entry.start == time && sorted[place] < waiter);
+  });
+  return last_found == 0 || sorted[last_found - 1] == waiter ? nobody : sorted[last_found - 1];
 }
 
 position precedence::awaited_by(position sync) const {
-  if ((*this)[sync].kind != command_kind::sync) return nobody;
-  const position last = later_of(before[sync].ahead, before[sync].barrier);
-  return end_of(last) > (*this)[sync].start ? last : nobody;
+  if (entries_[sync].kind != command_kind::sync) return nobody;
+  const position last = later_of(ahead(sync), barrier(sync));
+  return end_of(last) > entries_[sync].start ? last : nobody;
 }
 
 }  // namespace dovetail::detail

@@ -1,37 +1,16 @@
 // Finds whom a command queued behind, once it had been issued and had its inputs.
 
 #include <algorithm>
-#include <ranges>
 
 #include "explanation/parts.hpp"
 
 namespace dovetail::detail {
 namespace {
 
-/// The time in which one command queued.
-struct queued_time {
-  position waiting = nobody;
-  duration from{};
-  duration until{};
-
-  [[nodiscard]] duration length() const { return until - from; }
-};
-
-/// Within the given times. It has no length unless another task's command was what this one waited for last.
-queued_time time_queued(const holds& held, position at, duration from, duration until) {
-  const precedence& order = held.order();
-  const queued_time found{at, std::max(from, held.supplied(at)), std::min(until, order[at].start)};
-  if (found.length() <= held.usual().patience()) return {};
-  const hold last = held.of_start(at);
-  const bool is_queued = last.after != moment::issue && last.cause != wait_cause::input &&
-                         order[last.by].ref.task != order[at].ref.task;
-  return is_queued ? found : queued_time{};
-}
-
 /// The last command to leave a busy engine need not be the one that kept it busy, so this takes the longest.
 void blame_longest_on_engine(const precedence& order, const queued_time& time, queue_wait& wait) {
   const timeline_entry& waiting = order[time.waiting];
-  const std::vector<position>& ends = order.ends_on[waiting.engine];
+  const std::span<const position> ends = order.ends_on(waiting.engine);
   duration longest{};
   std::uint32_t count = 0;
   auto each = std::ranges::upper_bound(ends, time.from, {}, [&](position at) { return order[at].end; });
@@ -46,10 +25,22 @@ void blame_longest_on_engine(const precedence& order, const queued_time& time, q
   wait.others = std::max(count, 1U) - 1;
 }
 
+}  // namespace
+
+queued_time time_queued(const holds& held, position at, duration from, duration until) {
+  const precedence& order = held.order();
+  const queued_time found{at, std::max(from, held.supplied(at)), std::min(until, order[at].start)};
+  if (found.length() <= held.usual().patience()) return {};
+  const hold last = held.of_start(at);
+  const bool is_queued = last.after != moment::issue && last.cause != wait_cause::input &&
+                         order[last.by].ref.task != order[at].ref.task;
+  return is_queued ? found : queued_time{};
+}
+
 queue_wait with_culprit(const holds& held, const queued_time& time) {
   const hold last = held.of_start(time.waiting);
   queue_wait wait{time.length(), time.waiting, last.by};
-  const position blocker = held.queues().blocker_of(time.waiting);
+  const position blocker = held.blocker_of(time.waiting);
   if (blocker != nobody && held.ready(blocker) - time.from >= time.length() / 2) {
     wait.behind = blocker;
   } else if (last.cause == wait_cause::engine_busy) {
@@ -57,8 +48,6 @@ queue_wait with_culprit(const holds& held, const queued_time& time) {
   }
   return wait;
 }
-
-}  // namespace
 
 queue_wait queue_wait_behind(const idle_gap& gap, const holds& held) {
   const precedence& order = held.order();
@@ -71,51 +60,29 @@ queue_wait queue_wait_behind(const idle_gap& gap, const holds& held) {
   for (int steps = 0; steps < most_steps_back && order.end_of(at) > gap.from; ++steps) {
     if (const queued_time time = time_queued(held, at, gap.from, gap.until); time.length() > longest.length())
       longest = time;
-    at = order.before[at].input;
+    at = order.input(at);
   }
   return longest.waiting != nobody && longest.length() >= gap.length() / 4 ? with_culprit(held, longest)
                                                                            : queue_wait{};
 }
 
-std::vector<queue_wait> longest_queue_waits(std::span<const path_segment> path, const holds& held) {
-  constexpr std::size_t most_listed = 3;
-  const duration makespan = held.order().run->makespan;
-  std::vector<queued_time> listed;
-  const auto is_new = [&](const queued_time& time) {
-    return std::ranges::none_of(
-        listed, [&](const queued_time& other) { return time.from < other.until && other.from < time.until; });
-  };
-  // From the end, where a queue's last command comes first and stands for all that were ahead of it.
-  for (const path_segment& each : std::views::reverse(path)) {
-    if (each.command == nobody || !is_new({each.command, each.from - duration{1}, each.from})) continue;
-    const queued_time time = time_queued(held, each.command, {}, makespan);
-    if (time.waiting != nobody && time.length() >= makespan / 20) listed.push_back(time);
-  }
-  std::ranges::stable_sort(listed, {}, [](const queued_time& time) { return -time.length(); });
-  listed.resize(std::min(listed.size(), most_listed));
-  std::vector<queue_wait> waits(listed.size());
-  std::ranges::transform(listed, waits.begin(),
-                         [&](const queued_time& time) { return with_culprit(held, time); });
-  return waits;
-}
-
 std::vector<shared_queues> costly_shared_queues(std::span<const engine_account> accounts, const holds& held) {
   const precedence& order = held.order();
   std::vector<shared_queues> costly;
-  for (shared_queues engine : held.queues().shared()) {
+  for (shared_queues engine : held.shared()) {
     // Sharing costs nothing while the engine is full anyway. It had room if it idled, or if a command started
     // beside its blocker.
     const auto account = std::ranges::find(accounts, engine.engine, &engine_account::engine);
     if (account == accounts.end()) continue;
     duration lost = account->idle[static_cast<std::size_t>(wait_cause::other_stream)];
-    for (const position at : order.starts_on[engine.engine]) {
-      const position blocker = held.queues().blocker_of(at);
+    for (const position at : order.starts_on(engine.engine)) {
+      const position blocker = held.blocker_of(at);
       if (blocker == nobody) continue;
       const duration length = std::min(held.ready(blocker), order[at].start) - held.ready(at);
       if (length > engine.longest.length) engine.longest = {length, at, blocker};
-      if (held.started_with_blocker(at)) lost = std::min(lost + length, order.run->makespan);
+      if (held.started_with_blocker(at)) lost = std::min(lost + length, order.run().makespan);
     }
-    if (engine.longest.waiting != nobody && lost >= order.run->makespan / 100) costly.push_back(engine);
+    if (engine.longest.waiting != nobody && lost >= order.run().makespan / 100) costly.push_back(engine);
   }
   return costly;
 }

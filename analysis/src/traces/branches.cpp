@@ -1,8 +1,8 @@
-#include "traces/branches.hpp"
-
 #include <algorithm>
 #include <array>
 #include <vector>
+
+#include "traces/iterations.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -11,11 +11,24 @@ inline constexpr std::array engine_kinds{command_kind::h2d, command_kind::kernel
 inline constexpr std::array copy_kinds{command_kind::h2d, command_kind::d2h};
 
 constexpr engine_id traced_engine(command_kind kind) {
-  return kind == command_kind::h2d ? 0 : kind == command_kind::d2h ? 2 : 1;
+  switch (kind) {
+    case command_kind::h2d:
+      return 0;
+    case command_kind::d2h:
+      return 2;
+    case command_kind::kernel:
+    case command_kind::memset:
+    case command_kind::d2d:
+    case command_kind::cpu:  // No trace has these three among the GPU's operations.
+    case command_kind::host:
+    case command_kind::sync:
+      break;
+  }
+  return 1;
 }
 
 constexpr command_kind opposite(command_kind copy) {
-  return copy == command_kind::h2d ? command_kind::d2h : command_kind::h2d;
+  return engine_kinds.at(engine_kinds.size() - 1 - traced_engine(copy));
 }
 
 /// A value for each engine, found by any kind of command that runs there.

@@ -1,8 +1,8 @@
-#include "traces/card_links.hpp"
-
 #include <algorithm>
 #include <string>
 #include <vector>
+
+#include "traces/machine_fit.hpp"
 
 namespace dovetail::detail {
 

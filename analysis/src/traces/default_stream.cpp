@@ -1,6 +1,6 @@
-#include "traces/default_stream.hpp"
-
 #include <algorithm>
+
+#include "traces/work_steps.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -4,9 +4,7 @@
 #include <map>
 
 #include "traces/by_engine.hpp"
-#include "traces/default_stream.hpp"
-#include "traces/host_threads.hpp"
-#include "traces/recorded_waits.hpp"
+#include "traces/work_steps.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -55,7 +53,6 @@ void collect_launches(device_work& work) {
     work.launches.push_back({.operation = &each,
                              .call = call,
                              .issue = call != nullptr ? interval(*call) : interval{busy_since, busy_since},
-
                              .stream = stream->second});
   }
   work.streams.resize(streams.size());

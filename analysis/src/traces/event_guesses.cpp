@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "traces/host_threads.hpp"
-
 namespace dovetail::detail {
 namespace {
 
@@ -21,7 +19,7 @@ bool is_on_thread(const traced_launch& launch, const host_call& call) {
 event_guesser::event_guesser(const device_work& work) : work_(&work), marked_(work.streams.size()) {
   for (const host_call& call : work.source->calls) {
     if (call.role != call_role::event_record || !work.is_used_by(call.id.process)) continue;
-    event_record record{call.start, first_issued_from(work, call.start)};
+    event_record record{call.start, work.first_issued_from(call.start)};
     for (position at = record.next; at-- > record.next - std::min(record.next, launches_searched);) {
       if (!is_on_thread(launch(at), call)) continue;
       record.last = at;
@@ -95,7 +93,7 @@ std::vector<event_guesser::candidate> event_guesser::targets_of(position waiter,
 
 std::vector<guessed_wait> event_guesser::waits_of(const host_call& wait, std::optional<std::int64_t> stream,
                                                   std::span<const position> synced) {
-  const position next = first_issued_from(*work_, wait.start);
+  const position next = work_->first_issued_from(wait.start);
   advance_to(next);
   // Older profilers leave out the records too. One that knows them and has none yet means an earlier event.
   const auto later_record = first_record_from(wait.start);

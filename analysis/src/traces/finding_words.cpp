@@ -9,15 +9,13 @@ const finding_words& words_for(finding_kind kind) {
        "`whatif --pinned` predicts the gain."},
       {"default_stream", "The default stream keeps copies and kernels apart",
        "Give each independent piece of work a non-blocking stream of its own, or compile with "
-       "--default-stream "
-       "per-thread. If the work repeats, `whatif --streams 3` predicts the gain."},
+       "--default-stream per-thread. If the work repeats, `whatif --streams 3` predicts the gain."},
       {"one_stream", "One stream keeps copies and kernels apart",
        "Spread independent pieces of work over several streams. If they repeat, `whatif --streams 3` "
        "predicts the gain."},
       {"synchronisation", "Synchronisations let the GPU run dry",
        "Wait once at the end, or on an event just before the result is used. In PyTorch, look for .item(), "
-       ".cpu() "
-       "and print. `whatif --no-syncs` predicts the gain."},
+       ".cpu() and print. `whatif --no-syncs` predicts the gain."},
       {"tiny_copies", "Many tiny copies", "Pack them into one pinned buffer, and copy that."},
       {"tiny_launches", "Many tiny launches", "Fuse or batch the kernels, or replay them as a CUDA graph."},
       {"small_behind_large", "Small copies wait behind large ones",
@@ -32,8 +30,7 @@ const finding_words& words_for(finding_kind kind) {
        "after the gaps."},
       {"unknown_idle", "The GPU idles, and without host calls the trace cannot say why",
        "Record the host's calls too: `nsys export --type sqlite`, which also has CUDA graphs that were "
-       "traced "
-       "as wholes, or nvprof's --print-api-trace. The commands named came after the gaps."},
+       "traced as wholes, or nvprof's --print-api-trace. The commands named came after the gaps."},
       {"missing_work", "Issued commands wait for something that the trace does not show",
        "The trace may be sampled, have dropped records or begin while other work ran. Record it whole. Or "
        "the commands wait for another GPU, or for another program that shares this one."},

@@ -1,31 +1,15 @@
 // A few passes over the work, with no simulation, so that the largest traces stay quick. No finding is
 // charged twice for the same time, so none exceeds the span.
 
+#include "traces/findings.hpp"
+
 #include <algorithm>
 
-#include "dovetail/analysis/internal/trace_findings.hpp"
-#include "traces/cost_ledger.hpp"
-#include "traces/finding_rules.hpp"
-#include "traces/idle_findings.hpp"
-#include "traces/link_fit.hpp"
+#include "traces/machine_fit.hpp"
 #include "traces/page_faults.hpp"
-#include "traces/wait_findings.hpp"
 
 namespace dovetail::detail {
 namespace {
-
-/// Cuts off what earlier ones have covered, of intervals that come in the order of their starts.
-class new_time {
-public:
-  interval of(interval span) {
-    const interval fresh{std::clamp(until_, span.start, span.end), span.end};
-    until_ = std::max(until_, span.end);
-    return fresh;
-  }
-
-private:
-  duration until_ = duration::min();
-};
 
 /// Finds the time that commands lose while they run.
 class busy_finder {
@@ -37,7 +21,7 @@ public:
         tiny_(work),
         link_(fit_link(work, guess_set::usual)),
         usual_rate_(usual_pinned_rate(work.source->devices.at(work.id).name)),
-        local_kernels_(time_of(work, [](const gpu_operation& each) {
+        local_kernels_(work.time_of([](const gpu_operation& each) {
           return each.kind == command_kind::kernel && each.role != operation_role::collective;
         })) {}
 
@@ -131,12 +115,37 @@ private:
 
 }  // namespace
 
+std::vector<finding> cost_ledger::findings(const device_work& work) const {
+  constexpr std::size_t most_named = 3;
+  std::map<finding_kind, std::map<std::string, culprit>> by_name;
+  for (const auto& [key, entry] : entries_) {
+    culprit& sum = by_name[key.first][short_name(work.source->names[key.second])];
+    sum.count += entry.count;
+    sum.cost += entry.cost;
+    if (entry.worst > sum.worst) std::tie(sum.worst, sum.worst_at) = std::pair(entry.worst, entry.worst_at);
+  }
+  std::vector<finding> all;
+  for (auto& [kind, culprits] : by_name) {
+    finding found{kind, work.id};
+    for (auto& [name, each] : culprits) {
+      found.cost += each.cost;
+      found.count += each.count;
+      found.culprits.emplace_back(each).name = name;
+    }
+    std::ranges::stable_sort(found.culprits, std::greater{}, &culprit::cost);
+    found.culprits.resize(std::min(most_named, found.culprits.size()));
+    if (found.cost > duration{}) all.push_back(std::move(found));
+  }
+  std::ranges::stable_sort(all, std::greater{}, &finding::cost);
+  return all;
+}
+
 std::vector<finding> findings_in(const device_work& work) {
   std::vector<const traced_launch*> by_start;
   by_start.reserve(work.launches.size());
   for (const traced_launch& each : work.launches) by_start.push_back(&each);
   std::ranges::stable_sort(by_start, {}, [](const traced_launch* each) { return each->operation; });
-  const interval_set computing = time_of(work, [](const gpu_operation& each) { return !is_copy(each.kind); });
+  const interval_set computing = work.time_of([](const gpu_operation& each) { return !is_copy(each.kind); });
   cost_ledger ledger;
   charge_idle_time(work, by_start, ledger);
   busy_finder(work, computing, ledger).charge(by_start);

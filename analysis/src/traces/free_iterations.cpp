@@ -9,11 +9,7 @@
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
-#include "traces/branches.hpp"
-#include "traces/interleaved_iterations.hpp"
 #include "traces/iterations.hpp"
-#include "traces/layers.hpp"
-#include "traces/sync_removal.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -21,7 +17,7 @@ namespace {
 /// Read in the order of issue, a breadth-first program seems to repeat a lone kernel, or a wave over all
 /// streams.
 step_groups find_iterations(std::span<const program_step> steps) {
-  step_groups in_order = groups_between(iterations_in(steps));
+  step_groups in_order = iterations_in_order(steps);
   const auto has_copy = [&](const std::vector<position>& group) {
     return std::ranges::any_of(group, [&](position at) { return is_copy(steps[at].what.kind); });
   };
@@ -69,9 +65,8 @@ void drop_syncs_between(traced_program& program) {
   for (position at = bounds.front() + 1; at < bounds.back(); ++at) {
     const bool is_needed =
         program.steps[at - 1].what.kind == command_kind::d2h && !std::ranges::binary_search(bounds, at);
-    dropped += remove_syncs(program.steps[at], [&](const program_sync& sync) {
-      return !is_needed || sync.cause == sync_cause::full_queue;
-    });
+    dropped += program.steps[at].remove_syncs(
+        [&](const program_sync& sync) { return !is_needed || sync.cause == sync_cause::full_queue; });
     kept += program.steps[at].syncs.size();
   }
   if (dropped + kept == 0) return;
@@ -170,11 +165,8 @@ void free_iterations(traced_program& program) {
     said.push_back(
         fmt::format("{} commands before and after them keep their order", program.steps.size() - inside));
   drop_syncs_between(program);
-  const auto has = [&](command_kind kind) {
-    return std::ranges::any_of(program.steps,
-                               [&](const program_step& step) { return step.what.kind == kind; });
-  };
-  if (!program.knows_duplex_rates && has(command_kind::h2d) && has(command_kind::d2h)) {
+  if (!program.knows_duplex_rates && has_kind(program.steps, command_kind::h2d) &&
+      has_kind(program.steps, command_kind::d2h)) {
     said.push_back(fmt::format(
         "The trace does not show both directions at once. They are guessed to move {} up and {} down then",
         pretty(program.target.h2d.rate_duplex({})), pretty(program.target.d2h.rate_duplex({}))));

@@ -1,14 +1,14 @@
-#include "traces/host_threads.hpp"
-
 #include <algorithm>
 #include <map>
+
+#include "traces/work_steps.hpp"
 
 namespace dovetail::detail {
 namespace {
 
 /// A thread within a call makes no other, so it is enough to look at the first other launch in that time.
 bool is_overtaken(const device_work& work, const host_call& call) {
-  position next = first_issued_from(work, call.start);
+  position next = work.first_issued_from(call.start);
   if (next < work.launches.size() && work.launches[next].call == &call) ++next;
   if (next == work.launches.size()) return false;
   const traced_launch& other = work.launches[next];
@@ -17,12 +17,6 @@ bool is_overtaken(const device_work& work, const host_call& call) {
 }
 
 }  // namespace
-
-position first_issued_from(const device_work& work, duration time) {
-  const auto is_earlier = [&](const traced_launch& each) { return each.issue.start < time; };
-  return static_cast<position>(std::ranges::partition_point(work.launches, is_earlier) -
-                               work.launches.begin());
-}
 
 void find_side_threads(device_work& work) {
   std::map<std::uint32_t, std::pair<std::size_t, std::size_t>> loads;  // Kernels, and all launches.

@@ -1,9 +1,7 @@
-#include "traces/idle_findings.hpp"
-
 #include <algorithm>
 #include <map>
 
-#include "traces/finding_rules.hpp"
+#include "traces/findings.hpp"
 #include "traces/page_faults.hpp"
 
 namespace dovetail::detail {
@@ -18,12 +16,10 @@ duration handed_over_by(const traced_launch& launch) {
 }
 
 std::map<std::uint32_t, interval_set> syncs_by_thread(const trace& source) {
-  std::map<std::uint32_t, std::vector<interval>> parts;
-  for (const host_call& call : source.calls) {
-    if (is_sync(call.role)) parts[call.thread].push_back(call);
-  }
   std::map<std::uint32_t, interval_set> syncs;
-  for (auto& [thread, calls] : parts) syncs[thread] = interval_set(std::move(calls));
+  for (const host_call& call : source.calls) {
+    if (is_sync(call.role)) syncs[call.thread].add(call);
+  }
   return syncs;
 }
 

@@ -1,5 +1,3 @@
-#include "traces/interleaved_iterations.hpp"
-
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -10,12 +8,7 @@
 namespace dovetail::detail {
 namespace {
 
-using step_likeness = std::pair<command_kind, name_id>;
 using streams_by_likeness = std::map<step_likeness, std::set<stream_id>>;
-
-step_likeness likeness_of(const program_step& step) {
-  return {step.what.kind, moves_bytes(step.what.kind) ? 0 : step.traced->name};
-}
 
 /// Those of the kernel that runs on the most.
 std::set<stream_id> twin_streams(const streams_by_likeness& users) {
@@ -34,7 +27,7 @@ step_groups split_stream(std::span<const program_step> steps, const std::vector<
   const auto covers_all = [&](const step_groups& groups) {
     return !groups.empty() && groups.front().front() == 0 && groups.back().back() + 1 == own.size();
   };
-  step_groups groups = groups_between(iterations_in(own));
+  step_groups groups = iterations_in_order(own);
   if (!covers_all(groups)) groups = iterations_by_phase(own);
   if (!covers_all(groups)) return {stream};
   for (std::vector<position>& group : groups) {

@@ -17,11 +17,6 @@ struct repetition {
   [[nodiscard]] std::size_t covered() const { return length / period * period; }
 };
 
-bool has_kernel(std::span<const program_step> steps) {
-  return std::ranges::any_of(steps,
-                             [](const program_step& each) { return each.what.kind == command_kind::kernel; });
-}
-
 bool starts_inputs(std::span<const program_step> steps, std::size_t at) {
   return steps[at].what.kind == command_kind::h2d &&
          (at == 0 || steps[at - 1].what.kind != command_kind::h2d);
@@ -64,7 +59,7 @@ repetition longest_repetition(std::span<const program_step> steps) {
       if (at + period < steps.size() && are_alike(steps[at], steps[at + period])) continue;
       const repetition found{first, at - first + period, period};
       if (found.length >= 2 * period && found.length > best.length &&
-          has_kernel(steps.subspan(first, period)))
+          has_kind(steps.subspan(first, period), command_kind::kernel))
         best = found;
       first = at + 1;
     }
@@ -110,22 +105,15 @@ std::vector<position> bounds_at_inputs(std::span<const program_step> steps) {
 
 }  // namespace
 
-bool are_alike(const program_step& one, const program_step& other) {
-  return one.what.kind == other.what.kind &&
-         (moves_bytes(one.what.kind) || one.traced->name == other.traced->name);
-}
-
-std::vector<position> iterations_in(std::span<const program_step> steps) {
+step_groups iterations_in_order(std::span<const program_step> steps) {
   const repetition found = longest_repetition(steps);
   const auto repeated = steps.subspan(found.first, found.covered());
-  const bool has_inputs = std::ranges::any_of(
-      repeated, [](const program_step& each) { return each.what.kind == command_kind::h2d; });
   const std::vector<position> even =
       2 * repeated.size() >= steps.size() ? bounds_of(steps, found) : std::vector<position>{};
   const std::vector<position> uneven = bounds_at_inputs(steps);
-  const bool is_plain =
-      has_inputs && (10 * repeated.size() >= 9 * steps.size() || even.size() >= uneven.size());
-  return is_plain || uneven.empty() ? even : uneven;
+  const bool is_plain = has_kind(repeated, command_kind::h2d) &&
+                        (10 * repeated.size() >= 9 * steps.size() || even.size() >= uneven.size());
+  return groups_between(is_plain || uneven.empty() ? even : uneven);
 }
 
 }  // namespace dovetail::detail

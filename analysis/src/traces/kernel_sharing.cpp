@@ -1,7 +1,7 @@
-#include "traces/kernel_sharing.hpp"
-
 #include <algorithm>
 #include <cmath>
+
+#include "traces/machine_fit.hpp"
 
 namespace dovetail::detail {
 namespace {

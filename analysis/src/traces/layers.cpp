@@ -1,7 +1,7 @@
-#include "traces/layers.hpp"
-
 #include <algorithm>
 #include <set>
+
+#include "traces/iterations.hpp"
 
 namespace dovetail::detail {
 namespace {

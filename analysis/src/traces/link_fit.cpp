@@ -1,10 +1,8 @@
-#include "traces/link_fit.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "dovetail/analysis/internal/statistics.hpp"
-#include "traces/card_links.hpp"
+#include "traces/machine_fit.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -1,9 +1,8 @@
-#include "traces/pace_fit.hpp"
-
 #include <algorithm>
 #include <numeric>
 
 #include "dovetail/analysis/internal/statistics.hpp"
+#include "traces/machine_fit.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -15,12 +15,12 @@ constexpr duration fault_latency(guess_set view) {
 
 /// When a running kernel would have been stalled by page faults.
 [[nodiscard]] inline interval_set fault_stalls(const device_work& work, guess_set view) {
-  std::vector<interval> stalls;
-  for (const traced_launch& each : work.launches) {
-    if (each->role == operation_role::migration)
-      stalls.push_back({each->start - fault_latency(view), each->end});
+  interval_set stalls;
+  for (const gpu_operation& each : work.source->operations) {
+    if (each.device == work.id && each.role == operation_role::migration)
+      stalls.add({each.start - fault_latency(view), each.end});
   }
-  return interval_set(std::move(stalls));
+  return stalls;
 }
 
 }  // namespace dovetail::detail

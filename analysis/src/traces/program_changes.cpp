@@ -8,8 +8,7 @@
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "traces/issuing_thread.hpp"
-#include "traces/link_fit.hpp"
-#include "traces/sync_removal.hpp"
+#include "traces/machine_fit.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -132,7 +131,7 @@ void pin_memory(traced_program& program, guess_set view) {
   std::size_t pinned = 0;
   std::size_t unknown = 0;
   for (program_step& step : program.steps) {
-    remove_syncs(step, [](const program_sync& sync) { return sync.cause == sync_cause::pageable_copy; });
+    step.remove_syncs([](const program_sync& sync) { return sync.cause == sync_cause::pageable_copy; });
     unknown += is_copy(step.what.kind) && step.traced->memory == host_memory::unknown ? 1 : 0;
     if (!is_pageable(step)) continue;
     ++pinned;
@@ -165,7 +164,7 @@ void pin_memory(traced_program& program, guess_set view) {
 void drop_syncs(traced_program& program) {
   std::size_t dropped = 0;
   for (program_step& step : program.steps)
-    dropped += remove_syncs(step, [](const program_sync& sync) { return sync.cause == sync_cause::call; });
+    dropped += step.remove_syncs([](const program_sync& sync) { return sync.cause == sync_cause::call; });
   program.assumptions.push_back(fmt::format("The host needs none of its {} waits for the GPU", dropped));
 }
 
@@ -208,9 +207,9 @@ void take_link_and_engines(traced_program& program, const machine& other) {
   const machine traced = std::exchange(program.target, other);
   program.target.host = traced.host;
   program.target.memory.reset();
-  for (const command_kind way : copy_kinds) {
-    link_direction& link = way == command_kind::h2d ? program.target.h2d : program.target.d2h;
-    const link_direction& old = link_for(traced, way);
+  for (link_direction machine::* const way : {&machine::h2d, &machine::d2h}) {
+    link_direction& link = program.target.*way;
+    const link_direction& old = traced.*way;
     link.pageable = std::min(link.alone, old.pageable.value_or(old.alone));
     link.staged_up_to = old.staged_up_to;
     link.pageable_call = old.pageable_call;

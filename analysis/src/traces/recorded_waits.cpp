@@ -1,12 +1,10 @@
-#include "traces/recorded_waits.hpp"
-
 #include <algorithm>
 #include <set>
 
 #include "dovetail/analysis/internal/statistics.hpp"
 #include "traces/event_guesses.hpp"
-#include "traces/host_threads.hpp"
 #include "traces/stream_fronts.hpp"
+#include "traces/work_steps.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -94,7 +92,7 @@ private:
   }
 
   void add_sync(const host_call& call, const std::vector<position>& awaited) {
-    const position next = first_issued_from(*work_, call.end);
+    const position next = work_->first_issued_from(call.end);
     if (next == work_->launches.size()) return;
     if (work_->side_threads.contains(call.thread)) {
       make_wait(next_of(call.thread, next), awaited);

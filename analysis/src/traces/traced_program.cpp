@@ -7,12 +7,8 @@
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
-#include "traces/host_threads.hpp"
-#include "traces/kernel_sharing.hpp"
-#include "traces/link_fit.hpp"
-#include "traces/pace_fit.hpp"
+#include "traces/machine_fit.hpp"
 #include "traces/page_faults.hpp"
-#include "traces/work_assumptions.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -108,7 +104,7 @@ private:
     if (!copy.holds_host || work_->side_threads.contains(copy.call->thread)) return;
     held_by_ = at;
     held_until_ =
-        copy.holds_all_threads ? at + 1 : std::max(at + 1, first_issued_from(*work_, copy.call->end));
+        copy.holds_all_threads ? at + 1 : std::max(at + 1, work_->first_issued_from(copy.call->end));
   }
 
   /// A pageable copy holds the host by the model's own rule, or by a sync once other threads' launches are
@@ -196,18 +192,16 @@ private:
   void state_assumptions() {
     std::vector<std::string>& said = program_.assumptions;
     if (holes_ > 0) {
-      said.push_back(fmt::format(
-          "{} commands were issued and ready, yet waited {} in all for nothing in the trace. It may lack "
-          "commands, or another program had the GPU. The model starts them at once",
-          holes_, pretty(in_holes_)));
+      said.push_back(
+          fmt::format("{} commands were issued and ready, yet waited {} in all for nothing in the trace. It "
+                      "may lack commands, or another program had the GPU. The model starts them at once",
+                      holes_, pretty(in_holes_)));
     }
     if (!work_->has_calls()) {
       said.push_back(
           fmt::format("The trace has no host calls. So it cannot be known when each command was issued, what "
-                      "the host waited for, "
-                      "or why the GPU idled. Each burst of commands is taken to be issued at once, and the "
-                      "{} between bursts to be "
-                      "a sync and then the host's own work",
+                      "the host waited for, or why the GPU idled. Each burst of commands is taken to be "
+                      "issued at once, and the {} between bursts to be a sync and then the host's own work",
                       pretty(guessed_idle_)));
     } else if (work_->without_call > 0) {
       said.push_back(fmt::format(
@@ -215,10 +209,10 @@ private:
           work_->without_call));
     }
     if (inferred_ > 0) {
-      said.push_back(fmt::format(
-          "{} commands started late with no recorded cause, and are taken to wait for what ended last "
-          "on another stream",
-          inferred_));
+      said.push_back(
+          fmt::format("{} commands started late with no recorded cause, and are taken to wait for what ended "
+                      "last on another stream",
+                      inferred_));
     }
     add_assumptions_of(*work_, said);
   }

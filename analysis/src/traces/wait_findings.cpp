@@ -1,8 +1,6 @@
-#include "traces/wait_findings.hpp"
-
 #include <algorithm>
 
-#include "traces/finding_rules.hpp"
+#include "traces/findings.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -15,10 +13,9 @@ interval wait_of(const device_work& work, const traced_launch& waiter) {
 duration most_to_gain(const device_work& work) {
   duration busiest{};
   for (const std::vector<position>& stream : work.streams) {
-    std::vector<interval> parts;
-    parts.reserve(stream.size());
-    for (const position at : stream) parts.push_back(*work.launches[at].operation);
-    busiest = std::max(busiest, interval_set(std::move(parts)).total());
+    interval_set busy;
+    for (const position at : stream) busy.add(*work.launches[at].operation);
+    busiest = std::max(busiest, busy.total());
   }
   return work.span.length() - busiest;
 }
@@ -69,11 +66,11 @@ std::vector<interval> slow_calls_before(const device_work& work) {
 }  // namespace
 
 void charge_lost_overlap(const device_work& work, const interval_set& computing, cost_ledger& ledger) {
-  const interval_set copying = time_of(work, [](const gpu_operation& each) { return is_copy(each.kind); });
-  const interval_set busy = time_of(work, [](const gpu_operation& /*each*/) { return true; });
+  const interval_set copying = work.time_of([](const gpu_operation& each) { return is_copy(each.kind); });
+  const interval_set busy = work.time_of([](const gpu_operation& /*each*/) { return true; });
   const std::vector<interval> slow_calls = slow_calls_before(work);
-  std::vector<duration> cover(
-      work.streams.size());  // Of each stream: what could still hide its next command.
+  // For each stream, the time that could still hide its next command.
+  std::vector<duration> cover(work.streams.size());
   duration covered_until = duration::min();
   duration charged_until = duration::min();
   for (position at = 0; at < work.launches.size(); ++at) {
@@ -104,7 +101,7 @@ void charge_lost_overlap(const device_work& work, const interval_set& computing,
 void charge_waits(const device_work& work, std::span<const traced_launch* const> by_start,
                   const interval_set& computing, cost_ledger& ledger) {
   std::vector<const traced_launch*> barred;
-  duration waited_until = duration::min();
+  new_time waited;
   for (const traced_launch* each : by_start) {
     const traced_launch& waiter = *each;
     if (!work.follows_blocker(waiter)) continue;
@@ -114,8 +111,7 @@ void charge_waits(const device_work& work, std::span<const traced_launch* const>
     } else if (is_copy(waiter->kind) && waiter->kind == blocker->kind &&
                blocker->length() / 10 > waiter->length()) {
       const interval wait = wait_of(work, waiter);
-      const interval fresh{std::clamp(waited_until, wait.start, wait.end), wait.end};
-      waited_until = wait.end;
+      const interval fresh = waited.of(wait);
       ledger.charge(finding_kind::small_behind_large, waiter->name, wait.start,
                     fresh.length() - computing.within(fresh));
     }

@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "dovetail/analysis/internal/explanation.hpp"
+#include "dovetail/analysis/detail/positions.hpp"
 #include "dovetail/analysis/internal/trace.hpp"
 
 namespace dovetail::detail {
@@ -71,6 +71,26 @@ struct device_work {
   /// How long the first command waited for work from before the trace. Mostly 0.
   [[nodiscard]] duration head_start() const;
 
+  /// The first launch whose call starts at this time or later; or the number of launches.
+  [[nodiscard]] position first_issued_from(duration time) const {
+    const auto is_earlier = [&](const traced_launch& each) { return each.issue.start < time; };
+    return static_cast<position>(std::ranges::partition_point(launches, is_earlier) - launches.begin());
+  }
+
+  /// The times at which any of its operations that counts was running.
+  template <typename Predicate>
+  [[nodiscard]] interval_set time_of(Predicate counts) const {
+    interval_set times;
+    for (const gpu_operation& each : source->operations) {
+      if (each.device == id && counts(each)) times.add(each);
+    }
+    return times;
+  }
+
+  [[nodiscard]] std::size_t count_of(operation_role role) const {
+    return std::ranges::count(launches, role, [](const traced_launch& each) { return each->role; });
+  }
+
   /// Whether a launch started as soon as its blocker had ended.
   [[nodiscard]] bool follows_blocker(const traced_launch& one) const {
     return one.blocker != nobody && one->start - launches[one.blocker]->end < longest_pause;
@@ -87,5 +107,8 @@ struct device_work {
 
 /// The trace must have that device, and outlive the result.
 [[nodiscard]] device_work work_of(const trace& source, device_id id);
+
+/// Adds what any program that is read from this work takes for granted.
+void add_assumptions_of(const device_work& work, std::vector<std::string>& said);
 
 }  // namespace dovetail::detail

@@ -21,13 +21,16 @@ public:
 
   explicit interval_set(std::vector<interval> parts) {
     if (!std::ranges::is_sorted(parts, {}, &interval::start)) std::ranges::sort(parts, {}, &interval::start);
-    for (const interval part : parts) {
-      if (parts_.empty() || part.start > parts_.back().end) {
-        before_.push_back(total());
-        parts_.push_back(part);
-      }
-      parts_.back().end = std::max(parts_.back().end, part.end);
+    for (const interval part : parts) add(part);
+  }
+
+  /// It must start no sooner than any that came before.
+  void add(interval part) {
+    if (parts_.empty() || part.start > parts_.back().end) {
+      before_.push_back(total());
+      parts_.push_back(part);
     }
+    parts_.back().end = std::max(parts_.back().end, part.end);
   }
 
   [[nodiscard]] duration total() const {

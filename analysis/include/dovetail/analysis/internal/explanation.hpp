@@ -5,18 +5,14 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <string_view>
 #include <vector>
 
+#include "dovetail/analysis/detail/positions.hpp"
 #include "dovetail/model/timeline.hpp"
 #include "dovetail/model/workload.hpp"
 
 namespace dovetail::detail {
-
-/// In a timeline's entries. Narrow, since an explanation holds several for each command.
-using position = std::uint32_t;
-inline constexpr position nobody = std::numeric_limits<position>::max();
 
 enum class wait_cause : std::uint8_t {
   input,
@@ -47,6 +43,8 @@ constexpr std::string_view name_of(wait_cause cause) {
   return wait_cause_names.at(static_cast<std::size_t>(cause));
 }
 
+using time_by_cause = std::array<duration, wait_cause_names.size()>;
+
 /// A command that ran, or a wait between two.
 struct path_segment {
   duration from{};
@@ -56,6 +54,15 @@ struct path_segment {
   wait_cause cause = wait_cause::no_work;
 
   [[nodiscard]] duration length() const { return until - from; }
+};
+
+/// What the whole critical path consists of, however few of its segments are listed.
+struct path_totals {
+  std::size_t segments = 0;
+  std::size_t commands = 0;
+  std::array<duration, command_kind_names.size()> running{};  ///< By kind.
+  time_by_cause running_for{};  ///< The same time, by why the path waited for each command.
+  time_by_cause waiting{};
 };
 
 /// Time for which a command that had been issued, and had its inputs, queued behind other tasks' commands.
@@ -88,8 +95,8 @@ struct idle_gap {
 
 struct engine_account {
   engine_id engine = 0;
-  duration busy{};                                       ///< While it ran at least one command.
-  std::array<duration, wait_cause_names.size()> idle{};  ///< By cause, over all gaps.
+  duration busy{};       ///< While it ran at least one command.
+  time_by_cause idle{};  ///< Over all gaps, listed or not.
   std::size_t gap_count = 0;
   std::vector<idle_gap> gaps;  ///< By time.
 };
@@ -101,8 +108,9 @@ struct overlap_achieved {
 };
 
 struct explanation {
-  std::vector<path_segment> critical_path;  ///< Tiles the time from 0 to the makespan.
-  std::vector<engine_account> engines;      ///< Those of the GPU.
+  std::vector<path_segment> critical_path;  ///< By time. In full, it tiles the time from 0 to the makespan.
+  path_totals path;
+  std::vector<engine_account> engines;  ///< Those of the GPU.
   overlap_achieved overlap;
   std::vector<queue_wait> queue_waits;      ///< The longest few on the critical path.
   std::vector<shared_queues> queue_limits;  ///< Those that kept commands from an engine with room for them.
@@ -114,9 +122,14 @@ struct explanation_context {
   const machine* target = nullptr;
 };
 
-/// Of each engine's gaps it keeps the longest `most_gaps`.
+/// How many an explanation lists. It keeps the longest.
+struct listing_limits {
+  std::size_t gaps = SIZE_MAX;      ///< Of each engine.
+  std::size_t segments = SIZE_MAX;  ///< Of the critical path.
+};
+
 [[nodiscard]] explanation explain(const timeline& run, explanation_context context = {},
-                                  std::size_t most_gaps = SIZE_MAX);
+                                  listing_limits most = {});
 
 /// Stands in as context for a plan that was not kept: the timeline's tasks, with the arrivals, memory,
 /// pageable copies and syncs of the user's tasks that they came from.

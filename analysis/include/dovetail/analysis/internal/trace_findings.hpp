@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "dovetail/analysis/detail/device_work.hpp"
+#include "dovetail/model/timeline.hpp"
 
 namespace dovetail::detail {
 
@@ -30,9 +31,6 @@ struct trace_totals {
     return counts.at(static_cast<std::size_t>(kind));
   }
 };
-
-/// Of one device, or of all together.
-[[nodiscard]] trace_totals totals_of(const trace& source, std::optional<device_id> device);
 
 /// For drawing: a task for each name.
 [[nodiscard]] timeline outline_of(const trace& source, device_id device);
@@ -83,5 +81,15 @@ struct finding {
 
 /// The costliest first.
 [[nodiscard]] std::vector<finding> findings_in(const device_work& work);
+
+struct inspection {
+  trace_totals whole;  ///< Of all its devices together.
+  std::map<device_id, trace_totals> devices;
+  std::vector<finding> findings;  ///< The costliest first.
+  bool has_calls = false;
+};
+
+/// Of one device that the trace has, or else of all.
+[[nodiscard]] inspection inspect(const trace& source, std::optional<device_id> device = std::nullopt);
 
 }  // namespace dovetail::detail

@@ -46,6 +46,15 @@ struct program_step {
   bool is_host_limited = false;  ///< A pageable copy, which a faster link does not speed up.
   /// Within an independent iteration: which of its parallel chains. `waits` are then for the others.
   std::uint32_t branch = 0;
+
+  /// The host's work before a sync that goes joins what follows it. Returns how many went.
+  template <typename Predicate>
+  std::size_t remove_syncs(Predicate goes) {
+    for (const program_sync& sync : syncs) {
+      if (goes(sync)) host.end += sync.host.length();
+    }
+    return std::erase_if(syncs, goes);
+  }
 };
 
 /// What the pinned rate rests on, where the trace does not show it.

@@ -1,4 +1,4 @@
-#include "cli/traces/trace_replay.hpp"
+// Simulates a traced program, checks the run against the trace, and imports it.
 
 #include <algorithm>
 
@@ -8,8 +8,9 @@
 #include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/analysis/internal/trace_findings.hpp"
 #include "dovetail/model/costs.hpp"
+#include "experiments/whatif/whatif.hpp"
 
-namespace dovetail::cli {
+namespace dovetail::experiments {
 namespace {
 
 /// By launch: from when its time counts. That is the start of its call, apart from waits that the model has
@@ -45,12 +46,31 @@ std::optional<std::string> replay_check::misfit(std::string_view cause) const {
                      *median_error_percent, cause);
 }
 
-replay replay_of(detail::traced_program program, detail::workload_options options) {
+simulated_program simulate_program(detail::traced_program program, detail::workload_options options,
+                                   const std::optional<policy_choice>& policy) {
   detail::imported_program imported = detail::to_workload(program, options);
   schedule planned = make_schedule(resolve(std::move(imported.work), program.target), program.target,
-                                   built_in_policies().choose("in-order"));
+                                   policy ? *policy : built_in_policies().choose("in-order"));
   timeline run = predict(planned, program.target);
   return {std::move(program), std::move(imported.traced), std::move(planned), std::move(run)};
+}
+
+std::map<std::size_t, detail::command_label> simulated_program::labels() const {
+  // An import has the GPU's commands in the order of the program's steps.
+  std::map<std::size_t, const detail::gpu_operation*> operations;
+  for (std::size_t at = 0; at < traced.entries.size(); ++at) {
+    if (runs_on_gpu(traced.entries[at].kind))
+      operations.emplace(at, program.steps.at(operations.size()).traced);
+  }
+  std::map<std::size_t, detail::command_label> labels;
+  for (const auto [own, original] : compare(run, traced, {}).commands) {
+    if (!own || !original || !operations.contains(*original)) continue;
+    const detail::gpu_operation& operation = *operations.at(*original);
+    labels[*own] = {fmt::format("{} #{}", detail::short_name(program.source->names[operation.name]),
+                                &operation - program.source->operations.data() + 1),
+                    operation.bytes};
+  }
+  return labels;
 }
 
 replay_check check_replay(const detail::device_work& work, const timeline& run) {
@@ -83,4 +103,34 @@ replay_check check_replay(const detail::device_work& work, const timeline& run) 
   return check;
 }
 
-}  // namespace dovetail::cli
+imported_trace import_trace(const detail::device_work& work, import_options options) {
+  const detail::workload_options form{.gives_sizes = options.gives_sizes};
+  const detail::traced_program as_traced = detail::program_of(work);
+  detail::traced_program program = as_traced;
+  if (options.is_independent) {
+    detail::free_iterations(program);
+  } else {
+    program.assumptions.emplace_back(
+        "A trace shows order, and not which data a command needs. So the order of the host and of "
+        "each stream is kept; --independent frees the iterations");
+  }
+  if (work.has_calls())
+    program.assumptions.emplace_back("The host's times include the profiler's own, which whatif takes out");
+  if (!options.gives_sizes)
+    program.assumptions.emplace_back(
+        "Copies keep their traced times on any machine; --sizes gives their bytes");
+
+  imported_trace result{.work = detail::to_workload(program, form).work,
+                        .iterations = std::max<std::size_t>(program.iterations.size(), 1) - 1,
+                        .assumptions = std::move(program.assumptions),
+                        .replayed = simulate_program(as_traced, form)};
+  result.check = check_replay(work, result.replayed.run);
+  std::optional<std::string> misfit = result.check.misfit();
+  if (misfit && options.gives_sizes && !check_replay(work, simulate_program(as_traced).run).misfit())
+    misfit = result.check.misfit(
+        "since its copies did not move at one rate; without --sizes they keep their times");
+  if (misfit) result.distortions.push_back(*misfit);
+  return result;
+}
+
+}  // namespace dovetail::experiments

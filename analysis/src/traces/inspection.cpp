@@ -5,7 +5,6 @@
 #include "traces/by_engine.hpp"
 
 namespace dovetail::detail {
-
 namespace {
 
 /// A kernel waits for the pages that migrate while it runs, so it does not hide them.
@@ -15,49 +14,62 @@ duration hidden_copying(const trace& source, std::optional<device_id> device) {
     duration copies = duration::min();
   };
   std::map<device_id, running_until> gpus;
-  std::vector<interval> both;
+  interval_set both;
   for (const gpu_operation& each : source.operations) {
     const bool copies = is_copy(each.kind) && each.role != operation_role::migration;
     if (each.device != device.value_or(each.device) || (!copies && each.kind != command_kind::kernel))
       continue;
     running_until& until = gpus[each.device];
     const duration end = std::min(each.end, copies ? until.kernels : until.copies);
-    if (end > each.start) both.push_back({each.start, end});
+    if (end > each.start) both.add({each.start, end});
     duration& own = copies ? until.copies : until.kernels;
     own = std::max(own, each.end);
   }
-  return interval_set(std::move(both)).total();
+  return both.total();
 }
 
-}  // namespace
-
+/// Of one device, or of all together.
 trace_totals totals_of(const trace& source, std::optional<device_id> device) {
-  trace_totals totals;
+  trace_totals totals{.hidden = hidden_copying(source, device)};
   std::set<std::pair<device_id, std::int64_t>> streams;
-  std::vector<interval> all, kernels, copies, collectives;
-  duration last_end = duration::min();
+  interval span{duration::max(), duration::min()};
+  interval_set all, kernels, copies, collectives;
   for (const gpu_operation& each : source.operations) {
     if (each.device != device.value_or(each.device)) continue;
     ++totals.counts.at(static_cast<std::size_t>(each.kind));
     totals.bytes.at(static_cast<std::size_t>(each.kind)) += each.bytes;
-    streams.insert({each.device, each.stream});
-    last_end = std::max(last_end, each.end);
-    all.push_back(each);
+    totals.collectives += each.role == operation_role::collective ? 1 : 0;
     totals.whole_graphs += each.role == operation_role::whole_graph ? 1 : 0;
     totals.migrations += each.role == operation_role::migration ? 1 : 0;
-    if (each.role == operation_role::collective) collectives.push_back(each);
-    if (each.kind != command_kind::kernel && !is_copy(each.kind)) continue;
-    (is_copy(each.kind) ? copies : kernels).push_back(each);
+    streams.insert({each.device, each.stream});
+    span = {std::min(span.start, each.start), std::max(span.end, each.end)};
+    all.add(each);
+    if (each.role == operation_role::collective) collectives.add(each);
+    if (each.kind == command_kind::kernel) kernels.add(each);
+    if (is_copy(each.kind)) copies.add(each);
   }
   totals.streams = streams.size();
-  totals.span = last_end - all.at(0).start;
-  totals.busy = interval_set(std::move(all)).total();
-  totals.kernel_busy = interval_set(std::move(kernels)).total();
-  totals.copy_busy = interval_set(std::move(copies)).total();
-  totals.hidden = hidden_copying(source, device);
-  totals.collectives = collectives.size();
-  totals.collective_busy = interval_set(std::move(collectives)).total();
+  totals.span = span.length();
+  totals.busy = all.total();
+  totals.kernel_busy = kernels.total();
+  totals.copy_busy = copies.total();
+  totals.collective_busy = collectives.total();
   return totals;
+}
+
+}  // namespace
+
+inspection inspect(const trace& source, std::optional<device_id> device) {
+  inspection found{.whole = totals_of(source, device)};
+  for (const auto& [id, card] : source.devices) {
+    if (id != device.value_or(id)) continue;
+    const device_work work = work_of(source, id);
+    found.devices[id] = device || source.devices.size() == 1 ? found.whole : totals_of(source, id);
+    found.has_calls |= work.has_calls();
+    std::ranges::move(findings_in(work), std::back_inserter(found.findings));
+  }
+  std::ranges::stable_sort(found.findings, std::greater{}, &finding::cost);
+  return found;
 }
 
 timeline outline_of(const trace& source, device_id device) {

@@ -40,7 +40,7 @@ struct order_graph {
   std::vector<duration> lengths;  ///< By command. A sync's waiting is no part of it.
 };
 
-/// A timeline, with the positions of its commands in the one that it is set against.
+/// A timeline in the order of issue, with the positions of its commands in the one that it is set against.
 struct paired_run {
   const timeline* own = nullptr;
   const timeline* other = nullptr;
@@ -48,23 +48,5 @@ struct paired_run {
 };
 
 [[nodiscard]] order_graph graph_of(const paired_run& runs);
-
-struct command_timing {
-  duration length{};
-  duration earliest_issue{};
-  std::array<duration, lag_kinds> lags{};
-};
-
-/// The events at the two ends of an edge.
-constexpr std::pair<moment, moment> moments_of(lag_kind kind) {
-  using enum moment;
-  constexpr std::array<std::pair<moment, moment>, lag_kinds> table{
-      {{issue, issue}, {end, issue}, {issue, start}, {end, start}, {end, start}, {start, start}, {end, end}}};
-  return table.at(static_cast<std::size_t>(kind));
-}
-
-/// When the last command ends, if every event comes as early as it can. Nothing if the edges form a circle.
-[[nodiscard]] std::optional<duration> replay(const std::vector<ordering>& edges,
-                                             const std::vector<command_timing>& timings);
 
 }  // namespace dovetail::detail

@@ -1,0 +1,135 @@
+#include "experiments/whatif/whatif.hpp"
+
+#include <fmt/format.h>
+
+#include "dovetail/model/costs.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/scheduler/internal/specs.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+using detail::guess_set;
+
+detail::traced_program without_profiler(const detail::device_work& work, guess_set view,
+                                        double earlier_speed = 1) {
+  detail::traced_program program = detail::program_of(work, view, earlier_speed);
+  detail::take_out_profiler(program, view);
+  return program;
+}
+
+simulated_program simulate_changed(const detail::device_work& work, const program_changes& wanted,
+                                   guess_set view) {
+  detail::traced_program program =
+      without_profiler(work, view, view == guess_set::optimistic ? 1 : wanted.kernel_speed.value_or(1));
+  if (wanted.target) detail::take_link_and_engines(program, *wanted.target);
+  if (wanted.pins) detail::pin_memory(program, view);
+  if (wanted.link_speed) detail::speed_up_link(program, *wanted.link_speed);
+  if (wanted.kernel_speed) detail::speed_up_kernels(program, *wanted.kernel_speed);
+  if (wanted.streams || wanted.is_independent) {
+    detail::free_iterations(program);
+  } else if (wanted.policy) {
+    program.assumptions.emplace_back(
+        "The traced order is kept, so a policy has little to choose; --independent frees the iterations");
+  }
+  if (wanted.streams && wanted.policy && detail::name_in_spec(wanted.policy->name) != "in-order") {
+    program.assumptions.push_back(
+        fmt::format("{} chooses streams itself, so --streams only says that the iterations are independent",
+                    wanted.policy->name));
+  }
+  if (wanted.drops_syncs) detail::drop_syncs(program);
+  return simulate_program(std::move(program), {.streams = wanted.streams}, wanted.policy);
+}
+
+/// Of the span. To be wrong about more could make the answer 1.5 times what it should be.
+constexpr double most_guessed_part = 1.0 / 3;
+
+/// The part of the program's time that is taken out on the guess of what the profiler's events cost.
+double part_guessed_away(const detail::device_work& work, const predicted_change& answer) {
+  const duration baseline = answer.as_it_is.run.makespan;
+  const auto part_of = [&](duration whole) {
+    return whole - baseline > detail::longest_pause ? to_us(whole - baseline) / to_us(whole) : 0;
+  };
+  // That includes what the profiler recorded, so only a large part needs another simulation.
+  if (const double most = part_of(baseline + answer.profiler_cost); most <= most_guessed_part) return most;
+  detail::traced_program program = detail::program_of(work);
+  detail::take_out_profiler(program, std::nullopt);
+  return part_of(simulate_program(std::move(program)).run.makespan);
+}
+
+/// The part of the span in copies that may be pageable for all the trace says. One that left the host free or
+/// ran beside a kernel shows no sign of that.
+double part_maybe_pageable(const detail::device_work& work) {
+  const detail::interval_set computing =
+      work.time_of([](const detail::gpu_operation& each) { return each.kind == command_kind::kernel; });
+  std::vector<detail::interval> copies;
+  for (const detail::traced_launch& each : work.launches) {
+    if (is_copy(each->kind) && each->memory == detail::host_memory::unknown &&
+        (each.call == nullptr || each.holds_host) && computing.within(*each.operation) <= detail::clock_slack)
+      copies.push_back(*each.operation);
+  }
+  return to_us(detail::interval_set(std::move(copies)).total()) / std::max(to_us(work.span.length()), 1.0);
+}
+
+std::string cure_for_guesses(const detail::device_work& work, const detail::traced_program& changed) {
+  if (work.count_of(detail::operation_role::migration) > 0)
+    return "A trace does not show how long kernels wait for page faults; prefetch the unified memory, and "
+           "record again";
+  const std::string_view recording =
+      !work.has_calls() ? "the host's calls too"
+      : !work.guessed_waits.empty()
+          ? "which events are waited for, and fewer host events (no stacks or shapes)"
+          : "with fewer host events (no stacks, shapes or CPU activities)";
+  const bool is_link_unknown = changed.pinned_rate_guess && changed.pinned_rate_guess->link.empty() &&
+                               std::ranges::any_of(changed.steps, [](const detail::program_step& step) {
+                                 return is_copy(step.what.kind);
+                               });
+  return fmt::format("{} {}", is_link_unknown ? "Give the link with --machine, or else record" : "Record",
+                     recording);
+}
+
+std::vector<std::string> distortions_of(const detail::device_work& work, const program_changes& wanted,
+                                        const predicted_change& answer) {
+  constexpr double widest_range = 1.5;
+  std::vector<std::string> reasons;
+  if (const auto misfit = answer.check.misfit()) reasons.push_back(*misfit);
+  if (const double part = part_guessed_away(work, answer); part > most_guessed_part) {
+    reasons.push_back(fmt::format(
+        "{:.0f}% of the span would be taken out as the profiler's, on a guess. Record without stacks, shapes "
+        "or CPU activities",
+        100 * part));
+  }
+  if (const double part = wanted.pins ? part_maybe_pageable(work) : 0; part > most_guessed_part) {
+    reasons.push_back(fmt::format(
+        "it does not say whether the copies that take {:.0f}% of its span are pageable", 100 * part));
+  }
+  if (to_us(answer.range.end) > widest_range * to_us(answer.range.start)) {
+    reasons.push_back(fmt::format("the answer rests on guesses, and lies anywhere from {} to {}. {}",
+                                  detail::pretty(answer.range.start), detail::pretty(answer.range.end),
+                                  cure_for_guesses(work, answer.changed.program)));
+  }
+  return reasons;
+}
+
+}  // namespace
+
+predicted_change predict_change(const detail::device_work& work, const program_changes& wanted) {
+  predicted_change answer{.changed = simulate_changed(work, wanted, guess_set::usual)};
+  answer.range = {answer.changed.run.makespan, answer.changed.run.makespan};
+  for (const guess_set view : {guess_set::optimistic, guess_set::pessimistic}) {
+    const duration other = simulate_changed(work, wanted, view).run.makespan;
+    answer.range = {std::min(answer.range.start, other), std::max(answer.range.end, other)};
+  }
+  const timeline profiled = simulate_program(detail::program_of(work)).run;
+  answer.check = check_replay(work, profiled);
+  answer.as_it_is = simulate_program(without_profiler(work, guess_set::usual));
+  answer.profiler_cost = profiled.makespan - answer.as_it_is.run.makespan;
+  answer.distortions = distortions_of(work, wanted, answer);
+
+  const detail::traced_program& changed = answer.changed.program;
+  answer.work = detail::to_workload(changed, {.streams = wanted.streams}).work;
+  answer.bound = lower_bound(resolve(answer.work, changed.target), changed.target);
+  return answer;
+}
+
+}  // namespace dovetail::experiments
