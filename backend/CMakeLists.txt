@@ -14,7 +14,9 @@ if(DOVETAIL_HAS_SIMGRID)
 endif()
 
 # All above the driver is plain C++, and is built and tested without CUDA too.
-dovetail_library(streams streams/event_clock.cpp streams/recorder.cpp streams/stream_device.cpp streams/stream_pool.cpp)
+dovetail_library(streams
+  streams/binding.cpp streams/event_clock.cpp streams/job_table.cpp streams/recorder.cpp
+  streams/stream_device.cpp)
 target_link_libraries(dovetail_streams PUBLIC dovetail::model dovetail::workers)
 target_compile_definitions(dovetail_streams PRIVATE "DOVETAIL_VERSION=\"${PROJECT_VERSION}\"")
 
@@ -23,13 +25,11 @@ target_link_libraries(dovetail_memory PUBLIC dovetail::streams)
 
 dovetail_library(pipeline
   pipeline/batch.cpp
-  pipeline/conflict_order.cpp
+  pipeline/bound_group.cpp
+  pipeline/estimates.cpp
   pipeline/executor.cpp
-  pipeline/group_commands.cpp
-  pipeline/group_layout.cpp
+  pipeline/failure_log.cpp
   pipeline/host_footprint.cpp
-  pipeline/kernel_times.cpp
-  pipeline/missing_outputs.cpp
   pipeline/pipeline.cpp
   pipeline/runtime.cpp
   pipeline/runtime_planning.cpp
@@ -37,18 +37,18 @@ dovetail_library(pipeline
   pipeline/task_draft.cpp
   pipeline/task_queue.cpp)
 target_link_libraries(dovetail_pipeline PUBLIC dovetail::memory dovetail::scheduler)
+dovetail_uses_headers(dovetail_pipeline Boost::headers)
 
 if(NOT DOVETAIL_HAS_CUDA)
   target_sources(dovetail_memory PRIVATE cuda/without_cuda.cpp)
   dovetail_library(cupti cupti/without_cuda.cpp)
 else()
-  dovetail_library(cuda
-    cuda/call_scope.cpp cuda/copy_kernel.cu cuda/cuda_driver.cpp cuda/gpu_context.cpp cuda/handles.cpp)
+  dovetail_library(cuda cuda/copy_kernel.cu cuda/cuda_driver.cpp cuda/gpu_context.cpp cuda/handles.cpp)
   target_link_libraries(dovetail_cuda PUBLIC dovetail::streams CUDA::cudart_static)
   target_link_libraries(dovetail_memory PUBLIC dovetail::cuda)
 
   # CUPTI comes only as a shared library. It is loaded on demand, so that the program starts without the toolkit.
-  dovetail_library(cupti cupti/library.cpp cupti/tracer.cpp)
+  dovetail_library(cupti cupti/tracer.cpp)
   dovetail_uses_headers(dovetail_cupti CUDA::cupti CUDA::toolkit)
   target_link_libraries(dovetail_cupti PRIVATE ${CMAKE_DL_LIBS})
   cmake_path(GET CUDA_cupti_LIBRARY PARENT_PATH cupti_folder)

@@ -24,19 +24,16 @@ public:
       : thread_([this, &pool](const std::stop_token& stop) { work(pool, stop); }) {}
 
   void submit(std::uint64_t tag, std::function<void()> job) {
-    {
-      const std::scoped_lock lock(mutex_);
-      queue_.emplace_back(tag, std::move(job));
-      has_work_ = true;
-    }
+    std::unique_lock lock(mutex_);
+    queue_.emplace_back(tag, std::move(job));
+    has_work_ = true;
+    lock.unlock();
     changed_.notify_one();
   }
 
   void set_awake(bool awake) {
-    {
-      const std::scoped_lock lock(mutex_);
-      stay_awake_ = awake;
-    }
+    const std::scoped_lock lock(mutex_);
+    stay_awake_ = awake;
     changed_.notify_one();
   }
 

@@ -1,58 +1,91 @@
 #pragma once
 
+#include <source_location>
+#include <string>
+
 #include <cuda.h>
-#include <cuda_runtime_api.h>
+
+#include "dovetail/backend/internal/handles.hpp"
+#include "dovetail/model/errors.hpp"
 
 namespace dovetail::detail {
 
-/// Functions of CUDA's driver interface that its runtime lacks. They are looked up and not linked, so that a
-/// program starts on a computer without a driver.
-struct driver_functions {
-  decltype(&cuDeviceGet) get_device;
-  decltype(&cuDevicePrimaryCtxRetain) retain_primary_context;
-  decltype(&cuCtxGetCurrent) get_context;
-  decltype(&cuCtxPushCurrent) push_context;
-  decltype(&cuCtxPopCurrent) pop_context;
-  decltype(&cuPointerGetAttributes) get_pointer_attributes;
+/// Converts to the function of CUDA's driver interface that has this name.
+struct driver_function {
+  const char* name;
+
+  template <typename Function>
+  operator Function*() const {
+    constexpr unsigned since = 12'000;
+    void* found = nullptr;
+#if CUDART_VERSION >= 12050
+    check(cudaGetDriverEntryPointByVersion(name, &found, since, cudaEnableDefault));
+#else
+    static_assert(CUDART_VERSION >= since);
+    check(cudaGetDriverEntryPoint(name, &found, cudaEnableDefault));
+#endif
+    if (found == nullptr) throw run_error(std::string("CUDA: the driver has no ") + name);
+    return reinterpret_cast<Function*>(found);
+  }
 };
 
-/// The context that CUDA's runtime uses for a GPU. It lasts as long as the process.
+/// The context that CUDA's runtime uses for a GPU, which lasts as long as the process, and the functions that
+/// the runtime lacks. Those are looked up and not linked, so that a program starts without a driver.
 struct primary_context {
   /// Throws `no_gpu_error`, or `run_error` if the driver lacks a function.
-  explicit primary_context(int index);
+  explicit primary_context(int index) {
+    CUdevice card = 0;
+    CUresult status = get_device(&card, index);
+    if (status == CUDA_SUCCESS) status = retain(&handle, card);
+    // The runtime numbers its errors as the driver does.
+    if (status != CUDA_SUCCESS) throw no_gpu_error(cudaGetErrorString(static_cast<cudaError_t>(status)));
+  }
 
-  const driver_functions* functions;
+  decltype(&cuDeviceGet) get_device = driver_function{"cuDeviceGet"};
+  decltype(&cuDevicePrimaryCtxRetain) retain = driver_function{"cuDevicePrimaryCtxRetain"};
+  decltype(&cuCtxGetCurrent) get_current = driver_function{"cuCtxGetCurrent"};
+  decltype(&cuCtxPushCurrent) push = driver_function{"cuCtxPushCurrent"};
+  decltype(&cuCtxPopCurrent) pop = driver_function{"cuCtxPopCurrent"};
+  decltype(&cuPointerGetAttributes) get_pointer_attributes = driver_function{"cuPointerGetAttributes"};
   CUcontext handle = nullptr;
 };
 
 /// Makes a GPU current for the calling thread, and leaves the thread as it was afterwards. It sets the
 /// context and not the device, since `cudaSetDevice(0)`, to go back, would make a context on GPU 0.
-class context_scope {
-public:
-  explicit context_scope(const primary_context& context) noexcept;
-  context_scope(const context_scope&) = delete;
-  context_scope& operator=(const context_scope&) = delete;
-  ~context_scope();
-
-private:
-  const driver_functions* functions_;
-  bool has_pushed_ = false;
-};
-
-/// The same, for calls that do more than put work on a stream, such as `cudaEventQuery`. While any other
-/// thread captures a graph, CUDA would refuse those and spoil the graph. So this also relaxes the thread's
-/// capture mode.
 class call_scope {
 public:
-  explicit call_scope(const primary_context& context) noexcept;
+  /// While any other thread captures a graph, CUDA refuses calls that do more than put work on a stream, such
+  /// as `cudaEventQuery`, and spoils the graph. `relaxes_capture` permits them.
+  /// Where a call in here fails, the one that the scope is for fails too, and reports it.
+  call_scope(const primary_context& context, bool relaxes_capture) noexcept : context_(&context) {
+    CUcontext current = nullptr;
+    has_pushed_ = context.get_current(&current) == CUDA_SUCCESS && current != context.handle &&
+                  context.push(context.handle) == CUDA_SUCCESS;
+    has_relaxed_ = relaxes_capture && cudaThreadExchangeStreamCaptureMode(&mode_) == cudaSuccess;
+  }
   call_scope(const call_scope&) = delete;
   call_scope& operator=(const call_scope&) = delete;
-  ~call_scope();
+
+  ~call_scope() {
+    if (has_relaxed_) cudaThreadExchangeStreamCaptureMode(&mode_);
+    CUcontext popped = nullptr;
+    if (has_pushed_) context_->pop(&popped);
+  }
+
+  // In `scope().check(cudaCall())`, C++ makes the scope before it makes the call.
+  static void check(cudaError_t status, std::source_location where = std::source_location::current()) {
+    detail::check(status, where);
+  }
+  static void report(cudaError_t status,
+                     std::source_location where = std::source_location::current()) noexcept {
+    detail::report(status, where);
+  }
 
 private:
-  context_scope context_;
+  const primary_context* context_;
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-  bool has_relaxed_;
+  bool has_pushed_ = false;
+  bool has_relaxed_ = false;
 };
 
 }  // namespace dovetail::detail

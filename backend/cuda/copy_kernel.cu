@@ -1,5 +1,5 @@
-#include "copy_kernel.hpp"
 #include "dovetail/backend/detail/driver.hpp"
+#include "dovetail/backend/internal/handles.hpp"
 
 namespace dovetail::detail {
 namespace {

@@ -4,7 +4,6 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include "call_scope.hpp"
-#include "copy_kernel.hpp"
 #include "dovetail/backend/detail/driver.hpp"
 #include "dovetail/backend/internal/handles.hpp"
 #include "dovetail/model/errors.hpp"
@@ -22,7 +21,7 @@ void check_allocation(cudaError_t status, std::size_t bytes, std::string_view ki
 class cuda_driver final : public driver {
 public:
   explicit cuda_driver(gpu_properties card) : properties_(std::move(card)), context_(properties_.index) {
-    const call_scope scope(context_);
+    const call_scope scope = calling();
     if (const cudaError_t status = cudaFree(nullptr); status != cudaSuccess)
       throw no_gpu_error(cudaGetErrorString(status));
 
@@ -44,7 +43,7 @@ public:
   cuda_driver& operator=(const cuda_driver&) = delete;
 
   ~cuda_driver() override {
-    const call_scope scope(context_);
+    const call_scope scope = calling();
     pool_.reset();
   }
 
@@ -52,85 +51,64 @@ public:
   void make_current() override { check(cudaSetDevice(properties_.index)); }
 
   stream_ref create_stream() override {
-    const call_scope scope(context_);
     cudaStream_t stream = nullptr;
-    check(cudaStreamCreate(&stream));
+    calling().check(cudaStreamCreate(&stream));
     return stream;
   }
 
   stream_ref legacy_stream() override { return cudaStreamLegacy; }
 
   event_ref create_event(bool is_timed) override {
-    const call_scope scope(context_);
+    const call_scope scope = calling();
     return make_event(is_timed ? cudaEventDefault : cudaEventDisableTiming).release();
   }
 
-  void destroy(stream_ref stream) noexcept override {
-    const call_scope scope(context_);
-    report(cudaStreamDestroy(stream));
-  }
+  void destroy(stream_ref stream) noexcept override { calling().report(cudaStreamDestroy(stream)); }
 
-  void destroy(event_ref event) noexcept override {
-    const call_scope scope(context_);
-    report(cudaEventDestroy(event));
-  }
+  void destroy(event_ref event) noexcept override { calling().report(cudaEventDestroy(event)); }
 
   bool is_capturing(stream_ref stream) override {
-    const call_scope scope(context_);
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    check(cudaStreamIsCapturing(stream, &status));
+    calling().check(cudaStreamIsCapturing(stream, &status));
     return status != cudaStreamCaptureStatusNone;
   }
 
   void record(event_ref event, stream_ref stream) override {
-    const context_scope scope(context_);
-    check(cudaEventRecord(event, stream));
+    enqueueing().check(cudaEventRecord(event, stream));
   }
 
   void wait_for(event_ref event, stream_ref waiting) override {
-    const context_scope scope(context_);
-    check(cudaStreamWaitEvent(waiting, event));
+    enqueueing().check(cudaStreamWaitEvent(waiting, event));
   }
 
-  void synchronize(stream_ref stream) override {
-    const call_scope scope(context_);
-    check(cudaStreamSynchronize(stream));
-  }
+  void synchronize(stream_ref stream) override { calling().check(cudaStreamSynchronize(stream)); }
 
-  void synchronize(event_ref event) override {
-    const call_scope scope(context_);
-    check(cudaEventSynchronize(event));
-  }
+  void synchronize(event_ref event) override { calling().check(cudaEventSynchronize(event)); }
 
   bool has_passed(event_ref event) override {
-    const call_scope scope(context_);
+    const call_scope scope = calling();
     const cudaError_t status = cudaEventQuery(event);
     if (status != cudaErrorNotReady) check(status);
     return status == cudaSuccess;
   }
 
   duration elapsed(event_ref from, event_ref to) override {
-    const call_scope scope(context_);
     float milliseconds = 0;
-    check(cudaEventElapsedTime(&milliseconds, from, to));
+    calling().check(cudaEventElapsedTime(&milliseconds, from, to));
     return std::chrono::round<std::chrono::nanoseconds>(from_us(1e3 * milliseconds));
   }
 
-  void synchronize_device() override {
-    const call_scope scope(context_);
-    check(cudaDeviceSynchronize());
-  }
+  void synchronize_device() override { calling().check(cudaDeviceSynchronize()); }
 
   byte_count free_memory() override {
-    const call_scope scope(context_);
     std::size_t free = 0;
     std::size_t total = 0;
-    check(cudaMemGetInfo(&free, &total));
+    calling().check(cudaMemGetInfo(&free, &total));
     return {free};
   }
 
   std::byte* allocate(memory_space space, std::size_t bytes) override {
-    const call_scope scope(context_);
+    const call_scope scope = calling();
     void* memory = nullptr;
     if (space == memory_space::device) {
       check_allocation(cudaMalloc(&memory, bytes), bytes, "device");
@@ -141,12 +119,11 @@ public:
   }
 
   void release(memory_space space, std::byte* memory) noexcept override {
-    const call_scope scope(context_);
-    report(space == memory_space::device ? cudaFree(memory) : cudaFreeHost(memory));
+    calling().report(space == memory_space::device ? cudaFree(memory) : cudaFreeHost(memory));
   }
 
   std::byte* allocate_on(stream_ref stream, std::size_t bytes) override {
-    const call_scope scope(context_);
+    const call_scope scope = calling();
     if (!pool_) return allocate(memory_space::device, bytes);
     void* memory = nullptr;
     check_allocation(cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream), bytes, "device");
@@ -154,12 +131,11 @@ public:
   }
 
   void release_on(stream_ref stream, std::byte* memory) noexcept override {
-    const call_scope scope(context_);
-    report(pool_ ? cudaFreeAsync(memory, stream) : cudaFree(memory));
+    calling().report(pool_ ? cudaFreeAsync(memory, stream) : cudaFree(memory));
   }
 
   memory_region locate(const std::byte* address) override {
-    const call_scope scope(context_);
+    const call_scope scope = calling();
     unsigned type = 0;
     unsigned is_managed = 0;
     CUdeviceptr on_device = 0;
@@ -170,8 +146,7 @@ public:
                       CU_POINTER_ATTRIBUTE_RANGE_SIZE};
     std::array<void*, wanted.size()> answers{&type, &is_managed, &on_device, &first, &size};
     const auto given = reinterpret_cast<CUdeviceptr>(address);
-    if (context_.functions->get_pointer_attributes(wanted.size(), wanted.data(), answers.data(), given) !=
-        CUDA_SUCCESS)
+    if (context_.get_pointer_attributes(wanted.size(), wanted.data(), answers.data(), given) != CUDA_SUCCESS)
       return {};
     if (is_managed != 0) return {memory_space::pageable, first, size};
     if (type == CU_MEMORYTYPE_DEVICE) return {memory_space::device, first, size};
@@ -180,10 +155,10 @@ public:
   }
 
   void copy(copy_piece first, copy_rows rows, stream_ref stream) override {
-    const context_scope scope(context_);
-    check(rows.count == 1 ? cudaMemcpyAsync(first.to, first.from, first.bytes, cudaMemcpyDefault, stream)
-                          : cudaMemcpy2DAsync(first.to, rows.to_pitch, first.from, rows.from_pitch,
-                                              first.bytes, rows.count, cudaMemcpyDefault, stream));
+    enqueueing().check(rows.count == 1
+                           ? cudaMemcpyAsync(first.to, first.from, first.bytes, cudaMemcpyDefault, stream)
+                           : cudaMemcpy2DAsync(first.to, rows.to_pitch, first.from, rows.from_pitch,
+                                               first.bytes, rows.count, cudaMemcpyDefault, stream));
   }
 
   void copy_scattered(std::span<const copy_piece> pieces, stream_ref stream) override {
@@ -196,12 +171,11 @@ public:
   }
 
   void zero(std::byte* memory, std::size_t bytes, stream_ref stream) override {
-    const context_scope scope(context_);
-    check(cudaMemsetAsync(memory, 0, bytes, stream));
+    enqueueing().check(cudaMemsetAsync(memory, 0, bytes, stream));
   }
 
   void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) override {
-    const context_scope scope(context_);
+    const call_scope scope = enqueueing();
     const auto attempt = [&] {
       const auto as_dim3 = [](extent size) { return dim3(size.x, size.y, size.z); };
       const cudaError_t status = cudaLaunchKernel(entry, as_dim3(shape.blocks), as_dim3(shape.threads),
@@ -219,7 +193,7 @@ public:
   }
 
   void run_checked(const std::function<void()>& calls) override {
-    const call_scope scope(context_);
+    const call_scope scope = calling();
     cudaGetLastError();
     calls();
     const cudaError_t status = cudaGetLastError();
@@ -231,14 +205,20 @@ public:
   void pop_range() noexcept override { nvtxRangePop(); }
 
 private:
-  /// Past 48 KiB, static and dynamic together, a kernel must ask first.
-  [[nodiscard]] bool try_to_allow_shared_memory(const void* entry, std::size_t bytes) const {
-    cudaFuncAttributes kernel{};
-    return cudaFuncGetAttributes(&kernel, entry) == cudaSuccess &&
-           bytes > static_cast<std::size_t>(kernel.maxDynamicSharedSizeBytes) &&
-           bytes <= properties_.shared_memory_per_block.count - kernel.sharedSizeBytes &&
-           cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                static_cast<int>(bytes)) == cudaSuccess;
+  [[nodiscard]] call_scope calling() const { return {context_, true}; }
+
+  /// Quicker, for calls that only put work on a stream.
+  [[nodiscard]] call_scope enqueueing() const { return {context_, false}; }
+
+  /// Only after a launch has failed, so that other launches cost no more calls.
+  [[nodiscard]] static bool try_to_allow_shared_memory(const void* entry, std::size_t bytes) {
+    try {
+      allow_shared_memory(entry, bytes);
+      return true;
+    } catch (const run_error&) {
+      cudaGetLastError();
+      return false;
+    }
   }
 
   gpu_properties properties_;

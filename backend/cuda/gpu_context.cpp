@@ -7,7 +7,6 @@
 
 #include <fmt/core.h>
 
-#include "copy_kernel.hpp"
 #include "dovetail/model/errors.hpp"
 
 namespace dovetail::detail {
@@ -52,15 +51,13 @@ void gpu_context::shuffle_copy_queues() {
     spare_on_host_ = allocate_pinned(size + size);
     spare_on_device_ = allocate_on_device(size + size);
   }
-  const auto last_up = static_cast<stream_id>(random_.below(copy_queues));
-  const auto last_down = static_cast<stream_id>(random_.below(copy_queues));
-  for (stream_id number = 0; number < copy_queues; ++number) {
-    check(cudaMemcpyAsync(spare_on_device_.get(), spare_on_host_.get(), size.count, cudaMemcpyHostToDevice,
-                          stream(std::min(number, last_up))));
-  }
-  for (stream_id number = 0; number < copy_queues; ++number) {
-    check(cudaMemcpyAsync(spare_on_host_.get() + size.count, spare_on_device_.get() + size.count, size.count,
-                          cudaMemcpyDeviceToHost, stream(std::min(number, last_down))));
+  std::byte* host = spare_on_host_.get();
+  std::byte* device = spare_on_device_.get();
+  for (const copy_piece piece :
+       {copy_piece{device, host, size.count}, {host + size.count, device + size.count, size.count}}) {
+    const auto last = static_cast<stream_id>(random_.below(copy_queues));
+    for (stream_id number = 0; number < copy_queues; ++number)
+      calls_->copy(piece, {}, stream(std::min(number, last)));
   }
 }
 

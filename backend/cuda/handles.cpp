@@ -1,6 +1,8 @@
 #include "dovetail/backend/internal/handles.hpp"
 
+#include <algorithm>
 #include <atomic>
+#include <climits>
 #include <cstdio>
 #include <string_view>
 
@@ -54,6 +56,20 @@ pinned_memory allocate_pinned(byte_count size) {
   void* memory = nullptr;
   check_allocation(cudaHostAlloc(&memory, size.count, cudaHostAllocMapped), size, "pinned host");
   return pinned_memory(static_cast<std::byte*>(memory));
+}
+
+device_memory copy_to_device(std::span<const std::byte> bytes) {
+  device_memory memory = allocate_on_device({bytes.size() + 1});
+  check(cudaMemcpy(memory.get(), bytes.data(), bytes.size(), cudaMemcpyHostToDevice));
+  return memory;
+}
+
+void allow_shared_memory(const void* entry, std::size_t dynamic_bytes) {
+  cudaFuncAttributes kernel{};
+  check(cudaFuncGetAttributes(&kernel, entry));
+  if (dynamic_bytes <= static_cast<std::size_t>(kernel.maxDynamicSharedSizeBytes)) return;
+  check(cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             static_cast<int>(std::min<std::size_t>(dynamic_bytes, INT_MAX))));
 }
 
 }  // namespace dovetail::detail

@@ -21,19 +21,21 @@ user_list& users() {
 
 bool any_will_release() {
   const std::scoped_lock lock(users().mutex);
-  return std::ranges::any_of(users().all, &memory_user::will_release);
+  return std::ranges::any_of(users().all, [](const memory_user* each) { return each->will_release(); });
 }
 
 }  // namespace
 
-memory_user_registration::memory_user_registration(memory_user& user) : user_(&user) {
+memory_user::memory_user(std::function<void(const std::shared_ptr<void>&)> keeper,
+                         std::function<bool()> releases)
+    : keep(std::move(keeper)), will_release(std::move(releases)) {
   const std::scoped_lock lock(users().mutex);
-  users().all.push_back(user_);
+  users().all.push_back(this);
 }
 
-memory_user_registration::~memory_user_registration() {
+memory_user::~memory_user() {
   const std::scoped_lock lock(users().mutex);
-  std::erase(users().all, user_);
+  std::erase(users().all, this);
 }
 
 std::shared_ptr<std::byte> with_deferred_release(std::byte* memory, std::function<void(std::byte*)> release) {

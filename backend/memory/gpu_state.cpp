@@ -14,8 +14,10 @@
 namespace dovetail::detail {
 namespace {
 
-copy_piece piece_of(void* to, const void* from, std::size_t bytes) {
-  return {static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes};
+auto copier(driver& calls, void* to, const void* from, std::size_t bytes) {
+  return [=, &calls](stream_ref on) {
+    calls.copy({static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes}, {}, on);
+  };
 }
 
 }  // namespace
@@ -90,34 +92,40 @@ void gpu_state::wait_for_stream() {
   }
 }
 
-void gpu_state::copy(std::string_view name, command_kind kind, copy_piece piece, bool is_aside) {
-  if (piece.bytes == 0) return;
-  const std::byte* on_host = kind == command_kind::h2d ? piece.from : piece.to;
-  const bool pageable = clock_ && is_copy(kind) && driver_->locate(on_host).space == memory_space::pageable;
-  issue(name, {.kind = kind, .pageable = pageable, .bytes = {piece.bytes}}, is_aside,
-        [&](stream_ref on) { driver_->copy(piece, {}, on); });
-  if (!is_copy(kind)) return;
-  ++(kind == command_kind::h2d ? counts_.uploads : counts_.downloads);
-  (kind == command_kind::h2d ? counts_.uploaded : counts_.downloaded).count += piece.bytes;
+bool gpu_state::is_recorded_as_pageable(const void* on_host) {
+  return clock_ && driver_->locate(static_cast<const std::byte*>(on_host)).space == memory_space::pageable;
 }
 
 void gpu_state::upload(void* to, const void* from, std::size_t bytes) {
-  copy("upload", command_kind::h2d, piece_of(to, from, bytes), false);
+  if (bytes == 0) return;
+  issue("upload", {.kind = command_kind::h2d, .pageable = is_recorded_as_pageable(from), .bytes = {bytes}},
+        false, copier(*driver_, to, from, bytes));
+  ++counts_.uploads;
+  counts_.uploaded.count += bytes;
 }
 
 void gpu_state::copy_within(void* to, const void* from, std::size_t bytes) {
-  copy("copy", command_kind::d2d, piece_of(to, from, bytes), false);
+  if (bytes > 0)
+    issue("copy", {.kind = command_kind::d2d, .bytes = {bytes}}, false, copier(*driver_, to, from, bytes));
+}
+
+void gpu_state::copy_back(void* to, const void* from, std::size_t bytes, bool is_aside) {
+  if (bytes == 0) return;
+  issue("download", {.kind = command_kind::d2h, .pageable = is_recorded_as_pageable(to), .bytes = {bytes}},
+        is_aside, copier(*driver_, to, from, bytes));
+  ++counts_.downloads;
+  counts_.downloaded.count += bytes;
 }
 
 void gpu_state::download(void* to, const void* from, std::size_t bytes) {
-  copy("download", command_kind::d2h, piece_of(to, from, bytes), false);
+  copy_back(to, from, bytes, false);
   wait_for_stream();
 }
 
 void gpu_state::download_aside(void* to, const void* from, std::size_t bytes, event_ref arrived) {
   driver_->record(fork_.get(), stream());
   driver_->wait_for(fork_.get(), aside_.get());
-  copy("download", command_kind::d2h, piece_of(to, from, bytes), true);
+  copy_back(to, from, bytes, true);
   driver_->record(arrived, aside_.get());
 }
 
@@ -166,12 +174,12 @@ recording gpu_state::stop_recording() {
     last_on.at(on) = id;
     const auto [start, end] = each.span;
     tasks.add(id, std::move(work),
-              std::array{timeline_entry{.kind = each.what.kind,
-                                        .stream = on,
-                                        .bytes = each.what.bytes,
-                                        .issued = each.issued,
-                                        .start = start,
-                                        .end = end}});
+              {{.kind = each.what.kind,
+                .stream = on,
+                .bytes = each.what.bytes,
+                .issued = each.issued,
+                .start = start,
+                .end = end}});
   }
   clock_.reset();
   recorded_.clear();

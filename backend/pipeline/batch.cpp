@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "dovetail/backend/detail/job_table.hpp"
-
 namespace dovetail::detail {
 namespace {
 
@@ -14,7 +12,7 @@ bool is_same_step(const queued_step& one, const queued_step& other) {
   if (one.index() != other.index()) return false;
   if (const auto* copy = std::get_if<copy_step>(&one)) {
     const auto& twin = std::get<copy_step>(other);
-    return copy->kind == twin.kind && copy->buffer == twin.buffer;
+    return copy->is_output == twin.is_output && copy->buffer == twin.buffer;
   }
   const auto& launch = std::get<launch_step>(one);
   const auto& twin = std::get<launch_step>(other);
@@ -33,7 +31,7 @@ bool costs_the_same(const queued_step& one, const queued_step& other) {
   if (one.index() != other.index()) return false;
   if (const auto* copy = std::get_if<copy_step>(&one)) {
     const auto& twin = std::get<copy_step>(other);
-    return copy->kind == twin.kind && copy->bytes == twin.bytes;
+    return copy->is_output == twin.is_output && copy->bytes == twin.bytes;
   }
   if (const auto* call = std::get_if<call_step>(&one)) return call->kind == std::get<call_step>(other).kind;
   const auto& launch = std::get<launch_step>(one);
@@ -44,7 +42,8 @@ bool costs_the_same(const queued_step& one, const queued_step& other) {
 
 /// No less than it adds to a group: its buffers, and its rows in the launches' tables.
 std::size_t bytes_in_group(const queued_task& member) {
-  return member.device_bytes + member.bytes.count + argument_alignment * member.steps.count;
+  return member.device_bytes + member.bytes.count +
+         (argument_alignment + sizeof(job_entry)) * member.steps.count;
 }
 
 }  // namespace

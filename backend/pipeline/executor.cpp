@@ -21,7 +21,7 @@ void pause_after(duration waited) {
 
 void fail_in(work_item& owner, std::uint32_t index, std::string_view cause) {
   const bool is_launch = owner.entries[index].kind == command_kind::kernel;
-  const std::string_view step = owner.layout->is_call(index) ? "call" : is_launch ? "launch" : "copy";
+  const std::string_view step = owner.is_call(index) ? "call" : is_launch ? "launch" : "copy";
   owner.fail(fmt::format("failed in a {}: {}", step, cause));
 }
 
@@ -69,21 +69,17 @@ ticket executor::issue(const request& next) {
                                    .bytes = next.what.bytes,
                                    .issued = now()};
   const bool is_sample = (times_all_ && runs_on_gpu(next.what.kind)) ||
-                         estimates_->wants_sample(next.what, owner.layout->load_of(next.ref.index));
+                         estimates_->wants_sample(next.what, owner.bound->load_of(next.ref.index));
   owner.is_sample[next.ref.index] = is_sample;
+  exclusion_fence::fenced_command own{
+      next.stream, next.what.kind, is_sample,
+      owner.is_call(next.ref.index) && !owner.members.front()->has_independent_calls};
   waits_.assign(next.after.begin(), next.after.end());
-  fence_.add_waits(next, is_sample, waits_);
-  const bool is_exclusive =
-      owner.layout->is_call(next.ref.index) && !owner.members.front()->has_independent_calls;
-  if (is_exclusive && last_exclusive_ && last_exclusive_->stream != next.stream)
-    waits_.push_back(last_exclusive_->number);
-  request fenced = next;
-  fenced.after = waits_;
-  const ticket number = streams_.issue(fenced);
-  fence_.note_issue(next, is_sample, number);
-  if (is_exclusive) last_exclusive_ = {number, next.stream};
+  fence_.add_waits(own, waits_);
+  own.number = streams_.issue({next.ref, next.what, next.stream, waits_});
+  fence_.note_issue(own);
   ++in_flight_;
-  return number;
+  return own.number;
 }
 
 void executor::enqueue(command_ref ref, stream_ref stream) {
@@ -93,7 +89,7 @@ void executor::enqueue(command_ref ref, stream_ref stream) {
   calls.push_range(owner.work.name.c_str());
   try {
     (is_copy(owner.entries[ref.index].kind) ? owner.copies : owner.launches) +=
-        owner.layout->enqueue(ref.index, calls, stream);
+        detail::enqueue(owner.bound->operations()[ref.index], calls, stream);
   } catch (...) {
     fail_in(owner, ref.index, current_cause());
   }
@@ -103,7 +99,7 @@ void executor::enqueue(command_ref ref, stream_ref stream) {
 std::function<void()> executor::cpu_job(command_ref ref) {
   const work_item& owner = item_of(ref);
   if (owner.failure) return [] {};
-  return [layout = &*owner.layout, ref] { layout->stage(ref.index); };
+  return owner.bound->operations().cpu_job(ref.index);
 }
 
 void executor::wait(std::optional<duration> /*deadline*/, std::vector<completion>& finished) {
@@ -118,7 +114,6 @@ void executor::wait(std::optional<duration> /*deadline*/, std::vector<completion
 void executor::note(completion& done) {
   --in_flight_;
   fence_.note_end(done.number);
-  if (last_exclusive_ && last_exclusive_->number == done.number) last_exclusive_.reset();
   work_item& owner = item_of(done.ref);
   timeline_entry& entry = owner.entries[done.ref.index];
   entry.start = done.start;
@@ -126,7 +121,7 @@ void executor::note(completion& done) {
   if (const auto failure = std::exchange(done.failure, std::nullopt))
     fail_in(owner, done.ref.index, *failure);
   if (owner.is_sample[done.ref.index] && !owner.failure)
-    estimates_->learn(owner.work.commands[done.ref.index], owner.layout->load_of(done.ref.index),
+    estimates_->learn(owner.work.commands[done.ref.index], owner.bound->load_of(done.ref.index),
                       entry.length());
   if (++owner.finished == owner.entries.size()) retire(owner);
 }

@@ -7,8 +7,7 @@
 #include "dovetail/backend/internal/stream_device.hpp"
 #include "dovetail/scheduler/internal/dispatcher.hpp"
 #include "dovetail/scheduler/registry.hpp"
-#include "estimates.hpp"
-#include "sample_fence.hpp"
+#include "exclusion_fence.hpp"
 #include "work_item.hpp"
 
 namespace dovetail::detail {
@@ -16,7 +15,7 @@ namespace dovetail::detail {
 /// Takes work items that have their memory through the dispatcher, a policy and the streams. It stands
 /// between the dispatcher and the streams on both sides, so that a command that fails ends only its own work
 /// item.
-class executor final : private device, private binding {
+class executor final : private device, private command_runner {
 public:
   struct hooks {
     std::function<bool()> has_new_work;       ///< Polled while it waits. True cuts the wait short.
@@ -40,11 +39,6 @@ public:
   [[nodiscard]] std::chrono::steady_clock::time_point origin() const { return streams_.origin(); }
 
 private:
-  struct issued_call {
-    ticket number = 0;
-    stream_id stream = 0;
-  };
-
   ticket issue(const request& next) override;
   void wait(std::optional<duration> deadline, std::vector<completion>& finished) override;
   void enqueue(command_ref ref, stream_ref stream) override;
@@ -62,9 +56,8 @@ private:
   std::deque<std::unique_ptr<work_item>> items_;  // As long as the dispatcher holds their tasks.
   task_id first_item_ = 0;
   std::size_t in_flight_ = 0;
-  sample_fence fence_;
-  std::optional<issued_call> last_exclusive_;  // While it is unfinished. The next such call waits for it.
-  std::vector<ticket> waits_;                  // Scratch.
+  exclusion_fence fence_;
+  std::vector<ticket> waits_;  // Kept, so that issuing allocates nothing.
   std::unique_ptr<policy> policy_;
   dispatcher dispatcher_;
   stream_device streams_;  // Last, so that it has drained before anything that it uses goes.

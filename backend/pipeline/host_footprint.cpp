@@ -3,20 +3,12 @@
 #include <algorithm>
 
 namespace dovetail::detail {
-namespace {
-
-address_range range_of(const std::byte* first, std::size_t bytes) {
-  const auto address = reinterpret_cast<std::uintptr_t>(first);
-  return {address, address + bytes};
-}
-
-}  // namespace
 
 std::span<const host_access> access_finder::accesses_of(const queued_task& work) {
   accesses_.clear();
   for (const queued_step& step : work.steps.in(list_->steps)) {
     if (const auto* copy = std::get_if<copy_step>(&step))
-      accesses_.push_back({range_of(copy->host, copy->bytes), copy->kind == command_kind::d2h});
+      accesses_.push_back({range_of(copy->host, copy->bytes), copy->is_output});
   }
   const std::span<const queued_pointer> pointers = work.pointers.in(list_->pointers);
   if (regions_.size() < pointers.size()) regions_.resize(pointers.size());

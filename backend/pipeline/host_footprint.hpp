@@ -17,6 +17,11 @@ struct address_range {
   std::uintptr_t end = 0;
 };
 
+[[nodiscard]] inline address_range range_of(const std::byte* first, std::size_t bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(first);
+  return {address, address + bytes};
+}
+
 struct host_access {
   address_range range;
   bool is_write = false;

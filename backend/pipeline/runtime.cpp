@@ -54,7 +54,6 @@ runtime::runtime(const std::shared_ptr<gpu_state>& card, const pipeline_options&
       pool_(*driver_),
       handle_(card),
       executor_(make_executor()),
-      log_(estimates_.target()),
       thread_([this] { run(); }) {}
 
 runtime::~runtime() {
@@ -144,9 +143,6 @@ void runtime::take_batch() {
   next.unfinished = next.list.tasks.size();
   first_seen_.reset();
   handle_.close();
-  if (missing_.empty()) return;
-  const task_queue::positions heard = queue_.current_positions();
-  missing_.note_heard(heard.failed_at_synchronize, heard.ended_at_synchronize);
   missing_.forget_before(batches_.front().first_position);
 }
 
@@ -176,10 +172,10 @@ bool runtime::try_to_admit(work_item& next) {
     if (slot.size() < bytes) slot = arena.take(bytes);
     return slot.size() >= bytes;
   };
-  if (!take(device_memory_, next.layout->device_bytes(), next.device_slot) ||
-      !take(pinned_memory_, next.layout->pinned_bytes(), next.pinned_slot))
+  if (!take(device_memory_, next.bound->device_bytes(), next.device_slot) ||
+      !take(pinned_memory_, next.bound->pinned_bytes(), next.pinned_slot))
     return false;
-  next.layout->bind(next.device_slot.data(), next.pinned_slot.data());
+  next.bound->move_to(next.device_slot.data(), next.pinned_slot.data());
   return true;
 }
 
@@ -199,40 +195,41 @@ void runtime::retire(work_item& done) {
   device_memory_.give_back(done.device_slot);
   pinned_memory_.give_back(done.pinned_slot);
   if (done.is_admitted) --admitted_;
-  if (done.is_admitted && records_ && !done.failure)
-    log_.add(done, executor_->origin() - origin_, estimates_.target());
+  if (done.is_admitted && records_ && !done.failure) record(done);
   order_.remove(done);
-  note_outputs(done);
-  for (const queued_task* member : done.members) {
-    progress_.has_failure_without_future |= done.failure && !member->has_future();
-    settle(*member, done.failure);
-    if (done.failure) progress_.failures.push_back({member->producer, {error_of(*member, *done.failure), 1}});
+  if (done.failure) {
+    missing_.note_failure(done, queue_.add_failure(done.members, *done.failure));
+    totals_.failed += done.members.size();
+  } else {
+    missing_.note_success(done);
   }
-
-  pipeline_statistics& totals = progress_.totals;
-  totals.finished += done.members.size();
-  totals.copies += done.copies;
-  totals.launches += done.launches;
-  if (done.failure) totals.failed += done.members.size();
+  for (const queued_task* member : done.members) settle(*member, done.failure);
+  totals_.finished += done.members.size();
+  totals_.copies += done.copies;
+  totals_.launches += done.launches;
   done.source->unfinished -= done.members.size();
   has_progress_ = true;
 }
 
-void runtime::note_outputs(const work_item& done) {
-  if (!done.failure) {
-    missing_.remove(done.footprint.written());
-    return;
+void runtime::record(const work_item& done) {
+  std::vector<timeline_entry> entries = done.entries;
+  for (timeline_entry& each : entries) {
+    for (duration* time : {&each.issued, &each.start, &each.end}) *time += executor_->origin() - origin_;
   }
-  missing_outputs::failed_task failure{done.members.front()->label(), progress_.totals.failed};
-  // A future is about to tell of it, and whether it was asked cannot be known.
-  if (std::ranges::all_of(done.members, &queued_task::has_future))
-    failure.heard_at = queue_.current_positions().ended;
-  missing_.add(done.footprint.written(), std::move(failure));
+  task work = done.work;
+  work.arrival = done.source->arrival;
+  work.after = done.recorded_inputs;
+  for (work_item* later : done.dependents) later->recorded_inputs.push_back(done.work.source);
+  const std::scoped_lock lock(recording_mutex_);
+  recorder_.add(done.work.source, std::move(work), std::move(entries));
+  recorded_machine_.h2d.alone = estimates_.target().h2d.alone;
+  recorded_machine_.d2h.alone = estimates_.target().d2h.alone;
 }
 
 recording runtime::recorded() const {
   if (!records_) throw input_error("this pipeline does not record; its option \"record\" turns that on");
-  return log_.read(policy_.name);
+  const std::scoped_lock lock(recording_mutex_);
+  return recorder_.finish(recorded_machine_, policy_.name);
 }
 
 void runtime::publish() {
@@ -245,10 +242,9 @@ void runtime::publish() {
     spare_batches_.splice(spare_batches_.begin(), batches_, each);
   }
   if (spare_batches_.size() > most_spare) spare_batches_.resize(most_spare);
-  progress_.finished_in_order = batches_.empty() ? tasks_taken_ : batches_.front().first_position;
-  progress_.totals.device_memory = device_memory_.peak();
-  progress_.totals.pinned_memory = pinned_memory_.peak();
-  queue_.publish(progress_);
+  totals_.device_memory = device_memory_.peak();
+  totals_.pinned_memory = pinned_memory_.peak();
+  queue_.publish(totals_, batches_.empty() ? tasks_taken_ : batches_.front().first_position);
 }
 
 }  // namespace dovetail::detail

@@ -5,12 +5,12 @@
 #include <thread>
 
 #include "conflict_order.hpp"
+#include "dovetail/backend/detail/recorder.hpp"
 #include "executor.hpp"
 #include "handle_fence.hpp"
 #include "missing_outputs.hpp"
 #include "slot_arena.hpp"
 #include "task_queue.hpp"
-#include "work_log.hpp"
 
 namespace dovetail::detail {
 
@@ -47,7 +47,7 @@ private:
   [[nodiscard]] bool try_to_admit(work_item& next);
   void execute();
   void retire(work_item& done);
-  void note_outputs(const work_item& done);
+  void record(const work_item& done);
   void publish();
 
   std::shared_ptr<driver> driver_;
@@ -72,11 +72,13 @@ private:
   std::uint64_t tasks_taken_ = 0;
   bool has_backlog_ = false;
   duration last_arrival_{};
-  progress progress_;
+  pipeline_statistics totals_;
   bool has_progress_ = false;
   const clock::time_point origin_ = clock::now();
   std::unique_ptr<executor> executor_;
-  work_log log_;
+  mutable std::mutex recording_mutex_;  // For the next two, which any thread may read.
+  recorder recorder_;
+  machine recorded_machine_ = estimates_.target();
   const int exceptions_before_ = std::uncaught_exceptions();
   std::thread thread_;
 };

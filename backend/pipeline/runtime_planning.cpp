@@ -40,36 +40,36 @@ void runtime::form_items(item_list& ready) {
   const std::size_t most_bytes = std::min(largest_group.count, queue_.budget().count / 4);
   for (formed_group& group :
        next_groups(source, std::min(wanted, slots_ - ready.size()), most_bytes, *driver_)) {
-    auto next = std::make_unique<work_item>(work_item{
-        .source = &source, .members = std::move(group.members), .footprint = std::move(group.footprint)});
+    auto next = std::make_unique<work_item>();
+    next->source = &source;
+    next->members = std::move(group.members);
+    next->footprint = std::move(group.footprint);
     try {
       describe(*next);
     } catch (...) {
       next->fail("failed: " + current_cause());
     }
-    if (std::unique_ptr<work_item> unblocked = order_.add(std::move(next)))
-      ready.push_back(std::move(unblocked));
+    order_.add(std::move(next), ready);
   }
 }
 
 void runtime::check_inputs(work_item& next) const {
   const auto index = static_cast<std::uint64_t>(next.members.front() - next.source->list.tasks.data());
   if (const auto* culprit = missing_.find(next.footprint.read(), next.source->first_position + index))
-    next.fail(
-        fmt::format("did not run, since it reads the output of {}, which failed", quote(culprit->label)));
+    next.fail(fmt::format("did not run, since it reads the output of {}, which failed", quote(*culprit)));
 }
 
 void runtime::describe(work_item& next) {
-  const group_layout& layout = next.layout.emplace(next.source->list, next.members, *driver_);
+  const bound_group& bound = next.bound.emplace(next.source->list, next.members, *driver_);
   const queued_task& first = *next.members.front();
   next.work = {.name = first.label(),
-               .commands = layout.commands(),
+               .commands = bound.commands(),
                .priority = first.priority,
-               .memory = byte_count{layout.device_bytes()}};
+               .memory = byte_count{bound.device_bytes()}};
   if (next.members.size() > 1) next.work.name += fmt::format("+{}", next.members.size() - 1);
   for (std::uint32_t index = 0; index < next.work.commands.size(); ++index) {
     command& what = next.work.commands[index];
-    if (what.kind == command_kind::kernel) what.time = estimates_.kernel_time(layout.load_of(index));
+    if (what.kind == command_kind::kernel) what.time = estimates_.kernel_time(bound.load_of(index));
   }
 }
 

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "dovetail/backend/detail/job_table.hpp"
+#include "dovetail/backend/internal/layout.hpp"
 #include "dovetail/model/errors.hpp"
-#include "task_list.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -39,32 +38,23 @@ std::span<std::byte> slot_arena::take(std::size_t bytes) {
 std::span<std::byte> slot_arena::cut(std::size_t bytes) {
   for (chunk& each : chunks_) {
     const auto hole =
-        std::ranges::find_if(each.holes, [&](const auto& found) { return found.second >= bytes; });
+        std::ranges::find_if(each.holes, [&](range found) { return boost::icl::length(found) >= bytes; });
     if (hole == each.holes.end()) continue;
-    const auto [first, size] = *hole;
-    if (size > bytes) each.holes.emplace(first + bytes, size - bytes);
-    each.holes.erase(hole);
+    const std::size_t offset = hole->lower();
+    each.holes -= range(offset, offset + bytes);
     ++slots_taken_;
-    return {first, bytes};
+    return {each.first + offset, bytes};
   }
   return {};
 }
 
 void slot_arena::give_back(std::span<std::byte> slot) {
   if (slot.empty()) return;
-  auto& holes =
-      std::ranges::find_if(chunks_, [&](const chunk& each) {
-        return std::less_equal()(each.first, slot.data()) && std::less()(slot.data(), each.first + each.size);
-      })->holes;
-  const auto hole = holes.emplace(slot.data(), slot.size()).first;
-  const auto join_with_next = [&](auto earlier) {
-    const auto later = std::next(earlier);
-    if (later == holes.end() || earlier->first + earlier->second != later->first) return;
-    earlier->second += later->second;
-    holes.erase(later);
+  const auto offset_in = [&](const chunk& each) {
+    return reinterpret_cast<std::uintptr_t>(slot.data()) - reinterpret_cast<std::uintptr_t>(each.first);
   };
-  join_with_next(hole);
-  if (hole != holes.begin()) join_with_next(std::prev(hole));
+  chunk& own = *std::ranges::find_if(chunks_, [&](const chunk& each) { return offset_in(each) < each.size; });
+  own.holes += range(offset_in(own), offset_in(own) + slot.size());
   --slots_taken_;
 }
 
@@ -79,7 +69,7 @@ bool slot_arena::try_to_grow(std::size_t bytes) {
 
 void slot_arena::grow(std::size_t bytes) {
   std::byte* first = driver_->allocate(space_, bytes);
-  chunks_.push_back({first, bytes, {{first, bytes}}});
+  chunks_.push_back({first, bytes});
   held_ += bytes;
   peak_ = std::max(peak_, held_);
 }
@@ -96,10 +86,6 @@ void slot_arena::release_idle() {
     if (each.is_idle()) driver_->release(space_, each.first);
   }
   std::erase_if(chunks_, [](const chunk& each) { return each.is_idle(); });
-}
-
-slot_arena::~slot_arena() {
-  for (const chunk& each : chunks_) driver_->release(space_, each.first);
 }
 
 }  // namespace dovetail::detail

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <map>
 #include <vector>
+
+#include <boost/icl/interval_set.hpp>
 
 #include "dovetail/backend/detail/driver.hpp"
 
@@ -14,7 +15,9 @@ public:
       : driver_(&calls), space_(space), budget_(budget.count) {}
   slot_arena(const slot_arena&) = delete;
   slot_arena& operator=(const slot_arena&) = delete;
-  ~slot_arena();
+  ~slot_arena() {
+    for (const chunk& each : chunks_) driver_->release(space_, each.first);
+  }
 
   /// Empty if there is no room until a slot is given back. With none taken it never is: it then goes past the
   /// budget if it must, or throws `run_error`.
@@ -24,12 +27,14 @@ public:
   [[nodiscard]] byte_count peak() const { return {peak_}; }
 
 private:
+  using range = boost::icl::right_open_interval<std::size_t>;
+
   struct chunk {
     std::byte* first = nullptr;
     std::size_t size = 0;
-    std::map<std::byte*, std::size_t> holes;
+    boost::icl::interval_set<std::size_t, std::less, range> holes{range(0, size)};
 
-    [[nodiscard]] bool is_idle() const { return !holes.empty() && holes.begin()->second == size; }
+    [[nodiscard]] bool is_idle() const { return boost::icl::length(holes) == size; }
   };
 
   [[nodiscard]] std::span<std::byte> cut(std::size_t bytes);

@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/backend/detail/job_table.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "task_queue.hpp"
@@ -84,7 +83,7 @@ buffer_place task_draft::add_buffer(std::size_t count, std::size_t each, std::si
   return {owner_, static_cast<std::uint32_t>(own.buffers.size() - 1)};
 }
 
-void task_draft::add_copy(command_kind kind, const buffer_place& device, std::size_t device_bytes,
+void task_draft::add_copy(bool is_output, const buffer_place& device, std::size_t device_bytes,
                           const void* host, std::size_t host_bytes) {
   task_list& own = list();
   check_owner(device);
@@ -96,7 +95,7 @@ void task_draft::add_copy(command_kind kind, const buffer_place& device, std::si
   if (host == nullptr) refuse("a copy's host memory is null");
   // A shared copy covers its tasks' buffers from end to end.
   if (device_bytes != own.buffers[device.buffer].bytes) own.tasks.front().is_mergeable = false;
-  own.steps.emplace_back(copy_step{kind, device.buffer, device.offset, host_bytes,
+  own.steps.emplace_back(copy_step{is_output, device.buffer, device.offset, host_bytes,
                                    static_cast<std::byte*>(const_cast<void*>(host))});
 }
 

@@ -10,11 +10,9 @@
 #include <vector>
 
 #include "dovetail/backend/detail/task_draft.hpp"
+#include "dovetail/backend/internal/layout.hpp"
 
 namespace dovetail::detail {
-
-/// As `cudaMalloc` aligns.
-inline constexpr std::size_t buffer_alignment = 256;
 
 /// Part of one of a list's arrays.
 struct index_range {
@@ -33,7 +31,7 @@ struct queued_buffer {
 };
 
 struct copy_step {
-  command_kind kind = command_kind::h2d;
+  bool is_output = false;
   std::uint32_t buffer = 0;
   std::size_t offset = 0;
   std::size_t bytes = 0;
@@ -105,6 +103,11 @@ struct task_list {
   std::vector<queued_argument> arguments;
   std::vector<std::byte> bytes;
   std::vector<queued_pointer> pointers;
+
+  [[nodiscard]] std::span<const queued_argument> arguments_of(const queued_task& owner,
+                                                              const launch_step& launch) const {
+    return owner.arguments.in(arguments).subspan(launch.arguments.first, launch.arguments.count);
+  }
 
   /// Moves in the one task of a draft.
   void append(task_list& draft) {

@@ -21,20 +21,6 @@ constexpr std::size_t most_bytes_waiting = std::size_t{1} << 30U;
 
 }  // namespace
 
-task_error error_of(const queued_task& failed, std::string_view cause) {
-  return {failed.id, fmt::format("{} {}", quote(failed.label()), cause)};
-}
-
-void settle(const queued_task& done, const std::optional<std::string>& failure) {
-  if (!done.has_future()) return;
-  if (failure) {
-    done.extras->completion->set_exception(std::make_exception_ptr(error_of(done, *failure)));
-  } else {
-    done.extras->completion->set_value();
-  }
-  done.extras->completion.reset();
-}
-
 std::uint64_t this_producer() {
   static std::atomic<std::uint64_t> producers{0};
   thread_local const std::uint64_t own = ++producers;
@@ -43,36 +29,36 @@ std::uint64_t this_producer() {
 
 void task_queue::open(const queued_task& draft) {
   const std::scoped_lock lock(mutex_);
-  open_.push_back({&draft, begun_});
-  ++begun_;
+  open_.push_back({&draft});
 }
 
-kept_memory::task_counts task_queue::counts() const {
-  return {begun_, open_.empty() ? begun_ : open_.front().number, pushed_, finished_in_order_};
-}
-
+/// It allocates nothing.
 void task_queue::close_draft(const queued_task& draft) {
-  std::erase_if(open_, [&](const open_task& each) { return each.draft == &draft; });
-  kept_.note_ends(counts());
+  const auto own = std::ranges::find(open_, &draft, &open_task::draft);
+  for (kept_buffer& each : own->kept) each.tasks = pushed_;
+  kept_.splice(kept_.end(), own->kept);
+  open_.erase(own);
 }
 
 void task_queue::keep(const std::shared_ptr<void>& memory) {
   const std::scoped_lock lock(mutex_);
-  kept_.add(memory, counts());
+  if (finished_in_order_ < pushed_) kept_.push_back({memory, pushed_});
+  for (open_task& each : open_) each.kept.push_back({memory});
 }
 
 bool task_queue::will_release() {
   const std::scoped_lock lock(mutex_);
-  return (kept_.will_expire() || releasing_ > 0) && std::this_thread::get_id() != scheduler_;
+  return (!kept_.empty() || releasing_ > 0) && std::this_thread::get_id() != scheduler_;
 }
 
 /// Freeing pinned memory waits for the GPU, so the lock is let go meanwhile.
 void task_queue::release_memory(std::unique_lock<std::mutex>& lock, std::uint64_t finished) {
-  for (auto expired = kept_.take_expired(finished); !expired.empty();
-       expired = kept_.take_expired(finished)) {
+  while (!kept_.empty() && kept_.front().tasks <= finished) {
+    std::shared_ptr<void> memory = std::move(kept_.front().memory);
+    kept_.pop_front();
     ++releasing_;
     lock.unlock();
-    expired.clear();
+    memory.reset();
     lock.lock();
     --releasing_;
   }
@@ -87,7 +73,8 @@ void task_queue::drop(const queued_task& draft) {
 void task_queue::push(task_list& draft) {
   std::unique_lock lock(mutex_);
   const auto has_room = [&] {
-    return stop_cause_ || (unfinished() < capacity_ && waiting_.bytes.size() < most_bytes_waiting);
+    return failures_.has_stopped() ||
+           (unfinished() < capacity_ && waiting_.bytes.size() < most_bytes_waiting);
   };
   // The scheduler's own thread would wait for itself.
   if (!has_room() && std::this_thread::get_id() != scheduler_) {
@@ -97,12 +84,12 @@ void task_queue::push(task_list& draft) {
     --waiters_;
   }
   try {
-    if (!stop_cause_) waiting_.append(draft);
+    if (!failures_.has_stopped()) waiting_.append(draft);
   } catch (const std::bad_alloc&) {
-    stop_cause_ = current_cause();  // A task mostly ends in a destructor, which cannot throw.
+    failures_.stop(current_cause());  // A task mostly ends in a destructor, which cannot throw.
   }
-  if (stop_cause_) {
-    abandon(draft.tasks.front());
+  if (failures_.has_stopped()) {
+    failures_.abandon(draft.tasks.front(), pushed_);
     close_draft(draft.tasks.front());
     release_memory(lock, finished_in_order_);
     return;
@@ -132,27 +119,7 @@ void task_queue::synchronize() {
   lock.lock();
   has_finished_.wait(lock, is_done);
   --waiters_;
-
-  has_unreported_failure_ = false;
-  if (std::exchange(failed_at_synchronize_, totals_.failed) < totals_.failed)
-    pushed_at_synchronize_ = pushed_;
-  if (stop_cause_) {
-    const std::string lost = first_lost_ ? fmt::format(", from the one with id {} on,", *first_lost_) : "";
-    throw task_error(
-        first_lost_.value_or(0),
-        fmt::format("the pipeline has stopped, and its tasks{} may not have run: {}", lost, *stop_cause_));
-  }
-  // A thread always hears of its own tasks. It also hears of others' that no one has heard of, since their
-  // producers may never ask.
-  unreported_failures failures = unreported_to_producer_[this_producer()];
-  unreported_to_producer_.erase(this_producer());
-  for (const std::uint64_t producer : std::exchange(unreported_to_any_, {})) {
-    if (producer != this_producer()) failures.add(unreported_to_producer_.at(producer));
-  }
-  if (!failures.first) return;
-  throw task_error(
-      failures.first->id,
-      failures.first->what() + (failures.count > 1 ? fmt::format(" ({} tasks failed)", failures.count) : ""));
+  failures_.report_to(this_producer(), pushed_);
 }
 
 pipeline_statistics task_queue::statistics() const {
@@ -162,7 +129,7 @@ pipeline_statistics task_queue::statistics() const {
 
 bool task_queue::has_unreported_failure() const {
   const std::scoped_lock lock(mutex_);
-  return has_unreported_failure_;
+  return failures_.has_unreported();
 }
 
 void task_queue::close() {
@@ -171,9 +138,9 @@ void task_queue::close() {
   has_work_.notify_one();
 }
 
-task_queue::positions task_queue::current_positions() const {
+heard_position task_queue::add_failure(const task_group& failed, const std::string& cause) {
   const std::scoped_lock lock(mutex_);
-  return {pushed_, pushed_at_synchronize_, failed_at_synchronize_};
+  return failures_.add(failed, cause, pushed_);
 }
 
 bool task_queue::take(task_list& all) {
@@ -183,40 +150,23 @@ bool task_queue::take(task_list& all) {
   return std::exchange(was_full_, false);
 }
 
-void task_queue::publish(progress& done) {
+void task_queue::publish(const pipeline_statistics& totals, std::uint64_t finished_in_order) {
   std::unique_lock lock(mutex_);
-  release_memory(lock, done.finished_in_order);
-  totals_ = done.totals;
-  has_unreported_failure_ |= std::exchange(done.has_failure_without_future, false);
-  for (const auto& [producer, failures] : std::exchange(done.failures, {})) {
-    unreported_to_producer_[producer].add(failures);
-    if (std::ranges::count(unreported_to_any_, producer) == 0) unreported_to_any_.push_back(producer);
-  }
-  finished_in_order_ = done.finished_in_order;
+  release_memory(lock, finished_in_order);
+  totals_ = totals;
+  finished_in_order_ = finished_in_order;
   lock.unlock();
   has_room_.notify_all();
   has_finished_.notify_all();
 }
 
-void task_queue::abandon(const queued_task& lost) noexcept {
-  if (!first_lost_) first_lost_ = lost.id;
-  has_unreported_failure_ |= !lost.has_future();
-  try {
-    settle(lost, "did not finish: " + *stop_cause_);
-  } catch (const std::bad_alloc&) {
-    if (lost.has_future()) lost.extras->completion->set_exception(unnamed_error_);
-  }
-}
-
 void task_queue::stop(std::string cause, const std::list<batch>& taken) noexcept {
   std::unique_lock lock(mutex_);
-  stop_cause_ = std::move(cause);
-  const std::optional<std::uint64_t> lost_by_a_producer = std::exchange(first_lost_, std::nullopt);
+  failures_.stop(std::move(cause));
   for (const batch& each : taken) {
-    for (const queued_task& lost : each.list.tasks) abandon(lost);
+    for (const queued_task& lost : each.list.tasks) failures_.abandon(lost, each.first_position);
   }
-  for (const queued_task& lost : waiting_.tasks) abandon(lost);
-  if (!first_lost_) first_lost_ = lost_by_a_producer;
+  for (const queued_task& lost : waiting_.tasks) failures_.abandon(lost, pushed_ - waiting_.tasks.size());
   release_memory(lock, pushed_);
   totals_.failed += unfinished();
   totals_.finished = pushed_;

@@ -3,8 +3,9 @@
 #include <optional>
 #include <string>
 
+#include "bound_group.hpp"
 #include "dovetail/model/timeline.hpp"
-#include "group_layout.hpp"
+#include "dovetail/model/workload.hpp"
 
 namespace dovetail::detail {
 
@@ -17,7 +18,7 @@ struct work_item {
   std::size_t unfinished_inputs = 0;   ///< Earlier work items that it conflicts with.
   std::vector<work_item*> dependents;  ///< Later ones that conflict with it.
   std::vector<task_id> recorded_inputs;
-  std::optional<group_layout> layout;
+  std::optional<bound_group> bound;
   task work;  ///< As the policy sees it.
   std::span<std::byte> device_slot;
   std::span<std::byte> pinned_slot;
@@ -30,6 +31,10 @@ struct work_item {
   std::optional<std::string> failure;  ///< From then on its commands do nothing.
   bool is_admitted = false;
   bool is_retired = false;
+
+  [[nodiscard]] bool is_call(std::uint32_t index) const {
+    return std::holds_alternative<call_operation>(bound->operations()[index]);
+  }
 
   void fail(const std::string& cause) {
     if (!failure) failure = cause;

@@ -45,25 +45,19 @@ machine assumed_machine(const gpu_properties& card) {
   return target;
 }
 
-void recorder::add(std::uint64_t position, task work, std::span<const timeline_entry> entries) {
-  tasks_.push_back({position, std::move(work), {entries.begin(), entries.end()}});
-}
-
 recording recorder::finish(const machine& target, const std::string& policy) const {
-  std::map<std::uint64_t, const finished_task*> in_order;
-  for (const finished_task& each : tasks_) in_order.emplace(each.position, &each);
-  const duration origin = tasks_.empty() ? duration{} : in_order.begin()->second->work.arrival;
+  const duration origin = tasks_.empty() ? duration{} : tasks_.begin()->second.work.arrival;
 
   recording made{.work = {.origin = "recording"},
                  .run = {.source = "cuda", .version = DOVETAIL_VERSION, .policy = policy}};
   timeline& commands = made.run.commands;
   std::map<std::uint64_t, task_id> id_at;
-  for (const auto& [position, each] : in_order) {
+  for (const auto& [position, each] : tasks_) {
     const task_id id = id_at[position] = made.work.tasks.size();
-    task& work = made.work.tasks.emplace_back(each->work);
+    task& work = made.work.tasks.emplace_back(each.work);
     work.arrival -= origin;
     for (task_id& earlier : work.after) earlier = id_at.at(earlier);
-    for (timeline_entry entry : each->entries) {
+    for (timeline_entry entry : each.entries) {
       entry.ref.task = id;
       entry.engine = engine_for(target, entry.kind);
       // The GPU's clock is tied to the host's only within microseconds.

@@ -8,7 +8,7 @@
 
 namespace dovetail::detail {
 
-stream_device::stream_device(stream_pool& pool, binding& work) : pool_(&pool), binding_(&work) {}
+stream_device::stream_device(stream_pool& pool, command_runner& work) : pool_(&pool), runner_(&work) {}
 
 stream_device::~stream_device() {
   drain_streams();
@@ -29,15 +29,8 @@ ticket stream_device::issue(const request& next) {
   const ticket number = operations_.past_last();
   const duration issued = operations_.push({.ref = next.ref, .issued = now()}).issued;
   try {
-    if (runs_on_gpu(next.what.kind)) {
-      spend(next.what.call);
-      enqueue(number, next);
-    } else if (next.what.kind == command_kind::cpu) {
-      pool_->workers().submit(static_cast<std::size_t>(next.stream), number, binding_->cpu_job(next.ref));
-    } else {
-      run_on_host(next);
-      complete(number, issued, now());
-    }
+    start(number, next);
+    if (runs_on_host(next.what.kind)) complete(number, issued, now());
   } catch (const std::exception& error) {
     // Whoever hears of its end reuses its memory, and no longer waits for what it waited for.
     if (runs_on_gpu(next.what.kind)) drain_streams();
@@ -61,10 +54,10 @@ void stream_device::enqueue(ticket number, const request& next) {
     if (!operations_[earlier].is_over) calls.wait_for(operations_[earlier].done.get(), stream);
   }
   operation& op = operations_[number];
-  const bool is_timed = binding_->wants_times(next.ref);
+  const bool is_timed = runner_->wants_times(next.ref);
   if (is_timed) calls.record((op.began = pool_->take_event(true)).get(), stream);
   op.done = pool_->take_event(is_timed);
-  binding_->enqueue(next.ref, stream);
+  runner_->enqueue(next.ref, stream);
   calls.record(op.done.get(), stream);
 }
 
@@ -74,13 +67,23 @@ void stream_device::spend(duration time) const {
   }
 }
 
-void stream_device::run_on_host(const request& next) {
-  if (next.what.kind == command_kind::host) {
-    spend(next.what.time);
-  } else if (next.what.whole_device) {
-    pool_->calls().synchronize_device();
-  } else {
-    pool_->calls().synchronize(pool_->stream(next.stream));
+void stream_device::start(ticket number, const request& next) {
+  switch (next.what.kind) {
+    case command_kind::h2d:
+    case command_kind::kernel:
+    case command_kind::d2h:
+    case command_kind::memset:
+    case command_kind::d2d:
+      spend(next.what.call);
+      return enqueue(number, next);
+    case command_kind::cpu:
+      return pool_->workers().submit(static_cast<std::size_t>(next.stream), number,
+                                     runner_->cpu_job(next.ref));
+    case command_kind::host:
+      return spend(next.what.time);
+    case command_kind::sync:
+      if (next.what.whole_device) return pool_->calls().synchronize_device();
+      return pool_->calls().synchronize(pool_->stream(next.stream));
   }
 }
 
@@ -119,25 +122,12 @@ bool stream_device::try_complete(ticket number, stream_id stream) {
   return true;
 }
 
-/// True once the stream has drained.
-bool stream_device::poll_stream(stream_queue& queue) {
-  while (try_complete(queue.first, queue.stream)) {
-    const std::optional<ticket> next = operations_[queue.first].next_in_stream;
-    if (!next) return true;
-    queue.first = *next;
-  }
-  return false;
-}
-
 void stream_device::poll() {
-  for (std::size_t at = 0; at < busy_streams_.size();) {
-    if (poll_stream(busy_streams_[at])) {
-      busy_streams_[at] = busy_streams_.back();
-      busy_streams_.pop_back();
-    } else {
-      ++at;
-    }
+  for (stream_queue& queue : busy_streams_) {
+    while (queue.first && try_complete(*queue.first, queue.stream))
+      queue.first = operations_[*queue.first].next_in_stream;
   }
+  std::erase_if(busy_streams_, [](const stream_queue& queue) { return !queue.first; });
   cpu_results_.clear();
   pool_->workers().collect(cpu_results_);
   for (worker_pool::result& each : cpu_results_) {

@@ -40,15 +40,15 @@ void enqueue_by_hand(const task_data& data, float* slot, cudaStream_t stream) {
 class spot_check {
 public:
   /// The run, made to give its time for one task and to check its results.
-  timed_run around(timed_run run, std::function<task_data(std::size_t)> data_of, std::size_t tasks) {
+  timed_run around(timed_run run, sweep_data sweep, std::size_t tasks) {
     return [=, this] {
-      for (std::size_t id = 0; id < tasks; ++id) data_of(id).real[spot] = data_of(id).imaginary[spot] = NAN;
+      for (std::size_t id = 0; id < tasks; ++id) sweep[id].real[spot] = sweep[id].imaginary[spot] = NAN;
       const duration time = run();
       for (std::size_t id = 0; id < tasks; ++id) {
-        const std::complex found(data_of(id).real[spot], data_of(id).imaginary[spot]);
+        const std::complex found(sweep[id].real[spot], sweep[id].imaginary[spot]);
         if (id == first_seen_.size()) first_seen_.push_back(found);
         if (!(std::abs(found - first_seen_[id]) < 1e-4F) ||
-            (id % 997 == 0 && id < 10'000 && !agrees_with_cpu(data_of(id))))
+            (id % 997 == 0 && id < 10'000 && !agrees_with_cpu(sweep[id])))
           throw run_error("optics task " + std::to_string(id) + " has a wrong result");
       }
       return time / static_cast<std::int64_t>(tasks);
@@ -79,9 +79,6 @@ optics_times time_optics(std::size_t tasks, std::size_t rounds) {
   std::shuffle(shuffled.begin(), shuffled.end(), std::mt19937(1));
 
   spot_check results;
-  const auto checked = [&](timed_run run, const sweep_data& where, std::size_t count) {
-    return results.around(std::move(run), [&where](std::size_t id) { return where[id]; }, count);
-  };
   device_buffer<float> slots(card, most_streams * slot_size);
   const plain_streams streams(most_streams);
   const auto loop_over = [&](std::size_t count) -> stream_loop {
@@ -97,11 +94,7 @@ optics_times time_optics(std::size_t tasks, std::size_t rounds) {
     loops.push_back(streams.direct(count, loop_over(few)));
     graphs.push_back(streams.as_graph(count, loop_over(few)));
   }
-  const auto best_of = [](const std::vector<timed_run>& rivals) {
-    const std::vector<double> times = medians_in_turns(rivals, 3);
-    return std::ranges::min_element(times) - times.begin();
-  };
-  const std::size_t best_streams = counts[best_of(loops)];
+  const std::size_t best_streams = counts[fastest(loops, 1, 3)[0]];
 
   pipeline by_priority(card, {.policy = "priority"});
   pipeline by_default(card);
@@ -111,15 +104,16 @@ optics_times time_optics(std::size_t tasks, std::size_t rounds) {
       for (const std::size_t id : order) submit(pipe, id, where[id], mergeable);
       pipe.synchronize();
     };
-    return checked([run] { return wall_time(run); }, where, order.size());
+    return results.around([run] { return wall_time(run); }, where, order.size());
   };
   const auto first_few = std::span(in_order).first(few);
   std::vector<double> times = medians_in_turns(
-      {checked(loops.front(), pinned, few),
-       checked(streams.direct(best_streams, loop_over(tasks)), pinned, tasks),
-       checked(graphs[best_of(graphs)], pinned, few), through(by_priority, pinned, first_few, false),
-       through(by_default, pinned, first_few, false), through(by_default, pinned, in_order, true),
-       through(by_default, pinned, shuffled, true), through(by_default, pageable, in_order, true)},
+      {results.around(loops.front(), pinned, few),
+       results.around(streams.direct(best_streams, loop_over(tasks)), pinned, tasks),
+       results.around(graphs[fastest(graphs, 1, 3)[0]], pinned, few),
+       through(by_priority, pinned, first_few, false), through(by_default, pinned, first_few, false),
+       through(by_default, pinned, in_order, true), through(by_default, pinned, shuffled, true),
+       through(by_default, pageable, in_order, true)},
       rounds);
   return {std::move(times), best_streams, by_default.statistics().device_memory};
 }

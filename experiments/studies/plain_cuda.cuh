@@ -4,15 +4,30 @@
 
 #include <functional>
 #include <memory>
+#include <numeric>
 #include <span>
 #include <vector>
 
 #include "dovetail/backend/internal/handles.hpp"
-#include "experiments/studies/turns.hpp"
+#include "dovetail/kernels/internal/turns.hpp"
 
 namespace dovetail::experiments {
 
 using detail::check;
+using detail::medians_in_turns;
+using detail::timed_run;
+using detail::wall_time;
+
+/// The positions of the `count` fastest rivals, fastest first.
+[[nodiscard]] inline std::vector<std::size_t> fastest(const std::vector<timed_run>& rivals, std::size_t count,
+                                                      std::size_t rounds) {
+  const std::vector<double> times = medians_in_turns(rivals, rounds);
+  std::vector<std::size_t> order(rivals.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t each) { return times[each]; });
+  order.resize(count);
+  return order;
+}
 
 /// Puts work on these streams, and does not wait.
 using stream_loop = std::function<void(std::span<const cudaStream_t>)>;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <unordered_map>
+#include <map>
+
+#include "dovetail/backend/internal/job_table.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -17,18 +19,54 @@ std::uint32_t work_of_a_warp(const stand_in_size& size) {
   return sum;
 }
 
-std::uint32_t stamp(std::span<const std::uint32_t> in, std::span<std::uint32_t> out,
-                    const stand_in_size& size) {
-  const std::uint32_t work = work_of_a_warp(size);
-  const std::uint64_t stamps = stamp_count(size, in.size(), out.size());
-  std::uint32_t digest = 0;
-  for (std::uint64_t warp = 0; warp < stamps; ++warp) {
-    const std::uint32_t word = work + scramble(in.empty() ? 0 : in[stamped_word(warp, stamps, in.size())]);
-    if (!out.empty()) out[stamped_word(warp, stamps, out.size())] = word;
-    digest += word;
+/// What a device buffer must hold. It keeps only the stamped words, so its size costs nothing.
+class buffer_model {
+public:
+  buffer_model(std::uint64_t words, const std::byte* input) : words_(words), input_(input) {}
+
+  /// The next bytes of the input arrive.
+  void copy_in(std::uint64_t bytes) { copied_in_ += bytes; }
+
+  void read(std::uint64_t first, std::span<std::byte> to) const {
+    const std::uint64_t end = first + to.size();
+    std::ranges::fill(to, std::byte{poison_byte});
+    if (first < copied_in_) std::copy(input_ + first, input_ + std::min(end, copied_in_), to.begin());
+    for (auto each = stamps_.lower_bound(first / 4); each != stamps_.end() && 4 * each->first < end; ++each) {
+      const auto& [word, stamp] = *each;
+      for (std::uint64_t at = std::max(first, 4 * word); at < std::min(end, 4 * word + 4); ++at) {
+        const bool is_overwritten = at >= stamp.copied_in && at < copied_in_;
+        if (!is_overwritten) to[at - first] = std::as_bytes(std::span(&stamp.value, 1))[at % 4];
+      }
+    }
   }
-  return digest;
-}
+
+  /// Runs a kernel that reads `in`, which may be this buffer too, and gives its digest.
+  std::uint32_t stamp_from(const buffer_model& in, const stand_in_size& size) {
+    const std::uint32_t work = work_of_a_warp(size);
+    const std::uint64_t stamps = stamp_count(size, in.words_, words_);
+    std::uint32_t digest = 0;
+    for (std::uint64_t warp = 0; warp < stamps; ++warp) {
+      std::uint32_t word = 0;
+      if (in.words_ > 0)
+        in.read(4 * stamped_word(warp, stamps, in.words_), std::as_writable_bytes(std::span(&word, 1)));
+      word = work + scramble(word);
+      if (words_ > 0) stamps_[stamped_word(warp, stamps, words_)] = {word, copied_in_};
+      digest += word;
+    }
+    return digest;
+  }
+
+private:
+  struct stamped {
+    std::uint32_t value = 0;
+    std::uint64_t copied_in = 0;  ///< How much input had arrived before it.
+  };
+
+  std::uint64_t words_;
+  const std::byte* input_;
+  std::uint64_t copied_in_ = 0;
+  std::map<std::uint64_t, stamped> stamps_;
+};
 
 }  // namespace
 
@@ -37,13 +75,18 @@ std::uint64_t stamp_count(const stand_in_size& size, std::uint64_t in_words, std
   return std::clamp<std::uint64_t>(out_words > 0 ? out_words : in_words, 1, warps);
 }
 
+std::uint64_t bytes_copied(const task& work, command_kind direction, std::uint64_t alignment) {
+  std::uint64_t total = 0;
+  for (const command& each : work.commands)
+    total += each.kind == direction ? round_up(each.bytes.count, alignment) : 0;
+  return total;
+}
+
 std::uint64_t buffer_words(const task& work) {
-  byte_count in;
-  byte_count out;
-  for (const command& each : work.commands) {
-    if (is_copy(each.kind)) (each.kind == command_kind::h2d ? in : out) += each.bytes;
-  }
-  return std::max<std::uint64_t>(1, (std::max(in, out).count + 3) / 4);
+  return (std::max({bytes_copied(work, command_kind::h2d), bytes_copied(work, command_kind::d2h),
+                    std::uint64_t{1}}) +
+          3) /
+         4;
 }
 
 std::uint32_t run_chain(std::uint32_t from, std::uint64_t steps) {
@@ -65,71 +108,42 @@ std::uint32_t jump_chain(std::uint32_t from, std::uint64_t steps) {
   return from;
 }
 
-stand_in_result expected_result(const task& work, std::span<const stand_in_size> sizes,
-                                std::span<const std::byte> input) {
-  std::vector<std::uint32_t> buffer(buffer_words(work), repeated(poison_byte));
-  const std::span<std::byte> bytes = std::as_writable_bytes(std::span(buffer));
-  std::uint32_t first_word = 0;
-  std::memcpy(&first_word, input.data(), sizeof first_word);
+stand_in_result expected_result(const stand_in_task& given, bool with_output) {
+  const task& work = *given.work;
+  const std::uint64_t alignment = given.is_merged ? merged_alignment : 1;
+  buffer_model in(given.is_merged ? bytes_copied(work, command_kind::h2d, alignment) / 4 : buffer_words(work),
+                  given.input);
+  buffer_model apart(bytes_copied(work, command_kind::d2h, alignment) / 4, nullptr);
+  buffer_model& out = given.is_merged ? apart : in;
 
-  stand_in_result result{.digests = std::vector<std::uint32_t>(work.commands.size())};
-  std::size_t copied_in = 0;
-  for (std::size_t index = 0; index < work.commands.size(); ++index) {
+  stand_in_result result;
+  for (std::uint32_t index = 0; index < work.commands.size(); ++index) {
     const command& what = work.commands[index];
-    if (what.kind == command_kind::h2d) {
-      std::ranges::copy(input.subspan(copied_in, what.bytes.count), bytes.subspan(copied_in).begin());
-      copied_in += what.bytes.count;
-    } else if (what.kind == command_kind::d2h) {
-      const auto part = bytes.subspan(result.output.size(), what.bytes.count);
-      result.output.insert(result.output.end(), part.begin(), part.end());
-    } else if (what.kind == command_kind::kernel) {
-      result.digests[index] = stamp(buffer, buffer, sizes[index]);
-    } else if (what.kind == command_kind::cpu) {
-      result.digests[index] = jump_chain(first_word, sizes[index].steps);
+    const std::uint64_t bytes = round_up(what.bytes.count, alignment);
+    switch (what.kind) {
+      case command_kind::h2d:
+        in.copy_in(bytes);
+        break;
+      case command_kind::d2h:
+        if (!with_output) break;
+        result.output.resize(result.output.size() + bytes);
+        out.read(result.output.size() - bytes, std::span(result.output).last(bytes));
+        break;
+      case command_kind::kernel:
+        result.digests[index] = out.stamp_from(in, given.size_of(what));
+        break;
+      case command_kind::cpu:
+        std::memcpy(&result.digests[index], given.input, sizeof(std::uint32_t));
+        result.digests[index] = jump_chain(result.digests[index], given.size_of(what).steps);
+        break;
+      case command_kind::memset:
+      case command_kind::d2d:
+      case command_kind::host:
+      case command_kind::sync:
+        break;
     }
   }
   return result;
-}
-
-std::vector<std::uint32_t> expected_digests(const task& work, std::span<const stand_in_size> sizes,
-                                            std::span<const std::byte> input) {
-  // Only stamped words count, and each takes in the input's bytes when it is next read.
-  struct word {
-    std::uint32_t value = repeated(poison_byte);
-    std::uint64_t copied_in = 0;
-  };
-  std::unordered_map<std::uint64_t, word> stamped;
-  const std::uint64_t words = buffer_words(work);
-  std::uint32_t first_word = 0;
-  std::memcpy(&first_word, input.data(), sizeof first_word);
-
-  std::vector<std::uint32_t> digests(work.commands.size());
-  std::uint64_t copied_in = 0;
-  for (std::size_t index = 0; index < digests.size(); ++index) {
-    const command& what = work.commands[index];
-    if (what.kind == command_kind::h2d) copied_in += what.bytes.count;
-    if (what.kind == command_kind::cpu) digests[index] = jump_chain(first_word, sizes[index].steps);
-    if (what.kind != command_kind::kernel) continue;
-    const std::uint32_t done = work_of_a_warp(sizes[index]);
-    const std::uint64_t stamps = stamp_count(sizes[index], words, words);
-    for (std::uint64_t warp = 0; warp < stamps; ++warp) {
-      const std::uint64_t first = 4 * stamped_word(warp, stamps, words);
-      word& each = stamped[first];
-      for (std::uint64_t at = std::max(first, each.copied_in); at < std::min(first + 4, copied_in); ++at)
-        std::as_writable_bytes(std::span(&each.value, 1))[at - first] = input[at];
-      each = {done + scramble(each.value), copied_in};
-      digests[index] += each.value;
-    }
-  }
-  return digests;
-}
-
-stand_in_result expected_result(const stand_in_size& size, std::span<const std::uint32_t> input,
-                                std::size_t output_words) {
-  std::vector<std::uint32_t> output(output_words, repeated(poison_byte));
-  const std::uint32_t digest = stamp(input, output, size);
-  const std::span<const std::byte> bytes = std::as_bytes(std::span(output));
-  return {{digest}, {bytes.begin(), bytes.end()}};
 }
 
 }  // namespace dovetail::detail

@@ -15,8 +15,9 @@ std::vector<token_holder> plan_tokens(const workload& planned) {
     std::ranges::sort(sources);
     sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
 
-    const command_kind kind = planned.tasks[ref.task].commands[ref.index].kind;
-    if (kind != command_kind::kernel && kind != command_kind::cpu) {
+    const command_resource resource = resource_of(planned.tasks[ref.task].commands[ref.index].kind);
+    const bool on_cpu = resource == command_resource::worker_thread;
+    if (!on_cpu && resource != command_resource::multiprocessors) {
       known_after[number(ref)] = std::move(sources);
       continue;
     }
@@ -24,7 +25,8 @@ std::vector<token_holder> plan_tokens(const workload& planned) {
     token_holder next{.ref = ref,
                       .sources = std::move(sources),
                       .salt = scramble(own + 1),
-                      .on_host = kind == command_kind::cpu};
+                      .runs_on_cpu = on_cpu,
+                      .on_host = on_cpu};
     next.expected = next.salt;
     for (const std::uint32_t source : next.sources) {
       next.expected += scramble(holders[source].expected);

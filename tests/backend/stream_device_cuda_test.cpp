@@ -5,7 +5,7 @@
 namespace dovetail::test {
 namespace {
 
-class failing_binding final : public detail::binding {
+class failing_runner final : public detail::command_runner {
 public:
   void enqueue(command_ref /*ref*/, cudaStream_t /*stream*/) override {
     detail::check(cudaErrorInvalidValue);
@@ -19,7 +19,7 @@ TEST_F(on_gpu, a_failed_command_is_named) {
   const auto failure_of = [&](std::string_view tasks) {
     const machine ideal = machine_from("ideal");
     const schedule planned = schedule_for(tasks_from(tasks), ideal, "serial");
-    failing_binding work;
+    failing_runner work;
     detail::stream_device device(dynamic_cast<experiments::cuda_testbed&>(gpu()).context().pool(), work);
     return message_of<run_error>([&] { static_cast<void>(detail::execution(planned, ideal).run(device)); });
   };

@@ -37,6 +37,18 @@ void expect_all(std::span<const int> values, std::size_t wanted) {
   if (std::ranges::count(values, wanted) != std::ssize(values)) throw run_error("a task has a wrong result");
 }
 
+/// The caller's time for each of the `commands` that `issue(i)` issues, over `count` calls. It leaves out the
+/// `wait` that follows them.
+timed_run per_command(std::size_t count, std::size_t commands, auto issue, auto wait) {
+  return [=] {
+    const duration time = wall_time([&] {
+      for (std::size_t done = 0; done < count; ++done) issue(done);
+    });
+    wait();
+    return time / static_cast<std::int64_t>(count * commands);
+  };
+}
+
 double used_on_device_mib() {
   std::size_t free = 0;
   std::size_t total = 0;
@@ -59,24 +71,16 @@ void benchmark_submission(const library_benchmark& bench) {
   pinned_buffer<float> memory(card, tasks * optics::sweep_data::numbers_per_task);
   const optics::sweep_data sweep{memory};
   pipeline pipe(card);
-  const auto per_command = [&](std::size_t commands, auto submit) -> timed_run {
-    return [=, &pipe] {
-      const duration time = wall_time([&] {
-        for (std::size_t id = 0; id < tasks; ++id) submit(id);
-      });
-      pipe.synchronize();
-      return time / static_cast<std::int64_t>(tasks * commands);
-    };
-  };
+  const auto wait = [&] { pipe.synchronize(); };
   const auto small = [&](bool mergeable) {
-    return per_command(3, [&, mergeable](std::size_t id) {
+    const auto submit = [&, mergeable](std::size_t id) {
       submit_increment(pipe, id, std::span(values).subspan(64 * id, 64), mergeable);
-    });
+    };
+    return per_command(tasks, 3, submit, wait);
   };
+  const auto large = [&](std::size_t id) { optics::submit(pipe, id, sweep[id]); };
   const std::vector<double> times =
-      medians_in_turns({small(false), small(true),
-                        per_command(10, [&](std::size_t id) { optics::submit(pipe, id, sweep[id]); })},
-                       bench.repeats);
+      medians_in_turns({small(false), small(true), per_command(tasks, 10, large, wait)}, bench.repeats);
   expect_all(values, 2 * (bench.repeats + 1));
   std::printf("us for each command: %.3f in tasks of three, %.3f if mergeable, %.3f in optics tasks\n",
               times[0], times[1], times[2]);
@@ -123,14 +127,8 @@ void benchmark_kernel_call(const library_benchmark& bench) {
   device_buffer<int> buffer(card, 32);
   lazy_vector<int> vector(32);
   const kernel call(increment);
-  const auto per_launch = [&](auto launch) -> timed_run {
-    return [=] {
-      const duration time = wall_time([&] {
-        for (int done = 0; done < launches; ++done) launch();
-      });
-      card.synchronize();
-      return time / launches;
-    };
+  const auto per_launch = [&](auto launch) {
+    return per_command(launches, 1, [=](std::size_t) { launch(); }, [&] { card.synchronize(); });
   };
   const std::size_t rounds = 10 * bench.repeats;
   const std::vector<double> times =

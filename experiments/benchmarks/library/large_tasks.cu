@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <numeric>
 
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/backend/device_buffer.hpp"
 #include "dovetail/backend/pinned_buffer.hpp"
 #include "dovetail/backend/pipeline.hpp"
@@ -67,32 +68,25 @@ public:
       names.push_back(streams + "graph");
       rivals.push_back(streams_.as_graph(count, loop(false)));
     }
-    std::vector<std::size_t> best(rivals.size());
-    std::iota(best.begin(), best.end(), 0);
-    for (const auto& [kept, turns] : {std::pair(6, 1), std::pair(1, 7)}) {
-      std::vector<timed_run> left;
-      for (const std::size_t each : best) left.push_back(rivals[each]);
-      const std::vector<double> times = medians_in_turns(left, turns);
-      std::vector<double> time_of(rivals.size());
-      for (std::size_t at = 0; at < best.size(); ++at) time_of[best[at]] = times[at];
-      std::ranges::sort(best, {}, [&](std::size_t each) { return time_of[each]; });
-      best.resize(kept);
-    }
+    const std::vector<std::size_t> shortlist = fastest(rivals, 6, 1);
+    std::vector<timed_run> finalists;
+    for (const std::size_t each : shortlist) finalists.push_back(rivals[each]);
+    const std::size_t best = shortlist[fastest(finalists, 1, 7)[0]];
 
     pipeline pipe(card_);
     const timed_run ours = [&] { return wall_time([&] { submit_all(pipe); }); };
-    expect_right(rivals[best[0]]);
+    expect_right(rivals[best]);
     expect_right(ours);
     // The link drifts by more than the two differ, so each round is its own comparison: A B B A.
     std::vector<double> their_times;
     std::vector<double> ratios;
     for (duration spent{}; ratios.size() < rounds || spent < std::chrono::milliseconds{500};) {
-      const std::array times{rivals[best[0]](), ours(), ours(), rivals[best[0]]()};
+      const std::array times{rivals[best](), ours(), ours(), rivals[best]()};
       their_times.push_back(to_us(times[0] + times[3]) / 2);
       ratios.push_back(to_us(times[1] + times[2]) / to_us(times[0] + times[3]));
       spent += times[0] + times[1] + times[2] + times[3];
     }
-    return {names[best[0]], detail::median(their_times), std::move(ratios)};
+    return {names[best], detail::median(their_times), std::move(ratios)};
   }
 
 private:

@@ -8,18 +8,20 @@
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
 #include "dovetail/model/internal/text.hpp"
-#include "gpu/evict.hpp"
 
 namespace dovetail::detail {
 namespace {
 
-template <typename T, typename Byte>
-T* as(Byte* address) {
-  return reinterpret_cast<T*>(address);
-}
-
-bool computes(const command& what) {
-  return what.kind == command_kind::kernel || what.kind == command_kind::cpu;
+kernel_arguments arguments_for(const job_buffers& job, bool on_device) {
+  const kernel_use& use = job.work->use.value();
+  const auto& inputs = on_device ? job.device_input : job.input;
+  const std::size_t result = use.shape->output == output_form::sum ? output_part(use).offset : 0;
+  return {inputs.front().get<const std::uint32_t>(),
+          inputs.at(use.shape->inputs.size() - 1).get<const std::uint32_t>(),
+          ((on_device ? job.device_output : job.output) + result).get<std::uint32_t>(),
+          use.size,
+          use.first,
+          use.count};
 }
 
 }  // namespace
@@ -30,187 +32,172 @@ bound_workload::bound_workload(const workload& planned, const machine& target, g
       context_(&context),
       memory_(&memory),
       sizing_(&sizing),
-      launcher_(context.properties()),
-      number_(planned),
-      layout_(lay_out(planned)),
-      holders_(plan_tokens(planned)),
-      digests_(holders_.size()),
-      holder_of_(number_.size()),
-      sizes_(layout_.jobs.size()),
-      counters_(allocate_on_device({8 * layout_.jobs.size()})) {
-  check(cudaMemset(counters_.get(), 0, 8 * layout_.jobs.size()));
+      kernel_gap_(target.engines[engine_for(target, command_kind::kernel)].gap) {
+  for (task_id id = 0; id < planned.tasks.size(); ++id) bind_task(id);
+  table_upload_ = binding_.place_tables(buffers_.output, buffers_.device);
   try {
-    memory.reserve(layout_.sizes);
+    memory.serve(buffers_);
   } catch (const input_error& error) {
     throw input_error(fmt::format("{}: {}", printable(planned.origin), error.what()));
   }
-  place_tokens();
-  size_stand_ins(target.engines[engine_for(target, command_kind::kernel)].gap);
-  for (task_id id = 0; id < planned.tasks.size(); ++id) expect_digests(id);
-}
+  counters_ = copy_to_device(std::vector<std::byte>(8 * real_jobs_));
 
-bound_workload::evidence* bound_workload::evidence_at(std::size_t holder, bool on_host) const {
-  return as<evidence>(on_host ? host_evidence_.get() : device_evidence_.get()) + holder;
-}
-
-void bound_workload::place_tokens() {
-  const byte_count evidence_size{sizeof(evidence) * (holders_.size() + 1)};
-  device_evidence_ = allocate_on_device(evidence_size);
-  host_evidence_ = allocate_pinned(evidence_size);
-  const auto slot_of = [&](std::size_t holder) {
-    return &evidence_at(holder, holders_[holder].on_host)->token;
-  };
-
-  std::vector<const std::uint32_t*> sources;
-  for (const token_holder& each : holders_)
-    std::ranges::transform(each.sources, std::back_inserter(sources), slot_of);
-  const std::span<const std::byte> table = std::as_bytes(std::span(sources));
-  source_table_ = allocate_on_device({table.size() + 1});
-  check(cudaMemcpy(source_table_.get(), table.data(), table.size(), cudaMemcpyHostToDevice));
-
-  const auto* next_source = as<const std::uint32_t* const>(source_table_.get());
-  for (const token_holder& each : holders_) {
-    holder_of_[number_(each.ref)] = static_cast<std::uint32_t>(links_.size());
-    links_.push_back(
-        {next_source, static_cast<std::uint32_t>(each.sources.size()), each.salt, slot_of(links_.size())});
-    next_source += each.sources.size();
+  for (task_id id = 0; id < planned.tasks.size(); ++id) {
+    const task& work = planned.tasks[id];
+    for (const job_buffers& job : buffers_.jobs_of(id)) {
+      if (job.work->use) continue;
+      for (const auto& [index, digest] : expected_of(id, job, false).digests)
+        evidence_.add_expected_digest(
+            {id, work.members.empty() ? index : static_cast<std::uint32_t>(kernel_index(work))}, digest);
+    }
   }
 }
 
-void bound_workload::size_stand_ins(duration gap) {
-  for (std::size_t job = 0; job < layout_.jobs.size(); ++job) {
-    const task& work = *layout_.jobs[job].work;
-    if (work.use) continue;
-    for (const command& what : work.commands)
-      sizes_[job].push_back(computes(what) ? sizing_->size_for(what, gap) : stand_in_size{});
-  }
-}
-
-void bound_workload::expect_digests(task_id id) {
+void bound_workload::bind_task(task_id id) {
   const std::vector<command>& chain = work_->tasks[id].commands;
-  const bool is_merged = !work_->tasks[id].members.empty();  // Then all its jobs add to the one digest.
-  for (std::size_t job = layout_.first_job[id]; job < layout_.first_job[id + 1]; ++job) {
-    if (layout_.jobs[job].work->use || std::ranges::none_of(chain, computes)) continue;
-    const std::vector<std::uint32_t> digests =
-        is_merged ? expected_of(id, job).digests
-                  : expected_digests(work_->tasks[id], sizes_[job], input_of(job));
-    for (command_ref ref{id, 0}; ref.index < chain.size(); ++ref.index) {
-      if (computes(chain[ref.index]))
-        digests_[holder_of_[number_(ref)]] += digests[is_merged ? 0 : ref.index];
+  std::size_t copied_in = 0;
+  std::size_t copied_out = 0;
+  const auto operation_for = [&](command_ref ref, const command& what) -> bound_operation {
+    switch (what.kind) {
+      case command_kind::h2d:
+        return buffers_.upload(ref, std::exchange(copied_in, copied_in + what.bytes.count));
+      case command_kind::d2h:
+        return buffers_.download(ref, std::exchange(copied_out, copied_out + what.bytes.count));
+      case command_kind::d2d:
+        return copy_operation{buffers_.spare[1], buffers_.spare[0], what.bytes.count};
+      case command_kind::memset:
+        return zero_operation{buffers_.spare[1], what.bytes.count};
+      case command_kind::kernel:
+        return launch_for(ref);
+      case command_kind::cpu:
+        return cpu_operation{[this, ref, work = cpu_work_for(ref)] { evidence_.run_on_cpu(ref, work); }};
+      case command_kind::host:
+      case command_kind::sync:
+        break;
     }
-  }
-}
-
-kernel_arguments bound_workload::arguments_for(const job_layout& job, bool on_device) const {
-  const kernel_use& use = job.work->use.value();
-  const auto input = [&](std::size_t array) {
-    return as<const std::uint32_t>(on_device ? memory_->device() + job.device_input.at(array)
-                                             : memory_->input(false) + job.input.at(array));
+    return {};
   };
-  std::byte* output = on_device ? memory_->device() + job.device_output : memory_->output(false) + job.output;
-  if (use.shape->output == output_form::sum) output += output_part(use).offset;
-  return {input(0), input(1), as<std::uint32_t>(output), use.size, use.first, use.count};
-}
-
-kernel_call bound_workload::call_for(std::size_t job, std::size_t step, std::size_t holder) const {
-  const job_layout& place = layout_.jobs[job];
-  if (const auto& use = place.work->use) {
-    real_call call{real_kernel_for(*use->shape).number, static_cast<unsigned>(blocks_of(*use)),
-                   arguments_for(place, true)};
-    call.data.counters = as<std::uint32_t>(counters_.get()) + 2 * job;
-    return call;
+  for (std::uint32_t index = 0; index < chain.size(); ++index) {
+    std::function<void()> check;
+    if (index + 1 == chain.size()) check = [this, id] { check_task(id); };
+    binding_.add(operation_for({id, index}, chain[index]), std::move(check));
   }
-  stand_in_call call{sizes_[job][step],  as<const std::uint32_t>(memory_->device() + place.device_input[0]),
-                     place.input_words,  as<std::uint32_t>(memory_->device() + place.device_output),
-                     place.output_words, &evidence_at(holder, false)->digest};
-  sizing_->give_scratch(call);
-  return call;
 }
 
-void bound_workload::prepare_merged_launches() {
-  if (std::exchange(merged_for_, memory_->device()) == memory_->device()) return;
-  for (std::size_t holder = 0; holder < holders_.size(); ++holder) {
-    const task_id id = holders_[holder].ref.task;
-    if (work_->tasks[id].members.empty()) continue;
-    std::vector<kernel_call> calls;
-    for (std::size_t job = layout_.first_job[id]; job < layout_.first_job[id + 1]; ++job) {
-      calls.push_back(call_for(job, kernel_index(*layout_.jobs[job].work), holder));
+bound_operation bound_workload::launch_for(command_ref ref) {
+  std::vector<built_in_job> jobs;
+  for (const job_buffers& each : buffers_.jobs_of(ref.task))  // The first job passes the token on for all.
+    jobs.push_back(job_in(ref, each, jobs.empty() ? evidence_.link_of(ref) : token_link{}));
+  if (work_->tasks[ref.task].members.empty()) return launch_of(jobs.front(), context_->properties());
+  return launch_of(std::move(jobs), context_->properties(), binding_);
+}
+
+built_in_job bound_workload::job_in(command_ref ref, const job_buffers& job, const token_link& token) {
+  if (job.work->use) {
+    const auto data = [this, &job, number = real_jobs_++] {
+      kernel_arguments all = arguments_for(job, true);
+      all.counters = reinterpret_cast<std::uint32_t*>(counters_.get()) + 2 * number;
+      return all;
+    };
+    return job_for(*job.work->use, data, token);
+  }
+  const std::size_t index = work_->tasks[ref.task].members.empty() ? ref.index : kernel_index(*job.work);
+  const stand_in_size size = sizing_->kernel_size(job.work->commands[index], kernel_gap_);
+  const auto call = [this, &job, size, digest = evidence_.digest_of(ref)] {
+    return sizing_->with_scratch({size, job.device_input[0].get<const std::uint32_t>(), job.input_words,
+                                  job.device_output.get<std::uint32_t>(), job.output_words, digest});
+  };
+  return job_for(size.blocks, call, token);
+}
+
+std::function<std::uint32_t()> bound_workload::cpu_work_for(command_ref ref) const {
+  const job_buffers& job = buffers_.jobs_of(ref.task).front();
+  if (!job.work->use) {
+    return [&job, steps = sizing_->cpu_size(job.work->commands[ref.index]).steps] {
+      return run_chain(*job.input[0].get<const std::uint32_t>(), steps);
+    };
+  }
+  return [this, &job] {
+    if (job.work->use->step == kernel_step::combine) {
+      auto* sums = job.output.get<std::uint32_t>();
+      sums[0] = 0;
+      for (const event_wait& tile : job.work->waits)
+        sums[0] += sums[output_part(work_->tasks[tile.on.task].use.value()).offset / 4];
+    } else {
+      real_kernel_for(*job.work->use->shape).on_cpu(arguments_for(job, false));
     }
-    merged_launches_[id] = launcher_.merge(calls, links_[holder]);
-  }
-}
-
-void bound_workload::enqueue(command_ref ref, cudaStream_t stream) {
-  const command& what = work_->tasks[ref.task].commands[ref.index];
-  const copy_layout copy = layout_.copies[number_(ref)];
-  std::byte* on_device = memory_->device() + copy.device;
-  const std::size_t size = what.bytes.count;
-  if (what.kind == command_kind::h2d) {
-    check(cudaMemcpyAsync(on_device, memory_->input(what.pageable) + copy.host, size, cudaMemcpyHostToDevice,
-                          stream));
-  } else if (what.kind == command_kind::d2h && what.rows > 0) {
-    check(cudaMemcpy2DAsync(memory_->output(false) + copy.host, copy.pitch, on_device, copy.pitch,
-                            size / what.rows, what.rows, cudaMemcpyDeviceToHost, stream));
-  } else if (what.kind == command_kind::d2h) {
-    check(cudaMemcpyAsync(memory_->output(what.pageable) + copy.host, on_device, size, cudaMemcpyDeviceToHost,
-                          stream));
-  } else if (what.kind == command_kind::d2d) {
-    check(cudaMemcpyAsync(on_device, memory_->device() + copy.host, size, cudaMemcpyDeviceToDevice, stream));
-  } else if (what.kind == command_kind::memset) {
-    check(cudaMemsetAsync(on_device, 0, size, stream));
-  } else if (!work_->tasks[ref.task].members.empty()) {
-    merged_launches_.at(ref.task)(stream);
-  } else {
-    const std::uint32_t holder = holder_of_[number_(ref)];
-    launcher_.launch(call_for(layout_.first_job[ref.task], ref.index, holder), links_[holder], stream);
-  }
-}
-
-void bound_workload::combine(const job_layout& job) const {
-  auto* results = as<std::uint32_t>(memory_->output(false) + job.output);
-  results[0] = 0;
-  for (const event_wait& tile : job.work->waits)
-    results[0] += results[output_part(work_->tasks[tile.on.task].use.value()).offset / 4];
-}
-
-void bound_workload::run_on_cpu(command_ref ref) {
-  const job_layout& job = layout_.jobs[layout_.first_job[ref.task]];
-  const std::uint32_t holder = holder_of_[number_(ref)];
-  evidence result{.token = holders_[holder].salt};
-  for (const std::uint32_t source : holders_[holder].sources)
-    result.token += scramble(evidence_at(source, true)->token);
-  if (const auto& use = job.work->use; !use) {
-    const std::uint32_t input = *as<const std::uint32_t>(memory_->input(false) + job.input[0]);
-    result.digest = run_chain(input, sizes_[layout_.first_job[ref.task]][ref.index].steps);
-  } else if (use->step == kernel_step::combine) {
-    combine(job);
-  } else {
-    real_kernel_for(*use->shape).on_cpu(arguments_for(job, false));
-  }
-  *evidence_at(holder, true) = result;
-}
-
-void bound_workload::evict_real_arrays() const {
-  std::vector<std::span<const std::byte>> arrays;
-  for (const job_layout* problem : layout_.problems()) {
-    const kernel_use& use = problem->work->use.value();
-    for (std::size_t array = 0; array < use.shape->inputs.size(); ++array)
-      arrays.emplace_back(memory_->input(false) + problem->input.at(array), input_bytes(use));
-    arrays.emplace_back(memory_->output(false) + problem->output,
-                        use.shape->output == output_form::sum ? 0 : output_bytes(use));
-  }
-  evict(arrays, context_->workers());
+    return 0U;
+  };
 }
 
 void bound_workload::reset() {
-  evict_real_arrays();
-  prepare_merged_launches();
-  std::fill_n(evidence_at(0, true), holders_.size(), evidence{});
-  context_->shuffle_copy_queues();
+  memory_->serve(buffers_);  // Its memory may have moved since, to make room for another workload.
+  std::vector<std::span<const std::byte>> arrays;
+  for (const auto& [source, problem] : buffers_.problems()) {
+    const kernel_use& use = problem.work->use.value();
+    for (std::size_t array = 0; array < use.shape->inputs.size(); ++array)
+      arrays.emplace_back(problem.input.at(array).get(), input_bytes(use));
+    if (use.shape->output != output_form::sum) arrays.emplace_back(problem.output.get(), output_bytes(use));
+  }
+  evict(arrays, context_->workers());
+  binding_.write_tables();
   cudaStream_t stream = context_->stream(0);
-  check(cudaMemsetAsync(memory_->device(), poison_byte, layout_.sizes.device, stream));
-  check(cudaMemsetAsync(device_evidence_.get(), 0, sizeof(evidence) * (holders_.size() + 1), stream));
+  if (table_upload_.bytes > 0) detail::enqueue(table_upload_, context_->pool().calls(), stream);
+  context_->shuffle_copy_queues();
+  const std::size_t before_tables = table_upload_.to.offset;
+  check(cudaMemsetAsync(buffers_.device.at(0).get(), poison_byte, before_tables, stream));
+  evidence_.clear(stream);
   check(cudaDeviceSynchronize());
+}
+
+stand_in_result bound_workload::expected_of(task_id id, const job_buffers& job, bool with_output) const {
+  const auto size_of = [&](const command& what) {
+    return runs_on_gpu(what.kind) ? sizing_->kernel_size(what, kernel_gap_) : sizing_->cpu_size(what);
+  };
+  return expected_result({job.work, size_of, job.input[0].get(), !work_->tasks[id].members.empty()},
+                         with_output);
+}
+
+void bound_workload::check_task(task_id id) const {
+  for (const job_buffers& job : buffers_.jobs_of(id)) {
+    if (!job.work->use) {
+      check_stand_in(id, job);
+    } else if (buffers_.problems().at(job.work->source).work == job.work) {
+      check_real_kernel(job);
+    }
+  }
+}
+
+void bound_workload::check_stand_in(task_id id, const job_buffers& job) const {
+  const task& work = work_->tasks[id];
+  const std::vector<std::byte> output = expected_of(id, job, true).output;
+  std::size_t checked = 0;
+  for (std::uint32_t index = 0; index < work.commands.size(); ++index) {
+    const command& what = work.commands[index];
+    if (what.kind != command_kind::d2h) continue;
+    const auto expected =
+        std::span(output).subspan(checked, work.members.empty() ? what.bytes.count : output.size());
+    const std::byte* found =
+        (what.pageable ? buffers_.pageable_output : buffers_.output).at(job.output.offset + checked).get();
+    if (const auto wrong = std::mismatch(expected.begin(), expected.end(), found).first;
+        wrong != expected.end()) {
+      throw run_error(fmt::format("{} brought back wrong data, first at byte {} of the output of {}",
+                                  describe(work, index), wrong - std::span(output).begin(),
+                                  quote(job.work->name)));
+    }
+    checked += expected.size();
+  }
+}
+
+/// The whole problem, not this piece, so that a range which no tile covered is found too.
+void bound_workload::check_real_kernel(const job_buffers& job) const {
+  const real_kernel& code = real_kernel_for(*job.work->use.value().shape);
+  const auto expected = memory_->expected_output(code, arguments_for(job, false));
+  const auto* found = job.output.get<const std::uint32_t>();
+  const auto [right, wrong] = std::mismatch(expected->begin(), expected->end(), found);
+  if (right == expected->end()) return;
+  throw run_error(fmt::format("{}: element {} of its {} is {}, not {}", place_of(*work_, *job.work),
+                              wrong - found, code.shape.name, *wrong, *right));
 }
 
 }  // namespace dovetail::detail

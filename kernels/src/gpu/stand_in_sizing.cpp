@@ -1,29 +1,14 @@
 #include "dovetail/kernels/detail/stand_in_sizing.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+
+#include "dovetail/kernels/internal/turns.hpp"
 
 namespace dovetail::detail {
 namespace {
 
-/// The median of five.
-template <typename Measure>
-double typical(Measure measure) {
-  std::array<double, 5> values{};
-  std::ranges::generate(values, measure);
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
-double time_cpu_step() {
-  constexpr std::uint64_t steps = 2'000'000;
-  return typical([] {
-    const auto start = std::chrono::steady_clock::now();
-    static_cast<void>(run_chain(1, steps));
-    return to_us(std::chrono::steady_clock::now() - start) / steps;
-  });
-}
+double median_us(const timed_run& run) { return medians_in_turns({run}, 5).front(); }
 
 std::uint64_t steps_in(double time_us, double step_us) {
   return static_cast<std::uint64_t>(std::llround(std::max(0.0, time_us) / step_us));
@@ -31,16 +16,11 @@ std::uint64_t steps_in(double time_us, double step_us) {
 
 }  // namespace
 
-void stand_in_sizing::make_scratch() {
-  if (scratch_) return;
-  scratch_ = allocate_on_device({16 * scratch_vectors});
-  check(cudaMemset(scratch_.get(), scratch_byte, 16 * scratch_vectors));
-}
-
-void stand_in_sizing::give_scratch(stand_in_call& call) {
+stand_in_call stand_in_sizing::with_scratch(stand_in_call call) {
   call.scratch = scratch_.get();
   call.first_vector = static_cast<std::uint32_t>(scratch_cursor_);
   scratch_cursor_ += call.size.rounds * loads_per_round * call.size.blocks * block_threads;
+  return call;
 }
 
 stand_in_sizing::line stand_in_sizing::time_kernel(stand_in_size size) {
@@ -54,18 +34,18 @@ stand_in_sizing::line stand_in_sizing::time_kernel(stand_in_size size) {
   cudaStream_t stream = context_->stream(0);
   const stopwatch watch;
   const auto period_us = [&](std::uint64_t times) {
-    stand_in_call call{
+    const stand_in_call call{
         {size.blocks, times * size.steps, times * size.rounds}, buffer, words, buffer, words, buffer + words};
-    const auto launch = [&] {
-      give_scratch(call);
-      launcher_.launch(call, {.slot = buffer + words + 1}, stream);
-    };
+    const bound_operation one =
+        launch_of(job_for(size.blocks, [&] { return with_scratch(call); }, {.slot = buffer + words + 1}),
+                  context_->properties());
+    const auto launch = [&] { enqueue(one, context_->pool().calls(), stream); };
     const auto launch_all = [&] {
       for (int count = 0; count < launches; ++count) launch();
     };
-    return typical([&] {
+    return median_us([&] {
       launch();  // The rest queue up behind it, so the host's pace does not count.
-      return to_us(watch.time(stream, launch_all)) / launches;
+      return watch.time(stream, launch_all) / launches;
     });
   };
 
@@ -77,15 +57,21 @@ stand_in_sizing::line stand_in_sizing::time_kernel(stand_in_size size) {
   return {short_us - step_us * count, step_us};
 }
 
-stand_in_size stand_in_sizing::size_for(const command& what, duration gap) {
-  if (what.kind == command_kind::cpu) {
-    if (!cpu_step_us_) cpu_step_us_ = time_cpu_step();
-    return {.steps = steps_in(to_us(what.time), *cpu_step_us_)};
-  }
+stand_in_size stand_in_sizing::cpu_size(const command& what) {
+  constexpr std::uint64_t steps = 2'000'000;
+  if (!cpu_step_us_)
+    cpu_step_us_ = median_us([] { return wall_time([] { return run_chain(1, steps); }); }) / steps;
+  return {.steps = steps_in(to_us(what.time), *cpu_step_us_)};
+}
+
+stand_in_size stand_in_sizing::kernel_size(const command& what, duration gap) {
   const auto all = static_cast<std::uint32_t>(context_->properties().multiProcessorCount);
   const auto blocks = std::max(1U, static_cast<std::uint32_t>(what.share * all + 1e-6));
   const double period_us = to_us(what.time + gap);
-  if (what.memory_bound || what.bytes.count > 0) make_scratch();
+  if (!scratch_ && (what.memory_bound || what.bytes.count > 0)) {
+    scratch_ = allocate_on_device({16 * scratch_vectors});
+    check(cudaMemset(scratch_.get(), scratch_byte, 16 * scratch_vectors));
+  }
   if (!what.memory_bound) {
     if (!compute_) compute_ = time_kernel({.blocks = all, .steps = 24'576});
     const std::uint64_t round_bytes = std::uint64_t{16} * loads_per_round * block_threads * blocks;

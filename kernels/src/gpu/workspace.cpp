@@ -2,22 +2,20 @@
 
 #include <algorithm>
 #include <span>
+#include <thread>
 #include <utility>
 
 #include <fmt/core.h>
 #include <unistd.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
-#include "dovetail/kernels/detail/tokens.hpp"
+#include "dovetail/kernels/detail/stand_in.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::detail {
 namespace {
-
-/// In large steps, so that a series of runs seldom pins anew.
-std::size_t rounded_up(std::size_t size) {
-  constexpr std::size_t step = mebibytes(128).count;
-  return (size / step + 1) * step;
-}
 
 void fill(std::byte* area, std::size_t size, std::uint64_t seed) {
   std::uint32_t counter = scramble(static_cast<std::uint32_t>(seed ^ (seed >> 32U)));
@@ -26,8 +24,9 @@ void fill(std::byte* area, std::size_t size, std::uint64_t seed) {
 }
 
 /// Pinning too much does not fail cleanly: the system kills a process instead.
-void check_host_memory(const area_sizes& needed) {
-  const byte_count wanted{(needed.input + needed.output) * (needed.pageable ? 2 : 1)};
+void check_host_memory(const workload_buffers& needed) {
+  const byte_count wanted{(needed.input.size() + needed.output.size()) *
+                          (needed.has_pageable_copies ? 2 : 1)};
   const byte_count installed{static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))};
   if (wanted.count <= installed.count / 2) return;
   throw input_error(
@@ -35,26 +34,55 @@ void check_host_memory(const area_sizes& needed) {
                   pretty(wanted), pretty(installed)));
 }
 
+void flush([[maybe_unused]] std::span<const std::byte> bytes) {
+#ifdef __x86_64__
+  static const bool can_flush = [] {
+    unsigned features = 0;
+    unsigned unused = 0;
+    return __get_cpuid_count(7, 0, &unused, &features, &unused, &unused) != 0 &&
+           (features & bit_CLFLUSHOPT) != 0;
+  }();
+  constexpr std::size_t line = 64;
+  for (std::size_t at = 0; can_flush && at < bytes.size(); at += line)
+    asm volatile("clflushopt %0" : : "m"(bytes[at]));
+  asm volatile("mfence" : : : "memory");
+#endif
+}
+
 }  // namespace
 
-void workspace::reserve(const area_sizes& needed) {
-  check_host_memory(needed);
-  // Frees the old area first, and leaves the size at 0 if the new one cannot be had.
-  const auto grow = [](auto& area, std::size_t& size, std::size_t wanted, auto allocate) {
-    if (wanted < size) return false;
-    area.reset();
-    size = 0;
-    area = allocate(byte_count{rounded_up(wanted)});
-    size = rounded_up(wanted);
-    return true;
+void workspace::serve(workload_buffers& buffers) {
+  check_host_memory(buffers);
+  // Frees the old memory first, and leaves the size at 0 if the new cannot be had.
+  const auto grow = [](auto& memory, std::size_t& size, memory_area& area, auto allocate) {
+    const bool is_too_small = size <= area.size();
+    if (is_too_small) {
+      // In large steps, so that a series of runs seldom pins anew.
+      const std::size_t wanted = round_up(area.size() + 1, mebibytes(128).count);
+      memory.reset();
+      size = 0;
+      memory = allocate(byte_count{wanted});
+      size = wanted;
+    }
+    area.move_to(memory.get());
+    return is_too_small;
   };
-  grow(device_, sizes_.device, needed.device, allocate_on_device);
-  grow(output_, sizes_.output, needed.output, allocate_pinned);
-  if (grow(input_, sizes_.input, needed.input, allocate_pinned)) fill(input_.get(), sizes_.input, seed_);
-  if (!needed.pageable) return;
-  if (pageable_input_.size() < needed.input)
-    pageable_input_.assign(input_.get(), input_.get() + needed.input);
-  pageable_output_.resize(std::max(pageable_output_.size(), needed.output));
+  grow(device_, device_size_, buffers.device, allocate_on_device);
+  grow(output_, output_size_, buffers.output, allocate_pinned);
+  if (grow(input_, input_size_, buffers.input, allocate_pinned)) fill(input_.get(), input_size_, seed_);
+  if (!buffers.has_pageable_copies) return;
+  if (pageable_input_.size() < buffers.input.size())
+    pageable_input_.assign(input_.get(), input_.get() + buffers.input.size());
+  pageable_output_.resize(std::max(pageable_output_.size(), buffers.output.size()));
+  buffers.pageable_input.move_to(pageable_input_.data());
+  buffers.pageable_output.move_to(pageable_output_.data());
+}
+
+void workspace::poison_outputs(workload_buffers& buffers) {
+  constexpr auto never_written = ~std::byte{poison_byte};
+  serve(buffers);
+  std::fill_n(output_.get(), buffers.output.size(), never_written);
+  if (buffers.has_pageable_copies) std::fill_n(pageable_output_.data(), buffers.output.size(), never_written);
 }
 
 std::shared_ptr<const std::vector<std::uint32_t>> workspace::expected_output(const real_kernel& code,
@@ -67,6 +95,18 @@ std::shared_ptr<const std::vector<std::uint32_t>> workspace::expected_output(con
   const std::tuple problem(code.number, whole.size, whole.a - base, whole.b - base);
   if (std::exchange(kept_problem_, problem) != problem) kept_output_ = work_out();
   return kept_output_;
+}
+
+void evict(std::span<const std::span<const std::byte>> arrays, worker_pool& workers) {
+  constexpr std::size_t piece = std::size_t{2} << 20U;
+  const std::size_t threads = std::clamp(std::thread::hardware_concurrency(), 3U, 18U) - 2;
+  std::size_t pieces = 0;
+  for (std::span<const std::byte> rest : arrays) {
+    for (; rest.size() > piece; rest = rest.subspan(piece))
+      workers.submit(pieces++ % threads, 0, [rest] { flush(rest.first(piece)); });
+    flush(rest);
+  }
+  workers.drain();
 }
 
 }  // namespace dovetail::detail

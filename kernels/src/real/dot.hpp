@@ -34,8 +34,7 @@ struct dot::on_gpu {
       const uint4 b = load_four(data.b, first + offset, data.first + data.count);
       sum += a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;
     }
-    for (unsigned distance = 16; distance > 0; distance /= 2)
-      sum += __shfl_down_sync(0xFFFFFFFF, sum, distance);
+    sum = warp_sum(sum);
     if (threadIdx.x % 32 == 0) atomicAdd(&block_sum, sum);
     __syncthreads();
     if (threadIdx.x != 0) return;

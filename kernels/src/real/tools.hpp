@@ -21,6 +21,13 @@ using word = std::uint32_t;
 
 struct no_shared_memory {};
 
+/// Only the warp's first thread gets the whole sum.
+__device__ inline word warp_sum(word value) {
+  for (unsigned distance = 16; distance > 0; distance /= 2)
+    value += __shfl_down_sync(0xFFFFFFFF, value, distance);
+  return value;
+}
+
 /// The four words from `at`, a multiple of 4. Those from `end` on read as 0.
 __device__ inline uint4 load_four(const word* from, std::uint64_t at, std::uint64_t end) {
   if (at + 4 <= end) return *reinterpret_cast<const uint4*>(from + at);

@@ -7,7 +7,6 @@
 namespace dovetail::detail {
 namespace {
 
-using word = std::uint32_t;
 constexpr unsigned threads = 256;
 constexpr unsigned lanes = 32;
 constexpr unsigned table_words = lanes * lanes;
@@ -23,8 +22,7 @@ struct loop_settings {
 };
 
 __device__ void add_to_total(word value, word* total) {
-  for (unsigned distance = lanes / 2; distance > 0; distance /= 2)
-    value += __shfl_down_sync(0xFFFFFFFF, value, distance);
+  value = warp_sum(value);
   if (threadIdx.x % lanes == 0) atomicAdd(total, value);
 }
 
@@ -119,7 +117,7 @@ std::vector<timed_variant> time_memory_spaces(unsigned scale, int rounds) {
   check(cudaMemcpyToSymbol(constant_table, mapped.get(), sizeof constant_table));
   const texture_view texture(words.get());
   word table_sum = 0;
-  for (unsigned at = 0; at < table_words; ++at) table_sum += device_words::value_at(at);
+  for (unsigned at = 0; at < table_words; ++at) table_sum += word_at(at);
 
   std::vector<variant_run> variants;
   const auto add = [&](std::uint64_t reads, std::function<void()> enqueue) {

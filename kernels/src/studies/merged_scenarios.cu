@@ -8,7 +8,6 @@
 namespace dovetail::detail {
 namespace {
 
-using word = std::uint32_t;
 constexpr unsigned threads = 512;
 constexpr unsigned longest_loop = 512;
 
@@ -80,18 +79,15 @@ merge_times time_scenarios(const scenario_counts& jobs, bool cached, int rounds)
       const std::uint64_t first_b = first / threads * b_words;
       const arrays data{a.get() + first, b.get() + first_b, c.get() + first};
       const add_loop loop{data, scenario_accesses[scenario] - 2, cached};
+      const auto sum_of_loop = [&](unsigned at) {
+        word sum = word_at(first + at);
+        for (unsigned step = 0; step < loop.steps; ++step) sum += word_at(first_b + loop.index(step, at));
+        return sum;
+      };
       if (scenario == 0) add(no_access{}, [](unsigned) { return 0U; });
       if (scenario == 1)
-        add(add_arrays{data}, [&](unsigned at) {
-          return device_words::value_at(first + at) + device_words::value_at(first_b + at);
-        });
-      if (scenario < 2) continue;
-      add(loop, [&](unsigned at) {
-        word sum = device_words::value_at(first + at);
-        for (unsigned step = 0; step < loop.steps; ++step)
-          sum += device_words::value_at(first_b + loop.index(step, at));
-        return sum;
-      });
+        add(add_arrays{data}, [&](unsigned at) { return word_at(first + at) + word_at(first_b + at); });
+      if (scenario >= 2) add(loop, sum_of_loop);
     }
   }
   merged.prepare();

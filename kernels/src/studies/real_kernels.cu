@@ -1,15 +1,14 @@
 #include <cmath>
 
 #include "dovetail/kernels/catalog.hpp"
-#include "dovetail/kernels/detail/launch.hpp"
+#include "dovetail/kernels/detail/jobs.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
 #include "studies/study.cuh"
 
 namespace dovetail::detail {
 
 std::vector<timed_variant> time_real_kernels(std::uint64_t elements, std::uint64_t cubic_side, int rounds) {
-  const gpu_context context;
-  const launcher kernels(context.properties());
+  gpu_context context;
   const std::uint64_t room = std::max(elements, cubic_side * cubic_side);
   const device_words a(room);
   const device_words b(room);
@@ -26,12 +25,11 @@ std::vector<timed_variant> time_real_kernels(std::uint64_t elements, std::uint64
                                : shape->square ? static_cast<std::uint64_t>(std::sqrt(elements))
                                                : elements;
     const kernel_use use{shape, size, 0, size};
-    const real_call call{real_kernel_for(*shape).number,
-                         static_cast<unsigned>(blocks_of(use)),
-                         {a.get(), b.get(), out.get(), size, 0, size, counters.get()}};
+    const kernel_arguments data{a.get(), b.get(), out.get(), size, 0, size, counters.get()};
+    const bound_operation launch = launch_of(job_for(use, [=] { return data; }, {}), context.properties());
     variants.push_back({shape->name,
                         {shape->inputs.size() * input_bytes(use) + output_part(use).width},
-                        [&kernels, call] { kernels.launch(call, {}, nullptr); }});
+                        [&context, launch] { enqueue(launch, context.pool().calls(), nullptr); }});
   }
   return time_in_turns(variants, rounds);
 }

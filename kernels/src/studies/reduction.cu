@@ -7,7 +7,6 @@
 namespace dovetail::detail {
 namespace {
 
-using word = std::uint32_t;
 constexpr unsigned threads = 256;
 
 /// Threads that work sit between threads that do not, so every warp stays busy to the end.
@@ -50,12 +49,6 @@ struct sequential {
 struct add_while_loading : sequential {
   static constexpr unsigned per_thread = 2;
 };
-
-__device__ word warp_sum(word value) {
-  for (unsigned distance = 16; distance > 0; distance /= 2)
-    value += __shfl_down_sync(0xFFFFFFFF, value, distance);
-  return value;
-}
 
 /// One warp finishes in registers, with no more barriers.
 struct warp_shuffles {
@@ -126,7 +119,7 @@ std::vector<timed_variant> time_reductions(std::uint64_t elements, int rounds) {
   const device_words spare(elements / 128 + 16);
   const device_words total(1);
   word expected = 0;
-  for (std::uint64_t at = 0; at < elements; ++at) expected += device_words::value_at(at);
+  for (std::uint64_t at = 0; at < elements; ++at) expected += word_at(at);
 
   std::size_t cub_bytes = 0;
   check(cub::DeviceReduce::Sum(nullptr, cub_bytes, in.get(), total.get(), elements));

@@ -91,11 +91,11 @@ auto launchable(void (*entry)(Parameters...)) {
 template <typename Job, typename... Parameters>
 struct detail::job_kernels {
   static void run_alone(Job job, Parameters... arguments) { job(test::own_block(), arguments...); }
-  static void run_together(job_table table) {
-    run_job_block<Job, Parameters...>(table, test::own_layer(), test::own_block());
+  static void run_layered(job_table table) {
+    run_job_block<job_kind<Job, Parameters...> >(table, test::own_block().index, test::own_layer());
   }
   static const void* alone() { return reinterpret_cast<const void*>(test::launchable(run_alone)); }
-  static const void* merged() { return reinterpret_cast<const void*>(test::launchable(run_together)); }
+  static const void* merged() { return reinterpret_cast<const void*>(test::launchable(run_layered)); }
 };
 
 #endif

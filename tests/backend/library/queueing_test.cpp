@@ -157,6 +157,16 @@ TEST_F(queueing, a_producer_hears_of_its_failure_though_another_thread_has) {
   EXPECT_THAT(heard(), HasSubstr("nothing was thrown"));
 }
 
+TEST_F(queueing, a_thread_is_not_told_of_anothers_failure_that_has_been_heard_of) {
+  pipeline pipe(gpu{fake});
+  const auto heard = [&] { return message_of<task_error>([&] { pipe.synchronize(); }); };
+  for (const std::string id : {"3", "4"}) {
+    pipe.begin(std::stoul(id)).call([](stream_ref) { throw std::runtime_error("no luck"); });
+    EXPECT_EQ(std::async(std::launch::async, heard).get(), "\"task#" + id + "\" failed in a call: no luck");
+  }
+  EXPECT_THAT(heard(), AllOf(HasSubstr("task#3"), HasSubstr("(2 tasks failed)")));
+}
+
 TEST_F(queueing, a_small_first_task_does_not_cost_later_ones_a_slot) {
   pipeline pipe(gpu(fake), {.memory = mebibytes(16)});
   const auto add = [&](byte_count size) {

@@ -166,6 +166,30 @@ TEST_F(sharing, a_task_that_reads_the_output_of_a_failed_one_fails_until_that_is
   EXPECT_THAT(std::vector(data.begin() + 20, data.begin() + 28), ElementsAre(1, 1, 7, 7, 1, 1, 3, 3));
 }
 
+TEST_F(sharing, a_task_that_only_points_to_a_missing_output_does_not_make_it_good) {
+  // The task with the pointer succeeds, or fails and says so through its future.
+  for (const unsigned threads : {1, 4096}) {
+    pinned_buffer<int> data(card(), 8);
+    const auto in = counting(2);
+    std::vector<int> out(2, -1);
+    std::vector<std::shared_future<void>> ends;
+    pipeline pipe(card());
+    auto failing = pipe.begin(1);
+    add_scaling(failing, in, std::span(data).first(2), 2, {1, 4096});
+    failing.end();
+    auto pointing = pipe.begin(2);
+    pointing.launch(launchable(copy_late), {1, threads}, pointing.copy_in(in), &data[7]);
+    ends.emplace_back(pointing.end_with_future()).wait();
+    auto reading = pipe.begin(3);
+    add_scaling(reading, std::span(data).first(2), out, 2);
+    ends.emplace_back(reading.end_with_future());
+    EXPECT_THAT(message_of<task_error>([&] { ends.back().get(); }),
+                HasSubstr("reads the output of \"task#1\""));
+    EXPECT_THAT(out, ElementsAre(-1, -1));
+    EXPECT_THROW(pipe.synchronize(), task_error);
+  }
+}
+
 TEST_F(sharing, a_recording_keeps_the_order_of_tasks_that_share_host_memory) {
   std::vector<int> data(8);
   pipeline pipe(card(), {.record = true});

@@ -8,8 +8,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "dovetail/backend/detail/job_table.hpp"
 #include "dovetail/backend/detail/task_draft.hpp"
+#include "dovetail/backend/internal/job_table.hpp"
 
 namespace dovetail {
 
@@ -55,14 +55,14 @@ public:
 
   template <typename T, detail::lasting_array_of<T> Range>
   void copy_in(Range&& from, const task_buffer<T>& to) {
-    draft_.add_copy(command_kind::h2d, to.place_, sizeof(T) * to.size(), std::ranges::data(from),
+    draft_.add_copy(/*is_output=*/false, to.place_, sizeof(T) * to.size(), std::ranges::data(from),
                     sizeof(T) * std::ranges::size(from));
   }
 
   template <typename T, detail::lasting_array_of<T> Range>
     requires std::ranges::output_range<Range, T>
   void copy_out(const task_buffer<T>& from, Range&& to) {
-    draft_.add_copy(command_kind::d2h, from.place_, sizeof(T) * from.size(), std::ranges::data(to),
+    draft_.add_copy(/*is_output=*/true, from.place_, sizeof(T) * from.size(), std::ranges::data(to),
                     sizeof(T) * std::ranges::size(to));
   }
 

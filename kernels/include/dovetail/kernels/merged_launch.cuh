@@ -4,22 +4,23 @@
 //
 //   struct scale {
 //     float* data;
-//     __device__ void operator()(dovetail::job_block block) const { data[block.index * blockDim.x +
-//     threadIdx.x] *= 2; }
+//     __device__ void operator()(dovetail::job_block block) const {
+//       data[block.index * blockDim.x + threadIdx.x] *= 2;
+//     }
 //   };
 //   dovetail::merged_launch<256, scale, other_kind> jobs;
 //   jobs.add(scale{data}, {.blocks = 4});
 //   jobs.launch(stream);
 
 #include <algorithm>
-#include <cstdint>
 #include <cstring>
+#include <optional>
 #include <stdexcept>
 #include <type_traits>
 #include <vector>
 
 #include "dovetail/backend/internal/handles.hpp"
-#include "dovetail/backend/launch_shape.hpp"
+#include "dovetail/backend/internal/job_table.hpp"
 
 namespace dovetail {
 
@@ -27,33 +28,6 @@ struct job_options {
   unsigned blocks = 1;
   int priority = 0;  ///< Higher ones get the lower block indexes, which the GPU starts first.
 };
-
-namespace detail {
-
-template <typename... Kinds>
-struct job_entry {
-  alignas(Kinds...) unsigned char job[std::max({sizeof(Kinds)...})];
-  unsigned kind;
-  unsigned first_block;
-  job_options options;
-};
-
-template <typename Kind, typename Entry>
-__device__ bool run_job(const Entry& entry) {
-  const Kind job = *reinterpret_cast<const Kind*>(entry.job);
-  job(job_block{blockIdx.x - entry.first_block, entry.options.blocks});
-  return true;
-}
-
-template <unsigned Threads, typename... Kinds>
-__global__ void __launch_bounds__(Threads)
-    run_merged(const job_entry<Kinds...>* entries, const unsigned* job_of_block) {
-  const job_entry<Kinds...>& entry = entries[job_of_block[blockIdx.x]];
-  unsigned kind = 0;
-  static_cast<void>(((entry.kind == kind++ && run_job<Kinds>(entry)) || ...));
-}
-
-}  // namespace detail
 
 /// Every block has `Threads` threads, and takes as many registers as the largest kind needs. CUDA errors
 /// throw `run_error`.
@@ -70,66 +44,55 @@ public:
   void add(const Kind& job, job_options options = {}) {
     if (options.blocks > max_blocks - blocks_)
       throw std::length_error("a launch has at most 2^31 - 1 blocks");
-    entry added{.options = options};
+    detail::job_entry added{.row = static_cast<unsigned>(jobs_.size()), .blocks = options.blocks};
     static_cast<void>(((!std::is_same_v<Kind, Kinds> && ++added.kind) && ...));
-    std::memcpy(added.job, &job, sizeof job);
-    entries_.push_back(added);
+    rows_.resize(row_bytes * (added.row + 1));
+    std::memcpy(&rows_[row_bytes * added.row], &job, sizeof job);
+    priorities_.resize(added.row + 1, options.priority);
+    jobs_.push_back(added);
     blocks_ += options.blocks;
-    is_prepared_ = false;
+    prepared_.reset();
   }
 
   /// Copies the table of jobs to the device, and waits for the device. `launch` does it if jobs have been
   /// added since.
   void prepare() {
-    std::stable_sort(entries_.begin(), entries_.end(),
-                     [](const entry& a, const entry& b) { return a.options.priority > b.options.priority; });
-    std::vector<unsigned> job_of_block;
-    for (unsigned job = 0; job < entries_.size(); ++job) {
-      entries_[job].first_block = static_cast<unsigned>(job_of_block.size());
-      job_of_block.insert(job_of_block.end(), entries_[job].options.blocks, job);
-    }
-    device_entries_ = upload(entries_);
-    device_job_of_block_ = upload(job_of_block);
-    detail::check(cudaFuncSetAttribute(detail::run_merged<Threads, Kinds...>,
-                                       cudaFuncAttributeMaxDynamicSharedMemorySize, allowance()));
+    std::stable_sort(jobs_.begin(), jobs_.end(),
+                     [&](const auto& a, const auto& b) { return priorities_[a.row] > priorities_[b.row]; });
+    detail::merged_jobs all(jobs_, row_bytes, detail::grid_form::end_to_end);
+    std::vector<std::byte> table(all.table_bytes());
+    all.write_table(table.data(), [&](std::size_t row, std::byte* to) {
+      std::memcpy(to, &rows_[row_bytes * row], row_bytes);
+    });
+    table_ = detail::copy_to_device(table);
+    detail::allow_shared_memory(reinterpret_cast<const void*>(detail::run_end_to_end<Threads, Kinds...>),
+                                shared_bytes_);
     detail::check(cudaDeviceSynchronize());
-    is_prepared_ = true;
+    prepared_ = std::move(all);
   }
 
   /// Runs every job once. May be called again.
   void launch(cudaStream_t stream = nullptr) {
     if (blocks_ == 0) return;
-    if (!is_prepared_) prepare();
-    detail::run_merged<Threads, Kinds...><<<blocks_, Threads, shared_bytes_, stream>>>(
-        reinterpret_cast<const entry*>(device_entries_.get()),
-        reinterpret_cast<const unsigned*>(device_job_of_block_.get()));
+    if (!prepared_) prepare();
+    prepared_->for_each_grid(table_.get(), [&](extent blocks, detail::job_table table) {
+      detail::run_end_to_end<Threads, Kinds...><<<blocks.x, Threads, shared_bytes_, stream>>>(table);
+    });
     detail::check(cudaGetLastError());
   }
 
 private:
-  using entry = detail::job_entry<Kinds...>;
   static constexpr unsigned max_blocks = 0x7FFFFFFF;
-
-  template <typename T>
-  static detail::device_memory upload(const std::vector<T>& items) {
-    detail::device_memory memory = detail::allocate_on_device({sizeof(T) * items.size()});
-    detail::check(cudaMemcpy(memory.get(), items.data(), sizeof(T) * items.size(), cudaMemcpyHostToDevice));
-    return memory;
-  }
-
-  /// The limit belongs to the kernel, which other launches of this type share, so it is never lowered.
-  int allowance() const {
-    cudaFuncAttributes kernel{};
-    detail::check(cudaFuncGetAttributes(&kernel, detail::run_merged<Threads, Kinds...>));
-    return std::max(kernel.maxDynamicSharedSizeBytes, static_cast<int>(shared_bytes_));
-  }
+  static constexpr std::size_t row_bytes =
+      detail::round_up(std::max({sizeof(Kinds)...}), std::max({alignof(Kinds)...}));
 
   std::size_t shared_bytes_;
-  std::vector<entry> entries_;
+  std::vector<detail::job_entry> jobs_;
+  std::vector<std::byte> rows_;
+  std::vector<int> priorities_;  // By row.
   unsigned blocks_ = 0;
-  bool is_prepared_ = false;
-  detail::device_memory device_entries_;
-  detail::device_memory device_job_of_block_;
+  std::optional<detail::merged_jobs> prepared_;
+  detail::device_memory table_;
 };
 
 }  // namespace dovetail

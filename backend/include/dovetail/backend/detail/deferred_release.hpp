@@ -9,33 +9,18 @@
 
 namespace dovetail::detail {
 
-/// What runs tasks that may use any buffer.
-class memory_user {
-public:
-  memory_user() = default;
+/// What runs tasks that may use any buffer. While it lives, it is asked to keep every buffer that is dropped.
+struct memory_user {
+  memory_user(std::function<void(const std::shared_ptr<void>&)> keeper, std::function<bool()> releases);
   memory_user(const memory_user&) = delete;
   memory_user& operator=(const memory_user&) = delete;
+  ~memory_user();
 
-  /// Holds a copy of `memory` until the tasks that have begun so far have finished.
-  virtual void keep(const std::shared_ptr<void>& memory) = 0;
+  /// Holds a copy of the memory until the tasks that have begun so far have finished.
+  std::function<void(const std::shared_ptr<void>&)> keep;
 
   /// Whether it holds memory that it will let go of if the calling thread waits.
-  [[nodiscard]] virtual bool will_release() = 0;
-
-protected:
-  ~memory_user() = default;
-};
-
-/// While this lives, the user is asked to keep every buffer that is dropped.
-class memory_user_registration {
-public:
-  explicit memory_user_registration(memory_user& user);
-  memory_user_registration(const memory_user_registration&) = delete;
-  memory_user_registration& operator=(const memory_user_registration&) = delete;
-  ~memory_user_registration();
-
-private:
-  memory_user* user_;
+  std::function<bool()> will_release;
 };
 
 /// Owns `memory`. `release` is called, on any thread, once the last owner has gone and no user keeps it.

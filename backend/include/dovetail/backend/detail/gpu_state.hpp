@@ -70,7 +70,8 @@ private:
 
   template <typename Enqueue>
   void issue(std::string_view name, const command& what, bool is_aside, Enqueue enqueue);
-  void copy(std::string_view name, command_kind kind, copy_piece piece, bool is_aside);
+  void copy_back(void* to, const void* from, std::size_t bytes, bool is_aside);
+  [[nodiscard]] bool is_recorded_as_pageable(const void* on_host);
 
   std::shared_ptr<driver> driver_;
   owned_stream stream_ = own_stream(*driver_);

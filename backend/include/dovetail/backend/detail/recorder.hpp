@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,18 +16,19 @@ namespace dovetail::detail {
 class recorder {
 public:
   /// Takes an entry for each command. `position` orders the workload, and `after` names positions.
-  void add(std::uint64_t position, task work, std::span<const timeline_entry> entries);
+  void add(std::uint64_t position, task work, std::vector<timeline_entry> entries) {
+    tasks_[position] = {std::move(work), std::move(entries)};
+  }
 
   [[nodiscard]] recording finish(const machine& target, const std::string& policy) const;
 
 private:
   struct finished_task {
-    std::uint64_t position = 0;
     task work;
     std::vector<timeline_entry> entries;
   };
 
-  std::vector<finished_task> tasks_;
+  std::map<std::uint64_t, finished_task> tasks_;
 };
 
 }  // namespace dovetail::detail

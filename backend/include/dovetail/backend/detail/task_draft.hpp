@@ -7,7 +7,6 @@
 
 #include "dovetail/backend/launch_shape.hpp"
 #include "dovetail/backend/task_buffer.hpp"
-#include "dovetail/model/command.hpp"
 
 namespace dovetail {
 
@@ -41,7 +40,7 @@ public:
   ~task_draft();
 
   [[nodiscard]] buffer_place add_buffer(std::size_t count, std::size_t each, std::size_t alignment);
-  void add_copy(command_kind kind, const buffer_place& device, std::size_t device_bytes, const void* host,
+  void add_copy(bool is_output, const buffer_place& device, std::size_t device_bytes, const void* host,
                 std::size_t host_bytes);
 
   /// Its arguments follow.

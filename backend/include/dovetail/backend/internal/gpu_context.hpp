@@ -23,8 +23,8 @@ public:
   [[nodiscard]] worker_pool& workers() { return pool_.workers(); }
 
   /// Which copy queues the driver hands out next depends on those it used last, and decides in which order
-  /// plain streams are served. This stirs them by chance, so that repeats do not all share one stroke of
-  /// luck. It always enqueues the same number of copies, as tracing needs.
+  /// plain streams are served. This picks the last ones at random, so that repeats do not all get the same
+  /// order. It always enqueues the same number of copies, as tracing needs.
   void shuffle_copy_queues();
 
 private:

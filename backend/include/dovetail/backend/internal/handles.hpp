@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <source_location>
+#include <span>
 
 #include <cuda_runtime_api.h>
 
@@ -37,6 +38,17 @@ using pinned_memory = std::unique_ptr<std::byte, releaser<cudaFreeHost>>;
 
 /// Mapped too, at the same address.
 [[nodiscard]] pinned_memory allocate_pinned(byte_count size);
+
+[[nodiscard]] device_memory copy_to_device(std::span<const std::byte> bytes);
+
+/// Past 48 KiB, static and dynamic together, a kernel must ask for its shared memory. The limit belongs to
+/// the kernel, which other launches share, so this never lowers it.
+void allow_shared_memory(const void* entry, std::size_t dynamic_bytes);
+
+/// What `driver::copy_scattered` launches, with any number of blocks. It takes a `const copy_piece*` and
+/// their count.
+[[nodiscard]] const void* copy_kernel();
+inline constexpr unsigned copy_kernel_threads = 256;
 
 /// Times work on a stream with the GPU's own clock.
 class stopwatch {

@@ -11,13 +11,13 @@
 
 namespace dovetail::detail {
 
-/// Gives commands their buffers and their code. Any call may throw, which fails the command.
-class binding {
+/// Starts the operation that is bound to each command. Any call may throw, which fails the command.
+class command_runner {
 public:
-  binding() = default;
-  binding(const binding&) = delete;
-  binding& operator=(const binding&) = delete;
-  virtual ~binding() = default;
+  command_runner() = default;
+  command_runner(const command_runner&) = delete;
+  command_runner& operator=(const command_runner&) = delete;
+  virtual ~command_runner() = default;
 
   /// The testbed's tracing counts on exactly one copy, memset or launch.
   virtual void enqueue(command_ref ref, stream_ref stream) = 0;
@@ -33,11 +33,11 @@ public:
 /// A driver's streams and the CPU workers, for one run. Its clock starts when it is made.
 class stream_device final : public device {
 public:
-  stream_device(stream_pool& pool, binding& work);
+  stream_device(stream_pool& pool, command_runner& work);
   stream_device(const stream_device&) = delete;
   stream_device& operator=(const stream_device&) = delete;
 
-  /// Waits for what is still running, which may be using the binding's buffers.
+  /// Waits for what is still running, which may be using the commands' buffers.
   ~stream_device() override;
 
   [[nodiscard]] duration now() const override { return std::chrono::steady_clock::now() - origin_; }
@@ -62,23 +62,22 @@ private:
   /// The unfinished commands of a stream.
   struct stream_queue {
     stream_id stream = 0;
-    ticket first = 0;
+    std::optional<ticket> first;
     ticket last = 0;
   };
 
   void enqueue(ticket number, const request& next);
   void spend(duration time) const;
-  void run_on_host(const request& next);
+  void start(ticket number, const request& next);
   void poll();
   void drain_streams() noexcept;
   [[nodiscard]] bool has_ended(const operation& op, stream_id stream);
   [[nodiscard]] bool try_complete(ticket number, stream_id stream);
-  bool poll_stream(stream_queue& queue);
   void complete(ticket number, duration start, duration end,
                 std::optional<std::string> failure = std::nullopt);
 
   stream_pool* pool_;
-  binding* binding_;
+  command_runner* runner_;
   window<operation> operations_;
   std::vector<stream_queue> busy_streams_;
   std::vector<completion> unreported_;

@@ -9,6 +9,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -41,6 +43,10 @@ DOVETAIL_HOST_DEVICE constexpr std::uint64_t stamped_word(std::uint64_t warp, st
 
 [[nodiscard]] std::uint64_t stamp_count(const stand_in_size& size, std::uint64_t in_words,
                                         std::uint64_t out_words);
+
+/// By its copies in one direction, with each rounded up to the alignment.
+[[nodiscard]] std::uint64_t bytes_copied(const task& work, command_kind direction,
+                                         std::uint64_t alignment = 1);
 [[nodiscard]] std::uint64_t buffer_words(const task& work);
 
 /// Runs the chain of multiply-adds, step by step.
@@ -49,24 +55,20 @@ DOVETAIL_HOST_DEVICE constexpr std::uint64_t stamped_word(std::uint64_t warp, st
 /// The same result, in logarithmic time.
 [[nodiscard]] std::uint32_t jump_chain(std::uint32_t from, std::uint64_t steps);
 
-struct stand_in_result {
-  std::vector<std::uint32_t> digests;  ///< By position in the chain; 0 for a command that has none.
-  std::vector<std::byte> output;       ///< All that it copies back, in order.
+struct stand_in_task {
+  const task* work = nullptr;
+  std::function<stand_in_size(const command&)> size_of;  ///< For its kernels and CPU commands.
+  const std::byte* input = nullptr;                      ///< At least 4 bytes, if it has a CPU command.
+  bool is_merged =
+      false;  ///< Its input and output are then two buffers, since each is part of a shared copy.
 };
 
-/// What a task must produce from this input, which holds at least 4 bytes. `sizes` goes by position in the
-/// chain.
-[[nodiscard]] stand_in_result expected_result(const task& work, std::span<const stand_in_size> sizes,
-                                              std::span<const std::byte> input);
+struct stand_in_result {
+  std::map<std::uint32_t, std::uint32_t> digests;  ///< By position in the chain.
+  std::vector<std::byte> output;                   ///< All that it copies back, in order.
+};
 
-/// Its digests alone, in a time that does not grow with its copies.
-[[nodiscard]] std::vector<std::uint32_t> expected_digests(const task& work,
-                                                          std::span<const stand_in_size> sizes,
-                                                          std::span<const std::byte> input);
-
-/// The result of a job of a merged task, whose input and output are buffers apart, since each is part of a
-/// shared copy.
-[[nodiscard]] stand_in_result expected_result(const stand_in_size& size, std::span<const std::uint32_t> input,
-                                              std::size_t output_words);
+/// What a task must produce. Without its output, that takes a time that does not grow with its copies.
+[[nodiscard]] stand_in_result expected_result(const stand_in_task& given, bool with_output);
 
 }  // namespace dovetail::detail

@@ -5,23 +5,22 @@
 #include <optional>
 
 #include "dovetail/backend/internal/gpu_context.hpp"
-#include "dovetail/kernels/detail/launch.hpp"
+#include "dovetail/kernels/detail/jobs.hpp"
 
 namespace dovetail::detail {
 
 /// Knows how much work takes how long on this very card and CPU.
 class stand_in_sizing {
 public:
-  explicit stand_in_sizing(gpu_context& context) : context_(&context), launcher_(context.properties()) {}
+  explicit stand_in_sizing(gpu_context& context) : context_(&context) {}
 
-  /// For a kernel or a CPU command. Times each kind of work when it is first asked for, which takes
-  /// milliseconds. `gap` is the pause between two kernels, which that timing cannot tell from the kernels
-  /// themselves.
-  [[nodiscard]] stand_in_size size_for(const command& what, duration gap);
+  // These time each kind of work when it is first asked for, which takes milliseconds, and then always give
+  // the same answer. `gap` is the pause between two kernels, which that timing cannot tell from the kernels.
+  [[nodiscard]] stand_in_size kernel_size(const command& what, duration gap);
+  [[nodiscard]] stand_in_size cpu_size(const command& what);
 
-  /// Points the call at memory to read that follows on from the last call's, so that it finds none in the
-  /// cache.
-  void give_scratch(stand_in_call& call);
+  /// The call, with memory to read that follows on from the last call's, so that it finds none in the cache.
+  [[nodiscard]] stand_in_call with_scratch(stand_in_call call);
 
 private:
   struct line {
@@ -31,10 +30,8 @@ private:
 
   /// Against whichever of its two counts is not 0.
   [[nodiscard]] line time_kernel(stand_in_size size);
-  void make_scratch();
 
   gpu_context* context_;
-  launcher launcher_;
   device_memory scratch_;
   std::uint64_t scratch_cursor_ = 0;
   std::optional<line> compute_;

@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "dovetail/backend/device_span.hpp"
@@ -30,11 +29,12 @@ struct token_link {
 
 struct token_holder {
   command_ref ref;
-  std::vector<std::uint32_t>
-      sources;  ///< Other holders. Copies between them carry nothing and are looked through.
+  /// The holders that it depends on, directly or through commands that hold no token, such as copies.
+  std::vector<std::uint32_t> sources;
   std::uint32_t salt = 0;
   std::uint32_t expected = 0;
-  bool on_host = false;  ///< A CPU thread writes or reads it.
+  bool runs_on_cpu = false;
+  bool on_host = false;  ///< A CPU thread writes or reads its token.
 };
 
 /// The kernels and CPU commands of a planned workload, each after its sources.

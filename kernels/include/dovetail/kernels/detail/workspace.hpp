@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "dovetail/backend/internal/handles.hpp"
-#include "dovetail/kernels/detail/layout.hpp"
+#include "dovetail/backend/internal/worker_pool.hpp"
 #include "dovetail/kernels/detail/real_kernel.hpp"
+#include "dovetail/kernels/detail/workload_buffers.hpp"
 
 namespace dovetail::detail {
 
@@ -19,16 +20,12 @@ class workspace {
 public:
   explicit workspace(std::uint64_t seed) : seed_(seed) {}
 
-  /// Throws `input_error` if there is not that much memory.
-  void reserve(const area_sizes& needed);
+  /// Moves the buffers' areas into its memory, which grows if it must. Throws `input_error` if there is not
+  /// that much.
+  void serve(workload_buffers& buffers);
 
-  [[nodiscard]] const std::byte* input(bool pageable) const {
-    return pageable ? pageable_input_.data() : input_.get();
-  }
-  [[nodiscard]] std::byte* output(bool pageable) {
-    return pageable ? pageable_output_.data() : output_.get();
-  }
-  [[nodiscard]] std::byte* device() const { return device_.get(); }
+  /// Fills their outputs with what no run writes.
+  void poison_outputs(workload_buffers& buffers);
 
   /// The reference output for a problem whose inputs lie here. One that takes long to work out is kept.
   [[nodiscard]] std::shared_ptr<const std::vector<std::uint32_t>> expected_output(
@@ -36,7 +33,9 @@ public:
 
 private:
   std::uint64_t seed_;
-  area_sizes sizes_;
+  std::size_t input_size_ = 0;
+  std::size_t output_size_ = 0;
+  std::size_t device_size_ = 0;
   pinned_memory input_;
   pinned_memory output_;
   device_memory device_;
@@ -45,5 +44,8 @@ private:
   std::tuple<std::size_t, std::uint64_t, std::ptrdiff_t, std::ptrdiff_t> kept_problem_;
   std::shared_ptr<const std::vector<std::uint32_t>> kept_output_;
 };
+
+/// Takes these bytes out of all of the host's caches. Does nothing on a processor with no quick way to.
+void evict(std::span<const std::span<const std::byte>> arrays, worker_pool& workers);
 
 }  // namespace dovetail::detail

@@ -1,11 +1,12 @@
-#pragma once
+#include <array>
+#include <new>
 
-// The built-in kernels as jobs, which run the same in a launch of their own and in a merged one.
-
-#include "dovetail/kernels/detail/launch.hpp"
-#include "dovetail/kernels/merged_launch.cuh"
+#include "dovetail/kernels/detail/jobs.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
+#include "real/table.hpp"
 
 namespace dovetail::detail {
+namespace {
 
 /// Lets the host check that a job ran after those that it depends on. The constructor reads the values that
 /// they wrote, and `write` stores one made from those, for later jobs. Every thread must construct it before
@@ -35,8 +36,13 @@ private:
   std::uint32_t sum_ = 0;
 };
 
+struct real_call {
+  kernel_arguments data;
+  token_link token;
+};
+
 template <typename Kernel>
-struct real_job {
+struct real_job : real_call {
   using shared = typename Kernel::on_gpu::shared;
 
   __device__ void operator()(job_block block) const {
@@ -45,9 +51,6 @@ struct real_job {
     Kernel::on_gpu::run(data, block.index, *reinterpret_cast<shared*>(dynamic_shared));
     order_check.write();
   }
-
-  kernel_arguments data;
-  token_link token;
 };
 
 class stand_in_job {
@@ -72,9 +75,7 @@ public:
     const std::uint32_t input =
         is_stamper && call_.in_words > 0 ? in[stamped_word(warp, stamps_, call_.in_words)] : 0;
 
-    std::uint32_t sum = work(thread, block.count * block_threads);
-    for (unsigned distance = warp_size / 2; distance > 0; distance /= 2)
-      sum += __shfl_xor_sync(0xFFFFFFFF, sum, distance);
+    std::uint32_t sum = warp_sum(work(thread, block.count * block_threads));
     if (is_stamper) {
       sum += scramble(input);
       if (call_.out_words > 0) call_.out[stamped_word(warp, stamps_, call_.out_words)] = sum;
@@ -125,5 +126,62 @@ private:
   std::uint32_t multiplier_ = chain_multiplier;
   std::uint32_t increment_ = chain_increment;
 };
+
+template <typename Job>
+__global__ void __launch_bounds__(block_threads) run_built_in(const __grid_constant__ Job job) {
+  job({blockIdx.x, gridDim.x});
+}
+
+/// The real kernels' kinds are their numbers, and the stand-in comes after them.
+template <typename Table>
+struct kinds;
+
+template <typename... Kernels>
+struct kinds<std::tuple<Kernels...>> {
+  static constexpr unsigned stand_in = sizeof...(Kernels);
+  static constexpr std::size_t job_bytes = std::max({sizeof(stand_in_job), sizeof(real_job<Kernels>)...});
+  static constexpr std::array shared_bytes{sizeof(typename real_job<Kernels>::shared)...};
+
+  static const void* alone(unsigned kind) {
+    return std::array{reinterpret_cast<const void*>(run_built_in<real_job<Kernels>>)...,
+                      reinterpret_cast<const void*>(run_built_in<stand_in_job>)}[kind];
+  }
+  static const void* merged() {
+    return reinterpret_cast<const void*>(run_end_to_end<block_threads, real_job<Kernels>..., stand_in_job>);
+  }
+};
+
+using built_in = kinds<real_kernel_table>;
+
+std::size_t exclusive_bytes(const cudaDeviceProp& card) { return card.sharedMemPerMultiprocessor / 2 + 1024; }
+
+}  // namespace
+
+built_in_job job_for(unsigned blocks, std::function<stand_in_call()> call, const token_link& token) {
+  return {built_in::stand_in, blocks, [=](std::byte* to) { new (to) stand_in_job(call(), token); }};
+}
+
+built_in_job job_for(const kernel_use& use, std::function<kernel_arguments()> data, const token_link& token) {
+  return {static_cast<unsigned>(real_kernel_for(*use.shape).number), static_cast<unsigned>(blocks_of(use)),
+          [=](std::byte* to) { new (to) real_call{data(), token}; }};
+}
+
+launch_operation launch_of(const built_in_job& job, const cudaDeviceProp& card) {
+  const std::size_t shared_bytes =
+      job.kind == built_in::stand_in ? exclusive_bytes(card) : built_in::shared_bytes[job.kind];
+  return {built_in::alone(job.kind),
+          {job.blocks, block_threads, shared_bytes},
+          {0},
+          built_in::job_bytes,
+          [write = job.write](std::size_t /*row*/, std::byte* to) { write(to); }};
+}
+
+merged_operation launch_of(std::vector<built_in_job> jobs, const cudaDeviceProp& card, binding& tables) {
+  std::vector<job_entry> entries;
+  for (unsigned row = 0; row < jobs.size(); ++row) entries.push_back({row, jobs[row].kind, jobs[row].blocks});
+  return tables.merge(built_in::merged(), {.threads = block_threads, .shared_bytes = exclusive_bytes(card)},
+                      {std::move(entries), built_in::job_bytes, grid_form::end_to_end},
+                      [all = std::move(jobs)](std::size_t row, std::byte* to) { all[row].write(to); });
+}
 
 }  // namespace dovetail::detail

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <vector>
 
-#include "dovetail/analysis/internal/statistics.hpp"
+#include "dovetail/model/units.hpp"
 
-namespace dovetail::experiments {
+namespace dovetail::detail {
 
 [[nodiscard]] duration wall_time(const auto& action) {
   const auto start = std::chrono::steady_clock::now();
@@ -29,8 +30,11 @@ using timed_run = std::function<duration()>;
   }
   std::vector<double> medians;
   medians.reserve(times.size());
-  for (const std::vector<duration>& each : times) medians.push_back(to_us(detail::median(each)));
+  for (std::vector<duration>& each : times) {
+    std::ranges::sort(each);
+    medians.push_back(to_us(each.at((rounds - 1) / 2) + each.at(rounds / 2)) / 2);
+  }
   return medians;
 }
 
-}  // namespace dovetail::experiments
+}  // namespace dovetail::detail

@@ -1,0 +1,77 @@
+#include "estimates.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dovetail::detail {
+
+auto estimates::point_for(const command& what, kernel_load load) -> point* {
+  const bool shows_link = learns_link_ && what.bytes >= mebibytes(1);  // A smaller copy is mostly latency.
+  switch (what.kind) {
+    case command_kind::kernel:
+      return &kernels_[load.kernel][std::ilogb(load.work)];
+    case command_kind::h2d:
+      return shows_link ? &h2d_ : nullptr;
+    case command_kind::d2h:
+      return shows_link ? &d2h_ : nullptr;
+    case command_kind::memset:
+    case command_kind::d2d:
+    case command_kind::cpu:
+    case command_kind::host:
+    case command_kind::sync:
+      break;
+  }
+  return nullptr;
+}
+
+/// A sample costs tens of microseconds, and keeps others off its engine while it runs. So after the first few
+/// of a kind they are taken far apart.
+bool estimates::wants_sample(const command& what, kernel_load load) {
+  point* known = point_for(what, load);
+  if (known == nullptr) return false;
+  const double length_us = known->microseconds == 0 ? 1e5 : known->microseconds;
+  const std::chrono::duration<double, std::micro> pause(
+      std::max(25'000.0, is_copy(what.kind) ? 0 : 100 * length_us));
+  const auto now = std::chrono::steady_clock::now();
+  if (known->samples >= 3 && now - known->last_sample < pause) return false;
+  ++known->samples;
+  known->last_sample = now;
+  return true;
+}
+
+/// A sample can be too long, for a first launch or a busy engine, but never too short. So an estimate falls
+/// to a sample at once, and rises by degrees.
+void estimates::learn(const command& what, kernel_load load, duration time) {
+  point* known = point_for(what, load);
+  if (known == nullptr || time <= duration{}) return;
+  const double work = is_copy(what.kind) ? static_cast<double>(what.bytes.count) : load.work;
+  const double expected = known->work > 0 ? known->microseconds * work / known->work : to_us(time);
+  known->microseconds = std::min(to_us(time), std::lerp(expected, to_us(time), 0.25));
+  known->work = work;
+  if (known == &h2d_) machine_.h2d.alone = {1e6 * work / known->microseconds};
+  if (known == &d2h_) machine_.d2h.alone = {1e6 * work / known->microseconds};
+}
+
+/// On the line between the nearest two points, or else in proportion to the nearest one.
+duration estimates::kernel_time(kernel_load load) const {
+  constexpr double unknown_us = 10;
+  constexpr double most_us = 1e9;
+  const auto found = kernels_.find(load.kernel);
+  if (found == kernels_.end()) return from_us(unknown_us);
+  const point* below = nullptr;
+  const point* above = nullptr;
+  for (const auto& [size, each] : found->second) {
+    if (each.microseconds == 0) continue;
+    if (each.work <= load.work) below = &each;
+    if (each.work > load.work && above == nullptr) above = &each;
+  }
+  if (below != nullptr && above != nullptr) {
+    return from_us(std::lerp(below->microseconds, above->microseconds,
+                             (load.work - below->work) / (above->work - below->work)));
+  }
+  const point* nearest = below != nullptr ? below : above;
+  return from_us(nearest != nullptr ? std::min(most_us, nearest->microseconds * load.work / nearest->work)
+                                    : unknown_us);
+}
+
+}  // namespace dovetail::detail

@@ -1,0 +1,59 @@
+#include "dovetail/kernels/detail/evidence.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "dovetail/model/errors.hpp"
+
+namespace dovetail::detail {
+
+run_evidence::run_evidence(const workload& planned)
+    : work_(&planned),
+      number_(planned),
+      holder_numbers_(number_.size()),
+      holders_(plan_tokens(planned)),
+      digests_(holders_.size()) {
+  const auto slot_of = [&](std::size_t holder) { return &at(holder, holders_[holder].on_host).token; };
+  std::vector<const std::uint32_t*> sources;
+  for (const token_holder& each : holders_)
+    std::ranges::transform(each.sources, std::back_inserter(sources), slot_of);
+  sources_ = copy_to_device(std::as_bytes(std::span(sources)));
+
+  const auto* next_source = reinterpret_cast<const std::uint32_t* const*>(sources_.get());
+  for (const token_holder& each : holders_) {
+    holder_numbers_[number_(each.ref)] = static_cast<std::uint32_t>(links_.size());
+    links_.push_back(
+        {next_source, static_cast<std::uint32_t>(each.sources.size()), each.salt, slot_of(links_.size())});
+    next_source += each.sources.size();
+  }
+}
+
+void run_evidence::run_on_cpu(command_ref ref, const std::function<std::uint32_t()>& work) const {
+  const token_holder& own = holders_[holder_of(ref)];
+  std::uint32_t token = own.salt;
+  for (const std::uint32_t source : own.sources) token += scramble(at(source, true).token);
+  at(holder_of(ref), true) = {token, work()};
+}
+
+void run_evidence::clear(cudaStream_t stream) const {
+  std::fill_n(on_host_.get(), size_.count, std::byte{});
+  check(cudaMemsetAsync(on_device_.get(), 0, size_.count, stream));
+}
+
+void run_evidence::verify() const {
+  std::vector<record> on_device(size_.count / sizeof(record));
+  check(cudaMemcpy(on_device.data(), on_device_.get(), size_.count, cudaMemcpyDeviceToHost));
+  for (std::size_t holder = 0; holder < holders_.size(); ++holder) {
+    const token_holder& own = holders_[holder];
+    const auto fault = [&](std::string_view what) {
+      return run_error(fmt::format("{} {}", describe(work_->tasks[own.ref.task], own.ref.index), what));
+    };
+    if ((own.on_host ? at(holder, true) : on_device[holder]).token != own.expected)
+      throw fault("passed on a wrong token: it started before work that it depends on had ended");
+    if ((own.runs_on_cpu ? at(holder, true) : on_device[holder]).digest != digests_[holder])
+      throw fault("computed a wrong result: its input was not there, or not right");
+  }
+}
+
+}  // namespace dovetail::detail
