@@ -6,8 +6,8 @@ dovetail_set_up_library(cli ${sources})
 target_sources(dovetail_cli PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated/this_build.cpp")
 target_include_directories(dovetail_cli INTERFACE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(dovetail_cli
-  PUBLIC dovetail::experiments dovetail::lessons dovetail::simgrid dovetail::whatif fmt::fmt
-  PRIVATE CLI11::CLI11)
+  PUBLIC dovetail::experiments dovetail::lessons dovetail::simgrid dovetail::traces fmt::fmt
+  PRIVATE Boost::headers CLI11::CLI11)
 add_dependencies(dovetail_cli dovetail-modules)
 
 dovetail_program(dovetail main.cpp dovetail::cli)

@@ -1,21 +1,14 @@
 #include "cli/command_line.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <ostream>
 
-#include <CLI/CLI.hpp>
-#include <fmt/format.h>
-
 #include "cli/command_builder.hpp"
-#include "cli/command_words.hpp"
-#include "cli/commands.hpp"
 #include "cli/process/exit_status.hpp"
 #include "cli/setup/setup.hpp"
-#include "cli/setup_commands.hpp"
-#include "dovetail/experiments/validation.hpp"
-#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/model/internal/text.hpp"
-#include "experiments/papers/papers.hpp"
 
 namespace dovetail::cli {
 namespace {
@@ -29,98 +22,43 @@ constexpr const char* first_steps = R"(Examples:
 
 `dovetail COMMAND --help` gives a command's options, and an example.)";
 
-void declare_validate(command_builder validate, settings& given) {
-  validation_options& wanted = given.validating;
-  validate.machine().reports().saves("the workloads and all that was measured").repeats(wanted.measuring);
-  validate.number("--count", wanted.count, 1, 100'000, "Workloads in each class");
-  validate.parsed("--class", "NAME,...", fmt::format("Only some of {}", fmt::join(class_names, ", ")),
-                  [&wanted](const std::string& text) {
-                    for (const std::string_view name : detail::split(text, ','))
-                      wanted.classes.emplace_back(detail::trim(name));
-                  });
-  validate->add_option("--worst", given.folder, "Save the worst cases here (default worst-cases)")
-      ->type_name("FOLDER");
-  validate->add_option("--recorded", given.inputs, "Predict a saved validation again, without a GPU")
-      ->expected(1)
-      ->type_name("FILE")
-      ->excludes("--seed", "--count", "--repeats", "--attempts");
+[[noreturn]] void refuse_option(const CLI::App& command, const std::string& word) {
+  std::vector<std::string> options;
+  for (const CLI::Option* each : command.get_options()) {
+    for (const std::string& name : each->get_lnames()) options.push_back("--" + name);
+  }
+  const std::vector<std::string_view> names(options.begin(), options.end());
+  throw input_error(detail::unknown("option", word.substr(0, word.find('=')), names));
 }
 
-void declare_commands(const command_list& command, settings& given) {
-  command("demo", demo_command, "Rank the policies on a sample, and compare a prediction with a GPU",
-          "demo --trace demo.trace.json")
-      .saves("the run")
-      .traces()
-      .explains();
-  command("simulate", simulate_command, "Predict a timeline",
-          "simulate tasks.csv --policy reorder --machine ideal")
-      .workload()
-      .one_policy()
-      .saves("the run")
-      .traces()
-      .explains()
-      .parsed("--engine", "NAME", "The simulator's clock: native or simgrid (default native)",
-              [&given](const std::string& text) {
-                given.engine = static_cast<engine_choice>(detail::choose("engine", text, engine_names));
-              })
-      .parsed("--samples", "N", "Also predict N runs with the machine's noise, and give their interval",
-              [&given](const std::string& text) {
-                given.samples = static_cast<std::size_t>(detail::parse_integer(text, 2, 1'000'000));
-              });
-  command("run", run_command, "Predict, then run on the GPU, verify the outputs and compare",
-          "run tasks.csv --policy reorder --machine mine.json -o run.json")
-      .workload()
-      .one_policy()
-      .saves("the run, with its prediction")
-      .traces()
-      .explains()
-      .measures();
+void check_option_words(const CLI::App& command, std::span<const std::string> words) {
+  for (std::size_t at = 0; at < words.size() && words[at] != "--"; ++at) {
+    const std::string& word = words[at];
+    const CLI::Option* option = option_in(command, word);
+    if (option == nullptr) {
+      const bool lacks_a_dash = word.starts_with('-') && option_in(command, '-' + word) != nullptr;
+      if (lacks_a_dash || word.starts_with("--")) refuse_option(command, word);
+      continue;
+    }
+    const bool takes_next = option->get_items_expected_min() > 0 && word.find('=') == std::string::npos;
+    if (takes_next && at + 1 < words.size() && option_in(command, words[at + 1]) != nullptr) {
+      throw input_error(fmt::format("{} needs a value ({}) before {}", word, option->get_type_name(),
+                                    detail::printable(words[at + 1])));
+    }
+  }
+}
 
-  auto rank = command("rank", rank_command, "Every policy side by side, with the lower bound",
-                      "rank tasks.csv --policy in-order:streams=8");
-  rank.workload().saves("the winner's run").traces().measures();
-  rank->add_flag("--gpu", given.gpu, "Measure them too, interleaved");
-  rank->add_option("--policy", given.policies, "Rank this variant too; may be repeated")
-      ->allow_extra_args(false)
-      ->type_name("NAME[:key=value,...]");
-
-  auto compare = command("compare", compare_command, "Two saved runs, command by command",
-                         "compare predicted.json measured.json");
-  compare->add_option("runs", given.inputs, "A and B; or one GPU run, to compare with its own prediction")
-      ->required()
-      ->expected(1, 2)
-      ->type_name("FILE");
-  compare->add_flag("--all", given.all, "List every command, however many there are");
-  compare.traces().parsed(
-      "--tolerance", "TIME",
-      "How far apart a command's times may be before the runs part ways (default 1% of B)",
-      [&given](const std::string& text) { given.tolerance = detail::parse_time(text); });
-
-  command("explain", explain_command, "Why a saved run took as long as it did", "explain run.json --all")
-      .reports()
-      .explains()
-      ->add_option("run", given.inputs, "A saved run")
-      ->required()
-      ->expected(1)
-      ->type_name("FILE");
-
-  auto reproduce = command("reproduce", reproduce_command, "A paper's figures beside the model's and a GPU's",
-                           "reproduce raju --gpu --machine mine.json");
-  reproduce->add_option("name", given.name, fmt::format("{}", fmt::join(paper_names, ", ")))
-      ->required()
-      ->type_name("NAME");
-  reproduce->add_flag("--gpu", given.gpu, "Measure them too");
-  reproduce.machine().measures().reports();
-
-  command("calibrate", calibrate_command, "Measure this GPU and fit a machine", "calibrate -o mine.json")
-      .saves("the machine")
-      .reports()
-      ->get_option("--output")
-      ->required();
-  declare_validate(
-      command("validate", validate_command, "The model against the GPU, on freshly drawn workloads",
-              "validate --machine mine.json --seed 7 -o validation.json"),
-      given);
+/// Refuses the slips that CLI11 would misread or explain badly: an unknown command or option, a long option
+/// with one dash, and an option in the place of a value.
+void check_words(const CLI::App& app, std::span<const std::string> words) {
+  if (!words.front().starts_with('-')) {
+    const std::vector<const CLI::App*> commands = app.get_subcommands({});
+    const auto names =
+        collect(commands, [](const CLI::App* each) { return std::string_view(each->get_name()); });
+    check_option_words(*commands[detail::choose("command", words.front(), names)], words.subspan(1));
+  } else if (option_in(app, words.front()) == nullptr) {
+    refuse_option(app, words.front());
+  }
 }
 
 /// Refuses options that do nothing without --gpu, since the user has probably forgotten that.
@@ -140,17 +78,19 @@ int parse_and_run(std::vector<std::string> arguments, const environment& env) {
   app.require_subcommand(1)->footer(first_steps);
   settings given;
   handler chosen = nullptr;
-  const command_list commands(app, given, chosen);
-  declare_commands(commands, given);
-  declare_trace_commands(commands, given);
-  declare_workbench(commands, given);
-  declare_setup(commands, given);
+  const auto add_command = [&](const std::string& name, handler run, const std::string& summary,
+                               const std::string& example) {
+    CLI::App* added = app.add_subcommand(name, summary)->footer("Example:\n  dovetail " + example);
+    added->callback([&chosen, &given, run, name] { std::tie(chosen, given.command) = std::pair(run, name); });
+    return command_builder(*added, given);
+  };
+  declare_commands(add_command, given);
   if (arguments.empty()) {
     *env.err << app.help();
     return bad_input;
   }
   if (arguments.front() == "__complete") {
-    *env.out << complete(std::span(arguments).subspan(1), outline_of(app), env.policies);
+    *env.out << complete(std::span(arguments).subspan(1), app, env.policies);
     return done;
   }
   if (arguments.front() == "help") {
@@ -168,6 +108,10 @@ int parse_and_run(std::vector<std::string> arguments, const environment& env) {
     throw input_error(fmt::format("{}; see `dovetail {}`", detail::printable(error.what()), help));
   }
   check_gpu_options(*app.get_subcommands().front(), given);
+  for (const std::string& input : given.inputs) {
+    if (std::error_code ignored; std::filesystem::is_character_file(input, ignored))
+      hide_progress();  // It may be typed.
+  }
   return run_to_status([&](const environment& around) { chosen(invocation(given, around)); },
                        {.prints_json = given.json, .has_plugins = !given.plugins.empty()}, env);
 }

@@ -9,6 +9,7 @@
 #include "dovetail/experiments/testbed.hpp"
 
 namespace dovetail::experiments {
+struct measure_options;
 struct paper_context;
 struct reproduction;
 }  // namespace dovetail::experiments
@@ -17,8 +18,8 @@ namespace dovetail::cli {
 
 using namespace experiments;
 
-/// Takes a position in `paper_names`.
-using paper_runner = reproduction (*)(std::size_t paper, const paper_context& context);
+/// The type of `reproduce_paper`.
+using paper_runner = reproduction (*)(std::size_t paper, paper_context context, measure_options measuring);
 
 /// All that a command takes from outside its arguments.
 struct environment {
@@ -26,9 +27,7 @@ struct environment {
   std::ostream* err = nullptr;
   std::istream* in = nullptr;  ///< Null unless someone is there to answer.
   detail::drawing_style style;
-  bool err_is_terminal = false;
-  bool owns_process =
-      false;  ///< The command is all that this process does, so it may run in a child process.
+  bool owns_process = false;         ///< The command is all that this process does, so it may fork.
   paper_runner reproduce = nullptr;  ///< Null in a program that is linked without the papers.
   policy_registry policies = built_in_policies();
   std::function<std::unique_ptr<testbed>(std::uint64_t seed)> open_testbed = open_gpu;
@@ -36,5 +35,8 @@ struct environment {
 
 /// Gives the exit status: 0 done, 1 a check failed, 2 bad usage or input, 3 no usable GPU.
 int run_command_line(std::vector<std::string> arguments, const environment& env);
+
+/// The same on this process's standard streams, for `main`.
+int run_program(int argc, char** argv, paper_runner reproduce);
 
 }  // namespace dovetail::cli

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/process/progress.hpp"
 #include "dovetail/analysis/internal/traced_program.hpp"
 #include "dovetail/experiments/internal/isolation.hpp"
 #include "dovetail/experiments/records.hpp"
@@ -36,17 +37,15 @@ std::vector<output_file> outputs_of(const settings& given) {
   return files;
 }
 
-/// Loads the plug-in in a child process. If that crashes, returns how.
-std::optional<std::string> crash_in_loading(policy_registry policies, const std::string& path) {
-  const isolated_result trial = run_isolated(detail::max_time, [&]() -> std::string {
-    try {
-      load_plugin(policies, path);
-      return "";
-    } catch (const input_error& error) {
-      return error.what();  // The parent gets the same error when it loads it.
-    }
+/// Loads the plug-in in a child process. If that crashes or hangs, returns how.
+std::optional<std::string> crash_in_loading(policy_registry policies, const std::string& path,
+                                            duration timeout) {
+  const isolated_result trial = run_isolated(timeout, [&] {
+    load_plugin(policies, path);
+    return "";
   });
-  if (trial.how == isolated_result::ending::returned) return std::nullopt;
+  using enum isolated_result::ending;
+  if (trial.how == returned || trial.how == refused) return std::nullopt;  // The parent is refused alike.
   return fmt::format("while plug-in {} was loaded, {}", detail::printable(path), trial.text);
 }
 
@@ -69,7 +68,8 @@ invocation::invocation(settings given, const environment& env)
 
 void invocation::load_plugins() {
   for (const std::string& path : given_.plugins) {
-    if (const auto crash = given_.command == "rank" ? crash_in_loading(policies_, path) : std::nullopt) {
+    if (const auto crash = given_.command == "rank" ? crash_in_loading(policies_, path, given_.plugin_timeout)
+                                                    : std::nullopt) {
       crashed_plugins_[path] = *crash;
       continue;
     }
@@ -91,6 +91,7 @@ problem invocation::problem_of(workload given, const machine& target) const {
 }
 
 workload_source invocation::open_workload(const std::string& name, std::vector<std::string>& notes) const {
+  show_stage(name.starts_with(generator_prefix) ? "generating the workload" : "reading the workload");
   if (!name.starts_with(generator_prefix)) {
     detail::refuse_any_trace(
         name, "a workload",
@@ -115,6 +116,7 @@ problem invocation::load(bool is_for_gpu) const {
   }
   problem input = problem_of(std::move(work), target);
   for (const std::string& each : notes) note(each);
+  show_stage("planning");
   return input;
 }
 

@@ -73,6 +73,7 @@ struct settings {
   bool all = false;
   bool merge = false;
   std::optional<duration> tolerance;
+  duration plugin_timeout = std::chrono::seconds{60};  ///< Only `rank` has one.
   measure_options measuring;
   validation_options validating;
   check_options checking;
@@ -161,7 +162,7 @@ public:
   /// Writes the page. Then it prints the summary under --json, and otherwise the text.
   void print(const json& summary, std::string_view text, std::span<const json_list> lists = {}) const;
 
-  /// Both print to standard error. The page keeps a note too, so `tell` is for progress.
+  /// Both print to standard error. The page keeps a note too.
   void note(std::string_view message) const;
   void tell(std::string_view message) const;
 

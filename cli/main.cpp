@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "cli/process/program.hpp"
+#include "cli/command_line.hpp"
 #include "dovetail/model/internal/modules.hpp"
 
 int main(int argc, char** argv) {

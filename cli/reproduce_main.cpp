@@ -1,6 +1,6 @@
 // The command line with the papers linked in. `dovetail reproduce` replaces itself with this program.
 
-#include "cli/process/program.hpp"
+#include "cli/command_line.hpp"
 #include "experiments/papers/papers.hpp"
 
 int main(int argc, char** argv) {

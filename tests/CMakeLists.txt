@@ -41,10 +41,11 @@ if(NOT DOVETAIL_SANITIZE) # The manual's projects would have to be built with th
   add_test(NAME manual.a_policy_is_written_from_an_empty_folder
            COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/docs/write_a_policy.sh" "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
   # These crash on purpose and limit the address space, neither of which a sanitizer allows.
-  foreach(name interruptions plugins)
+  foreach(name interruptions plugins progress)
     add_test(NAME process.${name}
              COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/process/${name}.sh" "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
   endforeach()
+  set_tests_properties(process.progress PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 
 add_test(NAME report.in_a_browser COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/report/run.sh" $<TARGET_FILE:dovetail>)

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "cli/process/progress.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/internal/charts.hpp"
 #include "dovetail/experiments/calibration.hpp"
@@ -54,17 +55,15 @@ void calibrate_command(const invocation& call) {
   const std::string path = call.given().output.value_or("");
   const auto start = std::chrono::steady_clock::now();
   machine fitted = calibrate(*call.env().open_testbed(call.given().seed),
-                             [&](std::string_view step) { call.tell(fmt::format("timing {}", step)); });
+                             [](std::string_view step) { show_stage(fmt::format("timing {}", step)); });
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
   fitted.name = std::filesystem::path(path).stem().string();
   call.save(to_json(fitted));
   call.page().add_chart(rate_chart(fitted));
 
-  json summary;
-  summary["seconds"] = std::round(100 * spent.count()) / 100;
-  summary["machine"] = json::parse(to_json(fitted));
-  call.print(summary, fmt::format("{} in {:.1f} s\n\n{}\nUse it with --machine {}\n", fitted.description,
-                                  spent.count(), overview(fitted), shell_word(path)));
+  call.print({{"seconds", std::round(100 * spent.count()) / 100}, {"machine", json::parse(to_json(fitted))}},
+             fmt::format("{} in {:.1f} s\n\n{}\nUse it with --machine {}\n", fitted.description,
+                         spent.count(), overview(fitted), shell_word(path)));
 }
 
 }  // namespace dovetail::cli

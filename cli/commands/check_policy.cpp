@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
-#include "cli/views/progress_bar.hpp"
+#include "cli/process/progress.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/experiments/internal/digest.hpp"
-#include "dovetail/experiments/policy_check.hpp"
 #include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
@@ -28,11 +27,10 @@ void add_failure(report& findings, const invocation& call, const std::string& po
       failure.tasks_at_first, smallest.target.name,
       smallest.target.memory < mebibytes(1'024) && smallest.target.memory ? " with little memory" : "",
       workload_table(smallest.work));
-  json object;
-  object["rule"] = failure.broken.rule;
-  object["cause"] = failure.broken.cause;
-  object["seed"] = failure.seed;
-  object["tasks"] = smallest.work.tasks.size();
+  json& object = findings.summary["failure"] = {{"rule", failure.broken.rule},
+                                                {"cause", failure.broken.cause},
+                                                {"seed", failure.seed},
+                                                {"tasks", smallest.work.tasks.size()}};
   try {
     make_folder(folder.string());
     const std::string work_file = save_under_free_name(stem + ".json", work);
@@ -42,12 +40,10 @@ void add_failure(report& findings, const invocation& call, const std::string& po
     if (failure.needs_noise) again += " --samples 2";
     for (const std::string& plugin : call.given().plugins) again += " --plugin " + shell_word(plugin);
     findings.text += fmt::format("\nTo see it again:\n  {}\n", again);
-    object["workload"] = work_file;
-    object["machine"] = machine_file;
+    object.update({{"workload", work_file}, {"machine", machine_file}});
   } catch (const input_error& error) {
     call.note(fmt::format("the failure is not saved: {}", error.what()));
   }
-  findings.summary["failure"] = std::move(object);
 }
 
 }  // namespace
@@ -58,17 +54,17 @@ void check_policy_command(const invocation& call) {
   const policy_choice chosen = call.chosen_policy();
   check_options options = given.checking;
   options.seed = given.seed;
-  const check_outcome outcome =
-      check_policy(chosen, options, progress_bar(call.env(), "workloads").callback());
+  show_stage("checking workloads");
+  const check_outcome outcome = check_policy(chosen, options, show_count);
 
   report findings;
-  findings.summary["policy"] = chosen.name;
-  findings.summary["passed"] = outcome.passed;
-  findings.summary["declined"] = outcome.declined;
+  findings.summary = {{"policy", chosen.name},
+                      {"passed", outcome.passed},
+                      {"declined", outcome.declined},
+                      {"failure", nullptr}};
   if (outcome.failure) {
     add_failure(findings, call, chosen.name, *outcome.failure);
   } else {
-    findings.summary["failure"] = nullptr;
     findings.text = fmt::format("{} keeps the contract on {} workloads.\n", detail::printable(chosen.name),
                                 outcome.passed);
     if (outcome.declined > 0)

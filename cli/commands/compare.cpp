@@ -63,9 +63,7 @@ void compare_command(const invocation& call) {
 
   report findings;
   const double error = error_percent(a.makespan, b.makespan);
-  findings.summary["a_us"] = to_us(a.makespan);
-  findings.summary["b_us"] = to_us(b.makespan);
-  findings.summary["error_percent"] = error;
+  findings.summary = {{"a_us", to_us(a.makespan)}, {"b_us", to_us(b.makespan)}, {"error_percent", error}};
   table sources({}, 5);
   sources.add({"A", paths.front(), policy_of(a), detail::pretty(a.makespan), origin_of(a)});
   sources.add({"B", paths.back(), policy_of(b), detail::pretty(b.makespan), origin_of(b)});

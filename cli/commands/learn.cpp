@@ -1,13 +1,11 @@
-#include <algorithm>
 #include <ostream>
 
-#include <fmt/format.h>
-
-#include "cli/commands/learning.hpp"
-#include "dovetail/experiments/internal/table.hpp"
+#include "cli/commands.hpp"
+#include "cli/commands/figure_rows.hpp"
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/model/internal/json_output.hpp"
-#include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "experiments/lessons/lesson.hpp"
 
 namespace dovetail::cli {
 namespace {
@@ -20,24 +18,19 @@ std::size_t lesson_named(const std::string& name) {
       throw input_error(fmt::format("the lesson's number: {}", error.what()));
     }
   }
-  std::vector<std::string_view> names(course().size());
-  std::ranges::transform(course(), names.begin(), &lesson::name);
-  return detail::choose("lesson", name, names);
+  return detail::choose("lesson", name, collect(course(), &lesson::name));
 }
 
 void list_lessons(const invocation& call) {
-  table lines({}, 3);
-  json rows = json::array();
+  figure_rows rows(3);
   for (std::size_t at = 0; at < course().size(); ++at) {
-    const std::string title = text_of(course()[at]).title;
-    lines.add({fmt::format("{:2}", at + 1), std::string(course()[at].name), title});
-    rows.push_back({{"number", at + 1}, {"name", course()[at].name}, {"title", title}});
+    rows.add({{"number", at + 1, "", fmt::format("{:2}", at + 1)},
+              word_figure("name", "", std::string(course()[at].name)),
+              word_figure("title", "", text_of(course()[at]).title)});
   }
-  json summary;
-  summary["lessons"] = std::move(rows);
-  call.print(summary, lines.text() +
-                          "\nStart with `dovetail learn 1`. `dovetail learn --report course.html` writes "
-                          "them all as one page.\n");
+  call.print({{"lessons", rows.objects}}, rows.lines.text() +
+                                              "\nStart with `dovetail learn 1`. `dovetail learn --report "
+                                              "course.html` writes them all as one page.\n");
 }
 
 /// Of one lesson, or of all.
@@ -45,11 +38,8 @@ void write_course(const invocation& call, std::optional<std::size_t> only) {
   detail::report_page page;
   page.add_prose(
       "Each lesson shows a timeline, and asks you to predict the next. Then the sliders are yours. The "
-      "timelines come "
-      "from Dovetail's simulator, on machines with round numbers; none was measured.");
-  std::vector<std::string> titles;
-  for (const lesson& each : course()) titles.push_back(text_of(each).title);
-  if (!only) page.add_contents(titles);
+      "timelines come from Dovetail's simulator, on machines with round numbers; none was measured.");
+  if (!only) page.add_contents(collect(course(), [](const lesson& each) { return text_of(each).title; }));
   for (std::size_t at = 0; at < course().size(); ++at) {
     if (at == only.value_or(at)) add_lesson(page, course()[at], at + 1);
   }

@@ -2,13 +2,13 @@
 #include <ostream>
 #include <utility>
 
-#include <fmt/format.h>
-
-#include "cli/commands/learning.hpp"
+#include "cli/commands.hpp"
+#include "cli/commands/figure_rows.hpp"
 #include "cli/views/wrapping.hpp"
 #include "dovetail/analysis/comparison.hpp"
-#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "experiments/lessons/lesson.hpp"
 
 namespace dovetail::cli {
 namespace {
@@ -183,12 +183,28 @@ private:
   }
 
   void measure(std::span<const knob_setting> settings) {
-    std::vector<titled_scene> scenes;
-    for (const knob_setting& each : settings)
-      scenes.push_back({taught_->shown.spell(each), taught_->shown.scene_for(each)});
-    const report findings = measure_scenes(*call_, *gpu_, scenes, faults_);
-    summary_["gpu"] = findings.summary;
-    put(findings.text);
+    const stage& shown = taught_->shown;
+    const machine card = call_->chosen_machine();
+    const std::vector<measured_scene> results = measure_scenes(collect(settings, shown.scene_for), card,
+                                                               meter(*gpu_, card, call_->given().measuring));
+    figure_rows rows(1);
+    std::vector<detail::titled_timeline> drawn;
+    for (std::size_t at = 0; at < results.size(); ++at) {
+      const measurement& each = results[at].measured;
+      const std::string title = shown.spell(settings[at]);
+      rows.add(
+          {word_figure("setting", "", title), time_figure("", "the lesson's machine", results[at].taught),
+           time_figure("predicted_us", card.name + " model", each.record.predicted.makespan),
+           time_figure("measured_us", "measured", each.makespan), verified_figure(each.record.verified)});
+      if (!each.traced.entries.empty()) drawn.push_back({title + ", traced", &each.traced});
+      faults_.insert(faults_.end(), each.faults.begin(), each.faults.end());
+    }
+    summary_["gpu"] = {{"device", gpu_->identity().name}, {"runs", rows.objects}};
+    put(fmt::format(
+        "ON THIS {}.\n\n{}\n{}\nThe card has its own rates, pauses and costs of calls, so its gain differs "
+        "from the lesson's.\n{}",
+        detail::printable(gpu_->identity().name), drawn.empty() ? "" : call_->draw(drawn), rows.lines.text(),
+        results.back().is_emulated ? "Events make it obey the one queue of the lesson's machine.\n" : ""));
   }
 
   const invocation* call_;

@@ -2,9 +2,9 @@
 #include <cctype>
 #include <filesystem>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/core.h>
 
-#include "cli/commands.hpp"
 #include "cli/setup/setup.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/model/internal/text.hpp"
@@ -28,12 +28,6 @@ void check_new_name(const std::string& name, const policy_registry& known) {
     throw input_error(fmt::format("there is a policy named {} already", detail::quote(name)));
 }
 
-std::string filled_in(std::string text, std::string_view mark, std::string_view value) {
-  for (std::size_t at = text.find(mark); at != std::string::npos; at = text.find(mark, at + value.size()))
-    text.replace(at, mark.size(), value);
-  return text;
-}
-
 }  // namespace
 
 void new_policy_command(const invocation& call) {
@@ -45,10 +39,10 @@ void new_policy_command(const invocation& call) {
   std::map<std::string, std::string> files;
   for (const char* file : {"CMakeLists.txt", "policy.cpp"}) {
     const std::string path = (folder / file).string();
-    const std::string text =
-        filled_in(shipped_file(fmt::format("new-policy/{}.in", file)).text, "@NAME@", name);
-    files[path] = filled_in(text, "@PACKAGE@", package.value_or(""));
-    if (!call.given().force && !is_free_for(path, files[path])) {
+    std::string& text = files[path] = shipped_file(fmt::format("new-policy/{}.in", file)).text;
+    boost::replace_all(text, "@NAME@", name);
+    boost::replace_all(text, "@PACKAGE@", package.value_or(""));
+    if (!call.given().force && !is_free_for(path, text)) {
       throw input_error(fmt::format("{} is there already; choose another folder with -o, or add --force",
                                     detail::printable(path)));
     }
@@ -62,15 +56,13 @@ void new_policy_command(const invocation& call) {
 
   const std::string build = shell_word((folder / "build").string());
   const std::string plugin = (folder / "build" / (name + ".so")).string();
-  json summary;
-  summary["folder"] = folder.string();
-  summary["plugin"] = plugin;
-  call.print(summary, fmt::format("The policy is in {0}. Next:\n\n"
-                                  "  cmake -S {1} -B {2} && cmake --build {2}\n"
-                                  "  dovetail check-policy {3} --plugin {4}\n"
-                                  "  dovetail rank gen:mix --plugin {4}\n",
-                                  detail::printable((folder / "policy.cpp").string()),
-                                  shell_word(folder.string()), build, name, shell_word(plugin)));
+  call.print({{"folder", folder.string()}, {"plugin", plugin}},
+             fmt::format("The policy is in {0}. Next:\n\n"
+                         "  cmake -S {1} -B {2} && cmake --build {2}\n"
+                         "  dovetail check-policy {3} --plugin {4}\n"
+                         "  dovetail rank gen:mix --plugin {4}\n",
+                         detail::printable((folder / "policy.cpp").string()), shell_word(folder.string()),
+                         build, name, shell_word(plugin)));
 }
 
 }  // namespace dovetail::cli

@@ -1,15 +1,13 @@
-#include <algorithm>
 
-#include <fmt/format.h>
 
 #include "cli/commands.hpp"
-#include "cli/views/report.hpp"
+#include "cli/commands/figure_rows.hpp"
+#include "cli/process/progress.hpp"
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/analysis/internal/charts.hpp"
 #include "dovetail/analysis/internal/statistics.hpp"
-#include "dovetail/experiments/internal/table.hpp"
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/experiments/ranking.hpp"
-#include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/internal/specs.hpp"
 
@@ -27,36 +25,33 @@ void add_service_row(const ranked_policy& each, table& lines) {
        fmt::format("{:.5g}", service.tasks_per_second), pretty(service.peak_memory)});
 }
 
-/// Adds the policy to the table, and returns it as JSON.
-json add_policy_row(const ranked_policy& each, duration slowest, duration bound, table& lines) {
+std::vector<row_figure> figures_of(const ranked_policy& each, const ranking& all) {
   const duration makespan = each.makespan();
   const duration predicted = each.predicted.makespan;
-  std::vector<std::string> cells{each.policy, pretty(predicted)};
-  json row{{"policy", each.policy},
-           {"makespan_us", to_us(makespan)},
-           {"predicted_us", to_us(predicted)},
-           {"planning_us", to_us(each.planning)}};
+  const double speed_up = 1 + error_percent(all.policies.back().makespan(), makespan) / 100;
+  std::vector<row_figure> row{word_figure("policy", "policy", each.policy),
+                              {"makespan_us", to_us(makespan)},
+                              time_figure("predicted_us", "predicted", predicted)};
   if (each.measured) {
     const gpu_record& gpu = each.measured->record;
-    const double spread = detail::spread_percent(gpu.repeats);
-    const double error = error_percent(predicted, makespan);
-    cells.insert(cells.end(), {pretty(makespan), fmt::format("{:.1f}%", spread),
-                               fmt::format("{:+.1f}%", error), gpu.verified ? "verified" : "WRONG"});
-    row.update({{"measured_us", to_us(makespan)},
-                {"spread_percent", spread},
-                {"error_percent", error},
-                {"verified", gpu.verified}});
+    row.insert(row.end(), {time_figure("measured_us", "measured", makespan),
+                           percent_figure("spread_percent", "spread", detail::spread_percent(gpu.repeats)),
+                           error_figure("error_percent", "error", error_percent(predicted, makespan)),
+                           verified_figure(gpu.verified)});
   }
-  cells.insert(cells.end(), {fmt::format("{:.2f}x", 1 + error_percent(slowest, makespan) / 100),
-                             fmt::format("{:.1f}%", error_percent(makespan, bound)),
-                             fmt::format("{:.1f} ms", to_us(each.planning) / 1e3)});
-  lines.add(std::move(cells));
-  if (each.service) row.update(service_json(*each.service));
+  const double planning_us = to_us(each.planning);
+  row.insert(row.end(),
+             {word_figure("", "speed-up", fmt::format("{:.2f}x", speed_up)),
+              percent_figure("", "over bound", error_percent(makespan, all.lower_bound)),
+              {"planning_us", planning_us, "planning", fmt::format("{:.1f} ms", planning_us / 1e3)}});
   return row;
 }
 
 rank_options rank_options_of(const invocation& call) {
-  rank_options options{.variants = call.given().policies, .seed = call.given().seed};
+  rank_options options{.variants = call.given().policies,
+                       .seed = call.given().seed,
+                       .timeout = call.given().plugin_timeout,
+                       .on_step = show_stage};
   for (const auto& [name, path] : call.plugins()) options.untrusted.insert(name);
   for (const auto& [path, crash] : call.crashed_plugins()) options.crashed_plugins.push_back({path, crash});
   return options;
@@ -71,34 +66,31 @@ const std::string& place_of(const ranking& all) {
 report ranking_report(const ranking& all, const problem& input) {
   const ranked_policy& best = all.policies.front();
   const duration bound = all.lower_bound;
-  std::vector<std::string> headings{"policy", "predicted"};
-  if (best.measured) headings.insert(headings.end(), {"measured", "spread", "error", "outputs"});
-  headings.insert(headings.end(), {"speed-up", "over bound", "planning"});
-  table lines(std::move(headings), 1);
-  json rows = json::array();
+  figure_rows rows(1);
   table service({best.measured ? "traced" : "", "mean latency", "99th percentile", "deadlines missed",
                  "tasks/s", "peak memory"},
                 1);
 
   for (const ranked_policy& each : all.policies) {
-    rows.push_back(add_policy_row(each, all.policies.back().makespan(), bound, lines));
+    rows.add(figures_of(each, all));
+    if (each.service) rows.objects.back().update(service_json(*each.service));
     add_service_row(each, service);
   }
-  lines.add({"lower bound", pretty(bound)});
+  rows.lines.add({"lower bound", pretty(bound)});
 
   report findings;
   findings.text = fmt::format("{} on {}\n\n{}", detail::printable(input.work.origin),
-                              detail::printable(place_of(all)), lines.text());
+                              detail::printable(place_of(all)), rows.lines.text());
   if (best.service) findings.text += '\n' + service.text();
   json refused = json::array();
   for (const auto& [policy, cause] : all.refused) {
     findings.text += fmt::format("\n{} cannot run it: {}\n", detail::printable(policy), cause);
     refused.push_back({{"policy", policy}, {"cause", cause}});
   }
-  findings.summary["machine"] = all.target.name;
-  findings.summary["lower_bound_us"] = to_us(bound);
-  findings.summary["policies"] = std::move(rows);
-  findings.summary["refused"] = std::move(refused);
+  findings.summary = {{"machine", all.target.name},
+                      {"lower_bound_us", to_us(bound)},
+                      {"policies", rows.objects},
+                      {"refused", refused}};
   return findings;
 }
 
@@ -154,8 +146,7 @@ void rank_command(const invocation& call) {
   const report findings = ranking_report(all, input);
 
   const std::vector<detail::figure_run> runs = timelines_in(all);
-  std::vector<detail::titled_timeline> shown(runs.size());
-  std::ranges::transform(runs, shown.begin(), &detail::figure_run::drawn);
+  const std::vector<detail::titled_timeline> shown = collect(runs, &detail::figure_run::drawn);
   if (call.page().is_wanted()) call.page().add_chart(ranking_chart(all));
   call.page().add_timelines("Timelines", runs);
   const ranked_policy& best = all.policies.front();

@@ -1,12 +1,10 @@
 #include <cmath>
 
-#include <fmt/format.h>
-
 #include "cli/commands.hpp"
-#include "cli/views/report.hpp"
+#include "cli/commands/figure_rows.hpp"
 #include "cli/views/wrapping.hpp"
 #include "dovetail/analysis/internal/charts.hpp"
-#include "dovetail/experiments/internal/table.hpp"
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "experiments/papers/papers.hpp"
 
@@ -15,47 +13,35 @@ namespace {
 
 /// Gives its JSON, and appends its text.
 json add_table(const figure_table& figures, std::string& text) {
-  std::vector<const figure_column*> columns;
-  std::vector<std::string> headings{""};
-  for (const figure_column& each : figures.columns) {
-    if (each.figures.empty()) continue;
-    columns.push_back(&each);
-    headings.push_back(each.heading + ' ');
-  }
-  table lines(std::move(headings), 1);
-  json rows = json::array();
+  figure_rows rows(1);
   bool has_inputs = false;
   for (std::size_t row = 0; row < figures.rows.size(); ++row) {
-    std::vector<std::string> cells{figures.rows[row]};
-    json values{{"row", figures.rows[row]}};
+    std::vector cells{word_figure("row", "", figures.rows[row])};
     std::vector<std::string> inputs;
-    for (const figure_column* column : columns) {
-      const figure shown = row < column->figures.size() ? column->figures[row] : figure{};
-      cells.push_back(
-          shown.value ? fmt::format("{:.{}f}{}", *shown.value, column->decimals, shown.is_input ? '*' : ' ')
-                      : "- ");
-      if (shown.value && std::isfinite(*shown.value)) values[column->heading] = *shown.value;
-      if (shown.is_input) inputs.push_back(column->heading);
+    for (const auto& [heading, column, decimals] : figures.columns) {
+      if (column.empty()) continue;
+      const auto [value, is_input] = row < column.size() ? column[row] : figure{};
+      cells.push_back({value && std::isfinite(*value) ? heading : "", or_null(value), heading + ' ',
+                       value ? fmt::format("{:.{}f}{}", *value, decimals, is_input ? '*' : ' ') : "- "});
+      if (is_input) inputs.push_back(heading);
     }
     has_inputs = has_inputs || !inputs.empty();
-    lines.add(std::move(cells));
-    values["inputs"] = inputs;
-    rows.push_back(std::move(values));
+    cells.push_back({"inputs", inputs});
+    rows.add(cells);
   }
   text += fmt::format(
-      "\n{}\n\n{}{}", detail::printable(figures.title), lines.text(),
+      "\n{}\n\n{}{}", detail::printable(figures.title), rows.lines.text(),
       has_inputs
           ? "\n  * The model was built from the paper's figure here, so agreeing with it proves nothing.\n"
           : "");
-  return {{"title", figures.title}, {"rows", rows}};
+  return {{"title", figures.title}, {"rows", rows.objects}};
 }
 
 std::string chart_of(const figure_table& figures) {
   detail::bar_table bars{figures.title, figures.rows};
   for (const figure_column& column : figures.columns) {
-    if (column.figures.empty()) continue;
-    bars.series.push_back({column.heading});
-    for (const figure& each : column.figures) bars.series.back().values.push_back(each.value);
+    if (!column.figures.empty())
+      bars.series.push_back({column.heading, collect(column.figures, &figure::value)});
   }
   return detail::bar_chart(bars);
 }
@@ -83,39 +69,25 @@ void reproduce_command(const invocation& call) {
         "the papers are in dovetail-reproduce, which is not with this program or does not start; "
         "`./run build` builds it, and `cmake --install` installs it");
   }
-  paper_context context{call.chosen_machine(), call.given().seed};
-  const std::unique_ptr<testbed> gpu = call.given().gpu ? call.open_testbed(context.target) : nullptr;
-  std::optional<meter> instrument;
-  if (gpu) {
-    measure_options options = call.given().measuring;
-    options.traced_repeats = 0;
-    context.instrument = &instrument.emplace(*gpu, context.target, options);
-    context.gpu = gpu.get();
-    context.target = instrument->current_machine();
-  }
-  const reproduction result = call.env().reproduce(paper, context);
+  const machine target = call.chosen_machine();
+  const std::unique_ptr<testbed> gpu = call.given().gpu ? call.open_testbed(target) : nullptr;
+  const reproduction result =
+      call.env().reproduce(paper, {target, call.given().seed, gpu.get()}, call.given().measuring);
 
   std::string text = result.paper + (gpu ? fmt::format("\nMeasured on {}\n", gpu->identity().name)
                                          : "\nNothing is measured; --gpu does that.\n");
-  json tables = json::array();
-  json claims = json::array();
-  for (const figure_table& each : result.tables) {
-    tables.push_back(add_table(each, text));
-    call.page().add_chart(chart_of(each));
-  }
+  const auto tables = collect(result.tables, [&](const figure_table& each) { return add_table(each, text); });
+  for (const figure_table& each : result.tables) call.page().add_chart(chart_of(each));
   text += "\nClaims\n";
-  for (const claim& each : result.claims) claims.push_back(add_claim(each, text));
+  const auto claims = collect(result.claims, [&](const claim& each) { return add_claim(each, text); });
   text += "\nNotes\n";
-  for (const std::string& each : result.notes) {
-    text += wrapped("  - ", each, call.env().style.width);
-  }
-  json summary;
-  summary["paper"] = result.paper;
-  summary["device"] = gpu ? json(gpu->identity().name) : json();
-  summary["tables"] = std::move(tables);
-  summary["claims"] = std::move(claims);
-  summary["notes"] = result.notes;
-  call.print(summary, text);
+  for (const std::string& each : result.notes) text += wrapped("  - ", each, call.env().style.width);
+  call.print({{"paper", result.paper},
+              {"device", gpu ? json(gpu->identity().name) : json()},
+              {"tables", tables},
+              {"claims", claims},
+              {"notes", result.notes}},
+             text);
 }
 
 }  // namespace dovetail::cli

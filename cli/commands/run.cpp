@@ -13,38 +13,37 @@ namespace {
 
 using detail::pretty;
 
-void add_summary(json& summary, const run_record& run, const gpu_record& gpu) {
-  summary["policy"] = run.policy;
-  summary["replay"] = run.replay;
-  summary["device"] = gpu.device;
-  summary["predicted_us"] = to_us(gpu.predicted.makespan);
-  summary["measured_us"] = to_us(run.makespan);
-  summary["spread_percent"] = detail::spread_percent(gpu.repeats);
-  summary["error_percent"] = error_percent(gpu.predicted.makespan, run.makespan);
-  summary["unrefreshed_predicted_us"] = to_us(gpu.predicted_unrefreshed);
-  summary["unrefreshed_error_percent"] = error_percent(gpu.predicted_unrefreshed, run.makespan);
-  summary["repeats"] = gpu.repeats.size();
-  summary["discarded_repeats"] = gpu.discarded;
-  summary["drift_percent"] = gpu.drift_percent;
-  summary["tracing_stretch_percent"] =
-      run.commands.entries.empty() ? json() : json(error_percent(run.commands.makespan, run.makespan));
-  summary["verified"] = gpu.verified;
-}
+/// Adds the run's figures to the summary, and returns them as a table. `measured` is the title of its row.
+std::string add_figures(json& summary, const run_record& run, const std::string& measured) {
+  const gpu_record& gpu = run.gpu.value();
+  const bool is_traced = !run.commands.entries.empty();
+  const double error = error_percent(gpu.predicted.makespan, run.makespan);
+  const double unrefreshed_error = error_percent(gpu.predicted_unrefreshed, run.makespan);
+  const double spread = detail::spread_percent(gpu.repeats);
+  const double stretch = error_percent(run.commands.makespan, run.makespan);
+  summary.update({{"policy", run.policy},
+                  {"replay", run.replay},
+                  {"device", gpu.device},
+                  {"predicted_us", to_us(gpu.predicted.makespan)},
+                  {"measured_us", to_us(run.makespan)},
+                  {"spread_percent", spread},
+                  {"error_percent", error},
+                  {"unrefreshed_predicted_us", to_us(gpu.predicted_unrefreshed)},
+                  {"unrefreshed_error_percent", unrefreshed_error},
+                  {"repeats", gpu.repeats.size()},
+                  {"discarded_repeats", gpu.discarded},
+                  {"drift_percent", gpu.drift_percent},
+                  {"tracing_stretch_percent", is_traced ? json(stretch) : json()},
+                  {"verified", gpu.verified}});
 
-std::string figures(const run_record& run, const gpu_record& gpu, std::string_view measured) {
   table lines({}, 3);
   lines.add({"predicted", pretty(gpu.predicted.makespan),
-             fmt::format("error {:+.1f}%; without the refresh {:+.1f}%",
-                         error_percent(gpu.predicted.makespan, run.makespan),
-                         error_percent(gpu.predicted_unrefreshed, run.makespan))});
-  lines.add({std::string(measured), pretty(run.makespan),
-             fmt::format("median of {} untraced repeats, spread {:.1f}%", gpu.repeats.size(),
-                         detail::spread_percent(gpu.repeats))});
-  if (!run.commands.entries.empty()) {
-    lines.add({"traced", pretty(run.commands.makespan),
-               fmt::format("tracing stretched it by {:+.1f}%",
-                           error_percent(run.commands.makespan, run.makespan))});
-  }
+             fmt::format("error {:+.1f}%; without the refresh {:+.1f}%", error, unrefreshed_error)});
+  lines.add({measured, pretty(run.makespan),
+             fmt::format("median of {} untraced repeats, spread {:.1f}%", gpu.repeats.size(), spread)});
+  if (is_traced)
+    lines.add(
+        {"traced", pretty(run.commands.makespan), fmt::format("tracing stretched it by {:+.1f}%", stretch)});
   lines.add(
       {"link drift", fmt::format("{:.1f}%", gpu.drift_percent),
        fmt::format("across a repeat; {} more repeats drifted further and were thrown away", gpu.discarded)});
@@ -73,12 +72,12 @@ report present_gpu_run(const invocation& call, const problem& input, const gpu_o
 
   report findings;
   findings.summary["recorded"] = is_recorded;
-  add_summary(findings.summary, run, gpu);
+  const std::string figures = add_figures(findings.summary, run, measured);
   std::vector<detail::titled_timeline> drawn = shown;
   if (drawn.size() > 1) drawn.back().title += ", traced";
   const std::string heading = fmt::format("{}{} on {}", detail::printable(run.policy),
                                           run.replay ? ", replayed," : "", detail::printable(gpu.device));
-  findings.text = fmt::format("{}\n\n{}\n{}", heading, call.draw(drawn), figures(run, gpu, measured));
+  findings.text = fmt::format("{}\n\n{}\n{}", heading, call.draw(drawn), figures);
   if (shown.size() > 1) add_comparison(findings, shown[0], shown[1], std::nullopt, 0);
   add_error_split(findings, shown[0], {"traced", &run.commands});
   // The bound must come from the rates that the link had during the run.

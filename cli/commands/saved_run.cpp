@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/process/progress.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
 #include "dovetail/model/errors.hpp"
@@ -10,6 +11,7 @@
 namespace dovetail::cli {
 
 run_record load_run(const std::string& path) {
+  const scoped_stage reading("reading the run");
   detail::refuse_any_trace(
       path, "a saved run",
       fmt::format("`dovetail inspect {} -o run.json` makes one of it", shell_word(path)));

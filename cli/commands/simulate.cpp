@@ -4,6 +4,7 @@
 #include <malloc.h>
 
 #include "cli/commands.hpp"
+#include "cli/process/progress.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/validity.hpp"
 #include "dovetail/backend/internal/simgrid.hpp"
@@ -42,12 +43,14 @@ void simulate_command(const invocation& call) {
   const std::string pieces = std::exchange(findings.text, {});
   release_memory_of(input.work);  // It is as large as the plan, and the simulation needs the room.
 
+  show_stage("simulating");
   const run_record run = call.record(input, chosen.name, detail::predict_on(clocks, planned, input.target));
   detail::check_lower_bound(chosen, planned.work, input.target, run.makespan, bound);
   const std::array shown{detail::titled_timeline{"predicted", &run.commands}};
   call.save(run, input);
   call.save_trace(shown);
 
+  show_stage("explaining");
   findings.summary["engine"] = run.source;
   findings.summary["commands"] = run.commands.entries.size();
   findings.summary["makespan_us"] = to_us(run.makespan);
@@ -61,6 +64,7 @@ void simulate_command(const invocation& call) {
   add_service(findings, detail::service_of(run.commands, planned.work, terms));
   add_explanation(findings, call.given(), shown[0], context, bound);
   if (const std::size_t count = call.given().samples; count > 0) {
+    show_stage("simulating the samples");
     add_samples(findings, detail::sample_makespans(clocks, planned, input.target, count, call.given().seed),
                 input.target);
   }

@@ -1,13 +1,13 @@
 #include "cli/process/exit_status.hpp"
 
+#include <cstdlib>
 #include <sstream>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
+#include <sys/wait.h>
 
-#include "cli/process/supervisor.hpp"
-#include "dovetail/experiments/internal/child_report.hpp"
-#include "dovetail/model/errors.hpp"
+#include "dovetail/experiments/internal/child_process.hpp"
 #include "dovetail/model/internal/json_output.hpp"
 
 namespace dovetail::cli {
@@ -63,6 +63,52 @@ int run_here(const std::function<void(const environment&)>& command, bool prints
   return announce(end, env);
 }
 
+/// Holds back the termination signals and SIGCHLD, so that they can be waited for.
+class blocked_signals {
+public:
+  blocked_signals() {
+    sigemptyset(&blocked_);
+    sigaddset(&blocked_, SIGCHLD);
+    for (const int number : termination_signals) sigaddset(&blocked_, number);
+    pthread_sigmask(SIG_BLOCK, &blocked_, &before_);
+  }
+  blocked_signals(const blocked_signals&) = delete;
+  blocked_signals& operator=(const blocked_signals&) = delete;
+  ~blocked_signals() { release(); }
+
+  [[nodiscard]] int next() const { return sigwaitinfo(&blocked_, nullptr); }
+  void release() const { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+private:
+  sigset_t blocked_{};
+  sigset_t before_{};
+};
+
+/// Runs `work`, which gives an exit status, in a child process, and returns the status from `waitpid`. A
+/// signal that ends the job is passed on to the child, and then ends this process too.
+int fork_and_wait(const std::function<int()>& work, child_report& report) {
+  const blocked_signals signals;
+  const pid_t child = fork_child(report);
+  if (child == 0) {
+    signals.release();
+    report.status = work();
+    std::exit(*report.status);  // NOLINT(concurrency-mt-unsafe): the command's threads have ended.
+  }
+  sigset_t passed_on;
+  sigemptyset(&passed_on);
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    const int number = signals.next();
+    if (number < 0 || number == SIGCHLD) continue;
+    sigaddset(&passed_on, number);
+    kill(child, number);
+  }
+  // It takes effect once the signals are released.
+  if (WIFSIGNALED(status) && sigismember(&passed_on, WTERMSIG(status)) == 1)
+    static_cast<void>(std::raise(WTERMSIG(status)));
+  return status;
+}
+
 }  // namespace
 
 int status_of(const std::function<int()>& work, const environment& env) {
@@ -73,10 +119,15 @@ int status_of(const std::function<int()>& work, const environment& env) {
 int run_to_status(const std::function<void(const environment&)>& command, command_mode mode,
                   const environment& env) {
   if (!mode.has_plugins || !env.owns_process) return run_here(command, mode.prints_json, env);
-  const supervised_result child = run_supervised([&] { return run_here(command, mode.prints_json, env); });
-  if (child.crash.empty()) return child.status;
-  if (mode.prints_json && !child.has_finished) print_error_object(child.crash, *env.out);
-  return announce({child.status == done ? check_failed : child.status, child.crash}, env);
+  // In a child process, so that a plug-in that crashes or exits there can be named here.
+  const auto report = share_with_children<child_report>();
+  const int ended = fork_and_wait([&] { return run_here(command, mode.prints_json, env); }, *report);
+  if (WIFEXITED(ended) && report->status == WEXITSTATUS(ended)) return WEXITSTATUS(ended);
+  if (report->is_out_of_memory && !report->activity.is_running) throw std::bad_alloc();
+  const std::string blame = report->blame();
+  const std::string crash = fmt::format("{}{}{}", blame, blame.empty() ? "" : ", ", report->ending(ended));
+  if (mode.prints_json && !report->status) print_error_object(crash, *env.out);
+  return announce({std::max<int>(report->status.value_or(done), check_failed), crash}, env);
 }
 
 }  // namespace dovetail::cli

@@ -21,7 +21,7 @@ struct command_mode {
 
 /// Runs a command in the environment that it is given. One that prints JSON prints exactly one object under
 /// status 0 or 1: its summary, or else `{"error": ...}`. One with plug-ins runs in a process of its own, if
-/// the environment allow that.
+/// the environment allows that.
 [[nodiscard]] int run_to_status(const std::function<void(const environment&)>& command, command_mode mode,
                                 const environment& env);
 

@@ -1,10 +1,8 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
-#include "cli/setup/checks.hpp"
-#include "cli/setup/this_build.hpp"
+#include "cli/setup/setup.hpp"
 #include "dovetail/backend/internal/tracer.hpp"
-#include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::cli {

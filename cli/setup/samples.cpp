@@ -1,22 +1,13 @@
+#include <algorithm>
 #include <filesystem>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "cli/setup/setup.hpp"
-#include "dovetail/model/errors.hpp"
 #include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
-
-namespace {
-
-bool is_sample(std::string_view path) {
-  const std::string_view folder = path.substr(0, path.find('/'));
-  return folder == "machines" || folder == "sweeps" || folder == "traces" || folder == "workloads";
-}
-
-}  // namespace
 
 void samples_command(const invocation& call) {
   const std::filesystem::path folder = call.given().folder.value_or("samples");
@@ -24,7 +15,8 @@ void samples_command(const invocation& call) {
   json files = json::array();
   json kept = json::array();
   for (const auto& [path, bytes] : shipped_files()) {
-    if (!is_sample(path)) continue;
+    constexpr std::array<std::string_view, 4> sample_folders{"machines/", "sweeps/", "traces/", "workloads/"};
+    if (std::ranges::count(sample_folders, path.substr(0, path.find('/') + 1)) == 0) continue;
     const std::filesystem::path file = folder / path;
     files.push_back(file.string());
     if (call.given().force || is_free_for(file, bytes)) {
@@ -39,17 +31,14 @@ void samples_command(const invocation& call) {
     }
   }
 
-  json summary;
-  summary["folder"] = folder.string();
-  summary["files"] = std::move(files);
-  summary["kept"] = std::move(kept);
   const auto word = [&](const char* path) { return shell_word((folder / path).string()); };
-  call.print(summary, fmt::format("Workloads, machines, traces and sweeps are in {}. Next:\n\n"
-                                  "  dovetail rank {}\n"
-                                  "  dovetail inspect {}\n"
-                                  "  dovetail sweep {}\n",
-                                  detail::printable(folder.string()), word("workloads/tasks.csv"),
-                                  word("traces/mlp-pageable.json.gz"), word("sweeps/streams.json")));
+  call.print({{"folder", folder.string()}, {"files", files}, {"kept", kept}},
+             fmt::format("Workloads, machines, traces and sweeps are in {}. Next:\n\n"
+                         "  dovetail rank {}\n"
+                         "  dovetail inspect {}\n"
+                         "  dovetail sweep {}\n",
+                         detail::printable(folder.string()), word("workloads/tasks.csv"),
+                         word("traces/mlp-pageable.json.gz"), word("sweeps/streams.json")));
 }
 
 }  // namespace dovetail::cli

@@ -5,9 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/setup/checks.hpp"
 #include "cli/setup/setup.hpp"
-#include "cli/setup/this_build.hpp"
 
 namespace dovetail::cli {
 namespace {

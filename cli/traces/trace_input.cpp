@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/process/progress.hpp"
 #include "cli/views/wrapping.hpp"
 #include "dovetail/analysis/internal/trace_findings.hpp"
 #include "dovetail/model/internal/text.hpp"
@@ -20,6 +21,7 @@ std::string devices_in(const detail::trace& source) {
 
 detail::trace load_trace(const invocation& call) {
   const trace_settings& wanted = call.given().tracing;
+  const scoped_stage reading("reading the trace");
   detail::trace source = detail::read_trace(call.given().inputs.front(), wanted.most_bytes);
   const std::string file = detail::printable(source.origin);
   for (const std::string& each : source.notes) call.note(fmt::format("{}: {}", file, each));

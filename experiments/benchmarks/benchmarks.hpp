@@ -11,6 +11,12 @@
 
 namespace dovetail::experiments {
 
+/// A program that is ready on the GPU, and the schedule that predicts it.
+struct rival {
+  std::shared_ptr<const schedule> planned;
+  std::shared_ptr<program> runs;
+};
+
 struct benchmark {
   machine target;
   cuda_testbed* gpu = nullptr;
@@ -18,10 +24,12 @@ struct benchmark {
   std::uint64_t seed = 0;
   std::string save_to;  ///< A folder for the runs; may be empty.
 
+  [[nodiscard]] rival load(schedule planned) const;
+  /// Loads `hand_written`, which `in-order` on as many streams predicts.
+  [[nodiscard]] rival load_by_hand(const workload& work, const machine& current, std::size_t streams) const;
   /// Throws for any fault.
-  [[nodiscard]] std::vector<measurement> measure(std::span<const loaded_schedule> rivals) const;
-  void save(const std::string& name, const workload& work, const schedule& planned,
-            const measurement& result) const;
+  [[nodiscard]] std::vector<measurement> measure(const std::vector<rival>& rivals) const;
+  void save(const std::string& name, const workload& work, const rival& ran, const measurement& result) const;
 };
 
 /// The loop that a CUDA programmer would write: task after task on plain streams in turn, with no dispatcher

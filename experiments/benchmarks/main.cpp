@@ -4,24 +4,36 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/experiments/internal/paths.hpp"
 #include "dovetail/experiments/records.hpp"
-#include "dovetail/model/errors.hpp"
 #include "experiments/benchmarks/benchmarks.hpp"
 
 namespace dovetail::experiments {
 
-std::vector<measurement> benchmark::measure(std::span<const loaded_schedule> rivals) const {
-  std::vector<measurement> results = instrument->measure(rivals);
-  for (const measurement& each : results) fail_on(each.faults);
+rival benchmark::load(schedule planned) const {
+  const auto kept = std::make_shared<const schedule>(std::move(planned));
+  return {kept, gpu->load(*kept, target)};
+}
+
+rival benchmark::load_by_hand(const workload& work, const machine& current, std::size_t streams) const {
+  const auto kept = std::make_shared<const schedule>(
+      plan_under(fmt::format("in-order:streams={}", streams), work, current));
+  return {kept, hand_written(*this, kept->work, streams)};
+}
+
+std::vector<measurement> benchmark::measure(const std::vector<rival>& rivals) const {
+  std::vector<measurement> results = instrument->measure(collect(
+      rivals, [](const rival& each) { return loaded_schedule{each.planned.get(), each.runs.get()}; }));
+  fail_on(faults_in(results));
   return results;
 }
 
-void benchmark::save(const std::string& name, const workload& work, const schedule& planned,
+void benchmark::save(const std::string& name, const workload& work, const rival& ran,
                      const measurement& result) const {
   if (save_to.empty()) return;
   static_cast<void>(save_under_free_name(fmt::format("{}/{}.json", save_to, name),
-                                         to_json(record_of(work, planned.dispatch.name, seed, result))));
+                                         to_json(record_of(work, ran.planned->dispatch.name, seed, result))));
 }
 
 }  // namespace dovetail::experiments

@@ -49,9 +49,9 @@ struct series {
     fmt::print("spread of the repeats: median {:.2f}%; repeats thrown away: {}\n", median(spreads),
                discarded);
     if (!stretches.empty()) fmt::print("stretch by tracing: median {:+.2f}%\n", median(stretches));
-    for (const auto& [rival, gains] : {std::pair("hand-written streams", over_hand_written),
+    for (const auto& [other, gains] : {std::pair("hand-written streams", over_hand_written),
                                        std::pair("in-order:streams=8", over_in_order)}) {
-      fmt::print("gain over {}: geometric mean {:.3f}x, from {:.3f}x to {:.3f}x\n", rival,
+      fmt::print("gain over {}: geometric mean {:.3f}x, from {:.3f}x to {:.3f}x\n", other,
                  detail::geometric_mean(gains), quantile(gains, 0), quantile(gains, 1));
     }
     fmt::print("planning, which the gains leave out: median {:.0f} us\n", median(planning_us));
@@ -71,19 +71,15 @@ void benchmark_mix(const benchmark& bench) {
     const auto start = std::chrono::steady_clock::now();
     const schedule ours = make_schedule(mix, current, policies.choose("reorder"));
     all.planning_us.push_back(to_us(std::chrono::steady_clock::now() - start));
-    const schedule plain = make_schedule(mix, current, policies.choose("in-order:streams=8"));
-
-    const std::array loaded{bench.gpu->load(ours, bench.target), bench.gpu->load(plain, bench.target),
-                            hand_written(bench, plain.work, 8)};
-    const std::vector<measurement> results = bench.measure(
-        std::array{loaded_schedule{&ours, loaded[0].get()}, loaded_schedule{&plain, loaded[1].get()},
-                   loaded_schedule{&plain, loaded[2].get()}});
+    const std::vector rivals{bench.load(ours), bench.load(plan_under("in-order:streams=8", mix, current)),
+                             bench.load_by_hand(mix, current, 8)};
+    const std::vector<measurement> results = bench.measure(rivals);
     all.add(results[0], results[1], results[2]);
     fmt::print("{:6} {:10.1f} {:10.1f} {:10.1f} {:10.1f} {:5.1f}%\n", seed,
                to_us(results[0].record.predicted.makespan), to_us(results[0].makespan),
                to_us(results[1].makespan), to_us(results[2].makespan), results[0].record.drift_percent);
-    bench.save(fmt::format("mix-{}", seed), mix, ours, results[0]);
-    bench.save(fmt::format("mix-{}-plain", seed), mix, plain, results[1]);
+    bench.save(fmt::format("mix-{}", seed), mix, rivals[0], results[0]);
+    bench.save(fmt::format("mix-{}-plain", seed), mix, rivals[1], results[1]);
   }
   all.print();
 }

@@ -71,19 +71,11 @@ public:
   void run_batch(const benchmark& bench, std::uint64_t seed) {
     const workload mix = standard_mix(seed);
     const machine current = bench.instrument->current_machine();
-    std::vector<schedule> plans;
-    std::vector<std::unique_ptr<program>> loaded;
-    plans.reserve(ours_.size() + stream_counts.size());
-    loaded.reserve(plans.capacity());
-    for (searcher& each : ours_)
-      loaded.push_back(bench.gpu->load(plans.emplace_back(each.plan(mix, current)), bench.target));
-    for (const std::size_t streams : stream_counts) {
-      plans.push_back(make_schedule(mix, current,
-                                    built_in_policies().choose(fmt::format("in-order:streams={}", streams))));
-      loaded.push_back(hand_written(bench, plans.back().work, streams));
-    }
-    std::vector<loaded_schedule> rivals(plans.size());
-    for (std::size_t at = 0; at < plans.size(); ++at) rivals[at] = {&plans[at], loaded[at].get()};
+    std::vector<rival> rivals;
+    rivals.reserve(ours_.size() + stream_counts.size());
+    for (searcher& each : ours_) rivals.push_back(bench.load(each.plan(mix, current)));
+    for (const std::size_t streams : stream_counts)
+      rivals.push_back(bench.load_by_hand(mix, current, streams));
 
     const std::vector<measurement> results = bench.measure(rivals);
     for (std::size_t at = 0; at < ours_.size(); ++at) {
@@ -112,10 +104,10 @@ public:
   }
 
 private:
-  void print_against(std::string_view rival, const batch_series& plain) const {
+  void print_against(std::string_view other, const batch_series& plain) const {
     table lines({"policy", "divisible", "gain", "least", "slower", "planning", "net gain", "error"}, 2);
     for (const searcher& each : ours_) lines.add(each.row_against(plain));
-    fmt::print("\nAgainst {}; the lower bound would gain {:.3f}x\n{}", rival,
+    fmt::print("\nAgainst {}; the lower bound would gain {:.3f}x\n{}", other,
                plain.typical_us() / detail::geometric_mean(bounds_us_), lines.text());
   }
 

@@ -20,17 +20,9 @@ constexpr int grid_rounds = 5;
 constexpr std::size_t finalists = 4;
 
 struct point {
-  schedule planned;
-  std::unique_ptr<program> loaded;
+  rival loaded;
   std::vector<duration> times;
 };
-
-point load_point(const benchmark& bench, const workload& work, const machine& current,
-                 const std::string& policy) {
-  point made{make_schedule(work, current, built_in_policies().choose(policy))};
-  made.loaded = bench.gpu->load(made.planned, bench.target);
-  return made;
-}
 
 /// Shares rise until a whole row of the grid is twice as slow as the best so far. Best first.
 std::vector<point> measure_grid(const benchmark& bench, const workload& work, std::uint32_t threads) {
@@ -39,9 +31,9 @@ std::vector<point> measure_grid(const benchmark& bench, const workload& work, st
   for (const double share : shares) {
     duration best_in_row = duration::max();
     for (const int chunks : chunk_counts) {
-      grid.push_back(load_point(bench, work, bench.target,
-                                fmt::format("split:chunks={},cpu={},threads={}", chunks, share, threads)));
-      best_in_row = std::min(best_in_row, grid.back().loaded->time().makespan);
+      const std::string policy = fmt::format("split:chunks={},cpu={},threads={}", chunks, share, threads);
+      grid.push_back({bench.load(plan_under(policy, work, bench.target))});
+      best_in_row = std::min(best_in_row, grid.back().loaded.runs->time().makespan);
     }
     best = std::min(best, best_in_row);
     if (best_in_row < 2 * best) continue;
@@ -49,7 +41,7 @@ std::vector<point> measure_grid(const benchmark& bench, const workload& work, st
     break;
   }
   for (int round = 0; round < grid_rounds; ++round) {
-    for (point& each : grid) each.times.push_back(each.loaded->time().makespan);
+    for (point& each : grid) each.times.push_back(each.loaded.runs->time().makespan);
   }
   std::ranges::sort(grid, {}, [](const point& each) { return detail::median(each.times); });
   return grid;
@@ -72,12 +64,9 @@ std::string choices_in(const schedule& planned) {
 void run_case(const benchmark& bench, const workload& work, std::uint32_t threads) {
   const std::vector<point> grid = measure_grid(bench, work, threads);
   const std::string open_choice = fmt::format("split:way=4,threads={}", threads);
-  bench.instrument->refresh_cpu(std::array{
-      make_schedule(work, bench.target, built_in_policies().choose(open_choice))});  // As `run` does.
-  const point own = load_point(bench, work, bench.instrument->current_machine(), open_choice);
-  std::vector<loaded_schedule> rivals{{&own.planned, own.loaded.get()}};
-  for (const point& each : std::span(grid).first(finalists))
-    rivals.push_back({&each.planned, each.loaded.get()});
+  bench.instrument->refresh_cpu(std::array{plan_under(open_choice, work, bench.target)});  // As `run` does.
+  std::vector rivals{bench.load(plan_under(open_choice, work, bench.instrument->current_machine()))};
+  for (const point& each : std::span(grid).first(finalists)) rivals.push_back(each.loaded);
   const std::vector<measurement> results = bench.measure(rivals);
   const auto best = static_cast<std::size_t>(
       std::ranges::min_element(results.begin() + 1, results.end(), {}, &measurement::makespan) -
@@ -86,11 +75,11 @@ void run_case(const benchmark& bench, const workload& work, std::uint32_t thread
   const std::string& name = work.tasks.front().name;
   fmt::print(
       "{:10} {:2} threads: own {} {:8.1f} us (predicted {:8.1f}); best of {:3}: {} {:8.1f} us; {:+.1f}%\n",
-      name, threads, choices_in(own.planned), to_us(results[0].makespan),
+      name, threads, choices_in(*rivals[0].planned), to_us(results[0].makespan),
       to_us(results[0].record.predicted.makespan), grid.size(), choices_in(*rivals[best].planned),
       to_us(results[best].makespan), error_percent(results[0].makespan, results[best].makespan));
-  bench.save(fmt::format("split-{}-{}", name, threads), work, own.planned, results[0]);
-  bench.save(fmt::format("split-{}-{}-best", name, threads), work, *rivals[best].planned, results[best]);
+  bench.save(fmt::format("split-{}-{}", name, threads), work, rivals[0], results[0]);
+  bench.save(fmt::format("split-{}-{}-best", name, threads), work, rivals[best], results[best]);
 }
 
 }  // namespace

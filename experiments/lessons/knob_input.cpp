@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "experiments/lessons/lesson.hpp"
@@ -70,8 +71,7 @@ std::string value_for(const knob& turned, const std::string& typed) {
 }  // namespace
 
 knob_setting stage::changed(knob_setting setting, std::string_view changes) const {
-  std::vector<std::string_view> names(knobs.size());
-  std::ranges::transform(knobs, names.begin(), &knob::name);
+  const auto names = collect(knobs, [](const knob& each) { return std::string_view(each.name); });
   for (const auto& [name, value] : changes_in(changes)) {
     if (name.empty() && knobs.size() > 1) {
       throw detail::value_error(

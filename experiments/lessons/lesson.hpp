@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "dovetail/analysis/internal/report_page.hpp"
-#include "dovetail/scheduler/schedule.hpp"
+#include "dovetail/experiments/measurement.hpp"
 
 namespace dovetail::experiments {
 
@@ -64,10 +64,18 @@ struct played_scene {
   duration bound{};
 };
 
-/// Resolved on that machine.
-[[nodiscard]] workload workload_of(const scene& given, const machine& target);
-
 [[nodiscard]] played_scene play(const scene& given);
+
+/// A scene on a GPU.
+struct measured_scene {
+  duration taught{};         ///< Its makespan on the lesson's machine.
+  bool is_emulated = false;  ///< The card was made to obey the one queue of that machine.
+  measurement measured;
+};
+
+/// Runs them in turns, each command as long as the lesson says, and predicts them on the card's own machine.
+[[nodiscard]] std::vector<measured_scene> measure_scenes(std::span<const scene> scenes, const machine& card,
+                                                         const meter& instrument);
 
 struct marking {
   bool is_right = false;

@@ -1,11 +1,20 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/scheduler/registry.hpp"
 #include "experiments/lessons/lesson.hpp"
 
 namespace dovetail::experiments {
+namespace {
+
+workload workload_of(const scene& given, const machine& target) {
+  return resolve(parse_workload({"the lesson", R"({"tasks": [)" + given.tasks + "]}"}), target);
+}
+
+}  // namespace
 
 knob_setting stage::start() const {
   knob_setting setting;
@@ -32,18 +41,50 @@ std::string stage::spell(const knob_setting& setting) const {
   return words;
 }
 
-workload workload_of(const scene& given, const machine& target) {
-  return resolve(parse_workload({"the lesson", R"({"tasks": [)" + given.tasks + "]}"}), target);
-}
-
 played_scene play(const scene& given) {
-  static const policy_registry policies = built_in_policies();
   const machine target = parse_machine({"the lesson's machine", given.machine}, shipped_machines());
   const workload work = workload_of(given, target);
-  played_scene played{target, make_schedule(work, target, policies.choose(given.policy))};
+  played_scene played{target, plan_under(given.policy, work, target)};
   played.run = predict(played.planned, target);
   played.bound = lower_bound(work, target);
   return played;
+}
+
+std::vector<measured_scene> measure_scenes(std::span<const scene> scenes, const machine& card,
+                                           const meter& instrument) {
+  std::vector<measured_scene> results;
+  std::vector<schedule> schedules;
+  for (const scene& given : scenes) {
+    const played_scene played = play(given);
+    const bool is_strict = std::ranges::count(played.target.engines, 1U, &engine::queues) > 0;
+    results.push_back({played.run.makespan, is_strict});
+    schedules.push_back(plan_run(workload_of(given, card), card, built_in_policies().choose(given.policy),
+                                 {.emulated = is_strict ? std::optional(played.target) : std::nullopt}));
+  }
+  std::vector<measurement> measured = instrument.measure(schedules);
+  for (std::size_t at = 0; at < results.size(); ++at) results[at].measured = std::move(measured[at]);
+  return results;
+}
+
+answer_checker::answer_checker(const lesson& taught) : taught_(&taught) {
+  const std::vector<knob_setting> answers = taught.exercise.settings();
+  const std::vector<duration> times = collect(
+      answers, [&](const knob_setting& each) { return play(taught.exercise.scene_for(each)).run.makespan; });
+  best_ = std::ranges::min(times);
+  const auto chosen = taught.spares_first_knob
+                          ? std::ranges::find_if(times, [&](duration each) { return is_fast(each); })
+                          : std::ranges::min_element(times);
+  solution_ = answers.at(chosen - times.begin());
+}
+
+marking answer_checker::mark(const knob_setting& answer, duration makespan) const {
+  if (!is_fast(makespan))
+    return {false, fmt::format("Not yet: that takes {}, and {} is possible.", in_ms(makespan), in_ms(best_))};
+  const std::string& spared = taught_->exercise.knobs.front().name;
+  if (taught_->spares_first_knob && answer.at(spared) != solution_.at(spared))
+    return {false,
+            fmt::format("Not yet: {} is the best time, but fewer {} reach it.", in_ms(makespan), spared)};
+  return {true, fmt::format("Right: {}, and none of the listed answers is over 1% faster.", in_ms(makespan))};
 }
 
 std::string in_ms(duration time) { return fmt::format("{:.4g} ms", to_us(time) / 1e3); }

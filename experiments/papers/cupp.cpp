@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/model/costs.hpp"
 #include "experiments/examples/boids/grid.hpp"
 #include "experiments/papers/papers.hpp"
 #include "experiments/studies/applications.hpp"
@@ -33,13 +32,12 @@ figure_column predicted_sends(const paper_context& context) {
       if (each > 0)
         work.tasks[0].commands.push_back({.kind = command_kind::h2d, .pageable = true, .bytes = {4 * each}});
     }
-    const auto policy = built_in_policies().choose("in-order");
-    return to_us(predict(make_schedule(work, context.target, policy), context.target).makespan);
+    return predicted_us("in-order", work, context.target);
   };
   boids::grid filled;
   filled.fill(boids::scattered(agents));
-  std::vector<std::size_t> cells;
-  for (const auto& cell : filled.cells()) cells.push_back(cell.size());
+  const std::vector<std::size_t> cells =
+      collect(filled.cells(), [](const auto& cell) { return cell.size(); });
   const double nested = time_for(cells);
   const double flat = time_for({agents, cells.size() + 1});
   return column_of(context.model_name(), {nested, flat, nested / flat}, 1);
@@ -92,15 +90,12 @@ reproduction reproduce_cupp(const paper_context& context) {
        judge("Shared memory does not speed up the search (the memory paper)", searches.columns,
              [](auto gain) { return gain(0) < 1.05; })},
       {"The paper's percentages are of frames of about 10 ms that include drawing. A step here draws nothing "
-       "and "
-       "takes a small part of that, so the same work is a larger share.",
+       "and takes a small part of that, so the same work is a larger share.",
        "Its factor of 5,000 is for Einstein@Home's nested data, whose size it does not give. The factor "
-       "grows "
-       "with the number of pieces; this grid has 2,197 cells. The measured flat time includes flattening, "
-       "which the model leaves out.",
+       "grows with the number of pieces; this grid has 2,197 cells. The measured flat time includes "
+       "flattening, which the model leaves out.",
        "The memory paper's figure is computer A's neighbour search in its table 5. That search used a grid, "
-       "and "
-       "shared memory only while sorting. Here shared memory holds tiles of the brute-force search."}};
+       "and shared memory only while sorting. Here shared memory holds tiles of the brute-force search."}};
 }
 
 }  // namespace dovetail::experiments

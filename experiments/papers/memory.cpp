@@ -78,8 +78,7 @@ reproduction reproduce_memory(const paper_context& context) {
                  exceeds(constant, constant_divergent, 4)),
            judge("A texture's cache beats global memory", on_gpu, exceeds(texture, coalesced, 1.1))},
           {"The paper gives one figure for these, and otherwise words. The machine's model knows only what "
-           "lies off the chip, so the claims "
-           "need --gpu.",
+           "lies off the chip, so the claims need --gpu.",
            "Its table 2 puts local memory on the chip. It lies in device memory, and is fast only while it "
            "stays in the cache, as it does here.",
            "Each word is used in one multiply-add, which is what limits the registers' figure."}};

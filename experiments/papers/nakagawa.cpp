@@ -4,7 +4,6 @@
 
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/internal/emulator.hpp"
 #include "experiments/papers/papers.hpp"
 #include "experiments/studies/applications.hpp"
 
@@ -31,8 +30,8 @@ machine shipped(const std::string& name) { return load_machine(name, shipped_mac
 /// Each version at each ratio, and equation 4 for it.
 struct sweep {
   sweep(const machine& target, duration kernel, bool memory_bound, bool one_queue) {
-    const auto strict =
-        one_queue ? std::optional(detail::with_queues_of(shipped("ideal-one-queue"), target)) : std::nullopt;
+    const plan_options options{.emulated =
+                                   one_queue ? std::optional(shipped("ideal-one-queue")) : std::nullopt};
     for (const double ratio : ratios) {
       const duration copy = from_us(to_us(kernel) * ratio / 2);
       workload work{.origin = "nakagawa"};
@@ -44,8 +43,7 @@ struct sweep {
       }
       work = resolve(std::move(work), target);
       for (const auto& [name, policy] : versions) {
-        planned.push_back(make_schedule(work, strict.value_or(target), built_in_policies().choose(policy)));
-        planned.back().emulated = strict;
+        planned.push_back(plan_run(work, target, built_in_policies().choose(policy), options));
         bounds_us.push_back(to_us(2 * copy + std::int64_t{stream_length} * kernel));
         predicted_us.push_back(to_us(predict(planned.back(), target).makespan));
       }
@@ -91,9 +89,7 @@ figure_column optics_on_gtx280() {
       {{"kernel": "190 us"}}, {{"kernel": "80 us"}}, {{"d2h": "16 KiB"}}, {{"d2h": "16 KiB"}}]}}]}})",
                                                     tasks)}),
               old);
-  const auto per_task = [&](const char* policy) {
-    return to_us(predict(make_schedule(work, old, built_in_policies().choose(policy)), old).makespan) / tasks;
-  };
+  const auto per_task = [&](const char* policy) { return predicted_us(policy, work, old) / tasks; };
   return {"gtx280 model",
           {{per_task("in-order:streams=1"), true}, {per_task("in-order")}, {}, {per_task("priority")}}};
 }
@@ -134,19 +130,16 @@ reproduction reproduce_nakagawa(const paper_context& context) {
        judge("It takes at least 15% off the optics sweep", optics.columns,
              [](auto time) { return time(3) < 0.85 * time(0); })},
       {"r is a task's two copies over its kernel. Equation 4 is one download, all kernels and one readback. "
-       "The "
-       "claims are judged up to r = 0.5. The middleware is the policy priority, and lanes are the pipeline's "
-       "default. Kernels take 20 ms on the gtx280, and 1 ms otherwise.",
+       "The claims are judged up to r = 0.5. The middleware is the policy priority, and lanes are the "
+       "pipeline's default. Kernels take 20 ms on the gtx280, and 1 ms otherwise.",
        "Memory-bound kernels on several streams fill each other's tails, and so can beat equation 4. The "
        "model does not predict that.",
        "The paper plots its sweep and prints one figure of it, 4.6% at r = 0.5. It says that copies and "
-       "kernels "
-       "take equally long there, which by its own definition is r = 1.",
+       "kernels take equally long there, which by its own definition is r = 1.",
        "The paper's optics times are its breakdown's sum, and 19% less. Its kernels are not published; the "
        "measured ones are those of example-optics, which take so little that the host's calls decide.",
        "Its other versions ran out of memory at 29,600 tasks, since they allocate for all at once. Here "
-       "every "
-       "version reuses its buffers."}};
+       "every version reuses its buffers."}};
 }
 
 }  // namespace dovetail::experiments

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/experiments/measurement.hpp"
 
 namespace dovetail::experiments {
@@ -54,7 +55,7 @@ struct paper_context {
   machine target;
   std::uint64_t seed = 0;
   testbed* gpu = nullptr;
-  const meter* instrument = nullptr;
+  const meter* instrument = nullptr;  ///< Set by `reproduce_paper` if there is a GPU.
 
   [[nodiscard]] std::string model_name() const { return target.name + " model"; }
 
@@ -64,6 +65,9 @@ struct paper_context {
 
 [[nodiscard]] figure_column column_of(std::string heading, const std::vector<double>& values,
                                       int decimals = 2);
+
+/// The predicted makespan under a built-in policy.
+[[nodiscard]] double predicted_us(std::string_view policy, const workload& resolved, const machine& target);
 
 /// Judges a claim on each column that has figures. `test` takes a function from a row to its value.
 template <typename Test>
@@ -77,8 +81,9 @@ template <typename Test>
   return result;
 }
 
-/// Takes a position in `paper_names`.
-[[nodiscard]] reproduction reproduce_paper(std::size_t paper, const paper_context& context);
+/// Takes a position in `paper_names`. With a GPU, the model has the link's rates of the moment.
+[[nodiscard]] reproduction reproduce_paper(std::size_t paper, paper_context context,
+                                           measure_options measuring);
 
 [[nodiscard]] reproduction reproduce_nakagawa(const paper_context& context);
 [[nodiscard]] reproduction reproduce_cupp(const paper_context& context);

@@ -186,19 +186,16 @@ reproduction reproduce_raju(const paper_context& context) {
   result.claims = claims_about(result.tables[0], result.tables[1]);
   result.notes = {
       "The paper's 3-way speed-ups of 2.93 (vector-add), 3.26 (transpose) and 3.57 (stencil) cannot come "
-      "from overlap. Three "
-      "engines give at most 3, and with four tiles at most 12 / 6 = 2. Its serial runs must have had other "
-      "costs, such as "
-      "pageable memory. The model is not tuned toward them.",
+      "from overlap. Three engines give at most 3, and with four tiles at most 12 / 6 = 2. Its serial runs "
+      "must have had other costs, such as pageable memory. The model is not tuned toward them.",
       "Nor can its 2-way speed-ups of 1.86 (transpose) and 2.00 (stencil), where four tiles allow 8 / 5. And "
       "its 4-way transpose takes 2.12 ms in all, though table 3 has the CPU's tile alone take 3.73 ms; the "
       "claim that a CPU tile pays rests partly on that.",
       "It gives 4,487 ms for a program with one matmul tile on the CPU (table 1), but 95,152 ms for that "
-      "tile alone (table 3). "
-      "The model takes the first, so it cannot meet table 5's matmul row.",
+      "tile alone (table 3). The model takes the first, so it cannot meet table 5's matmul row.",
       "Other inputs of gtx1050: the link's rate, from dot's GPU time in table 3; the four light kernels' CPU "
-      "times there; and the "
-      "card's 112 GB/s. A matrix kernel is taken as one problem with a side of 1,792, in tiles of rows."};
+      "times there; and the card's 112 GB/s. A matrix kernel is taken as one problem with a side of 1,792, "
+      "in tiles of rows."};
   return result;
 }
 

@@ -73,8 +73,8 @@ reproduction reproduce_reduction(const paper_context& context) {
            judge("Together they give nearly 3 times", speed_ups.columns,
                  [](auto gain) { return gain(sequential) > 2.5; })},
           {"The simulator does not look inside a kernel. The counted model adds up a block's warp turns and "
-           "passes through the banks, and "
-           "takes nothing from the paper. The machine's model gives only the ceiling, its memory bandwidth.",
+           "passes through the banks, and takes nothing from the paper. The machine's model gives only the "
+           "ceiling, its memory bandwidth.",
            "The paper names no card. Its times and rates disagree by up to 2.5% about how many bytes were "
            "summed."}};
 }

@@ -43,9 +43,7 @@ private:
 };
 
 std::vector<schedule> orders_of(const workload& work, const machine& target) {
-  const auto under = [&](const char* spec) {
-    return make_schedule(work, target, built_in_policies().choose(spec));
-  };
+  const auto under = [&](const char* spec) { return plan_under(spec, work, target); };
   const auto searched = [&](const workload& from, bool seeks_worst) {
     return make_schedule(from, target,
                          {"search", [=] { return std::make_unique<random_search>(seeks_worst); }});
@@ -118,10 +116,8 @@ reproduction reproduce_reorder(const paper_context& context) {
       for (std::size_t count = 0; count < batches; ++count) {
         const workload work = dominance_mix(seed++, tasks, tasks * quarters / 4, context.target);
         const std::vector<schedule> orders = orders_of(work, context.target);
-        std::vector<double> times(orders.size());
-        std::ranges::transform(orders, times.begin(), [&](const schedule& each) {
-          return to_us(predict(each, context.target).makespan);
-        });
+        const std::vector<double> times = collect(
+            orders, [&](const schedule& each) { return to_us(predict(each, context.target).makespan); });
         const std::vector<double> on_gpu = context.measure_us(orders);
         for (series* into : {&predicted.front(), &predicted.back()}) into->add(times);
         for (series* into : {&measured.front(), &measured.back()}) into->add(on_gpu);
@@ -140,10 +136,9 @@ reproduction reproduce_reorder(const paper_context& context) {
       {"Its authors are reported to reach 84 to 96% of the best order's gain (arXiv 1806.10113). That share "
        "depends on the baseline, so two are given. `batch` is a reconstruction of their heuristic, and these "
        "are not their tasks, so a miss may be the reconstruction's.",
-       fmt::format("Each row is the geometric mean of {} seeded batches, all on lanes; "
-                   "arrival order is random. For 16 tasks the best order is the "
-                   "best that a search found, as the worst always is. No order can beat the "
-                   "bound. `neh` is the published rule, unrefined.",
+       fmt::format("Each row is the geometric mean of {} seeded batches, all on lanes; arrival order is "
+                   "random. For 16 tasks the best order is the best that a search found, as the worst always "
+                   "is. No order can beat the bound. `neh` is the published rule, unrefined.",
                    batches),
        "Every order is chosen in the model, also where it is then measured."}};
   result.tables[0].columns.insert(result.tables[0].columns.begin() + 3, bounds);

@@ -65,10 +65,8 @@ std::vector<double> predicted_speed_ups(const machine& target, const job_times& 
       work.tasks.insert(work.tasks.end(), jobs.at(scenario),
                         {.name = "job", .commands = {kernel}, .mergeable = true});
     }
-    const auto time_under = [&](const char* policy) {
-      return to_us(predict(make_schedule(work, target, built_in_policies().choose(policy)), target).makespan);
-    };
-    speed_ups.push_back(time_under("serial") / time_under("merge:jobs=1000000"));
+    speed_ups.push_back(predicted_us("serial", work, target) /
+                        predicted_us("merge:jobs=1000000", work, target));
   }
   return speed_ups;
 }
@@ -153,9 +151,8 @@ reproduction reproduce_valero(const paper_context& context) {
            "four jobs of kind 4, which it has take 5.42 and 11.20 ms by themselves. So the last claim rests "
            "on the GTX 285.",
            "The paper's loops read one small array, which its cards could not cache and today's can. "
-           "\"measured, cached\" runs them as "
-           "written. \"measured\" gives each access a word of its own, so that it reaches memory; that is "
-           "what the model predicts."}};
+           "\"measured, cached\" runs them as written. \"measured\" gives each access a word of its own, so "
+           "that it reaches memory; that is what the model predicts."}};
 }
 
 }  // namespace dovetail::experiments

@@ -2,6 +2,7 @@
 
 #include "dovetail/experiments/generators.hpp"
 #include "dovetail/model/costs.hpp"
+#include "tests/support/faulty_policies.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/simulated_testbed.hpp"
 
@@ -27,6 +28,28 @@ TEST_F(a_ranking, has_every_policy_and_variant_between_the_bound_and_serial) {
   EXPECT_LE(ranked.lower_bound, ranked.policies.front().makespan());
   EXPECT_EQ(ranked.policies.back().policy, "serial");
   EXPECT_TRUE(ranked.faults.empty());
+}
+
+TEST_F(a_ranking, goes_on_without_an_untrusted_policy_that_hangs) {
+  const auto ranked = experiments::rank(work, target, with_faulty_policy(),
+                                        {.variants = {"faulty:fault=hang"},
+                                         .untrusted = {"faulty"},
+                                         .timeout = std::chrono::milliseconds{200}});
+  EXPECT_THAT(ranked.faults,
+              ::testing::Contains(AllOf(HasSubstr("faulty:fault=hang"), HasSubstr("did not end within"))));
+  EXPECT_EQ(ranked.policies.back().policy, "serial");
+}
+
+TEST_F(a_ranking, reports_each_policy_and_each_repeat) {
+  std::vector<std::string> steps;
+  std::vector<std::size_t> repeats;
+  static_cast<void>(experiments::rank_on_gpu(
+      work, target, policies, open, {.on_step = [&](std::string_view step) { steps.emplace_back(step); }},
+      {.repeats = 3,
+       .on_repeat = [&](std::size_t done, std::size_t /*total*/) { repeats.push_back(done); }}));
+  for (const policy_info& each : policies.all())
+    EXPECT_THAT(steps, ::testing::Contains(HasSubstr(each.name)));
+  EXPECT_THAT(repeats, ElementsAre(0, 1, 2, 3));
 }
 
 TEST_F(a_ranking, opens_the_gpu_only_for_good_input) {

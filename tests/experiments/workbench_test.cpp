@@ -1,5 +1,7 @@
 #include "dovetail/experiments/generators.hpp"
+#include "dovetail/experiments/standard_mix.hpp"
 #include "dovetail/model/costs.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 #include "tests/support/command_line.hpp"
 #include "tests/support/faulty_policies.hpp"
 #include "tests/support/gpu_test.hpp"
@@ -145,6 +147,26 @@ TEST(a_generator, depends_on_its_seed_alone_and_survives_its_file) {
   for (const char* bad :
        {"gen:mixx", "gen:mix:task=3", "gen:mix:tasks=1e12", "gen:cholesky:tiles=5000", "gen:bursty:load=0"})
     EXPECT_EQ(dovetail({"simulate", bad}).status, 2) << bad;
+}
+
+TEST(the_standard_mix, is_drawn_log_uniformly_to_the_last_digit) {
+  const workload mix = experiments::standard_mix(7, 120'000);
+  detail::seeded_random random(7);
+  const auto size = [&] { return kibibytes(static_cast<std::uint64_t>(random.log_uniform(2'048, 49'152))); };
+  for (std::size_t number = 0; number < mix.tasks.size(); ++number) {
+    const std::vector<command> chain{{.kind = command_kind::h2d, .bytes = size()},
+                                     {.time = from_us(std::round(random.log_uniform(38, 915)))},
+                                     {.kind = command_kind::d2h, .bytes = size()}};
+    ASSERT_TRUE(mix.tasks[number].commands == chain) << number;
+    ASSERT_EQ(mix.tasks[number].name, "t" + std::to_string(number));
+  }
+}
+
+TEST(a_generator, takes_room_for_just_its_tasks) {
+  for (const experiments::generator& each : experiments::generators()) {
+    const workload work = experiments::generate(each.name, 0, machine_from("h200"));
+    EXPECT_EQ(work.tasks.capacity(), work.tasks.size()) << each.name;
+  }
 }
 
 TEST(a_generator, gives_cholesky_its_graph_and_arrivals_their_load) {

@@ -41,6 +41,16 @@ done
 FAULT_IN=load
 for FAULT in segv abort exit _exit throw; do each_command 1 'plug-in .*unruly.so'; done
 
+FAULT=hang
+for FAULT_IN in load factory plan dispatch; do
+  expect 1 rank "$jobs" --timeout 200ms "${with[@]}"
+  one_object
+  says err 'unruly.*did not end within 200'
+  says out '"policy": "serial"'
+done
+expect 1 duel unruly serial --timeout 200ms "${with[@]}"
+says err 'policy "unruly".*did not end within 200'
+
 FAULT=abort FAULT_IN=unload
 expect 1 simulate "$jobs" --policy unruly "${with[@]}"
 one_object

@@ -36,9 +36,7 @@ void fit_link(testbed& gpu, machine& target) {
   std::ranges::generate(readings, [&] { return probe.read(1); });
   const machine current = refreshed(target, median_reading(readings));
   std::tie(target.h2d, target.d2h) = std::tie(current.h2d, current.d2h);
-  std::vector<duration> times(readings.size());
-  std::ranges::transform(readings, times.begin(), &link_reading::h2d_together);
-  target.noise.link = noise_in(times);
+  target.noise.link = noise_in(collect(readings, &link_reading::h2d_together));
 }
 
 /// No probe is good for more than four digits, and the file is for people too.

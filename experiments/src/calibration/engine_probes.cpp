@@ -52,8 +52,7 @@ engine& engine_of(machine& target, command_kind kind) { return target.engines[en
 /// in the link cannot pass for an effect of size.
 std::vector<double> fit_periods(testbed& gpu, const machine& target, command_kind kind,
                                 std::initializer_list<byte_count> sizes) {
-  std::vector<command> pattern;
-  for (const byte_count size : sizes) pattern.push_back({.kind = kind, .bytes = size});
+  const auto pattern = collect(sizes, [&](byte_count size) { return command{.kind = kind, .bytes = size}; });
   std::vector<sample> samples;
   for_each_step(time_runs(*load_queued(gpu, target, pattern, 12), repeats),
                 [&](const auto& last, const auto& next) {
@@ -68,23 +67,22 @@ double poll_us(testbed& gpu, const machine& target) {
   constexpr std::size_t count = 48;
   const task kernels{.commands = std::vector(count, command{.kind = command_kind::kernel})};
   const task pause{.commands = {{.kind = command_kind::host, .time = 500us}}};
-  std::vector<double> times;
-  for (const timeline& run : time_runs(*gpu.load(on_lanes({kernels, pause}), target), repeats))
-    times.push_back(to_us(run.makespan - run.entries.back().end) / count);
-  return median(times);
+  return median(
+      collect(time_runs(*gpu.load(on_lanes({kernels, pause}), target), repeats),
+              [](const timeline& run) { return to_us(run.makespan - run.entries.back().end) / count; }));
 }
 
 }  // namespace
 
 void fit_copies(testbed& gpu, machine& target) {
-  for (const command& copy : {short_h2d, short_d2h}) {
+  for (const auto& [kind, link] : directions_of(target)) {
     const auto line = fit_periods(
-        gpu, target, copy.kind, {kibibytes(128), kibibytes(256), kibibytes(512), mebibytes(1), mebibytes(2)});
+        gpu, target, kind, {kibibytes(128), kibibytes(256), kibibytes(512), mebibytes(1), mebibytes(2)});
+    const command copy{.kind = kind, .bytes = short_h2d.bytes};
     const duration gap = fitted_time(std::min(line[0], traced_gap_us(*load_queued(gpu, target, {copy}, 24))));
-    link_direction& link = copy.kind == command_kind::h2d ? target.h2d : target.d2h;
-    engine_of(target, copy.kind).gap = gap;
-    link.latency = fitted_time(line[0] - to_us(gap));
-    link.alone = {fitted_rate(line[1])};
+    engine_of(target, kind).gap = gap;
+    link->latency = fitted_time(line[0] - to_us(gap));
+    link->alone = {fitted_rate(line[1])};
   }
 }
 
@@ -161,13 +159,11 @@ void fit_reaction(testbed& gpu, machine& target) {
 }
 
 void fit_pageable_copies(testbed& gpu, machine& target) {
-  for (const command_kind kind : {command_kind::h2d, command_kind::d2h}) {
+  for (const auto& [kind, link] : directions_of(target)) {
     const command copy{.kind = kind, .pageable = true, .bytes = mebibytes(32)};
-    std::vector<double> times;
-    for (const timeline& run : time_runs(*gpu.load(on_lanes({task{.commands = {copy}}}), target), repeats))
-      times.push_back(to_us(run.makespan));
-    link_direction& link = kind == command_kind::h2d ? target.h2d : target.d2h;
-    link.pageable = {fitted_rate(median(times) / static_cast<double>(copy.bytes.count))};
+    const auto runs = time_runs(*gpu.load(on_lanes({task{.commands = {copy}}}), target), repeats);
+    const double time_us = to_us(median(collect(runs, &timeline::makespan)));
+    link->pageable = {fitted_rate(time_us / static_cast<double>(copy.bytes.count))};
   }
 }
 

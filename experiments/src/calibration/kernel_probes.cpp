@@ -55,16 +55,13 @@ std::vector<double> fit_lengths(const std::vector<timeline>& runs, const std::ve
 }
 
 void fit_against_size(testbed& gpu, const machine& target, const shape_pointer& shape, kernel_cost& cost) {
-  std::vector<task> tasks;
   const probe_sizes sizes = sizes_for(*shape);
-  std::ranges::transform(sizes.on_gpu, std::back_inserter(tasks),
-                         [&](std::uint64_t size) { return on_gpu({shape, size, 0, size}, target); });
+  auto tasks =
+      collect(sizes.on_gpu, [&](std::uint64_t size) { return on_gpu({shape, size, 0, size}, target); });
   const auto gpu_line =
       fit_lengths(gpu.load(on_lanes(tasks), target)->trace(5), tasks, command_kind::kernel,
                   [&](const kernel_use& use) { return detail::padded_steps(use, target.multiprocessors); });
-  tasks.clear();
-  std::ranges::transform(sizes.on_cpu, std::back_inserter(tasks),
-                         [&](std::uint64_t size) { return on_cpu({shape, size, 0, size}, 0); });
+  tasks = collect(sizes.on_cpu, [&](std::uint64_t size) { return on_cpu({shape, size, 0, size}, 0); });
   const auto cpu_line = fit_lengths(time_runs(*gpu.load(on_lanes(tasks), target), 7), tasks,
                                     command_kind::cpu, detail::steps_of);
   cost = {fitted_time(gpu_line[0]), fitted_rate(gpu_line[1]), fitted_time(cpu_line[0]),

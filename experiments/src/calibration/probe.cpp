@@ -41,8 +41,7 @@ double fitted_rate(double microseconds_each) {
 }
 
 double noise_in(std::span<const duration> times) {
-  std::vector<double> values(times.size());
-  std::ranges::transform(times, values.begin(), to_us);
+  const std::vector<double> values = collect(times, to_us);
   const double deviation = (detail::quantile(values, 0.84) - detail::quantile(values, 0.16)) / 2;
   return deviation > 0 ? std::min(0.5, deviation / detail::median(values)) : 0;
 }

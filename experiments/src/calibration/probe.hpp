@@ -2,10 +2,13 @@
 
 // What the probes share. Each fit fills in its part of a machine, and may use the parts fitted before it.
 
+#include <array>
 #include <cstddef>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/experiments/progress.hpp"
 #include "experiments/src/gpu/link_probe.hpp"
 
@@ -13,6 +16,11 @@ namespace dovetail::experiments {
 
 /// The same schedule, with each command issued only when the one before is known to have ended.
 [[nodiscard]] schedule one_by_one(schedule planned);
+
+/// Each kind of copy, with the part of the machine that describes it.
+[[nodiscard]] inline auto directions_of(machine& target) {
+  return std::array{std::pair{command_kind::h2d, &target.h2d}, std::pair{command_kind::d2h, &target.d2h}};
+}
 
 /// Untraced runs, after a warm-up.
 [[nodiscard]] std::vector<timeline> time_runs(program& probe, std::size_t repeats);

@@ -37,9 +37,7 @@ std::vector<timeline> on_own_streams(testbed& gpu, const machine& target, std::v
 
 template <typename Observe>
 double median_over(const std::vector<timeline>& runs, Observe observe) {
-  std::vector<double> values(runs.size());
-  std::ranges::transform(runs, values.begin(), [&](const timeline& run) { return observe(run.entries); });
-  return median(values);
+  return median(collect(runs, [&](const timeline& run) { return observe(run.entries); }));
 }
 
 /// The largest size up to `most` for which it holds, to within a sixteenth; 0 if there is none.
@@ -125,7 +123,7 @@ bool runs_waves(testbed& gpu, const machine& target) {
 }  // namespace
 
 void fit_small_copies(testbed& gpu, machine& target) {
-  for (const auto& [kind, link] : {std::pair{h2d, &target.h2d}, {d2h, &target.d2h}}) {
+  for (const auto& [kind, link] : directions_of(target)) {
     link->small_up_to = largest_that_passes(gpu, target, kind);
     link->small_latency = link->latency / 2;
     link->staged_up_to = largest_that_is_staged(gpu, target, kind);
@@ -134,13 +132,22 @@ void fit_small_copies(testbed& gpu, machine& target) {
 
 void fit_queues(testbed& gpu, machine& target) {
   for (engine& unit : target.engines) {
-    const command_kind kind = unit.runs.front();
-    if (kind == kernel) {
-      unit.queues = count_kernel_queues(gpu, target);
-      unit.runs_waves = target.multiprocessors > 0 && runs_waves(gpu, target);
-    } else if (is_copy(kind)) {
-      unit.queues = count_copy_queues(gpu, target, kind);
-      unit.takes_turns = unit.queues > 1 && takes_turns(gpu, target, kind);
+    switch (const command_kind kind = unit.runs.front()) {
+      case kernel:
+        unit.queues = count_kernel_queues(gpu, target);
+        unit.runs_waves = target.multiprocessors > 0 && runs_waves(gpu, target);
+        break;
+      case h2d:
+      case d2h:
+        unit.queues = count_copy_queues(gpu, target, kind);
+        unit.takes_turns = unit.queues > 1 && takes_turns(gpu, target, kind);
+        break;
+      case command_kind::memset:
+      case d2d:
+      case cpu:
+      case host:
+      case command_kind::sync:
+        break;
     }
   }
 }
@@ -175,9 +182,7 @@ void fit_memory_contention(testbed& gpu, machine& target) {
                           median_over(on_own_streams(gpu, target, {half}), first_length);
   if (crowding > 1.05 || each_copy > 0.005) target.memory_contention = each_copy;
 
-  std::vector<duration> lengths(alone.size());
-  std::ranges::transform(alone, lengths.begin(), &timeline::makespan);
-  target.noise.kernel = noise_in(lengths);
+  target.noise.kernel = noise_in(collect(alone, &timeline::makespan));
 }
 
 }  // namespace dovetail::experiments

@@ -8,13 +8,10 @@
 
 #include "dovetail/experiments/standard_mix.hpp"
 #include "dovetail/model/internal/quantity.hpp"
-#include "dovetail/model/internal/seeded_random.hpp"
 #include "experiments/src/generators/parts.hpp"
 
 namespace dovetail::experiments {
 namespace {
-
-const parameter load_parameter{"load", "0.7", "of the machine's busiest engine, on average"};
 
 double alone_us(const task& work, const machine& target) {
   double sum = 0;
@@ -33,6 +30,8 @@ double busiest_us(const workload& work, const machine& target, Weight weight_of)
   return std::ranges::max(loads);
 }
 
+}  // namespace
+
 /// A longer task has a longer period, and all periods are stretched alike to give the load.
 workload make_periodic(const arguments& given, std::uint64_t seed, const machine& target) {
   const workload sources = standard_mix(seed, count_in(given, "sources"));
@@ -49,12 +48,14 @@ workload make_periodic(const arguments& given, std::uint64_t seed, const machine
     periods_us.push_back(std::round(stretch * alone_us(each, target)) + 1);
     due.insert({std::round(random.fraction() * periods_us.back()), {periods_us.size() - 1, 0}});
   }
-  workload work;
+  workload work = with_room_for(static_cast<double>(tasks), given, "tasks");
   while (work.tasks.size() < tasks) {
-    const auto [arrival_us, next] = *due.begin();
-    const auto [source, repeat] = next;
-    due.erase(due.begin());
-    due.insert({arrival_us + periods_us[source], {source, repeat + 1}});
+    auto next = due.extract(due.begin());
+    const double arrival_us = next.key();
+    const auto [source, repeat] = next.mapped();
+    next.key() += periods_us[source];
+    ++next.mapped().second;
+    due.insert(std::move(next));
     work.tasks.push_back({.name = fmt::format("p{}.{}", source, repeat),
                           .commands = sources.tasks[source].commands,
                           .arrival = detail::from_seconds(arrival_us / 1e6),
@@ -79,28 +80,6 @@ workload make_bursty(const arguments& given, std::uint64_t seed, const machine& 
     if (random.fraction() * burst < 1) now_us += std::round(-mean_pause_us * std::log1p(-random.fraction()));
   }
   return work;
-}
-
-}  // namespace
-
-generator periodic_generator() {
-  return {"periodic",
-          "Sources that each send the same task of the standard mix at their own period",
-          {{"sources", "4", "how many"},
-           {"tasks", "60", "in all"},
-           load_parameter,
-           {"deadline", "1", "in periods"}},
-          make_periodic};
-}
-
-generator bursty_generator() {
-  return {"bursty",
-          "Tasks of the standard mix that arrive in bursts, at random times",
-          {{"tasks", "60", "in all"},
-           {"burst", "6", "tasks in one, on average"},
-           load_parameter,
-           {"deadline", "4", "in multiples of a task's time alone"}},
-          make_bursty};
 }
 
 }  // namespace dovetail::experiments

@@ -1,8 +1,6 @@
-#include <cmath>
 
 #include <fmt/core.h>
 
-#include "dovetail/experiments/standard_mix.hpp"
 #include "dovetail/scheduler/internal/specs.hpp"
 #include "experiments/src/generators/parts.hpp"
 
@@ -11,31 +9,22 @@ namespace {
 
 constexpr std::int64_t most_generated = 2'000'000;
 
-workload make_mix(const arguments& given, std::uint64_t seed, const machine& /*target*/) {
-  const bool is_divisible = given.choice("divisible", {"no", "yes", "false", "true"}) % 2 == 1;
-  workload mix = standard_mix(seed, count_in(given, "tasks"));
-  for (task& each : mix.tasks) each.divisible = is_divisible;
-  return mix;
-}
-
-workload make_dominance_mix(const arguments& given, std::uint64_t seed, const machine& target) {
-  const std::size_t tasks = count_in(given, "tasks");
-  const double dominant = std::round(given.number("dominant", 0, 1) * static_cast<double>(tasks));
-  return dominance_mix(seed, tasks, static_cast<std::size_t>(dominant), target);
-}
-
 }  // namespace
 
 std::size_t count_in(const arguments& given, std::string_view name) {
   return static_cast<std::size_t>(given.integer(name, 1, most_generated));
 }
 
-void check_task_count(const arguments& given, std::string_view name, double tasks) {
-  if (tasks <= most_generated) return;
-  given.refuse(name, fmt::format("that makes {:.0f} tasks, and the limit is {}", tasks, most_generated));
+workload with_room_for(double tasks, const arguments& given, std::string_view name) {
+  if (tasks > most_generated)
+    given.refuse(name, fmt::format("that makes {:.0f} tasks, and the limit is {}", tasks, most_generated));
+  workload work;
+  work.tasks.reserve(static_cast<std::size_t>(tasks));
+  return work;
 }
 
 const std::vector<generator>& generators() {
+  static const parameter load_parameter{"load", "0.7", "of the machine's busiest engine, on average"};
   static const std::vector<generator> all{
       {"mix",
        "The standard mix: independent tasks with copies of 2 to 48 MiB and kernels of 38 to 915 us",
@@ -45,11 +34,38 @@ const std::vector<generator>& generators() {
        "Independent tasks, of which some have a kernel longer than their copies on the machine",
        {{"tasks", "8", "how many"}, {"dominant", "0.5", "the part of them that has"}},
        make_dominance_mix},
-      fork_join_generator(),
-      layered_generator(),
-      cholesky_generator(),
-      periodic_generator(),
-      bursty_generator()};
+      {"fork-join",
+       "Stages of tasks from the standard mix, with a kernel between them that waits for all",
+       {{"stages", "3", "how many"}, {"width", "6", "tasks in each"}, {"join", "50us", "that kernel's time"}},
+       make_fork_join},
+      {"layered",
+       "Layers of kernels, each of which takes data from some of the layer before",
+       {{"layers", "6", "how many"},
+        {"width", "6", "nodes in each"},
+        {"inputs", "3", "the most that a node takes"},
+        {"cpu", "8", "how many times as long a CPU thread takes, give or take a factor of 4; or none"}},
+       make_layered},
+      {"cholesky",
+       "The task graph of a tiled Cholesky factorisation in double precision",
+       {{"tiles", "6", "along one side"},
+        {"tile", "1024", "elements along a tile's side"},
+        {"gpu", "20TFLOPS", "the GPU's rate for gemm"},
+        {"cpu", "50GFLOPS", "a CPU thread's rate; or none"}},
+       make_cholesky},
+      {"periodic",
+       "Sources that each send the same task of the standard mix at their own period",
+       {{"sources", "4", "how many"},
+        {"tasks", "60", "in all"},
+        load_parameter,
+        {"deadline", "1", "in periods"}},
+       make_periodic},
+      {"bursty",
+       "Tasks of the standard mix that arrive in bursts, at random times",
+       {{"tasks", "60", "in all"},
+        {"burst", "6", "tasks in one, on average"},
+        load_parameter,
+        {"deadline", "4", "in multiples of a task's time alone"}},
+       make_bursty}};
   return all;
 }
 

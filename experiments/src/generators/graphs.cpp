@@ -5,9 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/experiments/standard_mix.hpp"
 #include "dovetail/model/internal/quantity.hpp"
-#include "dovetail/model/internal/seeded_random.hpp"
 #include "experiments/src/generators/parts.hpp"
 
 namespace dovetail::experiments {
@@ -26,68 +24,15 @@ task_id add_node(workload& graph, std::string name, duration on_gpu, std::option
   return graph.tasks.size() - 1;
 }
 
-workload make_fork_join(const arguments& given, std::uint64_t seed, const machine& /*target*/) {
-  const std::size_t stages = count_in(given, "stages");
-  const std::size_t width = count_in(given, "width");
-  check_task_count(given, "width", static_cast<double>(stages * (width + 1) + 1));
-  workload branches = standard_mix(seed, stages * width);
-  const duration joining = given.time("join");
-  workload graph;
-  task_id fork = add_node(graph, "fork", joining, std::nullopt);
-  for (std::size_t stage = 0; stage < stages; ++stage) {
-    std::vector<task_id> forked;
-    for (std::size_t branch = 0; branch < width; ++branch) {
-      forked.push_back(graph.tasks.size());
-      task& added = graph.tasks.emplace_back(std::move(branches.tasks[stage * width + branch]));
-      added.name = fmt::format("s{}b{}", stage, branch);
-      added.after = {fork};
-    }
-    fork = add_node(graph, fmt::format("join{}", stage), joining, std::nullopt);
-    graph.tasks[fork].after = std::move(forked);
-  }
-  return graph;
-}
-
-workload make_layered(const arguments& given, std::uint64_t seed, const machine& /*target*/) {
-  const std::size_t layers = count_in(given, "layers");
-  const std::size_t width = count_in(given, "width");
-  const auto most_inputs = static_cast<std::uint64_t>(given.integer("inputs", 1, 8));
-  check_task_count(given, "width", static_cast<double>(layers * width + 2));
-  const double slowdown = given.text("cpu") == "none" ? 0 : given.number("cpu", 0.01, 10'000);
-  detail::seeded_random random(seed);
-  const auto draw_bytes = [&] {
-    return kibibytes(static_cast<std::uint64_t>(random.log_uniform(256, 16'384)));
-  };
-
-  workload graph;
-  const task_id inputs = add_host(graph, "inputs");
-  std::vector<bool> is_used(layers * width + 1);
-  for (std::size_t at = 0; at < layers * width; ++at) {
-    const double kernel_us = std::round(random.log_uniform(38, 915));
-    const duration on_cpu = from_us(std::round(kernel_us * slowdown * random.log_uniform(0.25, 4)));
-    const task_id id = add_node(graph, fmt::format("l{}n{}", at / width, at % width), from_us(kernel_us),
-                                slowdown > 0 ? std::optional(on_cpu) : std::nullopt);
-    for (std::uint64_t left = at < width ? 1 : random.between(1, most_inputs); left > 0; --left) {
-      const task_id from = at < width ? inputs : id - at % width - 1 - random.below(width);
-      graph.data.push_back({from, id, draw_bytes()});
-      is_used[from] = true;
-    }
-  }
-  const task_id results = add_host(graph, "results");
-  for (task_id id = 1; id < results; ++id) {
-    if (!is_used[id]) graph.data.push_back({id, results, draw_bytes()});
-  }
-  return graph;
-}
-
 /// Right-looking, on the lower triangle. Each task takes the latest version of the tiles that it touches.
 class tiled_cholesky {
 public:
-  tiled_cholesky(const arguments& given, std::uint64_t seed)
+  tiled_cholesky(const arguments& given, std::uint64_t seed, workload empty)
       : side_(static_cast<double>(given.integer("tile", 1, 32'768))),
         gpu_(rate_in(given, "gpu")),
         cpu_(given.text("cpu") == "none" ? 0 : rate_in(given, "cpu")),
-        random_(seed) {}
+        random_(seed),
+        graph_(std::move(empty)) {}
 
   workload make(std::size_t tiles) && {
     add_host(graph_, "matrix");
@@ -137,40 +82,64 @@ private:
   std::map<tile, task_id> last_writer_;  // At first the matrix, which is task 0.
 };
 
-workload make_cholesky(const arguments& given, std::uint64_t seed, const machine& /*target*/) {
-  const auto tiles = static_cast<double>(count_in(given, "tiles"));
-  check_task_count(given, "tiles", tiles * (tiles + 1) * (tiles + 2) / 6 + 2);
-  return tiled_cholesky(given, seed).make(count_in(given, "tiles"));
-}
-
 }  // namespace
 
-generator fork_join_generator() {
-  return {
-      "fork-join",
-      "Stages of tasks from the standard mix, with a kernel between them that waits for all",
-      {{"stages", "3", "how many"}, {"width", "6", "tasks in each"}, {"join", "50us", "that kernel's time"}},
-      make_fork_join};
+workload make_fork_join(const arguments& given, std::uint64_t seed, const machine& /*target*/) {
+  const std::size_t stages = count_in(given, "stages");
+  const std::size_t width = count_in(given, "width");
+  workload graph = with_room_for(static_cast<double>(stages * (width + 1) + 1), given, "width");
+  detail::seeded_random random(seed);
+  const duration joining = given.time("join");
+  task_id fork = add_node(graph, "fork", joining, std::nullopt);
+  for (std::size_t stage = 0; stage < stages; ++stage) {
+    std::vector<task_id> forked(width);
+    for (std::size_t branch = 0; branch < width; ++branch) {
+      forked[branch] = graph.tasks.size();
+      graph.tasks.push_back({.name = fmt::format("s{}b{}", stage, branch), .after = {fork}});
+    }
+    draw_standard_chains(random, std::span(graph.tasks).last(width));
+    fork = add_node(graph, fmt::format("join{}", stage), joining, std::nullopt);
+    graph.tasks[fork].after = std::move(forked);
+  }
+  return graph;
 }
 
-generator layered_generator() {
-  return {"layered",
-          "Layers of kernels, each of which takes data from some of the layer before",
-          {{"layers", "6", "how many"},
-           {"width", "6", "nodes in each"},
-           {"inputs", "3", "the most that a node takes"},
-           {"cpu", "8", "how many times as long a CPU thread takes, give or take a factor of 4; or none"}},
-          make_layered};
+workload make_layered(const arguments& given, std::uint64_t seed, const machine& /*target*/) {
+  const std::size_t layers = count_in(given, "layers");
+  const std::size_t width = count_in(given, "width");
+  const auto most_inputs = static_cast<std::uint64_t>(given.integer("inputs", 1, 8));
+  workload graph = with_room_for(static_cast<double>(layers * width + 2), given, "width");
+  const double slowdown = given.text("cpu") == "none" ? 0 : given.number("cpu", 0.01, 10'000);
+  detail::seeded_random random(seed);
+  const auto draw_bytes = [&] {
+    return kibibytes(static_cast<std::uint64_t>(random.log_uniform(256, 16'384)));
+  };
+
+  const task_id inputs = add_host(graph, "inputs");
+  std::vector<bool> is_used(layers * width + 1);
+  for (std::size_t at = 0; at < layers * width; ++at) {
+    const double kernel_us = std::round(random.log_uniform(38, 915));
+    const duration on_cpu = from_us(std::round(kernel_us * slowdown * random.log_uniform(0.25, 4)));
+    const task_id id = add_node(graph, fmt::format("l{}n{}", at / width, at % width), from_us(kernel_us),
+                                slowdown > 0 ? std::optional(on_cpu) : std::nullopt);
+    for (std::uint64_t left = at < width ? 1 : random.between(1, most_inputs); left > 0; --left) {
+      const task_id from = at < width ? inputs : id - at % width - 1 - random.below(width);
+      graph.data.push_back({from, id, draw_bytes()});
+      is_used[from] = true;
+    }
+  }
+  const task_id results = add_host(graph, "results");
+  for (task_id id = 1; id < results; ++id) {
+    if (!is_used[id]) graph.data.push_back({id, results, draw_bytes()});
+  }
+  return graph;
 }
 
-generator cholesky_generator() {
-  return {"cholesky",
-          "The task graph of a tiled Cholesky factorisation in double precision",
-          {{"tiles", "6", "along one side"},
-           {"tile", "1024", "elements along a tile's side"},
-           {"gpu", "20TFLOPS", "the GPU's rate for gemm"},
-           {"cpu", "50GFLOPS", "a CPU thread's rate; or none"}},
-          make_cholesky};
+workload make_cholesky(const arguments& given, std::uint64_t seed, const machine& /*target*/) {
+  const auto tiles = static_cast<double>(count_in(given, "tiles"));
+  workload graph = with_room_for(tiles * (tiles + 1) * (tiles + 2) / 6 + 2, given, "tiles");
+  graph.data.reserve(static_cast<std::size_t>(tiles * tiles * (tiles + 1) / 2 + tiles * (tiles + 1) / 2));
+  return tiled_cholesky(given, seed, std::move(graph)).make(count_in(given, "tiles"));
 }
 
 }  // namespace dovetail::experiments

@@ -1,21 +1,25 @@
 #pragma once
 
-// The generators that have files of their own, and what they share.
+// The function behind each row of `generators()`, and what they share.
+
+#include <span>
 
 #include "dovetail/experiments/generators.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 
 namespace dovetail::experiments {
 
-[[nodiscard]] generator fork_join_generator();
-[[nodiscard]] generator layered_generator();
-[[nodiscard]] generator cholesky_generator();
-[[nodiscard]] generator periodic_generator();
-[[nodiscard]] generator bursty_generator();
+using workload_maker = workload(const arguments& given, std::uint64_t seed, const machine& target);
+workload_maker make_mix, make_dominance_mix, make_periodic, make_bursty;
+workload_maker make_fork_join, make_layered, make_cholesky;
 
-/// A parameter that counts tasks, or something that each makes at least one.
+/// Gives these tasks the commands of the standard mix's next ones.
+void draw_standard_chains(detail::seeded_random& random, std::span<task> tasks);
+
+/// Reads a parameter that counts tasks, or things that each make at least one.
 [[nodiscard]] std::size_t count_in(const arguments& given, std::string_view name);
 
-/// Refuses that parameter if the workload would be past the limit on tasks.
-void check_task_count(const arguments& given, std::string_view name, double tasks);
+/// Returns an empty workload with room for so many tasks. Past the limit on tasks, it refuses that parameter.
+[[nodiscard]] workload with_room_for(double tasks, const arguments& given, std::string_view name);
 
 }  // namespace dovetail::experiments

@@ -5,11 +5,18 @@
 #include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/analysis/validity.hpp"
 #include "dovetail/backend/internal/tracer.hpp"
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/experiments/measurement.hpp"
 #include "dovetail/scheduler/internal/execution.hpp"
 #include "experiments/src/calibration/probe.hpp"
 
 namespace dovetail::experiments {
+
+std::vector<std::string> faults_in(std::span<const measurement> results) {
+  std::vector<std::string> faults;
+  for (const measurement& each : results) faults.insert(faults.end(), each.faults.begin(), each.faults.end());
+  return faults;
+}
 
 void fail_on(const std::vector<std::string>& faults) {
   if (faults.empty()) return;
@@ -28,9 +35,9 @@ struct meter::round {
 meter::meter(testbed& gpu, machine target, measure_options options)
     : gpu_(&gpu),
       machine_(std::move(target)),
-      options_(options),
+      options_(std::move(options)),
       probe_(std::make_shared<link_probe>(gpu, machine_)) {
-  if (options.repeats == 0 || options.attempts == 0)
+  if (options_.repeats == 0 || options_.attempts == 0)
     throw input_error("repeats and attempts must be at least 1");
 }
 
@@ -57,6 +64,7 @@ machine meter::current_machine() const { return as_read(probe_->read(9)); }
 
 std::vector<meter::round> meter::run_rounds(std::span<const loaded_schedule> schedules) const {
   constexpr int warm_ups = 2;
+  if (options_.on_repeat) options_.on_repeat(0, options_.repeats);
   for (int count = 0; count < warm_ups; ++count) {
     for (const loaded_schedule& entry : schedules) entry.runs->time();
   }
@@ -76,23 +84,19 @@ std::vector<meter::round> meter::run_rounds(std::span<const loaded_schedule> sch
     link = probe_->read(1);
     next.drift = drift_percent(next.link, link);
     if (next.drift <= options_.drift_limit_percent) ++steady;
+    if (options_.on_repeat && steady > 0) options_.on_repeat(steady, options_.repeats);
   }
   return rounds;
 }
 
 void meter::summarise(std::span<const round> kept, std::size_t entry, const schedule& planned,
                       measurement& result) const {
-  std::vector<const round*> by_prediction;
-  std::vector<double> drifts;
-  for (const round& each : kept) {
-    result.record.repeats.push_back(each.measured[entry]);
-    by_prediction.push_back(&each);
-    drifts.push_back(each.drift);
-  }
+  result.record.repeats = collect(kept, [&](const round& each) { return each.measured[entry]; });
+  std::vector<const round*> by_prediction = collect(kept, [](const round& each) { return &each; });
   std::ranges::sort(by_prediction, {}, [&](const round* each) { return each->predicted[entry]; });
   result.predicted_on = as_read(by_prediction[kept.size() / 2]->link);
   result.makespan = detail::median(result.record.repeats);
-  result.record.drift_percent = detail::median(drifts);
+  result.record.drift_percent = detail::median(collect(kept, &round::drift));
   // The simulator is deterministic, so this is the timeline of the prediction that was made then.
   result.record.predicted = predict(planned, result.predicted_on);
   result.record.predicted_unrefreshed = predict(planned, machine_).makespan;
@@ -142,11 +146,9 @@ std::vector<measurement> meter::measure(std::span<const loaded_schedule> schedul
 
 std::vector<measurement> meter::measure(std::span<const schedule> schedules) const {
   std::vector<std::unique_ptr<program>> programs;
-  std::vector<loaded_schedule> loaded;
-  for (const schedule& planned : schedules) {
-    loaded.push_back({&planned, programs.emplace_back(gpu_->load(planned, machine_)).get()});
-  }
-  return measure(loaded);
+  return measure(collect(schedules, [&](const schedule& planned) {
+    return loaded_schedule{&planned, programs.emplace_back(gpu_->load(planned, machine_)).get()};
+  }));
 }
 
 }  // namespace dovetail::experiments

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "dovetail/analysis/validity.hpp"
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/experiments/internal/isolation.hpp"
-#include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/internal/plugin_checks.hpp"
 #include "dovetail/scheduler/internal/specs.hpp"
@@ -56,21 +56,19 @@ void add_prediction(ranking& result, const workload& work, const policy_choice& 
 }
 
 /// Plans and predicts in a child process, and returns the policy's fault, or an empty text.
-std::string fault_in_child(const ranking& begun, const workload& work,
-                           const std::function<policy_choice()>& choose) {
-  const isolated_result child = run_isolated(detail::max_time, [&]() -> std::string {
-    try {
-      ranking alone{begun.target, begun.lower_bound};
-      add_prediction(alone, work, choose());
-      return alone.faults.empty() ? "" : alone.faults.front();
-    } catch (const input_error&) {
-      return "";  // A bad parameter is no fault of the policy.
-    } catch (const run_error& error) {
-      return error.what();
-    }
+std::string fault_in_child(const ranking& begun, const workload& work, const policy_registry& policies,
+                           const std::string& spec, const rank_options& options) {
+  if (options.on_step) options.on_step("trying " + spec);
+  const isolated_result child = run_isolated(options.timeout, [&] {
+    ranking alone{begun.target, begun.lower_bound};
+    add_prediction(alone, work, policies.choose(spec, options.seed));
+    return alone.faults.empty() ? "" : alone.faults.front();
   });
-  if (child.how == isolated_result::ending::returned) return child.text;
-  return fmt::format("{}, {}", child.blame, child.text);
+  if (child.how == isolated_result::ending::refused) return "";  // A bad parameter is no fault of the policy.
+  if (!child.was_cut_short()) return child.text;
+  return fmt::format(
+      "{}, {}{}", child.blame.empty() ? "while policy " + detail::quote(spec) + " ran" : child.blame,
+      child.text, child.how == isolated_result::ending::hung ? "; --timeout gives it longer" : "");
 }
 
 /// Returns the policies that may run in this process, and adds the others to those that are refused.
@@ -86,14 +84,14 @@ std::vector<policy_choice> admit(ranking& result, const workload& work, const po
       result.refused.push_back({each.spec, "no plug-in that could be loaded has it"});
       continue;
     }
-    const auto choose = [&] { return policies.choose(each.spec, options.seed); };
-    const std::string fault = options.untrusted.contains(name) ? fault_in_child(result, work, choose) : "";
+    const std::string fault =
+        options.untrusted.contains(name) ? fault_in_child(result, work, policies, each.spec, options) : "";
     if (!fault.empty()) {
       add_fault(result, each.spec, fault);
       continue;
     }
     try {
-      policy_choice chosen = choose();
+      policy_choice chosen = policies.choose(each.spec, options.seed);
       if (std::ranges::count(choices, chosen.name, &policy_choice::name) == 0)
         choices.push_back(std::move(chosen));
     } catch (const input_error& error) {
@@ -106,18 +104,16 @@ std::vector<policy_choice> admit(ranking& result, const workload& work, const po
   return choices;
 }
 
-ranking with_predictions(ranking result, const workload& work, std::span<const policy_choice> choices) {
+ranking with_predictions(ranking result, const workload& work, std::span<const policy_choice> choices,
+                         const step_callback& on_step) {
   if (choices.empty()) throw input_error("there is no policy to rank");
   const std::size_t not_admitted = result.refused.size();
-  for (const policy_choice& chosen : choices) add_prediction(result, work, chosen);
+  for (std::size_t at = 0; at < choices.size(); ++at) {
+    if (on_step) on_step(fmt::format("policy {} of {}, {}", at + 1, choices.size(), choices[at].name));
+    add_prediction(result, work, choices[at]);
+  }
   if (result.policies.empty()) throw input_error(result.refused.at(not_admitted).cause);
   return result;
-}
-
-std::vector<schedule> schedules_in(const ranking& result) {
-  std::vector<schedule> schedules(result.policies.size());
-  std::ranges::transform(result.policies, schedules.begin(), &ranked_policy::planned);
-  return schedules;
 }
 
 ranking sorted_with_service(ranking result, const workload& work) {
@@ -136,21 +132,23 @@ ranking rank(const workload& resolved, const machine& target, const policy_regis
              const rank_options& options) {
   ranking result{target, lower_bound(resolved, target)};
   const std::vector<policy_choice> choices = admit(result, resolved, policies, options);
-  return sorted_with_service(with_predictions(std::move(result), resolved, choices), resolved);
+  return sorted_with_service(with_predictions(std::move(result), resolved, choices, options.on_step),
+                             resolved);
 }
 
 ranking rank_on_gpu(const workload& resolved, const machine& target, const policy_registry& policies,
                     const gpu_opener& open, const rank_options& options, const measure_options& measuring) {
   ranking result{target, lower_bound(resolved, target)};
   const std::vector<policy_choice> choices = admit(result, resolved, policies, options);
-  const std::vector<schedule> drafts = schedules_in(with_predictions(result, resolved, choices));
+  const std::vector<schedule> drafts =
+      collect(with_predictions(result, resolved, choices, options.on_step).policies, &ranked_policy::planned);
   const auto gpu = open();
   meter instrument(*gpu, target, measuring);
   instrument.refresh_cpu(drafts);
   result.target = instrument.current_machine();
   result.lower_bound = lower_bound(resolved, result.target);
-  result = with_predictions(std::move(result), resolved, choices);
-  std::vector<measurement> measured = instrument.measure(schedules_in(result));
+  result = with_predictions(std::move(result), resolved, choices, options.on_step);
+  std::vector<measurement> measured = instrument.measure(collect(result.policies, &ranked_policy::planned));
   for (std::size_t at = 0; at < measured.size(); ++at) {
     ranked_policy& each = result.policies[at];
     for (const std::string& fault : measured[at].faults)

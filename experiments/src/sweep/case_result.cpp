@@ -1,21 +1,15 @@
-#include "experiments/src/sweep/case_result.hpp"
 
-#include <algorithm>
-#include <charconv>
-
-#include <fmt/format.h>
 
 #include "dovetail/analysis/internal/service.hpp"
 #include "dovetail/analysis/validity.hpp"
+#include "dovetail/experiments/sweep.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/errors.hpp"
-#include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/internal/plugin_checks.hpp"
 #include "dovetail/scheduler/internal/prediction.hpp"
 
 namespace dovetail::experiments {
 
-case_result run_case(const sweep_case& one, const policy_registry& policies, bool has_noise) try {
+case_result run_case(const sweep_case& one, const policy_registry& policies, bool has_noise) {
   const machine& target = one.place->target;
   const workload work = resolve(one.work->source.make(one.seed, target), target);
   const policy_choice chosen = policies.choose(one.policy->spec(), one.seed);
@@ -36,40 +30,6 @@ case_result run_case(const sweep_case& one, const policy_registry& policies, boo
                       to_us(service.p99_latency), static_cast<double>(service.missed_deadlines),
                       service.tasks_per_second, static_cast<double>(service.peak_memory.count),
                       to_us(planning)}};
-} catch (const input_error& error) {
-  return {.status = case_status::refused, .message = error.what()};
-} catch (const std::exception& error) {
-  return {.status = case_status::failed, .message = error.what()};
-}
-
-std::string to_line(const case_result& result) {
-  return fmt::format("{}\t{}\t{}", case_status_names.at(static_cast<std::size_t>(result.status)),
-                     fmt::join(result.figures, "\t"), detail::printable(result.message));
-}
-
-std::optional<case_result> result_from(std::string_view line) {
-  const std::vector<std::string_view> cells = detail::split(line, '\t');
-  if (cells.size() != figure_names.size() + 2) return std::nullopt;
-  const auto* status = std::ranges::find(case_status_names, cells.front());
-  if (status == case_status_names.end()) return std::nullopt;
-  case_result result{.status = static_cast<case_status>(status - case_status_names.begin()),
-                     .message = std::string(cells.back())};
-  for (std::size_t at = 0; at < figure_names.size(); ++at) {
-    const std::string_view cell = cells[at + 1];
-    if (std::from_chars(cell.data(), cell.data() + cell.size(), result.figures.at(at)).ec != std::errc{})
-      return std::nullopt;
-  }
-  return result;
-}
-
-case_result result_from(const isolated_result& ended) {
-  if (ended.how == isolated_result::ending::hung) {
-    case_result hung{.status = case_status::hung, .message = ended.text};
-    hung.figures.back() = to_us(ended.took);
-    return hung;
-  }
-  const auto result = ended.how == isolated_result::ending::returned ? result_from(ended.text) : std::nullopt;
-  return result.value_or(case_result{.status = case_status::crashed, .message = ended.text});
 }
 
 }  // namespace dovetail::experiments

@@ -1,9 +1,12 @@
 #include "experiments/src/sweep/combinations.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
+#include "dovetail/experiments/internal/digest.hpp"
+#include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/internal/keys.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
@@ -78,6 +81,36 @@ std::string meaning_of(variant_name name) {
     value = number && key != "seed" ? fmt::format("{}{}", *number, kind) : detail::lower(value);
   }
   return name.spec();
+}
+
+std::string variant_name::spec() const {
+  std::string text = base;
+  const bool has_settings = base.find('=') != std::string::npos;
+  for (const auto& [key, value] : settings)
+    text += fmt::format("{}{}={}", text.size() == base.size() && !has_settings ? ':' : ',', key, value);
+  return text;
+}
+
+std::string_view variant_name::value_of(std::string_view key) const {
+  const auto found = std::ranges::find(settings, key, &std::pair<std::string, std::string>::first);
+  return found == settings.end() ? std::string_view() : found->second;
+}
+
+sweep_case sweep_spec::operator[](std::size_t number) const {
+  const auto take = [&number](const auto& axis) {
+    return &axis[std::exchange(number, number / axis.size()) % axis.size()];
+  };
+  sweep_case one{.seed = *take(seeds)};
+  one.policy = take(policies);
+  one.place = take(machines);
+  one.work = take(workloads);
+  return one;
+}
+
+std::uint64_t sweep_spec::key_of(std::size_t number) const {
+  const sweep_case one = (*this)[number];
+  return digest_of(fmt::format("{} {} {} {} {} {}", simulation_digest(), one.work->name.digest,
+                               one.place->name.digest, one.policy->digest, one.seed, has_noise));
 }
 
 }  // namespace dovetail::experiments

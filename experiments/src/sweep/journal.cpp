@@ -6,9 +6,10 @@
 #include <fstream>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
+#include "dovetail/experiments/internal/child_process.hpp"
 #include "dovetail/experiments/internal/digest.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/internal/text.hpp"
@@ -55,6 +56,26 @@ void read_journal(const std::string& path, results_by_key& results) {
 
 }  // namespace
 
+std::string to_line(const case_result& result) {
+  return fmt::format("{}\t{}\t{}", case_status_names.at(static_cast<std::size_t>(result.status)),
+                     fmt::join(result.figures, "\t"), detail::printable(result.message));
+}
+
+std::optional<case_result> result_from(std::string_view line) {
+  const std::vector<std::string_view> cells = detail::split(line, '\t');
+  if (cells.size() != figure_names.size() + 2) return std::nullopt;
+  const auto* status = std::ranges::find(case_status_names, cells.front());
+  if (status == case_status_names.end()) return std::nullopt;
+  case_result result{.status = static_cast<case_status>(status - case_status_names.begin()),
+                     .message = std::string(cells.back())};
+  for (std::size_t at = 0; at < figure_names.size(); ++at) {
+    const std::string_view cell = cells[at + 1];
+    if (std::from_chars(cell.data(), cell.data() + cell.size(), result.figures.at(at)).ec != std::errc{})
+      return std::nullopt;
+  }
+  return result;
+}
+
 results_by_key read_journals(const std::filesystem::path& folder) {
   std::vector<std::string> paths;
   std::error_code ignored;
@@ -89,11 +110,7 @@ journal::~journal() {
 }
 
 void journal::append(std::string_view text) const {
-  while (!text.empty()) {
-    const ssize_t written = write(file_, text.data(), text.size());
-    if (written < 0 && errno != EINTR) cannot("write", path_, errno);
-    text.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
-  }
+  if (!write_all(file_, text)) cannot("write", path_, errno);
 }
 
 void journal::add(std::uint64_t key, const case_result& result) {

@@ -7,13 +7,17 @@
 #include <filesystem>
 #include <unordered_map>
 
-#include "experiments/src/sweep/case_result.hpp"
+#include "dovetail/experiments/sweep.hpp"
 
 namespace dovetail::experiments {
 
 inline constexpr std::string_view journal_extension = ".journal";
 
 using results_by_key = std::unordered_map<std::uint64_t, case_result>;
+
+/// A result as one line with tabs between its parts, as journals and child processes give it.
+[[nodiscard]] std::string to_line(const case_result& result);
+[[nodiscard]] std::optional<case_result> result_from(std::string_view line);
 
 /// All that the folder's journals hold. A line that was torn or damaged is passed over, so its case runs
 /// again.

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/analysis/internal/charts.hpp"
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/experiments/sweep_views.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "experiments/src/sweep/combinations.hpp"
@@ -123,9 +124,7 @@ std::vector<plot_file> plot_files(const sweep_spec& spec) {
 }  // namespace
 
 std::vector<std::string> plot_names(const sweep_spec& spec) {
-  std::vector<std::string> names;
-  std::ranges::transform(plot_files(spec), std::back_inserter(names), &plot_file::name);
-  return names;
+  return collect(plot_files(spec), &plot_file::name);
 }
 
 std::map<std::string, std::string> plots_of(const sweep_spec& spec, std::span<const sweep_group> groups) {

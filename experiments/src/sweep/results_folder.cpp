@@ -1,5 +1,6 @@
 #include "dovetail/experiments/internal/results_folder.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <fstream>
 #include <sstream>
@@ -8,6 +9,7 @@
 
 #include "dovetail/experiments/internal/digest.hpp"
 #include "dovetail/experiments/internal/paths.hpp"
+#include "dovetail/experiments/sweep_views.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/files.hpp"
 #include "dovetail/model/internal/file_io.hpp"
@@ -37,14 +39,23 @@ std::string content_of(const std::filesystem::path& file) {
 
 }  // namespace
 
-results_folder::results_folder(std::filesystem::path folder, const std::string& stem,
-                               std::vector<std::string> names, bool is_forced)
-    : folder_(std::move(folder)),
-      list_name_(stem + ".checksums"),
-      journal_name_(stem + std::string(journal_extension)),
-      names_(std::move(names)),
+results_folder::results_folder(const sweep_spec& spec, sweep_options options, bool is_forced)
+    : spec_(&spec),
+      options_(std::move(options)),
+      journal_name_(options_.stem().append(journal_extension)),
+      names_{options_.stem() + ".csv"},
       is_forced_(is_forced) {
+  if (options_.shards == 0) {
+    names_.emplace_back("summary.csv");
+    std::ranges::move(plot_names(spec), std::back_inserter(names_));
+  }
   names_.push_back(list_name_);
+  for (const std::string& path : paths()) {
+    if (std::ranges::any_of(spec.files_read,
+                            [&](const std::string& read) { return is_same_file(path, read); }))
+      throw input_error(fmt::format("{}: the sweep reads that file; choose another folder with -o",
+                                    detail::printable(path)));
+  }
 }
 
 std::vector<std::string> results_folder::paths() const {
@@ -96,7 +107,14 @@ void results_folder::check_replaceable() const {
   }
 }
 
-void results_folder::write(const std::map<std::string, std::string>& files) const {
+std::map<std::string, std::string> results_folder::write(const sweep_results& results) const {
+  std::map<std::string, std::string> files;
+  if (options_.shards == 0) {
+    const std::vector<sweep_group> groups = groups_of(*spec_, results);
+    files = plots_of(*spec_, groups);
+    files["summary.csv"] = summary_csv(*spec_, groups);
+  }
+  files[options_.stem() + ".csv"] = results_csv(*spec_, results);
   check_replaceable();  // Again, since the cases may have taken hours. The journal keeps their results.
   make_folder(folder_.string());
   checksums list = read_list();
@@ -113,6 +131,7 @@ void results_folder::write(const std::map<std::string, std::string>& files) cons
            std::filesystem::remove(folder_ / name, ignored);
   });
   write_list(list);
+  return files;
 }
 
 }  // namespace dovetail::experiments

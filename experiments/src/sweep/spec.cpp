@@ -213,15 +213,8 @@ private:
     if (!claim(node, "policy", name.spec(), plugins_->contains(name.base) ? name.spec() : meaning_of(name)))
       return;
     // Only its factory knows which values are good, and that may crash as well as any of its code.
-    const isolated_result trial = run_isolated(spec_.timeout, [&] {
-      try {
-        static_cast<void>(policies_->choose(spec));
-      } catch (const input_error& error) {
-        return std::string(error.what());
-      }
-      return std::string();
-    });
-    if (trial.how == isolated_result::ending::returned && !trial.text.empty()) node.fail(trial.text);
+    const isolated_result trial = run_isolated(spec_.timeout, [&] { return policies_->choose(spec).name; });
+    if (trial.how == isolated_result::ending::refused) node.fail(trial.text);
 
     std::ostringstream identity;
     identity << name.spec();
@@ -239,36 +232,6 @@ private:
 };
 
 }  // namespace
-
-std::string variant_name::spec() const {
-  std::string text = base;
-  const bool has_settings = base.find('=') != std::string::npos;
-  for (const auto& [key, value] : settings)
-    text += fmt::format("{}{}={}", text.size() == base.size() && !has_settings ? ':' : ',', key, value);
-  return text;
-}
-
-std::string_view variant_name::value_of(std::string_view key) const {
-  const auto found = std::ranges::find(settings, key, &std::pair<std::string, std::string>::first);
-  return found == settings.end() ? std::string_view() : found->second;
-}
-
-sweep_case sweep_spec::operator[](std::size_t number) const {
-  const auto take = [&number](const auto& axis) {
-    return &axis[std::exchange(number, number / axis.size()) % axis.size()];
-  };
-  sweep_case one{.seed = *take(seeds)};
-  one.policy = take(policies);
-  one.place = take(machines);
-  one.work = take(workloads);
-  return one;
-}
-
-std::uint64_t sweep_spec::key_of(std::size_t number) const {
-  const sweep_case one = (*this)[number];
-  return digest_of(fmt::format("{} {} {} {} {} {}", simulation_digest(), one.work->name.digest,
-                               one.place->name.digest, one.policy->digest, one.seed, has_noise));
-}
 
 sweep_spec read_sweep(const std::string& path, const policy_registry& policies, const plugin_files& plugins) {
   const source_text source = read_file(path);

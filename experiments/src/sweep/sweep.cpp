@@ -4,12 +4,27 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/experiments/internal/isolation.hpp"
 #include "dovetail/experiments/internal/paths.hpp"
 #include "dovetail/experiments/sweep_views.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "experiments/src/sweep/journal.hpp"
 
 namespace dovetail::experiments {
+namespace {
+
+case_result result_of_child(const isolated_result& ended) {
+  constexpr std::array by_ending{case_status::ok, case_status::refused, case_status::failed,
+                                 case_status::crashed, case_status::hung};
+  const case_status status = by_ending.at(static_cast<std::size_t>(ended.how));
+  if (status == case_status::ok) return result_from(ended.text).value_or(case_result{case_status::crashed});
+  case_result result{.status = status, .message = detail::printable(ended.text)};
+  if (status == case_status::hung) result.figures.back() = to_us(ended.took);
+  return result;
+}
+
+}  // namespace
 
 std::string sweep_options::stem() const {
   return shards == 0 ? "results" : fmt::format("shard-{}-of-{}", shard, shards);
@@ -58,12 +73,34 @@ sweep_results run_sweep(const sweep_spec& spec, const policy_registry& policies,
       pending.size(), {options.jobs > 0 ? options.jobs : usable_cores(), spec.timeout},
       [&](std::size_t at) { return to_line(run_case(spec[pending[at]], policies, spec.has_noise)); },
       [&](std::size_t at, const isolated_result& ended) {
-        const case_result& result = known[pending[at]] = result_from(ended);
+        const case_result& result = known[pending[at]] = result_of_child(ended);
         if (log) log->add(spec.key_of(pending[at]), result);
         if (on_progress) on_progress(++done, pending.size());
         return true;
       });
   return known;
+}
+
+void check_complete(const sweep_spec& spec, const sweep_options& options, const sweep_results& results) {
+  if (results.size() == spec.size()) return;
+  std::size_t first = 0;
+  while (results.contains(first)) ++first;
+  throw input_error(fmt::format(
+      "{}: {} of {} cases have no result, the first being case {}. Every shard's journal "
+      "must be there, from the same spec, files and plug-ins; without --merge, the rest runs here",
+      detail::printable(options.folder.string()), spec.size() - results.size(), spec.size(), first));
+}
+
+void fail_on_cases(const sweep_spec& spec, const sweep_options& options, const sweep_results& results) {
+  const auto is_fault = [](const auto& each) { return each.second.is_fault(); };
+  if (const auto first = std::ranges::find_if(results, is_fault); first != results.end()) {
+    throw run_error(fmt::format(
+        "{} of the cases failed, crashed or hung, the first under policy {}: {}; --retry runs them again",
+        std::ranges::count_if(results, is_fault), detail::quote(spec[first->first].policy->spec()),
+        detail::printable(first->second.message)));
+  }
+  const auto is_ok = [](const auto& each) { return each.second.status == case_status::ok; };
+  if (options.shards == 0 && std::ranges::none_of(results, is_ok)) throw run_error("every case was refused");
 }
 
 std::vector<sweep_group> groups_of(const sweep_spec& spec, const sweep_results& results) {

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
@@ -57,10 +58,8 @@ workload draw_mix(seeded_random& random, const mix& shape, const machine& target
 trial on_lanes_in_three_orders(workload work, const machine& target) {
   trial drawn{.work = std::move(work), .runs = {{.policy = "reorder:method=none"}}};
   for (const char* spec : {"reorder:method=johnson", "reorder:method=neh"}) {
-    trial_run run{.policy = "reorder:method=none"};
-    for (const task& each : make_schedule(drawn.work, target, built_in_policies().choose(spec)).work.tasks)
-      run.order.push_back(each.source);
-    drawn.runs.push_back(std::move(run));
+    drawn.runs.push_back({.policy = "reorder:method=none",
+                          .order = collect(plan_under(spec, drawn.work, target).work.tasks, &task::source)});
   }
   return drawn;
 }
@@ -147,8 +146,7 @@ workload workload_of(const trial& drawn, const trial_run& run) {
 }
 
 schedule schedule_of(const trial& drawn, const trial_run& run, const machine& target) {
-  return make_schedule(resolve(workload_of(drawn, run), target), target,
-                       built_in_policies().choose(run.policy));
+  return plan_under(run.policy, resolve(workload_of(drawn, run), target), target);
 }
 
 }  // namespace dovetail::experiments

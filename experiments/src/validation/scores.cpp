@@ -3,6 +3,7 @@
 
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/analysis/internal/statistics.hpp"
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/experiments/validation.hpp"
 #include "experiments/src/gpu/link_probe.hpp"
 #include "experiments/src/validation/classes.hpp"
@@ -22,17 +23,10 @@ machine as_it_was(machine target, const trial_run& run) {
   return target;
 }
 
-template <typename Value>
-std::vector<double> column(std::span<const scored_run> runs, Value value) {
-  std::vector<double> values(runs.size());
-  std::ranges::transform(runs, values.begin(), value);
-  return values;
-}
-
 double error_of(const scored_run& each) { return error_percent(each.predicted, each.measured); }
 
 error_figures figures_of(std::span<const scored_run> runs, duration scored_run::* prediction) {
-  const auto errors = column(
+  const auto errors = collect(
       runs, [&](const scored_run& each) { return std::abs(error_percent(each.*prediction, each.measured)); });
   return {median(errors), detail::quantile(errors, 0.95)};
 }
@@ -60,14 +54,14 @@ class_score score_class(const validation_record& record, const std::string& name
     losses.push_back(error_percent(std::ranges::min(rivals, {}, &scored_run::predicted).measured,
                                    std::ranges::min(rivals, {}, &scored_run::measured).measured));
     if (const auto correlation = detail::rank_correlation(
-            column(rivals, [](const scored_run& each) { return to_us(each.predicted); }),
-            column(rivals, [](const scored_run& each) { return to_us(each.measured); })))
+            collect(rivals, [](const scored_run& each) { return to_us(each.predicted); }),
+            collect(rivals, [](const scored_run& each) { return to_us(each.measured); })))
       correlations.push_back(*correlation);
   }
   result.error = figures_of(result.runs, &scored_run::predicted);
   result.unrefreshed_error = figures_of(result.runs, &scored_run::unrefreshed);
-  result.bias_percent = median(column(result.runs, error_of));
-  result.noise_percent = median(column(result.runs, &scored_run::spread_percent));
+  result.bias_percent = median(collect(result.runs, error_of));
+  result.noise_percent = median(collect(result.runs, &scored_run::spread_percent));
   if (!correlations.empty()) result.rank_correlation = mean(correlations);
   result.mean_loss_percent = mean(losses);
   result.worst_loss_percent = std::ranges::max(losses);

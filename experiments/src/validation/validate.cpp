@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
+#include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
@@ -13,10 +15,8 @@ namespace {
 
 /// Measures the trial's runs, interleaved, and fills in the results. Returns the faults found.
 std::vector<std::string> measure_trial(const meter& instrument, const machine& target, trial& drawn) {
-  std::vector<schedule> rivals;
-  rivals.reserve(drawn.runs.size());
-  for (const trial_run& run : drawn.runs) rivals.push_back(schedule_of(drawn, run, target));
-  const std::vector<measurement> results = instrument.measure(rivals);
+  const std::vector<measurement> results = instrument.measure(
+      collect(drawn.runs, [&](const trial_run& run) { return schedule_of(drawn, run, target); }));
   std::vector<std::string> faults;
   for (std::size_t at = 0; at < results.size(); ++at) {
     const link_direction& up = results[at].predicted_on.h2d;
@@ -47,7 +47,7 @@ std::vector<trial> draw_trials(const machine& target, const validation_options& 
 }  // namespace
 
 validation validate(const machine& target, const gpu_opener& open, const validation_options& options,
-                    const step_callback& on_step) {
+                    const step_callback& on_step, const progress_callback& on_progress) {
   validation result{{.version = std::string(version()),
                      .seed = options.seed,
                      .target = target,
@@ -74,6 +74,7 @@ validation validate(const machine& target, const gpu_opener& open, const validat
       faults.insert(faults.begin(), fmt::format("stopped at {}: {}", drawn.work.origin, error.what()));
       record.trials.resize(at);
     }
+    if (on_progress) on_progress(at % options.count + 1, options.count);
   }
   return result;
 }
@@ -82,6 +83,17 @@ validation_record read_validation(const source_text& saved) {
   validation_record record = detail::parse_validation(saved, built_in_kernels());
   for (trial& drawn : record.trials) drawn.work = resolve(std::move(drawn.work), record.target);
   return record;
+}
+
+void keep_classes(validation_record& record, std::span<const std::string> names) {
+  if (names.empty()) return;
+  std::set<std::string> present;
+  for (const trial& drawn : record.trials) present.insert(drawn.class_name);
+  const std::vector<std::string_view> known(present.begin(), present.end());
+  const auto kept =
+      collect(names, [&](const std::string& name) { return known[detail::choose("class", name, known)]; });
+  std::erase_if(record.trials,
+                [&](const trial& drawn) { return std::ranges::count(kept, drawn.class_name) == 0; });
 }
 
 }  // namespace dovetail::experiments

@@ -5,11 +5,13 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/analysis/internal/statistics.hpp"
+#include "dovetail/experiments/internal/child_process.hpp"
+#include "dovetail/experiments/internal/isolation.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/errors.hpp"
+#include "dovetail/model/files.hpp"
 #include "dovetail/model/internal/seeded_random.hpp"
-#include "dovetail/scheduler/internal/plugin_checks.hpp"
-#include "dovetail/scheduler/schedule.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "experiments/src/workbench/shrink.hpp"
 
 namespace dovetail::experiments {
@@ -68,10 +70,10 @@ private:
   duration some_time() { return from_us(random_.pick(duel_microseconds)); }
 
   void redraw(command& what) {
-    if (what.kind == command_kind::kernel) {
-      what.time = some_time();
-    } else {
+    if (moves_bytes(what.kind)) {
       what.bytes = kibibytes(random_.pick(duel_kibibytes));
+    } else {
+      what.time = some_time();
     }
   }
 
@@ -125,6 +127,7 @@ workload worst_workload_for(const policy_choice& loser, const policy_choice& win
     throw input_error("a duel needs at least one task and one try");
   std::string why_declined;
   const auto ratio_on = [&](const workload& given) {
+    restart_timeout();
     try {
       const workload work = resolve(given, target);
       const duration bound = lower_bound(work, target);
@@ -169,6 +172,34 @@ workload worst_workload_for(const policy_choice& loser, const policy_choice& win
 
   const double good_enough = most - 0.01 * std::abs(most - 1);
   return shrink(std::move(best), [&](const workload& simpler) { return ratio_on(simpler) >= good_enough; });
+}
+
+duel_result duel(const policy_choice& loser, const policy_choice& winner, const machine& target,
+                 const duel_rules& rules, std::uint64_t seed, const progress_callback& on_progress) {
+  const isolated_result search = run_isolated(rules.timeout, [&] {
+    return to_json(worst_workload_for(loser, winner, target, rules, seed, on_progress));
+  });
+  if (search.was_cut_short()) {
+    const std::string either =
+        fmt::format("while {} or {} ran", detail::quote(loser.name), detail::quote(winner.name));
+    throw run_error(fmt::format("{}, {}; check-policy finds out where",
+                                search.blame.empty() ? either : search.blame, search.text));
+  }
+  if (search.how == isolated_result::ending::refused) throw input_error(search.text);
+  if (search.how == isolated_result::ending::failed) throw run_error(search.text);
+  duel_result found{parse_workload({"the duel's workload", search.text})};
+  const workload work = resolve(found.worst, target);
+  found.planned = {make_schedule(work, target, loser), make_schedule(work, target, winner)};
+  found.predicted = {predict(found.planned[0], target), predict(found.planned[1], target)};
+  return found;
+}
+
+measured_duel measure_duel(const duel_result& found, const meter& instrument) {
+  const std::vector<measurement> both = instrument.measure(found.planned);
+  std::vector<double> ratios(both[0].record.repeats.size());
+  std::ranges::transform(both[0].record.repeats, both[1].record.repeats, ratios.begin(),
+                         [](duration loser, duration winner) { return to_us(loser) / to_us(winner); });
+  return {both, detail::quantile(ratios, 0.25), detail::median(ratios), detail::quantile(ratios, 0.75)};
 }
 
 }  // namespace dovetail::experiments

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
 #include <list>
 #include <system_error>
@@ -14,12 +13,11 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sched.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "dovetail/experiments/internal/child_report.hpp"
+#include "dovetail/experiments/internal/child_process.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::experiments {
@@ -32,24 +30,27 @@ constexpr std::chrono::milliseconds longest_sleep{100};
 /// Ends a whole answer, which a process that calls `exit` on the way would not give.
 constexpr char end_of_answer = '\0';
 
-[[noreturn]] void answer_and_exit(int pipe, pid_t parent, const std::function<std::string()>& work) noexcept {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) _exit(1);
+/// The answer's first byte says how the work ended.
+std::string answer_of(const std::function<std::string()>& work) try {
+  return static_cast<char>(isolated_result::ending::returned) + work();
+} catch (const input_error& error) {
+  return static_cast<char>(isolated_result::ending::refused) + std::string(error.what());
+} catch (const std::exception& error) {
+  return static_cast<char>(isolated_result::ending::failed) + std::string(error.what());
+}
+
+[[noreturn]] void answer_and_exit(int pipe, const std::function<std::string()>& work) noexcept {
   // A signal for the whole job is for the parent. Dying of it here would look like a crash.
-  for (const int each : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) static_cast<void>(std::signal(each, SIG_IGN));
+  for (const int each : termination_signals) static_cast<void>(std::signal(each, SIG_IGN));
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
   dup2(STDERR_FILENO, STDOUT_FILENO);
-
-  const std::string answer = work() + end_of_answer;
-  for (std::string_view rest = answer; !rest.empty();) {
-    const ssize_t written = write(pipe, rest.data(), rest.size());
-    if (written < 0 && errno != EINTR) _exit(1);
-    rest.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
-  }
+  write_all(pipe, answer_of(work) + end_of_answer);
   static_cast<void>(std::fflush(stdout));
   _exit(0);
 }
+
+using pipe_end = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 class child_process {
 public:
@@ -57,51 +58,44 @@ public:
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0)
       throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
-    const pid_t parent = getpid();
-    id_ = fork();
-    const int cause = errno;
-    if (id_ == 0) {
-      report_.attach();
-      answer_and_exit(ends[1], parent, work);
-    }
-    close(ends[1]);
-    pipe_ = ends[0];
-    if (id_ > 0) return;
-    close(pipe_);
-    throw std::system_error(cause, std::generic_category(), "cannot start a process");
+    pipe_.reset(fdopen(ends[0], "r"));
+    const pipe_end childs_end(fdopen(ends[1], "w"), std::fclose);
+    id_ = fork_child(*report_);
+    if (id_ == 0) answer_and_exit(ends[1], work);
   }
   child_process(const child_process&) = delete;
   child_process& operator=(const child_process&) = delete;
   ~child_process() {
     if (id_ > 0) reap();
-    close(pipe_);
   }
 
   [[nodiscard]] std::size_t index() const { return index_; }
-  [[nodiscard]] int pipe() const { return pipe_; }
+  [[nodiscard]] int pipe() const { return fileno(pipe_.get()); }
   [[nodiscard]] duration age() const { return age_; }
 
   /// A long leap of the clock means that the whole job was suspended, which is not the child's time.
-  void grow_older() {
+  void update_age() {
     const steady::time_point now = steady::now();
     age_ += std::min<duration>(now - std::exchange(seen_at_, now), 2 * longest_sleep);
+    if (report_->restarts_timeout.exchange(false)) age_ = {};
   }
 
-  /// False once it has nothing more to say.
-  bool listen() {
+  /// Returns false at the end of the pipe.
+  bool read_more() {
     std::array<char, 4'096> block{};
-    const ssize_t count = read(pipe_, block.data(), block.size());
-    if (count > 0) said_.append(block.data(), static_cast<std::size_t>(count));
+    const ssize_t count = read(pipe(), block.data(), block.size());
+    if (count > 0) answer_.append(block.data(), static_cast<std::size_t>(count));
     return count > 0 || (count < 0 && errno == EINTR);
   }
 
   isolated_result finish(bool is_late, duration timeout) {
     using enum isolated_result::ending;
-    const duration took = age();
     const int status = reap();
-    if (said_.ends_with(end_of_answer)) return {returned, said_.substr(0, said_.size() - 1), took};
-    if (is_late) return {hung, fmt::format("it did not end within {}", detail::pretty(timeout)), took};
-    return {crashed, report_.ending(status), took, report_.blame()};
+    if (answer_.size() > 1 && answer_.ends_with(end_of_answer))
+      return {static_cast<isolated_result::ending>(answer_.front()), answer_.substr(1, answer_.size() - 2),
+              age_};
+    if (!is_late) return {crashed, report_->ending(status), age_, report_->blame()};
+    return {hung, fmt::format("it did not end within {}", detail::pretty(timeout)), age_, report_->blame()};
   }
 
 private:
@@ -116,12 +110,12 @@ private:
   }
 
   std::size_t index_;
-  child_report report_;
+  std::shared_ptr<child_report> report_ = share_with_children<child_report>();
   steady::time_point seen_at_ = steady::now();
   duration age_{};
   pid_t id_ = 0;
-  int pipe_ = -1;
-  std::string said_;
+  pipe_end pipe_{nullptr, std::fclose};
+  std::string answer_;
 };
 
 }  // namespace
@@ -150,8 +144,8 @@ void run_isolated(std::size_t count, isolation_limits limits,
 
     auto each = running.begin();
     for (const pollfd& pipe : pipes) {
-      each->grow_older();
-      const bool is_over = pipe.revents != 0 && !each->listen();
+      each->update_age();
+      const bool is_over = pipe.revents != 0 && !each->read_more();
       const bool is_late = pipe.revents == 0 && each->age() >= limits.timeout;
       if (!is_over && !is_late) {
         ++each;

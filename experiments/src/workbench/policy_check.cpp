@@ -16,17 +16,17 @@ namespace {
 constexpr std::string_view declines = "declines";
 
 /// The rule on its first line and the cause behind it, or nothing.
-std::string verdict_on(const contract_case& input, const policy_choice& chosen) try {
+std::string verdict_on(const contract_case& input, const policy_choice& chosen) {
   const auto broken = find_broken_rule(input.work, input.target, chosen);
   return broken ? broken->rule + '\n' + broken->cause : "";
-} catch (const input_error& error) {
-  return std::string(declines) + '\n' + error.what();
 }
 
 /// Its rule is empty if all went well.
 broken_rule broken_rule_in(const isolated_result& result) {
-  if (result.how == isolated_result::ending::crashed) return {"does not crash", result.text};
-  if (result.how == isolated_result::ending::hung) return {"comes to an end", result.text};
+  using enum isolated_result::ending;
+  if (result.how == refused) return {std::string(declines), result.text};
+  if (result.how == hung) return {"comes to an end", result.text};
+  if (result.how != returned) return {"does not crash", result.text};
   const std::size_t end_of_rule = result.text.find('\n');
   return {result.text.substr(0, end_of_rule), result.text.substr(end_of_rule + 1)};
 }
@@ -73,7 +73,7 @@ check_outcome check_policy(const policy_choice& chosen, const check_options& opt
       [&](std::size_t number) { return verdict_on(case_number(number), chosen); },
       [&](std::size_t number, const isolated_result& result) {
         const broken_rule& broken = found[number] = broken_rule_in(result);
-        if (result.how == isolated_result::ending::returned) slowest = std::max(slowest, result.took);
+        if (!result.was_cut_short()) slowest = std::max(slowest, result.took);
         if (on_progress) on_progress(found.size(), options.count);
         return broken.rule.empty() || broken.rule == declines;
       });

@@ -27,19 +27,28 @@ public:
 };
 
 command random_command(work_random& random, command_kind kind) {
+  using enum command_kind;
   command what{.kind = kind};
-  if (moves_bytes(kind)) {
-    what.bytes = random.size();
-    what.pageable = is_copy(kind) && random.one_in(12);
-  } else if (kind == command_kind::sync) {
-    what.whole_device = random.one_in(2);
-  } else {
-    what.time = random.time();
-  }
-  if (kind == command_kind::kernel) {
-    what.share = random.one_in(4) ? 0.25 * static_cast<double>(1 + random.below(3)) : 1;
-    what.memory_bound = random.one_in(5);
-    if (!what.memory_bound && random.one_in(4)) what.bytes = random.size();
+  switch (kind) {
+    case h2d:
+    case d2h:
+    case memset:
+    case d2d:
+      what.bytes = random.size();
+      what.pageable = is_copy(kind) && random.one_in(12);
+      break;
+    case kernel:
+      what.time = random.time();
+      what.share = random.one_in(4) ? 0.25 * static_cast<double>(1 + random.below(3)) : 1;
+      what.memory_bound = random.one_in(5);
+      if (!what.memory_bound && random.one_in(4)) what.bytes = random.size();
+      break;
+    case cpu:
+    case host:
+      what.time = random.time();
+      break;
+    case sync:
+      what.whole_device = random.one_in(2);
   }
   return what;
 }
@@ -58,8 +67,8 @@ task random_task(work_random& random, std::size_t number) {
       work.commands.push_back(random_command(random, kind));
   } else {
     for (std::uint64_t left = 1 + random.below(5); left > 0; --left) {
-      work.commands.push_back(
-          random_command(random, static_cast<command_kind>(random.below(random.one_in(2) ? 3 : 8))));
+      const std::uint64_t kind = random.below(random.one_in(2) ? 3 : command_kind_names.size());
+      work.commands.push_back(random_command(random, static_cast<command_kind>(kind)));
     }
   }
   if (!work.use && random.one_in(3)) work.cpu_time = 4 * random.time();

@@ -25,63 +25,46 @@ void drop_command(workload& work, command_ref gone) {
   }
 }
 
-/// Each step leads toward a form that no step changes, so shrinking ends.
-class simplifier {
-public:
-  simplifier(const workload& work, std::vector<workload>& found) : work_(&work), found_(&found) {}
-
-  void offer_for(task_id id) const {
-    const auto in_task = [&](void (*change)(task&)) {
-      offer([&](workload& work) { change(work.tasks[id]); });
-    };
-    in_task([](task& each) { each.after.clear(); });
-    in_task([](task& each) { each.waits.clear(); });
-    in_task([](task& each) { each.arrival = {}; });
-    in_task([](task& each) { each.arrival = each.arrival > duration{} ? round_time : duration{}; });
-    in_task([](task& each) { each.deadline.reset(); });
-    in_task([](task& each) { each.priority = 0; });
-    in_task([](task& each) { each.stream.reset(); });
-    in_task([](task& each) { each.divisible = false; });
-    in_task([](task& each) { each.mergeable = false; });
-    in_task([](task& each) { each.cpu_time.reset(); });
-    in_task([](task& each) {
+// The ways to simplify a task and a command. Each leads toward a form that none changes, so shrinking ends.
+constexpr auto task_steps = std::to_array<void (*)(task&)>({
+    [](task& each) { each.after.clear(); },
+    [](task& each) { each.waits.clear(); },
+    [](task& each) { each.arrival = {}; },
+    [](task& each) { each.arrival = each.arrival > duration{} ? round_time : duration{}; },
+    [](task& each) { each.deadline.reset(); },
+    [](task& each) { each.priority = 0; },
+    [](task& each) { each.stream.reset(); },
+    [](task& each) { each.divisible = false; },
+    [](task& each) { each.mergeable = false; },
+    [](task& each) { each.cpu_time.reset(); },
+    [](task& each) {
       if (!each.use) return;
       each.use = {};
       each.commands = {{.kind = command_kind::h2d, .bytes = round_size},
                        {.kind = command_kind::kernel, .time = round_time},
                        {.kind = command_kind::d2h, .bytes = round_size}};
-    });
-    const std::size_t length = work_->tasks[id].commands.size();
-    for (command_ref ref{id, 0}; ref.index < length; ++ref.index) {
-      if (length > 1) offer([&](workload& work) { drop_command(work, ref); });
-      offer_for(ref);
-    }
-  }
+    },
+});
+constexpr auto command_steps = std::to_array<void (*)(command&)>({
+    [](command& what) { what = {.kind = what.kind, .bytes = what.bytes, .time = what.time}; },
+    [](command& what) { what.bytes = moves_bytes(what.kind) ? round_size : byte_count{}; },
+    [](command& what) { what.time = what.time > duration{} ? round_time : duration{}; },
+});
 
-  void offer(const std::function<void(workload&)>& change) const { change(found_->emplace_back(*work_)); }
-
-private:
-  void offer_for(command_ref ref) const {
-    const auto in_command = [&](void (*change)(command&)) {
-      offer([&](workload& work) { change(work.tasks[ref.task].commands[ref.index]); });
-    };
-    in_command([](command& what) { what = {.kind = what.kind, .bytes = what.bytes, .time = what.time}; });
-    in_command([](command& what) { what.bytes = moves_bytes(what.kind) ? round_size : byte_count{}; });
-    in_command([](command& what) { what.time = what.time > duration{} ? round_time : duration{}; });
-  }
-
-  const workload* work_;
-  std::vector<workload>* found_;
-};
-
-/// The boldest first. Some may be no different.
+/// Returns the workloads that are one step simpler, the largest steps first. Some may be no different.
 std::vector<workload> simpler_than(const workload& work) {
   std::vector<workload> found;
   for (task_id id = 0; id < work.tasks.size() && work.tasks.size() > 1; ++id)
     found.push_back(without_task(work, id));
-  const simplifier steps(work, found);
-  steps.offer([](workload& changed) { changed.data.clear(); });
-  for (task_id id = 0; id < work.tasks.size(); ++id) steps.offer_for(id);
+  found.emplace_back(work).data.clear();
+  for (task_id id = 0; id < work.tasks.size(); ++id) {
+    for (const auto step : task_steps) step(found.emplace_back(work).tasks[id]);
+    const std::size_t length = work.tasks[id].commands.size();
+    for (std::uint32_t index = 0; index < length; ++index) {
+      if (length > 1) drop_command(found.emplace_back(work), {id, index});
+      for (const auto step : command_steps) step(found.emplace_back(work).tasks[id].commands[index]);
+    }
+  }
   return found;
 }
 

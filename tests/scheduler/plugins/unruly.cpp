@@ -39,6 +39,13 @@ void misbehave_in(std::string_view place) {
   if (is_fault("abort")) std::abort();
   if (is_fault("exit")) std::exit(0);  // NOLINT(concurrency-mt-unsafe)
   if (is_fault("_exit")) _exit(0);
+  if (is_fault("hang")) {
+    for (;;) pause();
+  }
+  if (is_fault("wait")) {  // Until the test has seen the progress.
+    while (access("go", F_OK) != 0) usleep(10'000);
+    std::printf("went on\n");
+  }
   if (is_fault("throw")) throw std::logic_error("oops");
   if (is_fault("throw-int")) throw 7;
   if (is_fault("memory")) use_up_memory();

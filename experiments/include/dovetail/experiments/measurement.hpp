@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "dovetail/experiments/progress.hpp"
 #include "dovetail/experiments/testbed.hpp"
 #include "dovetail/model/run_record.hpp"
 
@@ -21,6 +22,7 @@ struct measure_options {
   double drift_limit_percent = 4;  ///< A repeat across which the link changes by more is run again.
   bool refresh = true;             ///< Predicts with the link's and the CPU's rates of the moment.
   verification depth = verification::every_byte;
+  progress_callback on_repeat;  ///< Called with 0 before the warm-up, and then with the repeats that count.
 };
 
 /// One schedule's runs on a GPU, and their prediction.
@@ -34,6 +36,9 @@ struct measurement {
   std::string why_untraced;         ///< Empty if there is a traced repeat.
 };
 
+/// Returns the faults of all of them, in their order.
+[[nodiscard]] std::vector<std::string> faults_in(std::span<const measurement> results);
+
 /// Throws a `run_error` for the first fault, if there is one.
 void fail_on(const std::vector<std::string>& faults);
 
@@ -46,6 +51,9 @@ struct plan_options {
 /// Returns the schedule of `make_schedule`, with the options applied. Throws as that does.
 [[nodiscard]] schedule plan_run(const workload& resolved, const machine& target, const policy_choice& chosen,
                                 const plan_options& options);
+
+/// Returns the schedule of a built-in policy, such as "in-order:streams=8". Throws as `make_schedule` does.
+[[nodiscard]] schedule plan_under(std::string_view policy, const workload& resolved, const machine& target);
 
 struct gpu_run {
   schedule planned;  ///< For the rates that the link had just before the run.

@@ -22,8 +22,8 @@ struct refusal {
 };
 
 struct rank_options {
-  std::vector<std::string>
-      variants;            ///< Ranked beside every policy's defaults, such as "in-order:streams=8".
+  /// Ranked beside every policy's defaults, such as "in-order:streams=8".
+  std::vector<std::string> variants;
   std::uint64_t seed = 0;  ///< For policies that search.
 
   /// Names of policies that may crash, such as those of plug-ins. Each is first tried in a child process, so
@@ -33,6 +33,9 @@ struct rank_options {
   /// Plug-ins that crashed as they were loaded. They count as faults, and a variant of an unknown policy is
   /// then refused and not thrown, since it may be theirs.
   std::vector<refusal> crashed_plugins;
+
+  duration timeout = std::chrono::seconds{60};  ///< For the trial of one untrusted policy.
+  step_callback on_step;                        ///< Told of each policy before it runs.
 };
 
 struct ranked_policy {
@@ -53,8 +56,8 @@ struct ranking {
   machine target;  ///< That the plans were made for. On a GPU, it has the link's rates of that moment.
   duration lower_bound{};
   std::vector<ranked_policy> policies;  ///< The shortest makespan first. There is at least one.
-  std::vector<refusal> refused;         ///< Those that declined the workload, crashed, threw or broke a rule.
-  std::vector<std::string> faults;      ///< Crashes, exceptions, broken rules and wrong outputs.
+  std::vector<refusal> refused;         ///< Those that declined the workload or were at fault.
+  std::vector<std::string> faults;      ///< Crashes, hangs, exceptions, broken rules and wrong outputs.
 };
 
 /// Predicts a resolved workload under every policy of the registry and every variant. A policy at fault does

@@ -33,8 +33,8 @@ inline constexpr auto figure_names = std::to_array<std::string_view>(
 
 struct case_result {
   case_status status = case_status::ok;
-  std::array<double, figure_names.size()>
-      figures{};        ///< By `figure_names`. For a case that hung, the last is how long it ran.
+  /// By `figure_names`. For a case that hung, the last is how long it ran.
+  std::array<double, figure_names.size()> figures{};
   std::string message;  ///< Why it is not `ok`.
 
   [[nodiscard]] bool is_fault() const { return status > case_status::refused; }
@@ -43,6 +43,10 @@ struct case_result {
     return status == case_status::hung && figures.back() < to_us(timeout);
   }
 };
+
+/// Simulates one case in this process. Throws `input_error` if the policy or the machine cannot take the
+/// workload, and `run_error` if the policy breaks a rule.
+[[nodiscard]] case_result run_case(const sweep_case& one, const policy_registry& policies, bool has_noise);
 
 /// By the number of the case in its spec.
 using sweep_results = std::map<std::size_t, case_result>;
@@ -75,6 +79,12 @@ struct sweep_options {
 [[nodiscard]] sweep_results run_sweep(const sweep_spec& spec, const policy_registry& policies,
                                       const sweep_options& options = {}, sweep_results known = {},
                                       const progress_callback& on_progress = {});
+
+/// Throws `input_error` unless every case has a result, as it must once all shards' journals are joined.
+void check_complete(const sweep_spec& spec, const sweep_options& options, const sweep_results& results);
+
+/// Throws `run_error` if a case failed, crashed or hung, or if every case of a whole sweep was refused.
+void fail_on_cases(const sweep_spec& spec, const sweep_options& options, const sweep_results& results);
 
 /// One workload, machine and policy, over the seeds.
 struct sweep_group {

@@ -37,13 +37,19 @@ struct validation {
 };
 
 /// Draws workloads for the machine, and measures each in three ways. Throws `input_error` for an unknown
-/// class, `no_gpu_error` from `open`, and `run_error` if the GPU fails on the first workload.
+/// class, `no_gpu_error` from `open`, and `run_error` if the GPU fails on the first workload. Each class is a
+/// step, and `on_progress` counts its workloads.
 [[nodiscard]] validation validate(const machine& target, const gpu_opener& open,
-                                  const validation_options& options = {}, const step_callback& on_step = {});
+                                  const validation_options& options = {}, const step_callback& on_step = {},
+                                  const progress_callback& on_progress = {});
 
 /// Reads a saved record. Its copies have their sizes, so its `target` can be replaced to score another
 /// machine. Throws `input_error`.
 [[nodiscard]] validation_record read_validation(const source_text& saved);
+
+/// Keeps only the trials of these classes, or all if none is named. Throws `input_error` for a name that the
+/// record lacks.
+void keep_classes(validation_record& record, std::span<const std::string> names);
 
 /// Returns the trial's workload with its tasks in the order of one of its runs.
 [[nodiscard]] workload workload_of(const trial& drawn, const trial_run& run);

@@ -12,12 +12,15 @@
 namespace dovetail::experiments {
 
 struct isolated_result {
-  enum class ending : std::uint8_t { returned, crashed, hung };
+  /// The work `refused` if it threw an `input_error`, and `failed` if it threw another `std::exception`.
+  enum class ending : std::uint8_t { returned, refused, failed, crashed, hung };
 
   ending how = ending::returned;
-  std::string text;  ///< What it returned, or else what became of it.
+  std::string text;  ///< What it returned, the message that it threw, or else what became of it.
   duration took{};
-  std::string blame;  ///< After a crash, as `child_report::blame` gives it.
+  std::string blame;  ///< After a crash or a hang, as `child_report::blame` gives it.
+
+  [[nodiscard]] bool was_cut_short() const { return how == ending::crashed || how == ending::hung; }
 };
 
 struct isolation_limits {

@@ -1,6 +1,8 @@
 #include <array>
 
 #include "dovetail/experiments/measurement.hpp"
+#include "dovetail/experiments/records.hpp"
+#include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/internal/emulator.hpp"
 #include "dovetail/scheduler/internal/plugin_checks.hpp"
 
@@ -17,6 +19,10 @@ schedule plan_run(const workload& resolved, const machine& target, const policy_
   return freeze(std::move(planned), decided);
 }
 
+schedule plan_under(std::string_view policy, const workload& resolved, const machine& target) {
+  return make_schedule(resolved, target, built_in_policies().choose(policy));
+}
+
 gpu_run measure(const workload& resolved, const machine& target, const policy_choice& chosen,
                 const gpu_opener& open, const measure_options& options, const plan_options& planning) {
   const std::array draft{plan_run(resolved, target, chosen, planning)};
@@ -27,6 +33,27 @@ gpu_run measure(const workload& resolved, const machine& target, const policy_ch
   instrument.refresh_cpu(draft);
   gpu_run run{plan_run(resolved, instrument.current_machine(), chosen, planning)};
   run.measured = std::move(instrument.measure(std::span(&run.planned, 1)).front());
+  return run;
+}
+
+run_record record_of(const workload& given, const machine& target, std::string policy, std::uint64_t seed,
+                     timeline predicted) {
+  return {.source = "native",
+          .version = std::string(version()),
+          .policy = std::move(policy),
+          .seed = seed,
+          .workload_json = to_json(given),
+          .machine_json = to_json(target),
+          .makespan = predicted.makespan,
+          .commands = std::move(predicted)};
+}
+
+run_record record_of(const workload& given, std::string policy, std::uint64_t seed,
+                     const measurement& measured) {
+  run_record run = record_of(given, measured.predicted_on, std::move(policy), seed, measured.traced);
+  run.source = "cuda";
+  run.makespan = measured.makespan;
+  run.gpu = measured.record;
   return run;
 }
 

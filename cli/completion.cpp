@@ -1,16 +1,14 @@
-#include "cli/setup/completion.hpp"
+// The shells' scripts know nothing of the commands. At each Tab they run `dovetail __complete WORDS...`.
 
 #include <algorithm>
 #include <utility>
 
-#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "cli/command_builder.hpp"
 #include "cli/commands.hpp"
-#include "cli/setup/setup.hpp"
 #include "cli/setup/this_build.hpp"
 #include "dovetail/experiments/generators.hpp"
-#include "dovetail/experiments/validation.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "experiments/lessons/lesson.hpp"
 #include "experiments/papers/papers.hpp"
@@ -68,84 +66,80 @@ std::span<const std::string_view> fixed_names(std::string_view command, std::str
   return {};
 }
 
-std::string complete_value(completions found, const command_outline& command, const option_outline& option,
+std::string complete_value(completions found, const CLI::App& command, const CLI::Option& option,
                            const policy_registry& policies) {
-  const std::string_view type = option.type;
+  const std::string type = option.get_type_name();
+  const std::string name = option.get_name();
   if (type == "FOLDER") return ":folders\n";
   if (type.ends_with(",...")) found.settle(found.rest().rfind(','));
-  if (option.name == "workload" && found.rest().starts_with("gen:")) {
+  if (name == "workload" && found.rest().starts_with("gen:")) {
     found.settle(found.rest().find(':'));
     found.add_specs(generators());
-  } else if (option.name == "generator") {
+  } else if (name == "generator") {
     found.add_specs(generators());
-  } else if (option.name == "lesson") {
+  } else if (name == "lesson") {
     for (const lesson& each : course()) found.add(each.name);
-  } else if (type == "NAME[:key=value,...]") {
+  } else if (type == spec_type) {
     found.add_specs(policies.all());
   } else if (type == "NAME|FILE") {
-    for (const auto& [name, text] : shipped_machines()) found.add(name);
+    for (const auto& shipped : shipped_machines()) found.add(shipped.first);
   } else if (type == detail::lower(type)) {  // Words that stand for themselves, such as bash|zsh|fish.
     found.add_all(detail::split(type, '|'));
   } else {
-    found.add_all(fixed_names(command.name, option.name));
+    found.add_all(fixed_names(command.get_name(), name));
   }
   const bool takes_files = type.find("FILE") != std::string_view::npos || type == "TRACE";
   return found.lines().empty() && takes_files ? ":files\n" : found.lines();
 }
 
-const option_outline* option_named(const command_outline& command, std::string_view word) {
-  if (!word.starts_with('-')) return nullptr;
-  const auto found = std::ranges::find_if(command.options, [&](const option_outline& each) {
-    return each.name == word || each.short_name == word;
-  });
-  return found == command.options.end() ? nullptr : &*found;
+std::size_t most_values_of(const CLI::Option* option) {
+  return option == nullptr ? 0 : static_cast<std::size_t>(option->get_items_expected_max());
 }
 
-const option_outline* positional_at(const command_outline& command, std::size_t position) {
-  for (const option_outline& each : command.options) {
-    if (each.name.starts_with('-')) continue;
-    if (position < each.values) return &each;
-    position -= each.values;
+const CLI::Option* positional_at(const CLI::App& command, std::size_t position) {
+  for (const CLI::Option* each : command.get_options(&CLI::Option::get_positional)) {
+    if (position < most_values_of(each)) return each;
+    position -= most_values_of(each);
   }
   return nullptr;
 }
 
-std::string complete_arguments(std::span<const std::string> words, const command_outline& command,
+std::string complete_arguments(std::span<const std::string> words, const CLI::App& command,
                                const policy_registry& policies) {
-  const option_outline* waiting = nullptr;  // For its value.
+  const CLI::Option* waiting = nullptr;  // For its value.
   std::size_t position = 0;
   for (const std::string& word : words.first(words.size() - 1)) {
     if (std::exchange(waiting, nullptr) != nullptr) continue;
     if (!word.starts_with('-')) ++position;
-    if (const option_outline* option = option_named(command, word); option != nullptr && option->values > 0)
-      waiting = option;
+    const CLI::Option* option = option_in(command, word);
+    if (most_values_of(option) > 0 && word.find('=') == std::string::npos) waiting = option;
   }
 
-  const std::string_view word = words.back();
+  const std::string& word = words.back();
   completions found(word);
-  if (const std::size_t equals = word.find('='); waiting == nullptr && equals != std::string_view::npos) {
-    waiting = option_named(command, word.substr(0, equals));
+  if (const std::size_t equals = word.find('='); waiting == nullptr && equals != std::string::npos) {
+    waiting = option_in(command, word);
     if (waiting != nullptr) found.settle(equals);
   }
   if (waiting == nullptr && !word.starts_with('-')) waiting = positional_at(command, position);
   if (waiting != nullptr) return complete_value(found, command, *waiting, policies);
-  for (const option_outline& each : command.options) {
-    if (each.name.starts_with('-')) found.add(each.name, each.help);
-  }
+  for (const CLI::Option* each : command.get_options(&CLI::Option::nonpositional))
+    found.add(each->get_name(), each->get_description());
   return found.lines();
 }
 
 }  // namespace
 
-std::string complete(std::span<const std::string> words, std::span<const command_outline> commands,
+std::string complete(std::span<const std::string> words, const CLI::App& app,
                      const policy_registry& policies) {
   if (words.empty()) return {};
+  const std::vector<const CLI::App*> commands = app.get_subcommands({});
   if (words.size() > 1 && words.front() != "help") {
-    const auto command = std::ranges::find(commands, words.front(), &command_outline::name);
-    return command == commands.end() ? "" : complete_arguments(words.subspan(1), *command, policies);
+    const auto command = std::ranges::find(commands, words.front(), &CLI::App::get_name);
+    return command == commands.end() ? "" : complete_arguments(words.subspan(1), **command, policies);
   }
   completions found(words.back());
-  for (const command_outline& each : commands) found.add(each.name, each.help);
+  for (const CLI::App* each : commands) found.add(each->get_name(), each->get_description());
   if (words.back().starts_with('-')) found.add_all(std::array<std::string_view, 2>{"--help", "--version"});
   return found.lines();
 }
@@ -153,10 +147,7 @@ std::string complete(std::span<const std::string> words, std::span<const command
 void completion_command(const invocation& call) {
   const std::string_view shell = shell_names.at(detail::choose("shell", call.given().name, shell_names));
   for (const auto& [path, script] : completion_scripts()) {
-    if (!path.ends_with(fmt::format(".{}", shell))) continue;
-    json summary;
-    summary["script"] = script;
-    call.print(summary, script);
+    if (path.ends_with(fmt::format(".{}", shell))) call.print({{"script", script}}, script);
   }
 }
 
