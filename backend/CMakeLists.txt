@@ -48,7 +48,7 @@ else()
   target_link_libraries(dovetail_memory PUBLIC dovetail::cuda)
 
   # CUPTI comes only as a shared library. It is loaded on demand, so that the program starts without the toolkit.
-  dovetail_library(cupti cupti/tracer.cpp)
+  dovetail_library(cupti cupti/library.cpp cupti/tracer.cpp)
   dovetail_uses_headers(dovetail_cupti CUDA::cupti CUDA::toolkit)
   target_link_libraries(dovetail_cupti PRIVATE ${CMAKE_DL_LIBS})
   cmake_path(GET CUDA_cupti_LIBRARY PARENT_PATH cupti_folder)

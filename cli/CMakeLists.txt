@@ -6,7 +6,7 @@ dovetail_set_up_library(cli ${sources})
 target_sources(dovetail_cli PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated/this_build.cpp")
 target_include_directories(dovetail_cli INTERFACE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(dovetail_cli
-  PUBLIC dovetail::experiments dovetail::lessons dovetail::simgrid dovetail::traces fmt::fmt
+  PUBLIC dovetail::experiments dovetail::lessons dovetail::simgrid dovetail::whatif fmt::fmt
   PRIVATE Boost::headers CLI11::CLI11)
 add_dependencies(dovetail_cli dovetail-modules)
 

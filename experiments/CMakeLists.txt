@@ -62,7 +62,8 @@ endfunction()
 dovetail_program(example-policy examples/policy.cpp dovetail::scheduler)
 dovetail_benchmark(dovetail-bench-simulator benchmarks/simulator/main.cpp
   benchmarks/simulator/bare_loop.cpp benchmarks/simulator/flow_shop_optimum.cpp benchmarks/simulator/scale.cpp
-  benchmarks/simulator/command_growth.cpp benchmarks/simulator/search.cpp benchmarks/simulator/speed.cpp)
+  benchmarks/simulator/command_costs.cpp benchmarks/simulator/command_growth.cpp benchmarks/simulator/search.cpp
+  benchmarks/simulator/speed.cpp)
 target_link_libraries(dovetail-bench-simulator PRIVATE dovetail::simgrid)
 add_dependencies(dovetail-bench-simulator dovetail)
 

@@ -5,6 +5,7 @@ target_link_libraries(dovetail_kernels PUBLIC dovetail::model dovetail::workers 
 if(DOVETAIL_HAS_CUDA)
   target_sources(dovetail_kernels PRIVATE
     src/gpu/bound_workload.cpp
+    src/gpu/evict.cpp
     src/gpu/evidence.cpp
     src/gpu/jobs.cu
     src/gpu/stand_in_sizing.cpp

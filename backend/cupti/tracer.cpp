@@ -6,9 +6,9 @@
 #include <mutex>
 #include <utility>
 
-#include <cupti.h>
-#include <dlfcn.h>
 #include <fmt/core.h>
+
+#include "library.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -20,48 +20,6 @@ using std::chrono::steady_clock;
 constexpr std::array kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                            CUPTI_ACTIVITY_KIND_MEMSET};
 constexpr std::size_t buffer_size = std::size_t{4} << 20U;
-
-void* open_cupti() {
-  constexpr int release = CUDA_VERSION / 1000;
-  const std::string name = fmt::format("libcupti.so.{}", release);
-  // The loader's own path, the toolkit of the build, and where NVIDIA's installers put one.
-  constexpr std::array folders{"", DOVETAIL_CUPTI_FOLDER "/", "/usr/local/cuda/lib64/",
-                               "/usr/local/cuda/extras/CUPTI/lib64/"};
-  for (const char* folder : folders) {
-    if (void* library = dlopen((folder + name).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
-  }
-  throw tracing_error(fmt::format("{} of the CUDA Toolkit {} cannot be loaded", name, release));
-}
-
-/// Converts to the library's function of this name.
-struct symbol {
-  void* library;
-  const char* name;
-
-  template <typename Function>
-  operator Function*() const {
-    if (void* found = dlsym(library, name)) return reinterpret_cast<Function*>(found);
-    throw tracing_error(fmt::format("this CUPTI has no {}", name));
-  }
-};
-
-struct cupti_library {
-  void* file = open_cupti();
-  decltype(&cuptiGetResultString) result_string = symbol{file, "cuptiGetResultString"};
-  decltype(&cuptiActivityRegisterTimestampCallback) register_clock =
-      symbol{file, "cuptiActivityRegisterTimestampCallback"};
-  decltype(&cuptiActivityRegisterCallbacks) register_buffers = symbol{file, "cuptiActivityRegisterCallbacks"};
-  decltype(&cuptiActivityEnable) enable = symbol{file, "cuptiActivityEnable"};
-  decltype(&cuptiActivityDisable) disable = symbol{file, "cuptiActivityDisable"};
-  decltype(&cuptiActivityFlushAll) flush_all = symbol{file, "cuptiActivityFlushAll"};
-  decltype(&cuptiActivityGetNextRecord) next_record = symbol{file, "cuptiActivityGetNextRecord"};
-};
-
-/// Loads it on first use, and never closes it.
-const cupti_library& cupti() {
-  static const cupti_library calls;
-  return calls;
-}
 
 /// CUPTI's callbacks take no pointer of ours, and may come on a thread of its own.
 struct inbox {
@@ -121,11 +79,6 @@ void stop() {
 }
 
 }  // namespace
-
-std::string cupti_path() {
-  Dl_info place{};
-  return dladdr(reinterpret_cast<void*>(cupti().enable), &place) != 0 ? place.dli_fname : "";
-}
 
 tracer::tracer() {
   cupti();  // If it cannot be loaded, there is nothing to stop.

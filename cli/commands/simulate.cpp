@@ -1,7 +1,6 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <malloc.h>
 
 #include "cli/commands.hpp"
 #include "cli/process/progress.hpp"
@@ -14,16 +13,6 @@
 #include "dovetail/scheduler/internal/prediction.hpp"
 
 namespace dovetail::cli {
-namespace {
-
-void release_memory_of(workload& work) {
-  work = {};
-#ifdef __GLIBC__
-  malloc_trim(0);  // Otherwise glibc keeps the freed small blocks, which large arrays cannot reuse.
-#endif
-}
-
-}  // namespace
 
 void simulate_command(const invocation& call) {
   const policy_choice chosen = call.chosen_policy();
@@ -33,7 +22,7 @@ void simulate_command(const invocation& call) {
   const duration bound = lower_bound(input.work, input.target);
   const plan_input given(input.work);
   const std::vector<detail::task_terms> terms = detail::terms_of(input.work);
-  const schedule planned = plan_run(input.work, input.target, chosen, call.planning());
+  const schedule planned = plan_run(std::move(input.work), input.target, chosen, call.planning());
   report findings;
   findings.summary["policy"] = chosen.name;
   findings.summary["machine"] = input.target.name;
@@ -41,7 +30,6 @@ void simulate_command(const invocation& call) {
   add_plan(findings, given, planned.work);
   add_search(findings, planned.searched, bound);
   const std::string pieces = std::exchange(findings.text, {});
-  release_memory_of(input.work);  // It is as large as the plan, and the simulation needs the room.
 
   show_stage("simulating");
   const run_record run = call.record(input, chosen.name, detail::predict_on(clocks, planned, input.target));

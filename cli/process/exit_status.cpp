@@ -1,12 +1,12 @@
 #include "cli/process/exit_status.hpp"
 
-#include <cstdlib>
 #include <sstream>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 #include <sys/wait.h>
 
+#include "cli/process/supervisor.hpp"
 #include "dovetail/experiments/internal/child_process.hpp"
 #include "dovetail/model/internal/json_output.hpp"
 
@@ -61,52 +61,6 @@ int run_here(const std::function<void(const environment&)>& command, bool prints
   if (prints_json && end.status == check_failed && summary.view().empty())
     print_error_object(end.message, *env.out);
   return announce(end, env);
-}
-
-/// Holds back the termination signals and SIGCHLD, so that they can be waited for.
-class blocked_signals {
-public:
-  blocked_signals() {
-    sigemptyset(&blocked_);
-    sigaddset(&blocked_, SIGCHLD);
-    for (const int number : termination_signals) sigaddset(&blocked_, number);
-    pthread_sigmask(SIG_BLOCK, &blocked_, &before_);
-  }
-  blocked_signals(const blocked_signals&) = delete;
-  blocked_signals& operator=(const blocked_signals&) = delete;
-  ~blocked_signals() { release(); }
-
-  [[nodiscard]] int next() const { return sigwaitinfo(&blocked_, nullptr); }
-  void release() const { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-private:
-  sigset_t blocked_{};
-  sigset_t before_{};
-};
-
-/// Runs `work`, which gives an exit status, in a child process, and returns the status from `waitpid`. A
-/// signal that ends the job is passed on to the child, and then ends this process too.
-int fork_and_wait(const std::function<int()>& work, child_report& report) {
-  const blocked_signals signals;
-  const pid_t child = fork_child(report);
-  if (child == 0) {
-    signals.release();
-    report.status = work();
-    std::exit(*report.status);  // NOLINT(concurrency-mt-unsafe): the command's threads have ended.
-  }
-  sigset_t passed_on;
-  sigemptyset(&passed_on);
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
-    const int number = signals.next();
-    if (number < 0 || number == SIGCHLD) continue;
-    sigaddset(&passed_on, number);
-    kill(child, number);
-  }
-  // It takes effect once the signals are released.
-  if (WIFSIGNALED(status) && sigismember(&passed_on, WTERMSIG(status)) == 1)
-    static_cast<void>(std::raise(WTERMSIG(status)));
-  return status;
 }
 
 }  // namespace

@@ -1,38 +1,10 @@
 #include "cli/commands/figure_rows.hpp"
 #include "cli/setup/setup.hpp"
-#include "dovetail/model/internal/modules.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/internal/plugin_interface.hpp"
 
 namespace dovetail::cli {
 namespace {
-
-/// The version is empty if the module was not built.
-setup_check check_module(const setup_check& check, const detail::optional_module& part,
-                         std::string_view version) {
-  const std::string advice = part.advice() + '.';
-  if (version.empty())
-    return check.missing(fmt::format("this program was built without {}", part.library), advice);
-  try {
-    static_cast<void>(part.load());
-    return check.found(fmt::format("{} {}", part.library, version));
-  } catch (const detail::value_error& error) {
-    return check.missing(error.what(), advice);
-  }
-}
-
-setup_check check_sqlite(const setup_check& check, std::string_view version) {
-  return version.empty() ? check.missing("this program was built without SQLite",
-                                         fmt::format("{}.", detail::sqlite_advice))
-                         : check.found(fmt::format("SQLite {}", version));
-}
-
-check_group check_modules() {
-  return {"For --engine simgrid, and for traces in JSON or SQLite",
-          {check_module({"simgrid", "SimGrid"}, detail::simgrid_module, this_build().simgrid),
-           check_module({"json_traces", "JSON traces"}, detail::kineto_module, this_build().simdjson),
-           check_sqlite({"sqlite_traces", "nsys SQLite"}, this_build().sqlite)}};
-}
 
 report build_report() {
   const build_facts built = this_build();
@@ -64,7 +36,8 @@ std::string version_text() { return build_report().text; }
 
 void doctor_command(const invocation& call) {
   constexpr std::string_view layout = "  {:8} {:12} {}\n";
-  auto [build, text] = build_report();
+  const report build = build_report();
+  std::string text = build.text;
   json checks;
   for (const check_group& group : {check_measuring(call.env()), check_modules(), check_plugin_tools()}) {
     text += fmt::format("\n{}\n", group.purpose);
@@ -77,7 +50,7 @@ void doctor_command(const invocation& call) {
                                         {"advice", check.is_found ? json() : json(check.advice)}};
     }
   }
-  call.print({{"build", build}, {"checks", checks}},
+  call.print({{"build", build.summary}, {"checks", checks}},
              text + "\nEverything else, such as demo, simulate and rank, needs none of these.\n");
 }
 

@@ -28,6 +28,7 @@ struct check_group {
 };
 
 [[nodiscard]] check_group check_measuring(const environment& env);
+[[nodiscard]] check_group check_modules();
 [[nodiscard]] check_group check_plugin_tools();
 
 /// The folder of the CMake package: beside the program in a build folder, or under its prefix.

@@ -43,7 +43,7 @@ void import_command(const invocation& call) {
   const detail::device_work work = one_device(call, source);
   const imported_trace imported =
       import_trace(work, {.is_independent = wanted.is_independent, .gives_sizes = wanted.gives_sizes});
-  call.save(to_json(imported.work));
+  call.save(imported.work);
   if (call.page().is_wanted()) show_replay(call, imported.replayed);
 
   report findings;

@@ -70,7 +70,7 @@ void whatif_command(const invocation& call) {
                            detail::titled_timeline{"changed", &after.run}};
     if (call.given().output) {
       const problem input = call.problem_of(std::move(answer.work), after.program.target);
-      call.save(call.record(input, chosen.name, after.run));
+      call.save(call.record(input, chosen.name, after.run), input);
     }
     call.save_trace(shown);
     if (call.page().is_wanted()) {

@@ -14,8 +14,8 @@ namespace dovetail::cli {
 struct report {
   json summary = json::object();
   std::string text;
-  std::vector<json_list>
-      lists;  ///< The long lists of an explanation under --all, which `print` must be given.
+  /// The long lists of an explanation under --all, which `print` must be given.
+  std::vector<json_list> lists;
 };
 
 template <typename Value>

@@ -8,6 +8,7 @@
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
+#include "files/machine_parameters.hpp"
 
 namespace dovetail {
 namespace {
@@ -45,16 +46,17 @@ void give_size(command& what, const machine& target) {
 }
 
 /// All of a machine's fixed costs together, which is more than any one command pays.
-duration all_fixed_costs(const machine& target) {
-  const host_costs& host = target.host;
-  duration sum = host.launch + host.copy + host.wait + host.reaction + host.poll + host.engine_change +
-                 host.default_stream + host.first_call + host.sync + target.shortest_kernel;
-  for (const link_direction* link : {&target.h2d, &target.d2h}) sum += link->latency + link->pageable_call;
-  for (const engine& unit : target.engines) {
-    sum += unit.gap + unit.handoff + unit.peer_handoff + unit.busy_gap + unit.busy_handoff + unit.start;
-    for (const auto& time : {unit.wait_gap, unit.switch_gap, unit.stream_handoff})
-      sum += time.value_or(duration{});
-  }
+duration all_fixed_costs(machine target) {
+  duration sum{};
+  const auto add = [&]<typename Value>(std::string_view /*key*/, const Value& value,
+                                       detail::parameter_rules /*rules*/ = {}) {
+    if constexpr (std::is_convertible_v<Value, std::optional<duration>>)
+      sum += std::optional<duration>(value).value_or(duration{});
+  };
+  detail::for_each_parameter(target, add);
+  detail::for_each_parameter(target.host, add);
+  for (link_direction* link : {&target.h2d, &target.d2h}) detail::for_each_parameter(*link, add);
+  for (engine& unit : target.engines) detail::for_each_parameter(unit, add);
   return sum;
 }
 

@@ -35,7 +35,8 @@ void lower_copy(operation& lowered, const command& what, link_id link, const mac
     case command_kind::memset:
     case command_kind::d2d:
       lowered.call = target.host.launch + what.call;
-      if (graph.memory(graph.engines[unit].memory).copy_draw) lowered.contention = memory_demand(target, what);
+      if (graph.memory(graph.engines[unit].memory).copy_draw)
+        lowered.contention = memory_demand(target, what);
       break;
     case command_kind::cpu:
       lowered.contention = what.link_drag;

@@ -89,8 +89,10 @@ void check_task_graph(const workload& work) {
     if (each.commands.empty()) throw input_error(place_of(work, each) + ": it has no commands");
     bool is_sound = true;
     for (const task_id other : each.after) is_sound &= other < work.tasks.size();
-    for (const event_wait& wait : each.waits) is_sound &= wait.index < each.commands.size() && exists(wait.on);
-    if (!is_sound) throw input_error(place_of(work, each) + ": it waits for a task or command that does not exist");
+    for (const event_wait& wait : each.waits)
+      is_sound &= wait.index < each.commands.size() && exists(wait.on);
+    if (!is_sound)
+      throw input_error(place_of(work, each) + ": it waits for a task or command that does not exist");
   }
   if (!waits_only_for_earlier(work)) static_cast<void>(topological_order(work));
 }
@@ -125,9 +127,8 @@ std::vector<command_ref> topological_order(const workload& work) {
   std::vector<dependency> edges;
   edges.reserve(number.size());
   for (std::size_t at = 0; const timeline_entry& entry : run.entries) {
-    for_each_predecessor(work, entry.ref, [&](command_ref input) {
-      edges.emplace_back() = {position[number(input)], at};
-    });
+    for_each_predecessor(work, entry.ref,
+                         [&](command_ref input) { edges.emplace_back() = {position[number(input)], at}; });
     ++at;
   }
   return edges;

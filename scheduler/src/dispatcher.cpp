@@ -114,11 +114,12 @@ bool dispatcher::may_issue(command_ref ref, stream_id stream) {
 [[gnu::noinline]] void dispatcher::refuse_issue(command_ref ref, stream_id stream) {
   if (ref.task >= submitted())
     refuse_policy(policy_name_, fmt::format("issued a command of task {}, which has not arrived", ref.task));
-  if (!tasks_.holds(ref.task)) refuse_policy(policy_name_, fmt::format("issued a command of task {} twice; it is over", ref.task));
+  if (!tasks_.holds(ref.task))
+    refuse_policy(policy_name_, fmt::format("issued a command of task {} twice; it is over", ref.task));
   const task_state& state = tasks_[ref.task];
   if (ref.index >= state.size) {
-    refuse_policy(policy_name_, fmt::format("issued command {} of {}, which has {}", ref.index + 1, quote(state.work->name),
-                       state.size));
+    refuse_policy(policy_name_, fmt::format("issued command {} of {}, which has {}", ref.index + 1,
+                                            quote(state.work->name), state.size));
   }
   const std::string issued = "issued " + describe(*state.work, ref.index);
   if (ref.index < state.issued) refuse_policy(policy_name_, issued + " twice");
@@ -126,8 +127,9 @@ bool dispatcher::may_issue(command_ref ref, stream_id stream) {
     refuse_policy(policy_name_, issued + " before a command that it depends on");
   if (stream < default_stream || stream > max_stream)
     refuse_policy(policy_name_, fmt::format("{} on stream {}, which does not exist", issued, stream));
-  refuse_policy(policy_name_, fmt::format("{} without room: it needs {} of device memory, and {} is held", issued,
-                     pretty(memory_->claim_of(ref.task)), pretty(memory_->held())));
+  refuse_policy(policy_name_,
+                fmt::format("{} without room: it needs {} of device memory, and {} is held", issued,
+                            pretty(memory_->claim_of(ref.task)), pretty(memory_->held())));
 }
 
 /// The latest unfinished input on each other stream stands for all on that stream.
@@ -219,10 +221,11 @@ void dispatcher::finish(const completion& done) {
 [[gnu::noinline]] void dispatcher::report_stall() {
   if (const task_id id = first_ready(0); id != id_set::none) {
     refuse_policy(policy_name_, fmt::format("stalled: nothing is running, and it left {} waiting",
-                       describe(*tasks_[id].work, tasks_[id].issued)));
+                                            describe(*tasks_[id].work, tasks_[id].issued)));
   }
   const task_id too_large = memory_ ? memory_->first_waiting() : id_set::none;
-  if (too_large == id_set::none) refuse_policy(policy_name_, "stalled: the tasks that are left wait for each other");
+  if (too_large == id_set::none)
+    refuse_policy(policy_name_, "stalled: the tasks that are left wait for each other");
   const byte_count needed = memory_->held() + memory_->claim_of(too_large);
   throw memory_error(
       too_large,
@@ -231,7 +234,8 @@ void dispatcher::finish(const completion& done) {
                   quote(machine_->name), pretty(machine_->memory.value_or(byte_count{}))));
 }
 
-[[gnu::flatten]] std::span<const completion> dispatcher::step(policy& rules, device& target, std::optional<duration> deadline) {
+[[gnu::flatten]] std::span<const completion> dispatcher::step(policy& rules, device& target,
+                                                              std::optional<duration> deadline) {
   if (!is_idle()) {
     dispatch_view view(*this, target);
     rules.dispatch(view);

@@ -39,8 +39,8 @@ execution::execution(const schedule& planned, const machine& target)
   }
   timeline_.engines = names_of_engines(machine_seen(planned, target));
   timeline_.entries.resize(commands);
-  dispatcher_ = std::make_unique<dispatcher>(guard != nullptr ? guard->target() : machine_seen(planned, target),
-                                             planned.dispatch.name);
+  dispatcher_ = std::make_unique<dispatcher>(
+      guard != nullptr ? guard->target() : machine_seen(planned, target), planned.dispatch.name);
   dispatcher_->record_into(timeline_.entries);
   dispatcher_->submit_arrived(tasks_, duration{});
 }

@@ -43,7 +43,9 @@ forecast plan_context::simulate(const planner& batch, std::span<const task_id> s
   trial_->work.announce_again();
   trial_->work.submit(trial_batch_);
   std::array<duration, command_kind_names.size()> last_end{};
-  const auto end_of = [&](command_kind kind) -> duration& { return last_end[static_cast<std::size_t>(kind)]; };
+  const auto end_of = [&](command_kind kind) -> duration& {
+    return last_end[static_cast<std::size_t>(kind)];
+  };
   duration makespan = duration::max();
   try {
     trial_->run_to_end({}, *chosen_->make(), [&](const completion& done) {

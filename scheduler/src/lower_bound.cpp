@@ -87,7 +87,8 @@ private:
     for (engine_work& unit : engines_) {
       const double own = std::exchange(unit.of_task, 0);
       unit.load += own;
-      if (work.cpu_time && own > 0) unit.offers.push_back({own, to_us(*work.cpu_time) / cpu_threads(target())});
+      if (work.cpu_time && own > 0)
+        unit.offers.push_back({own, to_us(*work.cpu_time) / cpu_threads(target())});
     }
   }
 
@@ -106,7 +107,8 @@ private:
         return std::min(to_us(link.alone.time_for(what.bytes)), to_us(time - link.latency));
       if (work.mergeable || (work.divisible && link.small_up_to > byte_count{})) time -= link.latency;
     } else if (lowered.resource == detail::command_resource::multiprocessors) {
-      if (work.use) return 1e6 * detail::steps_of(*work.use) / detail::cost_of(*work.use, target()).gpu_per_second;
+      if (work.use)
+        return 1e6 * detail::steps_of(*work.use) / detail::cost_of(*work.use, target()).gpu_per_second;
       if (rules.runs_waves) share = static_cast<double>(lowered.parts) / target().multiprocessors;
       // Run in waves, a kernel that is bound by memory needs no more of the GPU than keeps the memory busy.
       if (rules.runs_waves && what.memory_bound) share = std::min(share, target().saturating_share);

@@ -40,7 +40,8 @@ flaw flaw_in_pieces(task_id source, const task& whole, const workload& planned, 
   for (const task_id id : pieces[source]) {
     const task& piece = planned.tasks[id];
     if (!piece.members.empty() && !whole.mergeable) return "was merged, which it does not permit";
-    const task& part = piece.members.empty() ? piece : *std::ranges::find(piece.members, source, &task::source);
+    const task& part =
+        piece.members.empty() ? piece : *std::ranges::find(piece.members, source, &task::source);
     if (part.use.has_value() != whole.use.has_value()) return "has pieces that do not add up to it";
     std::ranges::transform(sum, amounts_in(part), sum.begin(), std::plus<>());
     was_moved |= whole.cpu_time && !whole.use && piece.commands.front().kind == command_kind::cpu;
@@ -71,7 +72,8 @@ flaw flaw_in_form(const workload& resolved, const workload& planned) try {
 flaw missing_transfer(const workload& resolved, const workload& planned) {
   const std::vector<division> sides = divisions_in(resolved, planned);
   std::vector<int> copies_for(resolved.tasks.size());
-  for (const task& piece : planned.tasks) copies_for[piece.source] += piece.is_transfer && uses_gpu(piece) ? 1 : 0;
+  for (const task& piece : planned.tasks)
+    copies_for[piece.source] += piece.is_transfer && uses_gpu(piece) ? 1 : 0;
   for (const data_edge& edge : resolved.data) {
     const double crossing = std::abs(sides[edge.from].cpu_share - sides[edge.to].cpu_share);
     if (crossing * static_cast<double>(edge.bytes.count) >= 1 && --copies_for[edge.to] < 0)

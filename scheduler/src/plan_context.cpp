@@ -23,7 +23,8 @@ constexpr task_id left_out = std::numeric_limits<task_id>::max();  // In place o
 
 }  // namespace
 
-plan_context::plan_context(workload source, const machine& target, const policy_choice& chosen, watchdog watch)
+plan_context::plan_context(workload source, const machine& target, const policy_choice& chosen,
+                           watchdog watch)
     : source_(std::move(source)),
       machine_(&target),
       chosen_(&chosen),
@@ -32,7 +33,7 @@ plan_context::plan_context(workload source, const machine& target, const policy_
       has_dependents_(source_.tasks.size()),
       rank_(source_.tasks.size()) {
   const std::vector<duration> known_at = times_known(source_);
-  for (task_id id = 0; task& each : source_.tasks) {
+  for (task_id id = 0; task & each : source_.tasks) {
     if (each.deadline) *each.deadline -= known_at[id] - each.arrival;
     each.arrival = known_at[id];
     each.source = id++;
@@ -105,7 +106,8 @@ void plan_context::seal(plan_node& node) const {
 }
 
 void plan_context::check_seal(const task& work, std::uint64_t checksum) const {
-  if (is_guarded_ && checksum != checksum_of(work)) refuse_tampering(policy_name(), "task " + quote(work.name));
+  if (is_guarded_ && checksum != checksum_of(work))
+    refuse_tampering(policy_name(), "task " + quote(work.name));
 }
 
 void plan_context::check_seal(const planner& batch, task_id id) const {
@@ -194,8 +196,8 @@ void plan_context::commit(planner& batch) {
     }
     if (machine_->memory && memory_of(added) > *machine_->memory) {
       throw input_error(fmt::format("{}: it needs {} of device memory, but machine {} has {}{}",
-                                    place_of(source_, added), pretty(memory_of(added)),
-                                    quote(machine_->name), pretty(*machine_->memory),
+                                    place_of(source_, added), pretty(memory_of(added)), quote(machine_->name),
+                                    pretty(*machine_->memory),
                                     can_shrink(added) ? "; smaller tiles would fit" : ""));
     }
   }

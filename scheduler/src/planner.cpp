@@ -49,7 +49,9 @@ const task& planner::operator[](task_id id) const {
   return nodes_[id] ? nodes_[id]->work : context_->original(id);
 }
 
-bool planner::is_final(task_id id) const { return nodes_[id] ? nodes_[id]->is_final : context_->is_final(id); }
+bool planner::is_final(task_id id) const {
+  return nodes_[id] ? nodes_[id]->is_final : context_->is_final(id);
+}
 
 plan_node& planner::edit(task_id id) {
   const task& current = (*this)[id];

@@ -17,7 +17,7 @@ plugin_activity* activity_record = nullptr;
 
 /// Calls a plug-in's code, and makes sure that an exception from it says whose it is.
 template <typename Call>
-auto call_plugin(const std::string& title, Call call) {
+auto call_plugin(const std::string& title, const Call& call) {
   const plugin_call running(title);
   try {
     return call();
@@ -89,9 +89,11 @@ std::optional<schedule> plugin_policy::search(const workload& resolved, const ma
   std::optional<std::string> flaw = flaw_in_plan(resolved, found->work);
   if (!flaw && scope == search_scope::order && found->work.tasks.size() != resolved.tasks.size())
     flaw = "it may only order and place whole tasks here";
-  if (flaw) throw policy_error(fmt::format("{} gave a schedule that is no plan of the workload: {}", title_, *flaw));
+  if (flaw)
+    throw policy_error(fmt::format("{} gave a schedule that is no plan of the workload: {}", title_, *flaw));
   found->emulated.reset();
-  if (auto& make = found->dispatch.make) make = [make, title = title_] { return made_by_plugin(title, make); };
+  if (auto& make = found->dispatch.make)
+    make = [make, title = title_] { return made_by_plugin(title, make); };
   return found;
 }
 
@@ -115,8 +117,9 @@ void check_lower_bound(const policy_choice& chosen, const workload& planned, con
   constexpr std::chrono::nanoseconds rounding{1};
   if (makespan + rounding + bound / 1'000'000 >= bound || has_small_tiles(planned, target)) return;
   if (dynamic_cast<plugin_policy*>(chosen.make().get()) == nullptr) return;
-  refuse_policy(chosen.name, fmt::format("gave a makespan of {}, below the lower bound of {}, so it broke a rule",
-                                         pretty(makespan), pretty(bound)));
+  refuse_policy(chosen.name,
+                fmt::format("gave a makespan of {}, below the lower bound of {}, so it broke a rule",
+                            pretty(makespan), pretty(bound)));
 }
 
 }  // namespace dovetail::detail

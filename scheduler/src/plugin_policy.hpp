@@ -28,7 +28,8 @@ public:
   plugin_policy(std::unique_ptr<policy> inner, std::string title);
   ~plugin_policy() override;
 
-  std::optional<schedule> search(const workload& resolved, const machine& target, search_scope scope) override;
+  std::optional<schedule> search(const workload& resolved, const machine& target,
+                                 search_scope scope) override;
   void plan(planner& waiting) override;
   void dispatch(dispatch_view& view) override;
 

@@ -2,6 +2,7 @@
 
 // Simulations that planners and the search run many times over, and of which they need only a few figures.
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <vector>
@@ -45,14 +46,20 @@ struct history_outcome {
 };
 
 /// Calls `simulate` with each of the driver's queue histories that can matter to a run of so many commands,
-/// and gives the outcome with the median makespan.
+/// and gives the outcome with the median makespan. That is `duration::max()` once it is sure to be above
+/// `cutoff`.
 template <typename Simulate>
-[[nodiscard]] history_outcome median_history(std::size_t commands, Simulate simulate) {
+[[nodiscard]] history_outcome median_history(std::size_t commands, Simulate simulate,
+                                             duration cutoff = duration::max()) {
   constexpr std::size_t most_commands = 2'000;  // In a longer run they hardly differ.
   const history_outcome first = simulate(0U);
   if (!first.is_contested || commands > most_commands) return first;
   std::array<duration, histories> makespans{first.makespan};
-  for (std::uint32_t history = 1; history < histories; ++history) makespans.at(history) = simulate(history).makespan;
+  for (std::uint32_t history = 1; history < histories; ++history) {
+    if (std::ranges::count_if(makespans, [&](duration each) { return each > cutoff; }) > histories / 2)
+      return {0, duration::max(), true};
+    makespans.at(history) = simulate(history).makespan;
+  }
   const std::size_t median = median_position(makespans);
   return {static_cast<std::uint32_t>(median), makespans.at(median), true};
 }

@@ -66,8 +66,8 @@ detail::settled_spec detail::settle(std::string_view spec, std::string_view noun
 const std::string& arguments::text(std::string_view name) const {
   const auto found = values_.find(name);
   if (found == values_.end()) {
-    throw detail::policy_error(fmt::format("{} {} reads {}, which it does not declare", noun_, detail::quote(owner_),
-                                detail::quote(name)));
+    throw detail::policy_error(fmt::format("{} {} reads {}, which it does not declare", noun_,
+                                           detail::quote(owner_), detail::quote(name)));
   }
   return found->second;
 }

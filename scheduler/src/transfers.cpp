@@ -11,8 +11,8 @@
 namespace dovetail::detail {
 namespace {
 
-/// Each piece of a task waits for each piece of the tasks before it. Beyond this many dependencies between two
-/// tasks, the pieces wait for one join instead.
+/// Each piece of a task waits for each piece of the tasks before it. Beyond this many dependencies between
+/// two tasks, the pieces wait for one join instead.
 constexpr std::size_t most_direct_dependencies = 100'000;
 
 /// Of tasks that are partly on the CPU, the parts on the same side are taken to belong together.
@@ -99,7 +99,8 @@ std::vector<task_id> plan_context::add_joins(planner& batch, std::span<const tas
   for (const task_id id : sequence) {
     for (const task_id earlier : batch[id].is_transfer ? std::vector<task_id>{} : batch[id].after) {
       const task& part = batch[id];
-      if (pieces_of[part.source] * (pieces_of[earlier] + planned_for_[earlier].size()) <= most_direct_dependencies)
+      if (pieces_of[part.source] * (pieces_of[earlier] + planned_for_[earlier].size()) <=
+          most_direct_dependencies)
         continue;
       const auto [join, is_new] = join_after.try_emplace(earlier);
       if (is_new) {

@@ -13,7 +13,7 @@ using experiments::measurement;
 
 class measuring : public ::testing::Test {
 public:
-  measurement measure(experiments::measure_options options = {.repeats = 5}) {
+  measurement measure(const experiments::measure_options& options = {.repeats = 5}) {
     return experiments::meter(gpu, believed, options).measure(planned).at(0);
   }
   static bool is_workload(const schedule& run) { return run.dispatch.name.starts_with("reorder"); }

@@ -4,6 +4,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "dovetail/analysis/internal/explanation.hpp"
 #include "dovetail/analysis/internal/trace_findings.hpp"
 #include "dovetail/analysis/internal/traced_program.hpp"
 #include "dovetail/experiments/shipped.hpp"
@@ -80,7 +81,7 @@ bool use_trace(std::string_view bytes) {
   return is_accepted([&] {
     const detail::trace source = detail::parse_trace("fuzz", bytes, mebibytes(4));
     must_accept([&] {
-      static_cast<void>(detail::totals_of(source, std::nullopt));
+      static_cast<void>(detail::inspect(source));
       use_device(detail::work_of(source, source.devices.begin()->first));
     });
   });

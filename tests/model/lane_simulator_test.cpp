@@ -59,11 +59,11 @@ workload random_lane_work(detail::seeded_random& random) {
 }
 
 std::optional<detail::lane_simulator::outcome> run_on_lanes(const workload& work, const machine& target) {
-  const detail::program lowered(work, target);
-  detail::lane_simulator lanes(target);
+  const detail::machine_graph graph(target);
+  auto lanes = detail::lane_simulator::of(work, graph);
   std::vector<task_id> order(work.tasks.size());
   std::iota(order.begin(), order.end(), task_id{0});
-  return lanes.can_run(work, lowered) ? lanes.run(lowered, order) : std::nullopt;
+  return lanes ? lanes->run(order) : std::nullopt;
 }
 
 TEST(the_lane_simulator, gives_the_times_of_the_whole_simulator_to_the_picosecond) {

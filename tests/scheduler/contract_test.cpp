@@ -3,6 +3,7 @@
 #include "experiments/src/workbench/contract.hpp"
 
 #include "dovetail/analysis/validity.hpp"
+#include "dovetail/scheduler/internal/pieces.hpp"
 #include "tests/support/gpu_test.hpp"
 #include "tests/support/random_work.hpp"
 

@@ -152,8 +152,7 @@ TEST(dispatcher, takes_an_endless_feed_and_forgets_what_has_finished) {
     const auto next = std::make_unique<task>(
         task{.commands = {{.time = 1us}}, .after = std::vector<task_id>(id > 0 ? 1 : 0, id - 1)});
     work.submit(std::array<const task*, 1>{next.get()});
-    while (!work.is_idle())
-      work.step(lanes, model, std::nullopt, [&](ticket, const timeline_entry&) { ++finished; });
+    while (!work.is_idle()) finished += work.step(lanes, model, std::nullopt).size();
   }
   EXPECT_EQ(finished, 1'000U);
   EXPECT_EQ(model.now(), 1ms);

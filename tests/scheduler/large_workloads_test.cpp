@@ -54,5 +54,15 @@ TEST(a_large_workload, of_two_chains_is_merged_in_pairs) {
   EXPECT_EQ(to_us(run.makespan), 5 * many_tasks);
 }
 
+TEST(a_large_workload, of_dependent_tasks_in_thousands_of_tiles_joins_the_tiles_of_each) {
+  const workload work = tasks_from(R"({"name": "a", "kernel": "40 ms", "divisible": true},
+                                      {"name": "b", "h2d": "40 ms", "divisible": true, "after": "a"},
+                                      {"name": "c", "d2h": "40 ms", "divisible": true, "after": "b"})");
+  const timeline run = simulate(work, machine_from("ideal"), "split:chunks=4000");
+  EXPECT_EQ(run.makespan, 120ms);
+  EXPECT_EQ(run.entries.size(), 3 * 4'000 + 2U);
+  EXPECT_EQ(run.dependencies.size(), 4 * 4'000U);
+}
+
 }  // namespace
 }  // namespace dovetail::test

@@ -19,6 +19,30 @@ TEST(a_plugin, plans_dispatches_and_refuses_values_like_any_policy) {
               HasSubstr("from 0 to 9"));
 }
 
+TEST(a_plugin, may_search_as_auto_does_but_must_keep_the_work) {
+  policy_registry policies = built_in_policies();
+  load_plugin(policies, test_plugin("searching"));
+  const machine ideal = machine_from("ideal");
+  const workload work = resolve(
+      tasks_from(
+          R"({"name": "a", "h2d": "3 ms", "kernel": "1 ms"}, {"name": "b", "h2d": "1 ms", "kernel": "3 ms"},
+                                              {"name": "c", "kernel": "2 ms", "after": "a"})"),
+      ideal);
+  EXPECT_EQ(predict(make_schedule(work, ideal, policies.choose("better-of-two")), ideal).makespan, 7ms);
+  for (const auto& [cheat, flaw] : {std::pair("drop", "\"c\" is not in the plan"),
+                                    {"shorten", "do not add up"},
+                                    {"free", "lost a dependency"},
+                                    {"circle", "no plan of the workload"}}) {
+    const policy_choice chosen = policies.choose(std::string("better-of-two:cheat=") + cheat);
+    EXPECT_THAT(message_of<run_error>([&] { static_cast<void>(make_schedule(work, ideal, chosen)); }),
+                AllOf(HasSubstr("better-of-two"), HasSubstr(flaw)));
+  }
+  EXPECT_EQ(
+      dovetail({"check-policy", "better-of-two", "--count", "100", "--plugin", test_plugin("searching")})
+          .status,
+      0);
+}
+
 TEST(a_plugin, is_refused_with_the_cause_and_adds_nothing) {
   const scratch_folder folder;
   std::filesystem::copy_file(test_plugin("sample"), folder.path("short.so"));

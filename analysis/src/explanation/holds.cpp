@@ -100,13 +100,6 @@ duration holds::staging(position at) const {
                                                 : link_for(*machine_, copy->kind).staging_time(*copy);
 }
 
-duration holds::supplied(position at) const {
-  return std::max(order_[at].issued + staging(at) + usual_.launch(order_[at].kind),
-                  order_.end_of(order_.input(at)));
-}
-
-duration holds::ready(position at) const { return std::max(supplied(at), order_.unblocked(at)); }
-
 hold holds::ended(wait_cause cause, position by, duration latest) const {
   return {cause, by, moment::end, std::min(order_[by].end, latest)};
 }

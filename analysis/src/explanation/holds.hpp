@@ -39,9 +39,12 @@ public:
   /// The host's time for a pageable copy, before the GPU hears of it; 0 where that is not known.
   [[nodiscard]] duration staging(position at) const;
   /// When it had been issued and had its inputs.
-  [[nodiscard]] duration supplied(position at) const;
+  [[nodiscard]] duration supplied(position at) const {
+    const duration called = order_[at].issued + (has_pageable_ ? staging(at) : duration{});
+    return std::max(called + usual_.launch(order_[at].kind), order_.end_of(order_.input(at)));
+  }
   /// When only its engine could still keep it waiting.
-  [[nodiscard]] duration ready(position at) const;
+  [[nodiscard]] duration ready(position at) const { return std::max(supplied(at), order_.unblocked(at)); }
   /// Whether it started beside the command that had blocked its hardware queue, as soon as that did.
   [[nodiscard]] bool started_with_blocker(position at) const;
 

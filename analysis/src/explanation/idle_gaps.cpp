@@ -149,7 +149,7 @@ private:
 
 }  // namespace
 
-engine_account account_for(engine_id engine, const holds& held, std::size_t most_gaps) {
+[[gnu::flatten]] engine_account account_for(engine_id engine, const holds& held, std::size_t most_gaps) {
   return idle_classifier(engine, held, most_gaps).classify();
 }
 

@@ -18,17 +18,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
-process_cost run_dovetail(std::vector<std::string> words) {
-  words.insert(words.begin(), fs::read_symlink("/proc/self/exe").replace_filename("dovetail").string());
+process_cost typical(const std::vector<process_cost>& rounds) {
+  std::vector<double> seconds(rounds.size());
+  std::ranges::transform(rounds, seconds.begin(), &process_cost::seconds);
+  return {detail::median(seconds),
+          std::ranges::max(rounds, {}, &process_cost::peak_mebibytes).peak_mebibytes};
+}
+
+}  // namespace
+
+std::string own_dovetail() { return fs::read_symlink("/proc/self/exe").replace_filename("dovetail"); }
+
+process_cost run_process(std::vector<std::string> words, const std::string& output) {
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
 
-  posix_spawn_file_actions_t quiet;
-  posix_spawn_file_actions_init(&quiet);
-  posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_t redirection;
+  posix_spawn_file_actions_init(&redirection);
+  posix_spawn_file_actions_addopen(&redirection, STDOUT_FILENO, output.c_str(), O_WRONLY | O_TRUNC, 0);
   pid_t child = 0;
-  const int error = posix_spawn(&child, arguments.front(), &quiet, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&quiet);
+  const int error = posix_spawnp(&child, arguments.front(), &redirection, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&redirection);
   int status = 0;
   rusage used{};
   if (error != 0 || wait4(child, &status, 0, &used) != child || status != 0)
@@ -39,15 +49,6 @@ process_cost run_dovetail(std::vector<std::string> words) {
   };
   return {seconds(used.ru_utime) + seconds(used.ru_stime), static_cast<double>(used.ru_maxrss) / 1024};
 }
-
-process_cost typical(const std::vector<process_cost>& rounds) {
-  std::vector<double> seconds(rounds.size());
-  std::ranges::transform(rounds, seconds.begin(), &process_cost::seconds);
-  return {detail::median(seconds),
-          std::ranges::max(rounds, {}, &process_cost::peak_mebibytes).peak_mebibytes};
-}
-
-}  // namespace
 
 scratch_file::scratch_file(std::string_view name, const std::string& text)
     : path_(fs::temp_directory_path() / fmt::format("dovetail-{}-{}", getpid(), name)) {
@@ -62,8 +63,8 @@ scratch_file::~scratch_file() {
 growth measure_growth(const scratch_file& small, const scratch_file& large, std::string_view target,
                       std::string_view policy, std::size_t repeats) {
   const auto simulate = [&](const scratch_file& file) {
-    return run_dovetail({"simulate", file.path(), "--json", "--machine", std::string(target), "--policy",
-                         std::string(policy)});
+    return run_process({own_dovetail(), "simulate", file.path(), "--json", "--machine", std::string(target),
+                        "--policy", std::string(policy)});
   };
   std::vector<process_cost> of_small;
   std::vector<process_cost> of_large;

@@ -29,6 +29,12 @@ struct process_cost {
   double peak_mebibytes = 0;
 };
 
+/// The path of the `dovetail` that stands beside this program.
+[[nodiscard]] std::string own_dovetail();
+
+/// Runs a program with its standard output in a file that exists. Throws `run_error` if it fails.
+process_cost run_process(std::vector<std::string> words, const std::string& output = "/dev/null");
+
 struct growth {
   process_cost small;
   process_cost large;
@@ -37,7 +43,7 @@ struct growth {
   [[nodiscard]] double of_memory() const { return large.peak_mebibytes / small.peak_mebibytes; }
 };
 
-/// Simulates the two files in turns, with the `dovetail` that stands beside this program. Gives the median
+/// Simulates the two files in turns, with `own_dovetail`. Gives the median
 /// time and the highest peak of each. Throws `run_error` if the command fails.
 [[nodiscard]] growth measure_growth(const scratch_file& small, const scratch_file& large,
                                     std::string_view target, std::string_view policy, std::size_t repeats);

@@ -33,6 +33,16 @@ int main(int argc, char** argv) try {
   add("speed", "The native engine against SimGrid and a bare loop", benchmark_speed, 10'000, 51);
   add("scale", "Peak memory and time of `dovetail simulate`", benchmark_scale, 1'000'000, 3);
   add("shapes", "How those grow on awkward workloads, under every policy", benchmark_shapes, 20'000, 3);
+  std::size_t tasks_counted = 10'000;
+  app.add_subcommand("instructions", "Those of `dovetail simulate` for each command; needs valgrind")
+      ->callback([&] { benchmark_instructions(tasks_counted); })
+      ->add_option("--tasks", tasks_counted)
+      ->check(CLI::Range(10, 600'000));
+  std::string rival;
+  app.add_subcommand("evaluations", "The schedules that auto evaluates in a second, against another build")
+      ->callback([&] { benchmark_evaluations(rival, 5); })
+      ->add_option("dovetail", rival, "The other build's program")
+      ->required();
   const auto add_seeded = [&](const std::string& name, const std::string& summary, auto benchmark,
                               std::size_t usual) {
     CLI::App* part = app.add_subcommand(name, summary);

@@ -11,15 +11,21 @@ namespace dovetail::experiments {
 /// engines of `ideal` about as busy.
 [[nodiscard]] std::string task_table(std::size_t tasks);
 
-[[nodiscard]] constexpr std::string_view verdict(bool is_met) { return is_met ? "met" : "MISSED"; }
-
 /// Commands per second of the native engine, the SimGrid one and a bare loop.
 void benchmark_speed(std::size_t tasks, std::size_t repeats);
 
 /// Peak memory and time of `dovetail simulate`, for this many tasks and for a tenth of them.
 void benchmark_scale(std::size_t tasks, std::size_t repeats);
 
-/// The same under every policy, for workloads that are apt to make it grow faster than their tasks.
+/// The instructions that it takes for each command under callgrind, between this many tasks and three times
+/// as many.
+void benchmark_instructions(std::size_t tasks);
+
+/// The schedules that `auto` evaluates in a second, against another build of `dovetail`.
+void benchmark_evaluations(const std::string& rival, std::size_t repeats);
+
+/// Peak memory and time under every policy, for workloads that are apt to make it grow faster than their
+/// tasks.
 void benchmark_shapes(std::size_t tasks, std::size_t repeats);
 
 /// `auto` against the optimum, on so many random flow shops of each size.

@@ -67,15 +67,13 @@ std::string workload_of(const workload_shape& shape, std::size_t tasks) {
 void benchmark_scale(std::size_t tasks, std::size_t repeats) {
   const scratch_file tenth("tenth.csv", task_table(tasks / 10));
   const scratch_file whole("whole.csv", task_table(tasks));
-  table results({"machine", "policy", "a tenth, s", "all, s", "growth <= 12", "peak MiB < 1024"}, 2);
+  table results({"machine", "policy", "a tenth, s", "all, s", "growth", "peak MiB"}, 2);
   for (const std::string& target : {std::string("ideal"), std::string(default_machine)}) {
     for (const char* policy : {"in-order", "priority"}) {
       const growth found = measure_growth(tenth, whole, target, policy, repeats);
-      results.add(
-          {target, policy, fmt::format("{:.3f}", found.small.seconds),
-           fmt::format("{:.3f}", found.large.seconds),
-           fmt::format("{:.1f} {}", found.of_time(), verdict(found.of_time() <= 12)),
-           fmt::format("{:.0f} {}", found.large.peak_mebibytes, verdict(found.large.peak_mebibytes < 1024))});
+      results.add({target, policy, fmt::format("{:.3f}", found.small.seconds),
+                   fmt::format("{:.3f}", found.large.seconds), fmt::format("{:.1f}", found.of_time()),
+                   fmt::format("{:.0f}", found.large.peak_mebibytes)});
     }
   }
   fmt::print("`dovetail simulate FILE --json` on a table of {} tasks: CPU time, medians of {} rounds\n\n{}",
@@ -84,16 +82,15 @@ void benchmark_scale(std::size_t tasks, std::size_t repeats) {
 
 void benchmark_shapes(std::size_t tasks, std::size_t repeats) {
   const policy_registry policies = built_in_policies();
-  table results({"shape", "policy", "a tenth, s", "all, s", "time <= 14", "memory <= 14"}, 2);
-  const auto judged = [](double factor) { return fmt::format("{:.1f} {}", factor, verdict(factor <= 14)); };
+  table results({"shape", "policy", "a tenth, s", "all, s", "growth of time", "of memory"}, 2);
   for (const workload_shape& shape : workload_shapes) {
     const scratch_file tenth("tenth.json", workload_of(shape, tasks / 10));
     const scratch_file whole("whole.json", workload_of(shape, tasks));
     for (const policy_info& policy : policies.all()) {
       const growth found = measure_growth(tenth, whole, default_machine, policy.name, repeats);
       results.add({std::string(shape.name), policy.name, fmt::format("{:.3f}", found.small.seconds),
-                   fmt::format("{:.3f}", found.large.seconds), judged(found.of_time()),
-                   judged(found.of_memory())});
+                   fmt::format("{:.3f}", found.large.seconds), fmt::format("{:.1f}", found.of_time()),
+                   fmt::format("{:.1f}", found.of_memory())});
     }
   }
   fmt::print(

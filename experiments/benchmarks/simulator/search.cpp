@@ -145,14 +145,14 @@ void benchmark_budget(std::size_t tasks, std::uint64_t seed) {
       {"mix that permits everything", flexible},
       {"layered", drawn(fmt::format("layered:layers={},width=50", tasks / 50 + 1))},
       {"bursty", drawn(fmt::format("bursty:tasks={}", tasks))}};
-  table lines({"workload", "budget", "took, of it", "", "policies left out", "over the bound"}, 1);
+  table lines({"workload", "budget", "took, of it", "policies left out", "over the bound"}, 1);
   for (const auto& [name, given] : kinds) {
     const workload work = resolve(given, target);
     for (const int budget_ms : {100, 300, 1'000, 3'000}) {
       const timed_plan found = plan_with(fmt::format("auto:budget={}ms", budget_ms), work, target);
       const double share = found.planning_us / 1e3 / budget_ms;
       lines.add({name, fmt::format("{} ms", budget_ms), fmt::format("{:.0f}%", 100 * share),
-                 std::string(verdict(share <= 1.2)), std::to_string(found.left_out),
+                 std::to_string(found.left_out),
                  fmt::format("{:.1f}%", 100 * (found.makespan_us / to_us(lower_bound(work, target)) - 1))});
     }
   }

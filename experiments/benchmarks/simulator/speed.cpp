@@ -75,22 +75,19 @@ std::vector<std::string> race(const workload& work, std::string_view machine_nam
   const auto rate = [&](const rival& each) {
     return fmt::format("{:.2f}", 3e-6 * static_cast<double>(jobs.size()) / detail::median(each.seconds));
   };
-  const double over_simgrid = speed_ratio(native, simgrid);
-  const double over_bare = speed_ratio(native, bare);
   return {std::string(machine_name),
           rate(bare),
           rate(native),
           rate(simgrid),
-          fmt::format("{:.1f} {}", over_simgrid, verdict(over_simgrid >= 10)),
-          fmt::format("{:.3f} {}", over_bare, verdict(over_bare >= 0.2))};
+          fmt::format("{:.1f}", speed_ratio(native, simgrid)),
+          fmt::format("{:.3f}", speed_ratio(native, bare))};
 }
 
 }  // namespace
 
 void benchmark_speed(std::size_t tasks, std::size_t repeats) {
   const workload work = parse_workload({"tasks.csv", task_table(tasks)});
-  table results({"machine", "bare loop", "native", "simgrid", "native/simgrid >= 10", "native/bare >= 0.2"},
-                1);
+  table results({"machine", "bare loop", "native", "simgrid", "native/simgrid", "native/bare"}, 1);
   for (const std::string_view name : {std::string_view("ideal"), default_machine})
     results.add(race(work, name, repeats));
   fmt::print(

@@ -14,9 +14,6 @@ namespace dovetail::experiments {
 [[nodiscard]] std::optional<broken_rule> find_broken_rule(const workload& given, const machine& target,
                                                           const policy_choice& chosen);
 
-/// How a plan fails to hold all the work and every dependency of a resolved workload, if it does.
-[[nodiscard]] std::optional<std::string> flaw_in_plan(const workload& resolved, const workload& planned);
-
 inline constexpr std::string_view rule_about_noise = "copes with times that differ from the estimates";
 
 /// With the noise under which that rule is checked.

@@ -8,6 +8,7 @@
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "gpu/evict.hpp"
 
 namespace dovetail::detail {
 namespace {

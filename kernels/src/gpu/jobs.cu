@@ -1,6 +1,7 @@
 #include <array>
 #include <new>
 
+#include "dovetail/backend/internal/handles.hpp"
 #include "dovetail/kernels/detail/jobs.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
 #include "real/table.hpp"
@@ -169,6 +170,7 @@ built_in_job job_for(const kernel_use& use, std::function<kernel_arguments()> da
 launch_operation launch_of(const built_in_job& job, const cudaDeviceProp& card) {
   const std::size_t shared_bytes =
       job.kind == built_in::stand_in ? exclusive_bytes(card) : built_in::shared_bytes[job.kind];
+  allow_shared_memory(built_in::alone(job.kind), shared_bytes);
   return {built_in::alone(job.kind),
           {job.blocks, block_threads, shared_bytes},
           {0},
@@ -179,6 +181,7 @@ launch_operation launch_of(const built_in_job& job, const cudaDeviceProp& card) 
 merged_operation launch_of(std::vector<built_in_job> jobs, const cudaDeviceProp& card, binding& tables) {
   std::vector<job_entry> entries;
   for (unsigned row = 0; row < jobs.size(); ++row) entries.push_back({row, jobs[row].kind, jobs[row].blocks});
+  allow_shared_memory(built_in::merged(), exclusive_bytes(card));
   return tables.merge(built_in::merged(), {.threads = block_threads, .shared_bytes = exclusive_bytes(card)},
                       {std::move(entries), built_in::job_bytes, grid_form::end_to_end},
                       [all = std::move(jobs)](std::size_t row, std::byte* to) { all[row].write(to); });

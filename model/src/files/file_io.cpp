@@ -32,8 +32,7 @@ std::string_view leading_text(std::string_view bytes) {
 std::string why_no_text(std::string_view bytes) {
   if (bytes.starts_with("PK\3\4") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
     return "this is a workbook (.xlsx, .xls, .ods) or an archive, not a text file; in the spreadsheet, save "
-           "the "
-           "sheet as CSV in UTF-8";
+           "the sheet as CSV in UTF-8";
   }
   if (bytes.starts_with("\x1F\x8B"))
     return "this is compressed, not a text file; unpack it, or if it is a trace, use `dovetail import`";

@@ -65,8 +65,8 @@ public:
 
   void read_back(const detail::text_sink& sink) const {
     std::array<char, 65'536> block{};
-    for (off_t offset = 0; const ssize_t count = pread(descriptor_, block.data(), block.size(), offset);
-         offset += count) {
+    for (off_t offset = 0, count = 1; count > 0; offset += count) {
+      count = pread(descriptor_, block.data(), block.size(), offset);
       if (count < 0) cannot_write(shown_);
       sink({block.data(), static_cast<std::size_t>(count)});
     }

@@ -1,8 +1,8 @@
 #pragma once
 
 // Every parameter of a machine, with its key in a file, in the order in which it is saved. The reader, the
-// writer and `host_costs::scaled` all work from these lists. A new parameter needs its member in machine.hpp,
-// a line here, and the code that uses it. A member's type decides how it is read and written.
+// writer, `resolve` and `host_costs::scaled` all work from these lists. A new parameter needs its member in
+// machine.hpp, a line here, and the code that uses it. A member's type decides how it is read and written.
 
 #include <string_view>
 

@@ -56,8 +56,8 @@ public:
   explicit line_counter(std::string_view text) : rest_(text) {}
 
   /// The line of a place in the text, which must not lie before the last one.
-  std::uint32_t line_at(const char* place) {
-    const std::string_view passed(rest_.data(), place);
+  std::uint32_t line_at(std::string_view::iterator place) {
+    const std::string_view passed(rest_.begin(), place);
     line_ += static_cast<std::uint32_t>(std::ranges::count(passed, '\n'));
     for (auto at = passed.find('\r'); at != std::string_view::npos; at = passed.find('\r', at + 1))
       line_ += rest_.substr(at).starts_with("\r\n") ? 0 : 1;

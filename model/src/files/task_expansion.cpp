@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -122,14 +123,14 @@ void task_expansion::write_out_repeats() {
   std::vector<task>& tasks = result_.tasks;
   tasks.reserve(task_count_);
   tasks.resize(task_count_);
-  for (auto range = entries_.rbegin(); range != entries_.rend(); ++range) {
-    task pattern = std::move(tasks[range->entry]);
-    for (std::uint32_t repeat = 0; range->count > 1 && repeat < range->count; ++repeat) {
-      task& added = tasks[range->first + repeat] = pattern;
+  for (const task_range& range : std::views::reverse(entries_)) {
+    task pattern = std::move(tasks[range.entry]);
+    for (std::uint32_t repeat = 0; range.count > 1 && repeat < range.count; ++repeat) {
+      task& added = tasks[range.first + repeat] = pattern;
       added.name = fmt::format("{}#{}", pattern.name, repeat);
-      added.arrival += range->period * repeat;
+      added.arrival += range.period * repeat;
     }
-    if (range->count == 1) tasks[range->first] = std::move(pattern);
+    if (range.count == 1) tasks[range.first] = std::move(pattern);
   }
 }
 

@@ -32,7 +32,17 @@ std::optional<lane_simulator> lane_simulator::of(const workload& planned, const 
   if (memory > graph.memory(memory_id::device).capacity.value_or(memory)) return std::nullopt;
 
   lane_simulator made(planned, graph);
-  for (std::size_t at = 0; at < lane_count; ++at) made.lanes_.at(at).node = graph.engines[engines.at(at)];
+  for (std::size_t at = 0; at < lane_count; ++at) {
+    const engine_node& node = graph.engines[engines.at(at)];
+    const auto pauses = [&](bool has_waits) {
+      return std::array{node.pause(false, has_waits, false), node.pause(false, has_waits, true)};
+    };
+    made.lanes_.at(at) = {.after_call = node.rules->start,
+                          .after_own = node.handoff(false, false),
+                          .after_other = node.handoff(true, true),
+                          .on_busy_link = node.start_when({}, true),
+                          .pauses = {pauses(false), pauses(true)}};
+  }
   made.operations_.reserve(made.program_.size());
   for (operation_id id = 0; id < made.program_.size(); ++id) {
     const operation& each = made.program_[id];
@@ -84,11 +94,11 @@ void lane_simulator::try_to_unblock(lane& own) {
     return;
   }
   const lane_operation& next = operations_[own.head];
-  duration ready = std::max(next.earliest + own.node.rules->start, own.last_end + own.node.handoff(false, false));
+  duration ready = std::max(next.earliest + own.after_call, own.last_end + own.after_own);
   for (const operation_id id : program_.inputs_of(own.head)) {
     const lane_operation& input = operations_[id];
     if (input.end == not_ended) return;
-    if (input.lane != next.lane) ready = std::max(ready, input.end + own.node.handoff(true, true));
+    if (input.lane != next.lane) ready = std::max(ready, input.end + own.after_other);
   }
   own.state = phase::ready;
   own.due = ready;
@@ -97,8 +107,8 @@ void lane_simulator::try_to_unblock(lane& own) {
 void lane_simulator::start(lane& own) {
   const lane_operation& next = operations_[own.head];
   const bool is_link_busy = copies_running_ > 0;
-  const duration when = std::max(is_link_busy ? now_ + own.node.rules->busy_handoff : now_,
-                                 own.last_end + own.node.pause(false, next.has_waits, is_link_busy));
+  const duration when = std::max(is_link_busy ? now_ + own.on_busy_link : now_,
+                                 own.last_end + own.pauses[next.has_waits ? 1 : 0][is_link_busy ? 1 : 0]);
   if (next.is_copy) ++copies_running_;
   if (next.contention == 0) {
     own.state = phase::running;
@@ -141,11 +151,12 @@ void lane_simulator::finish(lane& own) {
     try_to_unblock(each);
   }
   for (;;) {
-    now_ = std::min({lanes_[0].due, lanes_[1].due, lanes_[2].due, flows_.next_end()});
+    now_ = std::min(std::min(lanes_[0].due, lanes_[1].due), std::min(lanes_[2].due, flows_.next_end()));
     if (now_ == duration::max()) return outcome_;
     // As in `simulator`, engines choose only when all that ended at this moment has been taken in.
     bool has_ended = flows_.next_end() == now_;
     if (has_ended) flows_.end_next([&](clock_tag name) { finish(lanes_[name]); });
+#pragma GCC unroll 3
     for (lane& each : lanes_) {
       if (each.due != now_) continue;
       if (each.state == phase::in_latency) {
@@ -155,6 +166,7 @@ void lane_simulator::finish(lane& own) {
         has_ended = true;
       }
     }
+#pragma GCC unroll 3
     for (lane& each : lanes_) {
       if (has_ended && each.state == phase::blocked) try_to_unblock(each);
       if (each.due == now_) start(each);

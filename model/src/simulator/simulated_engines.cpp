@@ -142,8 +142,8 @@ void simulated_engines::grant(engine_state& unit) {
     if (is_first) {
       if (parts < wanted) split_kernels_.push_back({number, wanted - parts, wanted});
       ++unit.running;
-      unit.copying += op.is_copy() ? 1 : 0;
-      copying_ += op.is_copy() ? 1 : 0;
+      unit.copying += static_cast<std::uint32_t>(op.is_copy());
+      copying_ += static_cast<std::uint32_t>(op.is_copy());
       mark_started(op, when);
     } else {
       find_split(number)->parts_to_start -= parts;
@@ -158,7 +158,7 @@ auto simulated_engines::find_split(command_number number) -> std::vector<split_k
 
 duration simulated_engines::start_of(const simulated_command& op, const engine_state& unit) const {
   const bool is_link_busy = copying_ > unit.copying;
-  const duration earliest = std::max(now_, is_link_busy ? op.start + unit.node.rules->busy_handoff : op.start);
+  const duration earliest = std::max(now_, unit.node.start_when(op.start, is_link_busy));
   if (!unit.last_end) return earliest;
   const bool changes_queue = op.queue != unit.queues.last_served();
   return std::max(earliest, *unit.last_end + unit.node.pause(changes_queue, op.has_waits, is_link_busy));

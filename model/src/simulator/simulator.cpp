@@ -58,8 +58,9 @@ void simulator::run_on_host(command_number number, const operation& lowered) {
 void simulator::enqueue(command_number number, const operation& lowered, std::span<const ticket> after) {
   simulated_command& op = engines_.commands()[number];
   const bool is_on_gpu = lowered.runs_on_gpu();
-  stream_state& stream =
-      is_on_gpu ? state_of(op.stream) : workers_[static_cast<std::size_t>(std::max(op.stream, 0)) % workers_.size()];
+  stream_state& stream = is_on_gpu
+                             ? state_of(op.stream)
+                             : workers_[static_cast<std::size_t>(std::max(op.stream, 0)) % workers_.size()];
   const bool changes_engine = stream.last != no_ticket && stream.queue_engine != op.queue_engine;
   if (is_on_gpu) {
     host_time_ += lowered.call + costs_->wait * std::ssize(after) + std::exchange(first_call_, {});

@@ -39,7 +39,8 @@ public:
       given.refuse("lanes", "the search chooses them, unless choose=order");
   }
 
-  std::optional<schedule> search(const workload& resolved, const machine& target, search_scope scope) override {
+  std::optional<schedule> search(const workload& resolved, const machine& target,
+                                 search_scope scope) override {
     if (resolved.tasks.empty()) return std::nullopt;
     search_options options = options_;
     options.threads = std::min(options.threads, cpu_threads(target));

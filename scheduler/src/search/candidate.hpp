@@ -18,7 +18,7 @@ struct candidate {
   explicit candidate(workload planned);
 
   std::shared_ptr<const workload> pieces;
-  std::size_t commands = 0;  ///< Of all the pieces.
+  std::size_t commands = 0;    ///< Of all the pieces.
   std::vector<task_id> order;  ///< Of the pieces, by arrival.
   lane_rule rule;
   std::shared_ptr<const policy_choice> borrowed;  ///< If set, this policy dispatches, and not the rule.

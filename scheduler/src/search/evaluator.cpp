@@ -49,11 +49,11 @@ history_outcome evaluator::run(candidate& trial, std::uint32_t history) {
   return {history, running_->model.now(), running_->model.was_contested()};
 }
 
-void evaluator::evaluate(candidate& trial) try {
+void evaluator::evaluate(candidate& trial, duration cutoff) try {
   if (try_on_lanes(trial)) return;
   arrange(trial);
   const history_outcome median =
-      median_history(trial.commands, [&](std::uint32_t history) { return run(trial, history); });
+      median_history(trial.commands, [&](std::uint32_t history) { return run(trial, history); }, cutoff);
   trial.makespan = median.makespan;
   trial.is_contested = median.is_contested;
 } catch (const memory_error&) {

@@ -15,8 +15,9 @@ public:
   /// Both must outlive it.
   evaluator(const machine& target, const search_budget& budget) : graph_(target), budget_(&budget) {}
 
-  /// Throws `out_of_time`. A candidate that does not fit into device memory never ends.
-  void evaluate(candidate& trial);
+  /// Throws `out_of_time`. A candidate that does not fit into device memory never ends, and one that takes
+  /// longer than `cutoff` may be treated alike.
+  void evaluate(candidate& trial, duration cutoff);
 
 private:
   [[nodiscard]] bool try_on_lanes(candidate& trial);

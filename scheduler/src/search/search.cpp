@@ -4,6 +4,7 @@
 #include <cmath>
 #include <exception>
 
+#include "dovetail/model/internal/quantity.hpp"
 #include "plan_context.hpp"
 #include "search/evaluator.hpp"
 #include "search/flow_shop_search.hpp"
@@ -19,8 +20,7 @@ constexpr std::uint64_t insertions_per_evaluation = 128;
 
 class schedule_search {
 public:
-  schedule_search(const workload& resolved, const machine& target, 
-                  const search_options& options)
+  schedule_search(const workload& resolved, const machine& target, const search_options& options)
       : source_(&resolved),
         machine_(&target),
         options_(options),
@@ -71,10 +71,10 @@ private:
     return trial.makespan <= ceiling_ && (best_.makespan > ceiling_ || standing(trial) < standing(best_));
   }
 
-  void consider(candidate& trial) {
+  void consider(candidate& trial, duration cutoff = duration::max()) {
     budget_.charge(1);
     simulated_commands_ += trial.commands;
-    evaluator_.evaluate(trial);
+    evaluator_.evaluate(trial, cutoff);
     if (!beats_best(trial)) return;
     if (trial.makespan < best_.makespan) last_gain_ = budget_.evaluations();
     best_ = trial;
@@ -212,11 +212,12 @@ private:
         budget_.charge(1);
         continue;
       }
-      consider(*trial);
       const double cooled = 1 - static_cast<double>(step) / static_cast<double>(length);
-      if (energy_us(*trial) - energy_us(current) <=
-          -hottest_us * cooled * cooled * std::log1p(-random_.fraction()))
-        current = std::move(*trial);
+      const double most_rise_us = -hottest_us * cooled * cooled * std::log1p(-random_.fraction());
+      // A trial that takes longer than this is neither taken nor the best.
+      const double cutoff_us = std::max(energy_us(current) + most_rise_us, score_us(best_));
+      consider(*trial, from_us(std::min(cutoff_us, to_us(max_time))) + std::chrono::nanoseconds{1});
+      if (energy_us(*trial) - energy_us(current) <= most_rise_us) current = std::move(*trial);
     }
   }
 
@@ -231,8 +232,8 @@ private:
   shape_space shapes_;
   seeded_random random_;
   candidate best_;
-  duration ceiling_ =
-      duration::max();  // The least makespan of the other policies, which the best never passes.
+  // The least makespan of the other policies, which the best never passes.
+  duration ceiling_ = duration::max();
   std::optional<duration> bound_;
   std::uint64_t last_gain_ = 0;
   std::uint64_t simulated_commands_ = 0;
@@ -241,8 +242,7 @@ private:
 
 }  // namespace
 
-schedule search_schedule(const workload& resolved, const machine& target, 
-                         const search_options& options) {
+schedule search_schedule(const workload& resolved, const machine& target, const search_options& options) {
   return schedule_search(resolved, target, options).run();
 }
 

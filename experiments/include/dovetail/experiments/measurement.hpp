@@ -49,7 +49,7 @@ struct plan_options {
 };
 
 /// Returns the schedule of `make_schedule`, with the options applied. Throws as that does.
-[[nodiscard]] schedule plan_run(const workload& resolved, const machine& target, const policy_choice& chosen,
+[[nodiscard]] schedule plan_run(workload resolved, const machine& target, const policy_choice& chosen,
                                 const plan_options& options);
 
 /// Returns the schedule of a built-in policy, such as "in-order:streams=8". Throws as `make_schedule` does.

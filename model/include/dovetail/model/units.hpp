@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <compare>
@@ -42,7 +43,10 @@ struct bandwidth {
 
   /// How long so many take. The rate must be above 0.
   [[nodiscard]] duration time_for(byte_count bytes) const {
-    return duration{std::llround(static_cast<double>(bytes.count) * 1e12 / bytes_per_second)};
+    // It rounds as `std::llround` does, which is a slow call.
+    const double picoseconds = static_cast<double>(bytes.count) * 1e12 / bytes_per_second;
+    const auto whole = static_cast<std::int64_t>(std::min(picoseconds, 0x1p62));
+    return duration{picoseconds - static_cast<double>(whole) >= 0.5 ? whole + 1 : whole};
   }
   friend constexpr auto operator<=>(bandwidth, bandwidth) = default;
 };

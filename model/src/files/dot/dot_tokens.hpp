@@ -60,7 +60,7 @@ public:
   [[nodiscard]] dot_token next() {
     using enum dot_token::form;
     skip_match(rest_, dot_grammar::spacing);
-    line_ = lines_.line_at(rest_.data());
+    line_ = lines_.line_at(rest_.begin());
     if (rest_.empty()) return {end, "", line_};
     if (rest_.starts_with("/*")) throw value_error("this comment never ends");
     if (const std::string_view symbol = take_match(rest_, dot_grammar::punctuation); !symbol.empty())

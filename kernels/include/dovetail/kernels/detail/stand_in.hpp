@@ -59,8 +59,8 @@ struct stand_in_task {
   const task* work = nullptr;
   std::function<stand_in_size(const command&)> size_of;  ///< For its kernels and CPU commands.
   const std::byte* input = nullptr;                      ///< At least 4 bytes, if it has a CPU command.
-  bool is_merged =
-      false;  ///< Its input and output are then two buffers, since each is part of a shared copy.
+  /// Its input and output are then two buffers, since each is part of a shared copy.
+  bool is_merged = false;
 };
 
 struct stand_in_result {

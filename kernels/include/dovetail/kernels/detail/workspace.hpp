@@ -45,7 +45,4 @@ private:
   std::shared_ptr<const std::vector<std::uint32_t>> kept_output_;
 };
 
-/// Takes these bytes out of all of the host's caches. Does nothing on a processor with no quick way to.
-void evict(std::span<const std::span<const std::byte>> arrays, worker_pool& workers);
-
 }  // namespace dovetail::detail

@@ -81,6 +81,7 @@ private:
 
   void share(duration now) {
     const bool both = transfers_[0].is_active() && transfers_[1].is_active();
+#pragma GCC unroll 2
     for (flow& each : transfers_) {
       if (each.is_active()) each.set_speed(both ? each.weight * link_speed_ : link_speed_, now);
     }

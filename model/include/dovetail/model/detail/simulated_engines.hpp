@@ -49,7 +49,8 @@ struct simulated_command {
 class simulated_engines {
 public:
   /// An empty source stands for the native clock.
-  simulated_engines(std::shared_ptr<const machine_graph> graph, std::uint32_t history, const clock_source& source);
+  simulated_engines(std::shared_ptr<const machine_graph> graph, std::uint32_t history,
+                    const clock_source& source);
 
   [[nodiscard]] const machine_graph& graph() const { return *graph_; }
   [[nodiscard]] window<simulated_command>& commands() { return commands_; }

@@ -35,7 +35,8 @@ public:
     ticket ahead = no_ticket;
   };
 
-  arbiter(const engine& rules, std::uint32_t history) : queues_(rules.queues), takes_turns_(rules.takes_turns) {
+  arbiter(const engine& rules, std::uint32_t history)
+      : queues_(rules.queues), takes_turns_(rules.takes_turns) {
     for (std::size_t at = 0; at < queues_.size(); ++at) queues_[at].id = static_cast<queue_id>(at);
     // The digits of the history pick a permutation. The engine goes round in a circle, so the first may stay.
     for (std::size_t left = queues_.size(); left > 2 && history > 0;
@@ -63,7 +64,8 @@ public:
   /// The command heads its queue, and has nothing left to wait for but the time `ready_at`.
   void offer(duration ready_at, ticket number, queue_id queue) {
     const claim next{ready_at, number, queue};
-    const bool keeps_heap = takes_turns_ || claims_.empty() || is_later(next, claims_[(claims_.size() - 1) / 2]);
+    const bool keeps_heap =
+        takes_turns_ || claims_.empty() || is_later(next, claims_[(claims_.size() - 1) / 2]);
     claims_.emplace_back() = next;
     if (!keeps_heap) std::ranges::push_heap(claims_, is_later);
   }

@@ -51,7 +51,14 @@ private:
   enum class phase : std::uint8_t { blocked, ready, in_latency, running, drained };
 
   struct lane {
-    engine_node node;
+    // The engine's delays before a start.
+    duration after_call{};
+    duration after_own{};
+    duration after_other{};
+    duration on_busy_link{};
+    std::array<std::array<duration, 2>, 2>
+        pauses{};  ///< By whether the command has waits, and the link is busy.
+
     operation_id head = 0;
     phase state = phase::blocked;
     duration due = duration::max();  ///< When its phase ends, if no flow decides that.

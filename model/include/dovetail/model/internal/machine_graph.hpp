@@ -42,6 +42,11 @@ struct engine_node {
     return rules->takes_turns ? duration{} : rules->gap;  // One that takes turns pauses as it chooses.
   }
 
+  /// The earliest start of a command that became ready at this time, if its engine is free.
+  [[nodiscard]] duration start_when(duration ready, bool is_link_busy) const {
+    return is_link_busy ? ready + rules->busy_handoff : ready;
+  }
+
   /// From one command's end to the start of one that was waiting for the engine.
   [[nodiscard]] duration pause(bool changes_queue, bool has_waits, bool is_link_busy) const {
     const std::optional<duration>& special = changes_queue ? rules->switch_gap : rules->wait_gap;

@@ -32,10 +32,11 @@ void for_each_predecessor(Find find, command_ref ref, Visit visit) {
     for (const task_id id : work.after) {
       if (const task* earlier = find(id)) for_each_tail(*earlier, id, earlier->commands.size(), visit);
     }
-  } else if (!runs_on_host(work.commands[ref.index].kind)) {
-    for_each_tail(work, ref.task, ref.index, visit);
-  } else if (runs_on_host(work.commands[ref.index - 1].kind)) {
+  } else if (const bool on_host = runs_on_host(work.commands[ref.index].kind);
+             on_host == runs_on_host(work.commands[ref.index - 1].kind)) {
     visit(command_ref{ref.task, ref.index - 1});
+  } else if (!on_host) {
+    for_each_tail(work, ref.task, ref.index, visit);
   }
   if (work.waits.empty()) return;
   auto wait = std::lower_bound(work.waits.begin(), work.waits.end(), event_wait{ref.index, {}});

@@ -1,0 +1,81 @@
+#include "experiments/src/calibration/pace_probes.hpp"
+
+#include <algorithm>
+
+#include "dovetail/model/internal/text.hpp"
+#include "experiments/src/calibration/probe.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int most_commands = 48;
+constexpr duration gate_time = 700us;
+
+command command_for(char letter) {
+  using enum command_kind;
+  constexpr std::array sizes{kibibytes(4), kibibytes(128), mebibytes(1), mebibytes(4)};
+  for (const auto& [kind, letters] : {std::pair{h2d, std::string_view("hHUXp")}, {d2h, "dDVYq"}}) {
+    if (const std::size_t at = letters.find(letter); at != std::string_view::npos)
+      return {.kind = kind, .pageable = at == sizes.size(), .bytes = sizes.at(at % sizes.size())};
+  }
+  if (letter == 's') return {.kind = sync};
+  return {.kind = kernel, .time = letter == 'K' ? 12us : 0us};
+}
+
+}  // namespace
+
+std::vector<pace_probe> pace_probes() {
+  std::vector<pace_probe> probes;
+  const auto add = [&](pace_probe like, std::initializer_list<std::string_view> patterns) {
+    for (const std::string_view pattern : patterns) probes.emplace_back(like).pattern = pattern;
+  };
+  // Each engine by itself, and both directions at once.
+  add({}, {"h", "H", "U", "X", "e", "K", "d", "D", "V", "Y", "H D", "U V", "X Y"});
+  // Handoffs: by events, within a stream, and on one engine.
+  add({.is_chained = true}, {"HK", "KD", "HD", "HKD", "hK", "Kd", "hKd"});
+  add({.streams = 1, .is_chained = true}, {"HK", "KD", "HD", "HKD", "hK", "Kd", "hKd"});
+  add({.streams = 2, .is_chained = true}, {"h", "H", "K", "D"});
+  // Pipelines in which each engine in turn is the busiest, and its commands have waits or change queues.
+  add({}, {"HK", "eV", "eU", "UKD", "HKV", "hKd", "HeD"});
+  add({.streams = 4}, {"K", "HK", "eV", "UeD", "HKD"});
+  add({.streams = 8}, {"K", "HK", "eV", "UeD", "UKV"});
+  // The host's calls.
+  add({.pace = pacing::open}, {"h", "H", "e", "d", "D", "p", "q", "hed", "HeD", "HKD"});
+  add({.pace = pacing::open, .streams = 1}, {"hed", "HeD", "pe", "eq"});
+  add({.pace = pacing::open, .streams = 4}, {"e", "hed", "HeD", "HKD"});
+  add({.pace = pacing::open, .streams = default_stream}, {"e", "HeD"});
+  add({.pace = pacing::open, .streams = 1, .is_chained = true}, {"es"});
+  add({.pace = pacing::open, .most_rounds = 1}, {"H", "K", "D", "HKD"});
+  add({.pace = pacing::open, .streams = 1, .most_rounds = 1}, {"HKD"});
+  // The host's reaction.
+  add({.pace = pacing::one_by_one}, {"h", "H", "K", "d", "D", "HKD"});
+  add({.pace = pacing::one_by_one, .streams = 1}, {"hKd", "HKD"});
+  add({.pace = pacing::one_by_one, .streams = 4}, {"HKD"});
+  return probes;
+}
+
+schedule schedule_of(const pace_probe& probe) {
+  const bool is_queued = probe.pace == pacing::queued;
+  const std::vector<std::string_view> chains = detail::split(probe.pattern, ' ');
+  const int passes = std::min(probe.most_rounds, most_commands / static_cast<int>(probe.pattern.size()));
+  std::vector<task> tasks;
+  if (is_queued) tasks.push_back({.commands = {{.kind = command_kind::kernel, .time = gate_time}}});
+  for (int number = 0; number < passes * std::ssize(chains); ++number) {
+    task next;
+    for (const char letter : chains[static_cast<std::size_t>(number) % chains.size()])
+      next.commands.push_back(command_for(letter));
+    if (probe.streams != lanes) next.placed = probe.streams > 0 ? number % probe.streams : default_stream;
+    if (probe.is_chained && number > 0) {
+      next.after = {tasks.size() - 1};
+    } else if (is_queued && number < std::max<std::ptrdiff_t>(probe.streams, std::ssize(chains))) {
+      next.after = {0};  // The first on its stream.
+    }
+    tasks.push_back(std::move(next));
+  }
+  schedule planned = on_lanes(std::move(tasks));
+  return probe.pace == pacing::one_by_one ? one_by_one(std::move(planned)) : planned;
+}
+
+}  // namespace dovetail::experiments

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "dovetail/scheduler/schedule.hpp"
+
+namespace dovetail::experiments {
+
+enum class pacing : std::uint8_t {
+  queued,      ///< Behind a long kernel, so that all is issued before any of it runs: the GPU sets the pace.
+  open,        ///< Issued as fast as the host can.
+  one_by_one,  ///< Each command is issued when the one before is known to have ended.
+};
+
+inline constexpr int lanes = 0;
+
+/// A few short commands, over and over, so that the fixed costs between them make up much of the time.
+struct pace_probe {
+  /// A letter for each command, and a space between tasks. h, H, U and X copy 4 KiB, 128 KiB, 1 MiB and 4 MiB
+  /// in; d, D, V and Y copy as much out; p and q are h and d from pageable memory; e is an empty kernel, K
+  /// one of 12 us; s is a sync.
+  std::string_view pattern;
+  pacing pace = pacing::queued;
+  int streams = lanes;      ///< That the tasks take in turn; or `lanes`, or `default_stream`.
+  bool is_chained = false;  ///< Each task waits for the one before.
+  int most_rounds = 24;
+};
+
+[[nodiscard]] std::vector<pace_probe> pace_probes();
+[[nodiscard]] schedule schedule_of(const pace_probe& probe);
+
+}  // namespace dovetail::experiments
