@@ -71,7 +71,7 @@ void add_plan(report& findings, const plan_input& given, const workload& planned
   std::size_t transfers = 0;
   byte_count crossed;
   for (const task& each : planned.tasks) {
-    transfers += each.is_transfer && detail::uses_gpu(each) ? 1 : 0;
+    transfers += each.is_transfer ? 1 : 0;
     if (each.is_transfer) crossed += each.commands.front().bytes;
     jobs += each.members.size();
     launches += each.members.empty() ? 0 : 1;

@@ -82,8 +82,8 @@ schedule plan_context::plan_guarded(policy& rules) && {
   return planned;
 }
 
-/// Makes the batch's waits name the batch's own numbers. What a command waits for is final, and so stays one
-/// task.
+/// Makes the batch's event waits name the batch's own numbers. A task that an event wait names is never tiled
+/// or merged, so it has exactly one number.
 void plan_context::open_batch() {
   waits_on_planned_.clear();
   if (planned_for_.empty() && !is_guarded_) return;

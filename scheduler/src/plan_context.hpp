@@ -17,7 +17,7 @@ namespace dovetail::detail {
 /// orders has none.
 struct plan_node {
   task work;  ///< Its `after` names tasks of the user's workload, and its `waits` name nodes.
-  std::vector<task_id> after_nodes;  ///< The copies that bring it its data, and the joins that it waits for.
+  std::vector<task_id> after_nodes;  ///< The copies that bring it its data.
   std::vector<task_id> replaced_by;
   bool is_final = false;       ///< Its commands must stay as they are.
   std::uint64_t checksum = 0;  ///< Of `work` as the planner left it, if the context checks for tampering.
@@ -76,13 +76,13 @@ private:
   [[nodiscard]] workload take_workload();
 
   // In transfers.cpp.
-  [[nodiscard]] bool may_need_joins(const planner& batch) const;
+  [[nodiscard]] bool has_many_tiles(const planner& batch) const;
   [[nodiscard]] bool needs_transfers(const planner& batch) const {
-    return !source_.data.empty() || may_need_joins(batch);
+    return !source_.data.empty() || has_many_tiles(batch);
   }
   [[nodiscard]] std::vector<task_id> add_transfers(planner& batch, std::span<const task_id> sequence) const;
   [[nodiscard]] std::vector<task_id> add_copies(planner& batch, std::span<const task_id> sequence) const;
-  [[nodiscard]] std::vector<task_id> add_joins(planner& batch, std::span<const task_id> sequence) const;
+  void thin_dependencies(planner& batch, std::span<const task_id> sequence) const;
   [[nodiscard]] double cpu_share_in(const planner& batch, task_id source) const;
 
   // In forecast.cpp.

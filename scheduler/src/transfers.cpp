@@ -1,4 +1,4 @@
-// The tasks that a plan puts between one task and the next: copies for data that crosses the link, and joins
+// What a plan puts between one task and the next: copies for data that crosses the link, and the dependencies
 // between tasks in very many tiles.
 
 #include <algorithm>
@@ -12,8 +12,9 @@ namespace dovetail::detail {
 namespace {
 
 /// Each piece of a task waits for each piece of the tasks before it. Beyond this many dependencies between
-/// two tasks, the pieces wait for one join instead.
+/// two tasks, only the leading tiles do.
 constexpr std::size_t most_direct_dependencies = 100'000;
+constexpr std::size_t leading_tiles = 32;
 
 /// Of tasks that are partly on the CPU, the parts on the same side are taken to belong together.
 std::optional<command> crossing_of(const data_edge& edge, double sender_on_cpu, double receiver_on_cpu) {
@@ -89,44 +90,43 @@ std::vector<task_id> plan_context::add_copies(planner& batch, std::span<const ta
   return result;
 }
 
-/// A join is a step of the issuing thread that takes no time. Each stands in front of the first piece that
-/// waits for it.
-std::vector<task_id> plan_context::add_joins(planner& batch, std::span<const task_id> sequence) const {
-  std::unordered_map<task_id, std::size_t> pieces_of;
-  for (const task_id id : sequence) pieces_of[batch[id].source] += batch[id].is_transfer ? 0 : 1;
-  std::vector<task_id> result;
-  std::unordered_map<task_id, task_id> join_after;
+/// Makes a task's later tiles wait for the first command of its first tile, which waits for all that they
+/// need. That command has usually ended before the leading tiles have, so the timeline is as with every
+/// dependency.
+void plan_context::thin_dependencies(planner& batch, std::span<const task_id> sequence) const {
+  struct tile_group {
+    std::size_t count = 0;
+    std::size_t seen = 0;
+    task_id first = 0;
+  };
+  std::unordered_map<task_id, tile_group> tiles_of;
+  for (const task_id id : sequence) tiles_of[batch[id].source].count += batch[id].is_transfer ? 0 : 1;
   for (const task_id id : sequence) {
-    for (const task_id earlier : batch[id].is_transfer ? std::vector<task_id>{} : batch[id].after) {
-      const task& part = batch[id];
-      if (pieces_of[part.source] * (pieces_of[earlier] + planned_for_[earlier].size()) <=
-          most_direct_dependencies)
-        continue;
-      const auto [join, is_new] = join_after.try_emplace(earlier);
-      if (is_new) {
-        const std::string name = source_.tasks[earlier].name + "/done";
-        join->second = result.emplace_back(
-            batch.add({.work = transfer_to(part, source_, earlier, name, {.kind = command_kind::host})}));
-      }
-      plan_node& waiter = batch.edit(id);
-      std::erase(waiter.work.after, earlier);
-      waiter.after_nodes.push_back(join->second);
-      seal(waiter);
-    }
-    result.push_back(id);
+    const task& part = batch[id];
+    const bool has_cpu_thread = part.placed && !uses_gpu(part);
+    if (part.is_transfer || !part.members.empty() || has_cpu_thread) continue;
+    tile_group& group = tiles_of[part.source];
+    if (group.seen++ == 0) group.first = id;
+    const auto has_too_many_tiles = [&](task_id earlier) {
+      return group.count * (tiles_of[earlier].count + planned_for_[earlier].size()) >
+             most_direct_dependencies;
+    };
+    if (group.seen <= leading_tiles || std::ranges::none_of(part.after, has_too_many_tiles)) continue;
+    plan_node& follower = batch.edit(id);
+    std::erase_if(follower.work.after, has_too_many_tiles);
+    follower.work.waits.push_back({0, {group.first, 0}});
+    seal(follower);
   }
-  return result;
 }
 
-bool plan_context::may_need_joins(const planner& batch) const {
+bool plan_context::has_many_tiles(const planner& batch) const {
   const std::size_t pieces = batch.nodes_.size() - batch_sources_.size();
   return !planned_for_.empty() && pieces * (pieces + pieces_.size()) > most_direct_dependencies;
 }
 
 std::vector<task_id> plan_context::add_transfers(planner& batch, std::span<const task_id> sequence) const {
-  const bool has_many_tiles = may_need_joins(batch);
-  const std::vector<task_id> with_copies = add_copies(batch, sequence);
-  return has_many_tiles ? add_joins(batch, with_copies) : with_copies;
+  if (has_many_tiles(batch)) thin_dependencies(batch, sequence);
+  return add_copies(batch, sequence);
 }
 
 }  // namespace dovetail::detail

@@ -54,14 +54,26 @@ TEST(a_large_workload, of_two_chains_is_merged_in_pairs) {
   EXPECT_EQ(to_us(run.makespan), 5 * many_tasks);
 }
 
-TEST(a_large_workload, of_dependent_tasks_in_thousands_of_tiles_joins_the_tiles_of_each) {
+TEST(a_large_workload, of_dependent_tasks_in_thousands_of_tiles_has_few_dependencies) {
   const workload work = tasks_from(R"({"name": "a", "kernel": "40 ms", "divisible": true},
                                       {"name": "b", "h2d": "40 ms", "divisible": true, "after": "a"},
                                       {"name": "c", "d2h": "40 ms", "divisible": true, "after": "b"})");
   const timeline run = simulate(work, machine_from("ideal"), "split:chunks=4000");
   EXPECT_EQ(run.makespan, 120ms);
-  EXPECT_EQ(run.entries.size(), 3 * 4'000 + 2U);
-  EXPECT_EQ(run.dependencies.size(), 4 * 4'000U);
+  EXPECT_EQ(run.entries.size(), 3 * 4'000U);
+  EXPECT_LT(run.dependencies.size(), 70 * 4'000U);
+}
+
+TEST(a_large_workload, of_dependent_tiles_takes_about_the_time_that_it_would_with_every_dependency) {
+  const workload work = tasks_from(R"(
+      {"name": "a", "h2d": "200 MB", "kernel": "50ms", "d2h": "200 MB", "divisible": true},
+      {"name": "b", "h2d": "200 MB", "kernel": "5ms", "d2h": "200 MB", "divisible": true, "after": "a"},
+      {"name": "c", "h2d": "2 GB", "kernel": "1ms"})");
+  const auto makespan_us = [&](const char* policy) {
+    return to_us(simulate(work, machine_from("h200"), policy).makespan);
+  };
+  EXPECT_NEAR(makespan_us("split:chunks=316"), 92'679.7, 0.1);  // Just within 100,000 dependencies.
+  EXPECT_NEAR(makespan_us("split:chunks=317"), 92'690.6, 100);  // The host makes fewer event waits.
 }
 
 }  // namespace

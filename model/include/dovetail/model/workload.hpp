@@ -36,9 +36,7 @@ struct task {
   detail::boxed<kernel_use> use;  ///< The real kernel that it runs, if any. It reads like a `std::optional`.
   std::uint32_t line = 0;         ///< In the workload's file; 0 if it has none.
 
-  /// Set by a plan on what it puts in front of its source: the copy of a `data_edge`, or a join of many
-  /// tiles.
-  bool is_transfer = false;
+  bool is_transfer = false;         ///< Set by a plan, on the copy of a `data_edge` to its source.
   std::string source_name;          ///< Set by a plan, on a tile.
   task_id source = 0;               ///< Set by a plan: the task of the user's workload that this is part of.
   std::optional<stream_id> placed;  ///< Set by a plan: its stream, or its CPU thread.
