@@ -6,9 +6,11 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/internal/pieces.hpp"
+#include "merging.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -16,44 +18,106 @@ namespace {
 using flaw = std::optional<std::string>;
 using piece_lists = std::vector<std::vector<task_id>>;
 
-/// Bytes, time or elements: whatever the pieces of a task must add up to.
-std::vector<std::uint64_t> amounts_in(const task& work) {
-  if (work.use) return {work.use->step == kernel_step::range ? work.use->count : 0};
-  std::vector<std::uint64_t> amounts(command_kind_names.size());
-  for (const command& each : work.commands)
-    amounts[static_cast<std::size_t>(each.kind)] += each.bytes.count + each.time.count();
+/// What the pieces of a task must add up to: the elements of a real kernel, or else the bytes and time of
+/// each kind of command. The memory that the task states comes last.
+std::vector<double> amounts_in(const task& work) {
+  std::vector<double> amounts(command_kind_names.size());
+  if (work.use) {
+    amounts.front() = static_cast<double>(work.use->step == kernel_step::range ? work.use->count : 0);
+  } else {
+    for (const command& each : work.commands)
+      amounts[static_cast<std::size_t>(each.kind)] +=
+          static_cast<double>(each.bytes.count + each.time.count());
+  }
+  amounts.push_back(static_cast<double>(work.memory.value_or(byte_count{}).count));
   return amounts;
 }
 
-/// Directly, or through a task that joins them.
+bool is_moved_to_cpu(const task& piece, const task& whole) {
+  return whole.cpu_time && piece.commands.size() == 1 && piece.commands.front().kind == command_kind::cpu &&
+         (piece.use ? !uses_gpu(piece) : piece.commands.front().time == piece.cpu_time);
+}
+
+/// Whether its commands are the whole task's, or a tile's part of them.
+bool has_commands_of(const task& piece, const task& whole, const machine& target) {
+  if (piece.commands == whole.commands) return true;
+  if (!whole.divisible) return false;
+  if (piece.use) return piece.commands == commands_for(*piece.use, target);
+  auto uncut = whole.commands.begin();
+  for (command each : piece.commands) {
+    uncut = std::find_if(uncut, whole.commands.end(), [&](const command& other) {
+      each.bytes = other.bytes;
+      each.time = other.time;
+      return each == other;
+    });
+    if (uncut == whole.commands.end()) return false;
+    ++uncut;
+  }
+  return true;
+}
+
+/// Directly, or by waiting for a piece that does.
 bool runs_after_all(const task& piece, const std::vector<task_id>& earlier, const workload& planned) {
-  return std::ranges::includes(piece.after, earlier) || std::ranges::any_of(piece.after, [&](task_id id) {
-           return planned.tasks[id].is_transfer && std::ranges::includes(planned.tasks[id].after, earlier);
+  return std::ranges::includes(piece.after, earlier) ||
+         std::ranges::any_of(piece.waits, [&](const event_wait& wait) {
+           return wait.index == 0 && std::ranges::includes(planned.tasks[wait.on.task].after, earlier);
          });
 }
 
-flaw flaw_in_pieces(task_id source, const task& whole, const workload& planned, const piece_lists& pieces) {
+bool keeps_dependencies(const task& piece, const task& whole, const workload& planned,
+                        const piece_lists& pieces) {
+  const auto runs_after = [&](task_id earlier) { return runs_after_all(piece, pieces[earlier], planned); };
+  const auto waits_for = [&](event_wait wait) {
+    if (pieces[wait.on.task].size() != 1) return false;
+    wait.on.task = pieces[wait.on.task].front();
+    return std::ranges::find(piece.waits, wait) != piece.waits.end();
+  };
+  return std::ranges::all_of(whole.after, runs_after) && std::ranges::all_of(whole.waits, waits_for);
+}
+
+/// `sum` is of the pieces that stay where the workload put them, and `moved` is the share of the others.
+bool adds_up(const task& whole, const std::vector<double>& sum, double moved) {
+  // A share is known only to one unit of time or one element, and each command of a tile is rounded.
+  const auto units = whole.use ? static_cast<double>(whole.use->size)
+                               : static_cast<double>(whole.cpu_time.value_or(duration{}).count());
+  const double grain = 1 / std::max(1.0, units);
+  return std::ranges::equal(sum, amounts_in(whole), [&](double found, double all) {
+    const double rounding = moved > 0 ? static_cast<double>(whole.commands.size()) + grain * all : 0;
+    return std::abs(found - (1 - moved) * all) <= rounding + 1e-12 * all;
+  });
+}
+
+flaw flaw_in_pieces(const task& whole, task_id source, const workload& planned, const piece_lists& pieces,
+                    const machine& target) {
   if (pieces[source].empty()) return "is not in the plan";
   if (pieces[source].size() > 1 && !whole.divisible) return "was divided, which it does not permit";
-  std::vector<std::uint64_t> sum(amounts_in(whole).size());
-  bool was_moved = false;
+  std::vector<double> sum(amounts_in(whole).size());
+  double moved = 0;
   for (const task_id id : pieces[source]) {
     const task& piece = planned.tasks[id];
     if (!piece.members.empty() && !whole.mergeable) return "was merged, which it does not permit";
     const task& part =
         piece.members.empty() ? piece : *std::ranges::find(piece.members, source, &task::source);
     if (part.use.has_value() != whole.use.has_value()) return "has pieces that do not add up to it";
-    std::ranges::transform(sum, amounts_in(part), sum.begin(), std::plus<>());
-    was_moved |= whole.cpu_time && !whole.use && piece.commands.front().kind == command_kind::cpu;
     if (piece.arrival < whole.arrival) return "is planned before it arrives";
-    const auto is_kept = [&](task_id earlier) { return runs_after_all(piece, pieces[earlier], planned); };
-    if (piece.waits.size() < whole.waits.size() || !std::ranges::all_of(whole.after, is_kept))
-      return "has lost a dependency";
-    if (!whole.divisible && !whole.cpu_time && sum == amounts_in(whole) &&
-        (part.commands != whole.commands || part.memory != whole.memory))
+    if (!keeps_dependencies(piece, whole, planned, pieces)) return "has lost a dependency";
+    if (part.commands != whole.commands && is_moved_to_cpu(part, whole)) {
+      moved += cpu_share_of(part, whole);
+    } else if (has_commands_of(part, whole, target) && (!part.memory || whole.memory)) {
+      std::ranges::transform(sum, amounts_in(part), sum.begin(), std::plus<>());
+    } else {
       return "was altered";
+    }
   }
-  return was_moved || sum == amounts_in(whole) ? std::nullopt : flaw("has pieces that do not add up to it");
+  return adds_up(whole, sum, moved) ? std::nullopt : flaw("has pieces that do not add up to it");
+}
+
+/// A merged launch must be what the planner makes of its jobs.
+bool is_true_merge(const task& launch, const machine& target) {
+  const auto has_form = [&](const task& job) { return has_mergeable_form(job, target); };
+  if (!std::ranges::all_of(launch.members, has_form)) return false;
+  const task expected = merge_jobs(launch.members, target);
+  return launch.commands == expected.commands && launch.memory == expected.memory;
 }
 
 flaw flaw_in_form(const workload& resolved, const workload& planned) try {
@@ -72,8 +136,7 @@ flaw flaw_in_form(const workload& resolved, const workload& planned) try {
 flaw missing_transfer(const workload& resolved, const workload& planned) {
   const std::vector<division> sides = divisions_in(resolved, planned);
   std::vector<int> copies_for(resolved.tasks.size());
-  for (const task& piece : planned.tasks)
-    copies_for[piece.source] += piece.is_transfer && uses_gpu(piece) ? 1 : 0;
+  for (const task& piece : planned.tasks) copies_for[piece.source] += piece.is_transfer ? 1 : 0;
   for (const data_edge& edge : resolved.data) {
     const double crossing = std::abs(sides[edge.from].cpu_share - sides[edge.to].cpu_share);
     if (crossing * static_cast<double>(edge.bytes.count) >= 1 && --copies_for[edge.to] < 0)
@@ -84,12 +147,17 @@ flaw missing_transfer(const workload& resolved, const workload& planned) {
 
 }  // namespace
 
-std::optional<std::string> flaw_in_plan(const workload& resolved, const workload& planned) {
+std::optional<std::string> flaw_in_plan(const workload& resolved, const workload& planned,
+                                        const machine& target) {
   if (flaw found = flaw_in_form(resolved, planned)) return found;
   const piece_lists pieces = pieces_by_source(planned, resolved.tasks.size());
   for (task_id source = 0; source < pieces.size(); ++source) {
-    if (const flaw found = flaw_in_pieces(source, resolved.tasks[source], planned, pieces))
+    if (const flaw found = flaw_in_pieces(resolved.tasks[source], source, planned, pieces, target))
       return fmt::format("task {} {}", quote(resolved.tasks[source].name), *found);
+  }
+  for (const task& piece : planned.tasks) {
+    if (!piece.members.empty() && !is_true_merge(piece, target))
+      return fmt::format("the merged launch {} was altered", quote(piece.name));
   }
   return missing_transfer(resolved, planned);
 }

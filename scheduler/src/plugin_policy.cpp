@@ -83,10 +83,13 @@ plugin_policy::~plugin_policy() {
 /// it.
 std::optional<schedule> plugin_policy::search(const workload& resolved, const machine& target,
                                               search_scope scope) {
-  std::optional<schedule> found =
-      call_plugin(title_, [&] { return inner_->search(workload(resolved), machine(target), scope); });
+  std::optional<schedule> found = call_plugin(title_, [&] {
+    workload copy = resolved;
+    for (task_id id = 0; task & each : copy.tasks) each.source = id++;  // Unchanged, it is then a plan too.
+    return inner_->search(copy, machine(target), scope);
+  });
   if (!found) return std::nullopt;
-  std::optional<std::string> flaw = flaw_in_plan(resolved, found->work);
+  std::optional<std::string> flaw = flaw_in_plan(resolved, found->work, target);
   if (!flaw && scope == search_scope::order && found->work.tasks.size() != resolved.tasks.size())
     flaw = "it may only order and place whole tasks here";
   if (flaw)

@@ -36,13 +36,47 @@ TEST(the_contract, finds_a_plan_that_lost_work_or_a_dependency) {
   const auto flaw_after = [&](void (*change)(std::vector<task>&)) {
     workload planned = sound;
     change(planned.tasks);
-    return detail::flaw_in_plan(work, planned).value_or("");
+    return detail::flaw_in_plan(work, planned, machine_from("ideal")).value_or("");
   };
   EXPECT_EQ(flaw_after([](auto&) {}), "");
   EXPECT_THAT(flaw_after([](auto& tasks) { tasks[0].commands[0].bytes.count -= 1; }),
               HasSubstr("do not add up"));
   EXPECT_THAT(flaw_after([](auto& tasks) { tasks[2].after.pop_back(); }), HasSubstr("lost a dependency"));
   EXPECT_THAT(flaw_after([](auto& tasks) { tasks.pop_back(); }), HasSubstr("not in the plan"));
+}
+
+TEST(the_contract, finds_a_plan_that_made_its_pieces_cheaper) {
+  const machine target = machine_from("ideal");
+  const auto flaw_after = [&](const std::string& tasks, const std::string& policy, void (*change)(task&)) {
+    const workload work = resolve(tasks_from(tasks), target);
+    workload planned = schedule_for(work, target, policy).work;
+    EXPECT_EQ(detail::flaw_in_plan(work, planned, target), std::nullopt) << policy;
+    std::ranges::for_each(planned.tasks, change);
+    return detail::flaw_in_plan(work, planned, target).value_or("");
+  };
+  const std::string tiles = R"({"name": "a", "h2d": 1000, "kernel": "1ms", "cpu": "9ms", "divisible": true})";
+  EXPECT_THAT(flaw_after(tiles, "split:chunks=2,cpu=0", [](task& piece) { piece.memory = byte_count{1}; }),
+              HasSubstr("was altered"));
+  EXPECT_THAT(
+      flaw_after(tiles, "split:chunks=2,cpu=0", [](task& piece) { piece.commands.back().share = 0.5; }),
+      HasSubstr("was altered"));
+  EXPECT_THAT(flaw_after(tiles, "split:chunks=2,cpu=0.3,threads=1",
+                         [](task& piece) { piece.commands.back().time /= detail::uses_gpu(piece) ? 2 : 1; }),
+              HasSubstr("do not add up"));
+  EXPECT_THAT(flaw_after(tiles, "split:chunks=2,cpu=0.3,threads=1",
+                         [](task& piece) { piece.commands.back().time /= detail::uses_gpu(piece) ? 1 : 2; }),
+              HasSubstr("was altered"));
+  EXPECT_THAT(flaw_after(R"({"name": "j", "kernel": "1ms", "mergeable": true, "repeat": 2})", "merge:jobs=2",
+                         [](task& launch) { launch.commands.back().time /= 2; }),
+              HasSubstr("was altered"));
+  EXPECT_THAT(
+      flaw_after(R"({"name": "z", "kernel": "1us"}, {"name": "a", "commands": [{"kernel": "5ms", "id": "x"}]},
+                            {"name": "b", "commands": [{"h2d": "3ms", "after": ["x"]}]})",
+                 "in-order",
+                 [](task& piece) {
+                   if (!piece.waits.empty()) piece.waits[0].on = {0, 0};
+                 }),
+      HasSubstr("lost a dependency"));
 }
 
 TEST_F(on_gpu, every_policy_keeps_the_contract_live_and_replayed) {

@@ -30,7 +30,7 @@ TEST(a_plugin, may_search_as_auto_does_but_must_keep_the_work) {
       ideal);
   EXPECT_EQ(predict(make_schedule(work, ideal, policies.choose("better-of-two")), ideal).makespan, 7ms);
   for (const auto& [cheat, flaw] : {std::pair("drop", "\"c\" is not in the plan"),
-                                    {"shorten", "do not add up"},
+                                    {"shorten", "was altered"},
                                     {"free", "lost a dependency"},
                                     {"circle", "no plan of the workload"}}) {
     const policy_choice chosen = policies.choose(std::string("better-of-two:cheat=") + cheat);

@@ -49,7 +49,7 @@ std::optional<broken_rule> find_broken_rule(const workload& given, const machine
       {"plans only what the workload permits",
        [&] {
          planned = make_schedule(work, target, chosen);
-         return detail::flaw_in_plan(work, planned.work);
+         return detail::flaw_in_plan(work, planned.work, target);
        }},
       {"issues every command once, after all that it depends on",
        [&] {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "dovetail/model/machine.hpp"
 #include "dovetail/model/workload.hpp"
 
 namespace dovetail::detail {
@@ -34,6 +35,7 @@ struct division {
                                                                  std::size_t sources);
 
 /// The first way in which `planned` is not a plan of the workload, in words, if there is one.
-[[nodiscard]] std::optional<std::string> flaw_in_plan(const workload& resolved, const workload& planned);
+[[nodiscard]] std::optional<std::string> flaw_in_plan(const workload& resolved, const workload& planned,
+                                                      const machine& target);
 
 }  // namespace dovetail::detail
