@@ -87,8 +87,8 @@ std::string_view output_files::option_on_standard_output() const {
 void output_files::write(std::string_view option, const detail::streamed_text& text) const {
   const auto file =
       std::ranges::find_if(files_, [&](const output_file& each) { return each.origin.option == option; });
-  const scoped_stage saving("saving");
   if (file == files_.end()) return;
+  const scoped_stage saving("saving");
   const auto marked = [&](const detail::text_sink& sink) { write_marked(text, file->origin, sink); };
   if (is_standard_output(*file)) return marked([&](std::string_view piece) { *out_ << piece; });
   std::optional<std::string> kept;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "cli/process/progress.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/model/internal/quantity.hpp"
@@ -109,6 +110,7 @@ void add_explanation_json(report& findings, const timeline& run, detail::explana
 void add_explanation(report& findings, const settings& given, const detail::titled_timeline& shown,
                      detail::explanation_context context, std::optional<duration> bound) {
   constexpr detail::listing_limits brief{.gaps = 8, .segments = 32};
+  const scoped_stage explaining("explaining");
   const timeline& run = *shown.run;
   detail::explanation found = detail::explain(run, context, given.all ? detail::listing_limits{} : brief);
   if (given.wants_text()) {

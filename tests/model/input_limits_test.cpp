@@ -22,8 +22,8 @@ TEST(input_limits, a_file_or_a_row_can_be_too_large) {
   const scratch_folder folder;
   const std::string path = folder.write("t.csv", "name,h2d\n" + std::string(100'000, ','));
   EXPECT_THAT(refusal_of_file(path), HasSubstr("t.csv:2: more than 100000 cells in a row"));
-  std::filesystem::resize_file(path, (1ULL << 30U) + 1);
-  EXPECT_THAT(refusal_of_file(path), HasSubstr("larger than 1 GiB"));
+  std::filesystem::resize_file(path, (3ULL << 30U) + 1);
+  EXPECT_THAT(refusal_of_file(path), HasSubstr("larger than 3 GiB"));
 }
 
 TEST(input_limits, repeats_are_counted_before_they_are_written_out) {

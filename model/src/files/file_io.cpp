@@ -55,7 +55,7 @@ source_text read_file(const std::string& path) {
     return input_error(fmt::format("{}: {}", detail::printable(path), cause));
   };
   const auto check_size = [&](std::uintmax_t size) {
-    if (size > std::uintmax_t{1} << 30U) throw refusal("larger than 1 GiB, which is the limit");
+    if (size > std::uintmax_t{3} << 30U) throw refusal("larger than 3 GiB, which is the limit");
     return size;
   };
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);

@@ -182,7 +182,7 @@ detail::streamed_text detail::set_aside(const streamed_text& text, const std::st
           is_stream(beside) ? fs::temp_directory_path(error) : destination_of(beside).parent_path();
       if (error) cannot_write("the temporary folder (TMPDIR)", error.value());
       rest = std::make_shared<written_file>(temporary_name(folder).path(), O_RDWR | O_CREAT | O_EXCL,
-                                            folder.string());
+                                            is_stream(beside) ? folder.string() : beside);
     }
     if (rest) return rest->append(piece);
     start += piece;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <istream>
+#include <limits>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -126,6 +127,8 @@ private:
   bool add(value_kind kind, std::string_view text) {
     if (!open_.empty() && ++open_.back().items > max_items)
       throw refusal(line(), fmt::format("more than {} items in a list, which is the limit", max_items));
+    if (document_->words_.size() + text.size() > std::numeric_limits<std::uint32_t>::max())
+      throw refusal(line(), "more than 4 GiB of keys and values, which is the limit");
     const std::uint32_t key_at = size() == 0 ? 0 : document_->values_.back().text_end;
     const auto text_at = static_cast<std::uint32_t>(document_->words_.size());
     document_->words_ += text;
