@@ -4,6 +4,8 @@
 #include <functional>
 #include <queue>
 
+#include "dovetail/model/internal/buffers.hpp"
+
 namespace dovetail::detail {
 namespace {
 
@@ -38,7 +40,8 @@ service_figures service_of(const timeline& run, const workload& planned, std::sp
   std::vector<duration> piece_ends(planned.tasks.size());
   for (const timeline_entry& entry : run.entries)
     piece_ends[entry.ref.task] = std::max(piece_ends[entry.ref.task], entry.end);
-  service_figures figures{.peak_memory = peak_memory_of(run, planned, piece_ends)};
+  service_figures figures{.peak_memory = planned.buffers.empty() ? peak_memory_of(run, planned, piece_ends)
+                                                                 : peak_memory_with_buffers(run, planned)};
   if (terms.empty()) return figures;
 
   std::vector<duration> times(terms.size());

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/analysis/detail/positions.hpp"
+#include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/model/internal/engines.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
@@ -31,7 +32,8 @@ struct holding {
 class checker {
 public:
   checker(const timeline& run, const workload& planned, const machine& target, validity_rules rules)
-      : entries_(run.entries),
+      : run_(&run),
+        entries_(run.entries),
         makespan_(run.makespan),
         work_(&planned),
         machine_(&target),
@@ -50,6 +52,7 @@ public:
       if (engines_[id].may_be_overfull) check_engine(id);
     }
     if (machine_->memory) check_memory();
+    if (!work_->buffers.empty()) check_buffers();
     return std::move(found_);
   }
 
@@ -224,6 +227,17 @@ private:
                    "was issued while device memory was full");
   }
 
+  void check_buffers() {
+    const byte_count peak = detail::peak_memory_with_buffers(*run_, *work_, rules_.tolerance);
+    if (peak > machine_->memory.value_or(peak))
+      found_.push_back(fmt::format(
+          "tasks and buffers held {} at once, which is more than the device's memory", pretty(peak)));
+    // Measured times are too coarse to tell which of two events came first.
+    if (rules_.tolerance > duration{}) return;
+    if (auto stale = detail::first_stale_access(*run_, *work_)) found_.push_back(std::move(*stale));
+  }
+
+  const timeline* run_;
   std::span<const timeline_entry> entries_;
   duration makespan_;
   const workload* work_;

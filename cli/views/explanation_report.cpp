@@ -24,6 +24,24 @@ std::string bound_text(duration makespan, duration bound) {
       pretty(makespan), error_percent(makespan, bound), pretty(bound), pretty(makespan - bound));
 }
 
+/// Whether a task's input waits for other tasks, which it would not as a buffer.
+bool has_waiting_input(const workload* planned) {
+  return planned != nullptr && std::ranges::any_of(planned->tasks, [&](const task& each) {
+           return planned->buffers.empty() && !each.after.empty() &&
+                  each.commands.front().kind == command_kind::h2d;
+         });
+}
+
+std::string bound_text_with_hint(duration makespan, duration bound) {
+  return fmt::format(
+      "The makespan of {} is {:.1f}% above the lower bound of {}. That bound holds as the workload is "
+      "written, where a task's "
+      "h2d waits for all that the task runs after. Data that does not depend on those tasks can be declared "
+      "under `buffers`, "
+      "and is then fetched ahead.\n",
+      pretty(makespan), error_percent(makespan, bound), pretty(bound));
+}
+
 json command_json(const timeline& run, detail::position at) {
   return at == detail::nobody ? json() : identity_json(run, run.entries[at]);
 }
@@ -115,7 +133,11 @@ void add_explanation(report& findings, const settings& given, const detail::titl
   detail::explanation found = detail::explain(run, context, given.all ? detail::listing_limits{} : brief);
   if (given.wants_text()) {
     findings.text += explanation_text(run, found, given.all);
-    if (bound) findings.text += bound_text(run.makespan, *bound);
+    if (bound) {
+      const bool gives_hint = run.makespan >= *bound && has_waiting_input(context.planned);
+      findings.text +=
+          gives_hint ? bound_text_with_hint(run.makespan, *bound) : bound_text(run.makespan, *bound);
+    }
   }
   if (!given.json) return;
   findings.summary["explanation"] = {

@@ -43,6 +43,11 @@ std::string traits_in_words(const workload& all, task_id id) {
     if (edge.to == id)
       traits.push_back(fmt::format("{} from {}", detail::pretty(edge.bytes), all.tasks[edge.from].name));
   }
+  for (const buffer_access& access : work.accesses) {
+    const buffer& used = all.buffers[access.buffer];
+    const std::string_view verb = !access.writes() ? "reads" : access.reads() ? "updates" : "writes";
+    traits.push_back(fmt::format("{} {} ({})", verb, used.name, detail::pretty(used.size)));
+  }
   for (const event_wait& wait : work.waits) {
     traits.push_back(fmt::format("command {} waits for command {} of {}", wait.index + 1, wait.on.index + 1,
                                  all.tasks[wait.on.task].name));

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
@@ -75,6 +76,18 @@ double worst_seconds(const command& what, const machine& target, duration fixed)
   return to_us(what.time + what.call + fixed) / 1e6 + moving;
 }
 
+/// By buffer: the longest that a fetch and a write-back take, which is the most that one access brings about.
+std::vector<double> round_trip_seconds(const std::vector<buffer>& buffers, const machine& target,
+                                       duration fixed) {
+  std::vector<double> times(buffers.size());
+  for (std::size_t at = 0; at < buffers.size(); ++at) {
+    for (const command_kind way : {command_kind::h2d, command_kind::d2h})
+      times[at] += worst_seconds({.kind = way, .pageable = buffers[at].pageable, .bytes = buffers[at].size},
+                                 target, fixed);
+  }
+  return times;
+}
+
 /// Leaves one edge for each pair of tasks, sorted by their receivers, each of which runs after its sender.
 void order_by_data(workload& work) {
   std::ranges::sort(work.data, {}, [](const data_edge& edge) { return std::pair(edge.to, edge.from); });
@@ -111,6 +124,8 @@ workload resolve(workload work, const machine& target) {
     bytes += static_cast<double>(edge.bytes.count);
   }
   order_by_data(work);
+  detail::order_by_buffers(work);
+  const std::vector<double> round_trips = round_trip_seconds(work.buffers, target, fixed);
   for (task& each : work.tasks) {
     try {
       if (each.use) {
@@ -121,6 +136,10 @@ workload resolve(workload work, const machine& target) {
         if (moves_bytes(what.kind)) give_size(what, target);
         seconds += worst_seconds(what, target, fixed);
         bytes += static_cast<double>(what.bytes.count);
+      }
+      for (const buffer_access& access : each.accesses) {
+        seconds += round_trips[access.buffer];
+        bytes += static_cast<double>(work.buffers[access.buffer].size.count);
       }
       seconds += to_us(each.cpu_time.value_or(duration{})) / 1e6;
       bytes += static_cast<double>(each.memory.value_or(byte_count{}).count);

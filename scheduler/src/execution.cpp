@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/model/internal/emulator.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
 #include "plugin_policy.hpp"
@@ -76,6 +77,7 @@ timeline execution::finish() && {
     ++id;
   }
   timeline_.dependencies = dependencies_in(timeline_, *work_);
+  add_residency(timeline_, *work_);
   return std::move(timeline_);
 }
 

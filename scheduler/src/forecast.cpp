@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "dovetail/model/errors.hpp"
 #include "plan_context.hpp"
+#include "residency/residency.hpp"
 
 namespace dovetail::detail {
 
@@ -23,9 +25,26 @@ void plan_context::simulate_until_batch() {
 }
 
 forecast plan_context::cost(const planner& batch, std::span<const task_id> sequence) {
-  if (!needs_transfers(batch)) return simulate(batch, sequence);
-  planner with_transfers = batch;
-  return simulate(with_transfers, add_transfers(with_transfers, sequence));
+  if (!has_many_tiles(batch)) return simulate(batch, sequence);
+  planner thinned = batch;
+  thin_dependencies(thinned, sequence);
+  return simulate(thinned, sequence);
+}
+
+/// Gives the trial batch the copies of its buffers. Returns false if a task does not fit into the memory.
+bool plan_context::stage_trial() try {
+  staged_trial_.clear();
+  for (const task* each : trial_batch_) staged_trial_.push_back(*each);
+  const std::unique_ptr<policy> rules = chosen_->make();
+  staged_trial_ =
+      residency(std::move(staged_trial_), {&source_, machine_, rules.get(), policy_name(), planned_.size()})
+          .run()
+          .tasks;
+  trial_batch_.resize(staged_trial_.size());
+  std::ranges::transform(staged_trial_, trial_batch_.begin(), [](const task& each) { return &each; });
+  return true;
+} catch (const input_error&) {
+  return false;
 }
 
 forecast plan_context::simulate(const planner& batch, std::span<const task_id> sequence) {
@@ -37,6 +56,8 @@ forecast plan_context::simulate(const planner& batch, std::span<const task_id> s
     if (is_copied) renumber(batch, id, trial_tasks_.emplace_back(batch[id]));
     trial_batch_.push_back(is_copied ? &trial_tasks_.back() : &batch[id]);
   }
+
+  if (!source_.buffers.empty() && !stage_trial()) return {.makespan = duration::max()};
 
   simulate_until_batch();
   trial_ = planned_state_;

@@ -8,6 +8,7 @@
 #include "dovetail/model/internal/real_kernels.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
 #include "dovetail/scheduler/schedule.hpp"
+#include "least_traffic.hpp"
 
 namespace dovetail {
 namespace {
@@ -33,7 +34,10 @@ public:
   }
 
   [[nodiscard]] double bound_us() && {
-    double bound = std::max(by_links_us(), by_dependencies_us());
+    const detail::least_traffic buffers = detail::least_traffic_of(*work_, target());
+    link_alone_us_[graph_.link_between(memory_id::host, memory_id::device)] += buffers.fetches_us;
+    link_alone_us_[graph_.link_between(memory_id::device, memory_id::host)] += buffers.write_backs_us;
+    double bound = std::max({by_links_us(), by_dependencies_us(), buffers.along_chain_us});
     for (engine_work& unit : engines_) bound = std::max(bound, by_engine_us(unit));
     return bound;
   }

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include <fmt/core.h>
 
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
 #include "dovetail/model/internal/text.hpp"
@@ -133,14 +135,46 @@ flaw flaw_in_form(const workload& resolved, const workload& planned) try {
   return error.what();
 }
 
-flaw missing_transfer(const workload& resolved, const workload& planned) {
-  const std::vector<division> sides = divisions_in(resolved, planned);
-  std::vector<int> copies_for(resolved.tasks.size());
-  for (const task& piece : planned.tasks) copies_for[piece.source] += piece.is_transfer ? 1 : 0;
-  for (const data_edge& edge : resolved.data) {
-    const double crossing = std::abs(sides[edge.from].cpu_share - sides[edge.to].cpu_share);
-    if (crossing * static_cast<double>(edge.bytes.count) >= 1 && --copies_for[edge.to] < 0)
-      return fmt::format("task {} lacks a copy of its data", quote(resolved.tasks[edge.to].name));
+/// Whether it names a part of a buffer, and a stay of that buffer exactly if the piece runs on the GPU.
+bool is_well_placed(const buffer_access& access, const task& piece, const workload& planned) {
+  if (access.buffer >= planned.buffers.size() || access.begin > access.end ||
+      access.end > planned.buffers[access.buffer].size)
+    return false;
+  return uses_gpu(piece)
+             ? access.stay < planned.stays.size() && planned.stays[access.stay].buffer == access.buffer
+             : access.stay == no_stay;
+}
+
+bool is_true_copy(const task& piece, const workload& planned) {
+  if (piece.commands.size() != 1 || piece.accesses.size() != 1 || !piece.members.empty()) return false;
+  const buffer_access& part = piece.accesses.front();
+  const command_kind direction = piece.commands.front().kind;
+  return is_copy(direction) && is_well_placed(part, piece, planned) &&
+         piece.commands.front() == command{.kind = direction,
+                                           .pageable = planned.buffers[part.buffer].pageable,
+                                           .bytes = part.end - part.begin};
+}
+
+flaw flaw_in_buffers(workload expected, const workload& planned) {
+  add_edge_buffers(expected);
+  const auto has_no_buffer = [&](const planned_stay& stay) { return stay.buffer >= planned.buffers.size(); };
+  if (planned.buffers != expected.buffers || std::ranges::any_of(planned.stays, has_no_buffer))
+    return "its buffers are not those that make_schedule gives";
+  for (const task& piece : planned.tasks) {
+    const auto is_same = [&](const buffer_access& found, const buffer_access& given) {
+      const bool is_whole = found.end - found.begin == expected.buffers[given.buffer].size;
+      return std::tie(found.buffer, found.mode, found.version) ==
+                 std::tie(given.buffer, given.mode, given.version) &&
+             is_well_placed(found, piece, planned) && (is_whole || !piece.source_name.empty());
+    };
+    const auto keeps_accesses = [&](const task& job) {
+      return (job.use && job.use->step != kernel_step::range)
+                 ? job.accesses.empty()
+                 : std::ranges::equal(job.accesses, expected.tasks[job.source].accesses, is_same);
+    };
+    if (piece.is_transfer ? !is_true_copy(piece, planned)
+                          : !std::ranges::all_of(jobs_in(piece), keeps_accesses))
+      return fmt::format("task {} does not use its buffers as make_schedule plans it", quote(piece.name));
   }
   return std::nullopt;
 }
@@ -159,7 +193,7 @@ std::optional<std::string> flaw_in_plan(const workload& resolved, const workload
     if (!piece.members.empty() && !is_true_merge(piece, target))
       return fmt::format("the merged launch {} was altered", quote(piece.name));
   }
-  return missing_transfer(resolved, planned);
+  return flaw_in_buffers(resolved, planned);
 }
 
 }  // namespace dovetail::detail

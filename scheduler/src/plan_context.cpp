@@ -8,10 +8,14 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/pieces.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
 #include "plugin_policy.hpp"
+#include "residency/residency.hpp"
 #include "tiling.hpp"
 
 namespace dovetail {
@@ -32,6 +36,7 @@ plan_context::plan_context(workload source, const machine& target, const policy_
       has_events_(source_.tasks.size()),
       has_dependents_(source_.tasks.size()),
       rank_(source_.tasks.size()) {
+  add_edge_buffers(source_);
   const std::vector<duration> known_at = times_known(source_);
   for (task_id id = 0; task & each : source_.tasks) {
     if (each.deadline) *each.deadline -= known_at[id] - each.arrival;
@@ -129,6 +134,10 @@ std::optional<task_id> plan_context::node_of(task_id source) const {
   return rank_[source] >= batch_rank_ ? std::optional(rank_[source] - batch_rank_) : std::nullopt;
 }
 
+std::span<const data_edge> plan_context::data_for(task_id source) const {
+  return std::ranges::equal_range(source_.data, source, {}, &data_edge::to);
+}
+
 void plan_context::number_nodes(const planner& batch, std::span<const task_id> sequence) {
   number_of_.assign(batch.nodes_.size(), left_out);
   for (task_id number = planned_.size(); const task_id id : sequence) {
@@ -141,13 +150,12 @@ void plan_context::number_nodes(const planner& batch, std::span<const task_id> s
 bool plan_context::needs_renumbering(const planner& batch, task_id id) const {
   const task& work = batch[id];
   return !work.after.empty() || !work.waits.empty() ||
-         (batch.nodes_[id] && !batch.nodes_[id]->after_nodes.empty()) ||
          (!waits_on_planned_.empty() && waits_on_planned_.contains(id));
 }
 
 /// Makes the node's task, or a copy of it, wait for planned tasks by the numbers that `number_nodes` gave.
 void plan_context::renumber(const planner& batch, task_id id, task& work) const {
-  std::vector<task_id> pieces = batch.nodes_[id] ? batch.nodes_[id]->after_nodes : std::vector<task_id>{};
+  std::vector<task_id> pieces;
   for (const task_id source : std::exchange(work.after, {})) {
     work.after.insert(work.after.end(), planned_for_[source].begin(), planned_for_[source].end());
     if (const auto first = node_of(source)) batch.append_pieces(*first, pieces);
@@ -182,10 +190,7 @@ task& plan_context::take_task(planner& batch, task_id id) {
 
 void plan_context::commit(planner& batch) {
   const task_id first = planned_.size();
-  if (needs_transfers(batch)) {
-    batch.order_ = add_transfers(batch, std::vector(batch.tasks()));
-    batch.order_is_stale_ = false;
-  }
+  if (has_many_tiles(batch)) thin_dependencies(batch, batch.tasks());
   number_nodes(batch, batch.tasks());
   for (const task_id id : batch.tasks()) {
     const task& added = *planned_.emplace_back(&take_task(batch, id));
@@ -203,7 +208,7 @@ void plan_context::commit(planner& batch) {
   }
   for (task_id id = first; id < planned_.size() && !planned_for_.empty(); ++id) {
     const auto note = [&](const task& part) {
-      if (has_dependents_[part.source] && !part.is_transfer) planned_for_[part.source].push_back(id);
+      if (has_dependents_[part.source]) planned_for_[part.source].push_back(id);
     };
     if (planned_[id]->members.empty()) note(*planned_[id]);
     std::ranges::for_each(planned_[id]->members, note);
@@ -222,7 +227,7 @@ void plan_context::make_names_unique() {
 }
 
 workload plan_context::take_workload() {
-  workload result{.origin = source_.origin};
+  workload result{.origin = source_.origin, .buffers = std::move(source_.buffers)};
   if (pieces_.empty() && std::ranges::is_sorted(planned_)) {
     result.tasks = std::move(source_.tasks);
     return result;
@@ -242,11 +247,19 @@ schedule make_schedule(workload resolved, const machine& target, const policy_ch
     found->dispatch = {chosen.name, found->dispatch.make ? found->dispatch.make : chosen.make};
     return std::move(*found);
   }
-  detail::plan_context context(std::move(resolved), target, chosen);
   // A pipeline plans estimates against the clock, and runs the user's own commands whatever the plan says.
-  if (scope == search_scope::everything && dynamic_cast<const detail::plugin_policy*>(rules.get()) != nullptr)
-    return std::move(context).plan_guarded(*rules);
-  return std::move(context).plan(*rules);
+  const bool is_guarded =
+      scope == search_scope::everything && dynamic_cast<const detail::plugin_policy*>(rules.get()) != nullptr;
+  // A staging shows the policy the plan's own tasks, so these are checked against the workload afterwards.
+  const bool is_staged = !resolved.buffers.empty() || !resolved.data.empty();
+  const std::optional<workload> given = is_guarded && is_staged ? std::optional(resolved) : std::nullopt;
+  schedule planned = is_guarded
+                         ? detail::plan_context(std::move(resolved), target, chosen).plan_guarded(*rules)
+                         : detail::plan_context(std::move(resolved), target, chosen).plan(*rules);
+  planned.work = detail::stage_buffers(std::move(planned.work), target, *rules, chosen.name);
+  if (const auto flaw = given ? detail::flaw_in_plan(*given, planned.work, target) : std::nullopt)
+    detail::refuse_policy(chosen.name, "altered what a policy may only read: " + *flaw);
+  return planned;
 }
 
 }  // namespace dovetail

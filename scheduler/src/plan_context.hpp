@@ -17,7 +17,6 @@ namespace dovetail::detail {
 /// orders has none.
 struct plan_node {
   task work;  ///< Its `after` names tasks of the user's workload, and its `waits` name nodes.
-  std::vector<task_id> after_nodes;  ///< The copies that bring it its data.
   std::vector<task_id> replaced_by;
   bool is_final = false;       ///< Its commands must stay as they are.
   std::uint64_t checksum = 0;  ///< Of `work` as the planner left it, if the context checks for tampering.
@@ -32,6 +31,7 @@ class plan_context {
 public:
   plan_context(workload source, const machine& target, const policy_choice& chosen, watchdog watch = {});
 
+  /// The schedule still lacks the copies of its buffers, which `stage_buffers` adds.
   [[nodiscard]] schedule plan(policy& rules) &&;
 
   /// As `plan`, but it throws `run_error` if the policy alters a task, an edge or the machine.
@@ -60,6 +60,7 @@ public:
   /// The number in the batch being planned of a task of the user's workload, if it is in that batch.
   [[nodiscard]] std::optional<task_id> node_of(task_id source) const;
 
+  [[nodiscard]] std::span<const buffer> buffers() const { return source_.buffers; }
   [[nodiscard]] std::span<const data_edge> data_for(task_id source) const;
   [[nodiscard]] forecast cost(const planner& batch, std::span<const task_id> sequence);
 
@@ -75,18 +76,13 @@ private:
   void make_names_unique();
   [[nodiscard]] workload take_workload();
 
-  // In transfers.cpp.
+  // In tile_dependencies.cpp.
   [[nodiscard]] bool has_many_tiles(const planner& batch) const;
-  [[nodiscard]] bool needs_transfers(const planner& batch) const {
-    return !source_.data.empty() || has_many_tiles(batch);
-  }
-  [[nodiscard]] std::vector<task_id> add_transfers(planner& batch, std::span<const task_id> sequence) const;
-  [[nodiscard]] std::vector<task_id> add_copies(planner& batch, std::span<const task_id> sequence) const;
   void thin_dependencies(planner& batch, std::span<const task_id> sequence) const;
-  [[nodiscard]] double cpu_share_in(const planner& batch, task_id source) const;
 
   // In forecast.cpp.
   [[nodiscard]] forecast simulate(const planner& batch, std::span<const task_id> sequence);
+  [[nodiscard]] bool stage_trial();
   void simulate_until_batch();
 
   workload source_;
@@ -111,7 +107,7 @@ private:
 
   // The plan so far.
   std::vector<task*> planned_;                      // Each is a task of `source_` or one of `pieces_`.
-  std::vector<std::shared_ptr<plan_node>> pieces_;  // The tiles, merged launches and transfers.
+  std::vector<std::shared_ptr<plan_node>> pieces_;  // The tiles and merged launches.
   std::size_t dependencies_ = 0;
   std::unique_ptr<policy> planned_policy_;
   std::optional<simulation> planned_state_;  // Made when a cost is first asked for.
@@ -120,6 +116,7 @@ private:
   std::optional<simulation> trial_;
   std::vector<task_id> number_of_;  // By node.
   std::deque<task> trial_tasks_;
+  std::vector<task> staged_trial_;
   std::vector<const task*> trial_batch_;
 };
 

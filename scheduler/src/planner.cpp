@@ -117,6 +117,8 @@ std::vector<task_id> planner::predecessors(task_id id) const {
   return found;
 }
 
+std::span<const buffer> planner::buffers() const { return context_->buffers(); }
+
 std::span<const data_edge> planner::data_for(task_id id) const {
   return context_->data_for((*this)[id].source);
 }

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/internal/pieces.hpp"
@@ -52,6 +53,14 @@ bool has_small_tiles(const workload& planned, const machine& target) {
   });
 }
 
+/// Runs a plan on the model, to see whether its copies bring each task the right data within the memory.
+std::optional<std::string> flaw_in_copies(const workload& planned, const machine& target) {
+  const timeline run = predict({planned, {"plain", [] { return std::make_unique<policy>(); }}}, target);
+  if (target.memory && peak_memory_with_buffers(run, planned) > *target.memory)
+    return "its buffers take more than the device's memory";
+  return first_stale_access(run, planned);
+}
+
 }  // namespace
 
 void refuse_policy(std::string_view policy_name, std::string_view deed) {
@@ -92,6 +101,7 @@ std::optional<schedule> plugin_policy::search(const workload& resolved, const ma
   std::optional<std::string> flaw = flaw_in_plan(resolved, found->work, target);
   if (!flaw && scope == search_scope::order && found->work.tasks.size() != resolved.tasks.size())
     flaw = "it may only order and place whole tasks here";
+  if (!flaw && !found->work.buffers.empty()) flaw = flaw_in_copies(found->work, target);
   if (flaw)
     throw policy_error(fmt::format("{} gave a schedule that is no plan of the workload: {}", title_, *flaw));
   found->emulated.reset();
@@ -102,6 +112,14 @@ std::optional<schedule> plugin_policy::search(const workload& resolved, const ma
 
 void plugin_policy::plan(planner& waiting) {
   call_plugin(title_, [&] { inner_->plan(waiting); });
+}
+
+void plugin_policy::stage(staging& batch) {
+  call_plugin(title_, [&] { inner_->stage(batch); });
+}
+
+std::optional<buffer_id> plugin_policy::victim(const staging& batch) {
+  return call_plugin(title_, [&] { return inner_->victim(batch); });
 }
 
 void plugin_policy::dispatch(dispatch_view& view) {

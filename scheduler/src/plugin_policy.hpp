@@ -31,6 +31,8 @@ public:
   std::optional<schedule> search(const workload& resolved, const machine& target,
                                  search_scope scope) override;
   void plan(planner& waiting) override;
+  void stage(staging& batch) override;
+  std::optional<buffer_id> victim(const staging& batch) override;
   void dispatch(dispatch_view& view) override;
 
   /// Set by the run that this policy dispatches: the copies that it is shown in place of the originals.

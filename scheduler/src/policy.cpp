@@ -11,6 +11,10 @@ std::optional<schedule> policy::search(const workload& /*resolved*/, const machi
 
 void policy::plan(planner& /*waiting*/) {}
 
+void policy::stage(staging& /*batch*/) {}
+
+std::optional<buffer_id> policy::victim(const staging& /*batch*/) { return std::nullopt; }
+
 void policy::dispatch(dispatch_view& view) {
   if (!view.first_ready()) return;
   // Where both directions share a lane, a readback would hold up the next input behind its kernel. So they go

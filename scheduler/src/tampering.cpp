@@ -27,6 +27,7 @@ std::uint64_t checksum_of(const task& work) {
   for (const task_id earlier : work.after) add(earlier);
   for (const event_wait& wait : work.waits) add(wait.index, wait.on.task, wait.on.index);
   if (work.use) add(work.use->shape, work.use->size, work.use->first, work.use->count, work.use->step);
+  for (const buffer_access& access : work.accesses) add(access.buffer, access.mode, access.version);
   for (const task& job : work.members) add(checksum_of(job));
   return sum;
 }

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
 
 namespace dovetail::detail {
@@ -90,10 +91,12 @@ bool can_shrink(const task& work) {
   return work.divisible && !(work.use && std::ranges::any_of(work.use->shape->inputs, &input_array::shared));
 }
 
-std::size_t fewest_chunks_for(const task& work, const machine& target) {
-  const byte_count needed = memory_of(work);
+std::size_t fewest_chunks_for(const task& work, std::span<const buffer> buffers, const machine& target) {
+  const byte_count needed = memory_with_buffers(work, buffers);
   if (!target.memory || needed <= *target.memory) return 1;
-  return std::min(most_chunks, needed.count / (target.memory->count / 4 + 1) + 1);
+  const byte_count in_buffers = needed - memory_of(work);
+  if (in_buffers >= *target.memory) return 1;  // No tile would fit either.
+  return std::min(most_chunks, memory_of(work).count / ((*target.memory - in_buffers).count / 4 + 1) + 1);
 }
 
 void move_to_cpu(task& work, std::uint32_t thread, std::uint32_t threads, const machine& target,

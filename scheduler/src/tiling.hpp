@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "dovetail/scheduler/planner.hpp"
@@ -12,7 +13,8 @@ inline constexpr std::size_t most_chunks = 65'536;
 [[nodiscard]] bool can_shrink(const task& work);
 
 /// A task that is too large for device memory needs tiles of which several fit at once.
-[[nodiscard]] std::size_t fewest_chunks_for(const task& work, const machine& target);
+[[nodiscard]] std::size_t fewest_chunks_for(const task& work, std::span<const buffer> buffers,
+                                            const machine& target);
 
 /// The pieces of a task. No byte or element is lost or done twice, and no piece is empty. Their `waits` name
 /// each other by position.

@@ -6,6 +6,7 @@
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/detail/native_clock.hpp"
 #include "dovetail/scheduler/internal/prediction.hpp"
+#include "tests/support/buffer_checker.hpp"
 #include "tests/support/odd_machine.hpp"
 #include "tests/support/random_work.hpp"
 #include "tests/support/simgrid_test.hpp"
@@ -97,6 +98,22 @@ TEST_P(engines_agree, when_memory_is_short) {
   for (std::uint64_t seed = 0; seed < seeds / 5 && !HasFailure(); ++seed) {
     const workload work = random_workload(seed);
     expect_agreement(clocks, work, random_machine(seed, work), GetParam());
+  }
+}
+
+TEST_P(engines_agree, and_give_each_task_the_right_version_of_its_buffers) {
+  for (std::uint64_t seed = 0; seed < seeds / 10 && !HasFailure(); ++seed) {
+    workload work = experiments::random_workload_with_buffers(seed);
+    for (task& each : work.tasks) {
+      each.divisible = each.mergeable = false;
+      if (!each.use) each.commands.push_back({.kind = command_kind::kernel, .time = 10us});
+    }
+    const machine target = random_machine(seed, work);
+    expect_agreement(clocks, work, target, GetParam());
+    const schedule planned = schedule_for(work, target, GetParam());
+    for (const timeline& run : {predict(planned, target), detail::predict_on(clocks, planned, target)})
+      EXPECT_EQ(buffer_checker(work, run).first_fault(target.memory.value_or(byte_count{UINT64_MAX})), "")
+          << "seed " << seed;
   }
 }
 

@@ -22,3 +22,5 @@ bash -euo pipefail "$scratch/steps" | tee "$scratch/output"
 grep -q "^dovetail_DIR:PATH=$scratch/a prefix/" long-kernel/build/CMakeCache.txt
 grep -q '^long-kernel keeps the contract' "$scratch/output"
 grep -Eq '^  long-kernel +[0-9.]+ us +[0-9.]+x' "$scratch/output"
+(($(wc -l <least-lacking/policy.cpp) < 30))
+grep -q '^least-lacking keeps the contract' "$scratch/output"

@@ -24,7 +24,8 @@ TEST(check_policy_command, shrinks_a_failure_and_saves_what_repeats_it) {
   const workload smallest = parse_workload(read_file(failure["workload"]));
   ASSERT_EQ(smallest.tasks.size(), 1U);
   ASSERT_EQ(smallest.tasks[0].commands.size(), 1U);
-  EXPECT_TRUE(smallest.tasks[0].commands[0].pageable);
+  EXPECT_TRUE(smallest.tasks[0].commands[0].pageable ||
+              std::ranges::any_of(smallest.buffers, &buffer::pageable));
   const outcome again = dovetail(
       {"simulate", failure["workload"], "--machine", failure["machine"], "--policy", "faulty:fault=stall"},
       no_gpu, with_faulty_policy());
@@ -140,7 +141,8 @@ TEST(a_generator, depends_on_its_seed_alone_and_survives_its_file) {
     SCOPED_TRACE(each.name);
     const std::string text = dovetail({"generate", each.name, "--seed", "1"}).out;
     EXPECT_EQ(text, to_json(experiments::generate(each.name, 1, target)));
-    EXPECT_NE(text, to_json(experiments::generate(each.name, 2, target)));
+    const bool draws_nothing = each.name == "layers" || each.name == "matmul";
+    EXPECT_EQ(text == to_json(experiments::generate(each.name, 2, target)), draws_nothing);
     EXPECT_TRUE(simulate(parse_workload({"w.json", text}), target, "heft") ==
                 simulate(experiments::generate(each.name, 1, target), target, "heft"));
   }
@@ -172,7 +174,7 @@ TEST(a_generator, takes_room_for_just_its_tasks) {
 TEST(a_generator, gives_cholesky_its_graph_and_arrivals_their_load) {
   const machine target = machine_from("h200");
   const workload cholesky = resolve(experiments::generate("cholesky:tiles=4", 0, target), target);
-  EXPECT_EQ(cholesky.tasks.size(), 4 + 6 + 6 + 4 + 2U);
+  EXPECT_EQ(cholesky.tasks.size(), 4 + 6 + 6 + 4U);
   std::vector<std::string> inputs;
   for (const task_id id : std::ranges::find(cholesky.tasks, "gemm(3,2,1)", &task::name)->after)
     inputs.push_back(cholesky.tasks[id].name);

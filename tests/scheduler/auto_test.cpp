@@ -38,7 +38,7 @@ TEST(auto_policy, never_predicts_worse_than_another_policy) {
   }
 }
 
-TEST(auto_policy, runs_a_graph_that_fits_only_where_no_large_edge_crosses_the_link) {
+TEST(auto_policy, runs_a_graph_that_fits_only_where_its_largest_tasks_are_on_the_cpu) {
   const machine target = machine_from(R"({"base": "h200", "memory": "12 MiB"})");
   const workload graph = experiments::generate("layered:layers=3,width=3", 3, target);
   EXPECT_THROW(static_cast<void>(simulate(graph, target, "in-order")), input_error);

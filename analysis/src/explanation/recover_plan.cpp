@@ -73,6 +73,11 @@ workload recover_plan(const timeline& run, const workload& resolved) {
       memory += {memory_of(whole).count / std::max<std::uint64_t>(1, pieces_on_gpu[source])};
     }
     if (states_memory) piece.memory = memory;
+    if (id < run.copied.size() && run.copied[id] != no_buffer && !piece.commands.empty()) {
+      piece.memory = byte_count{};
+      piece.commands.front().pageable =
+          run.copied[id] < resolved.buffers.size() && resolved.buffers[run.copied[id]].pageable;
+    }
   }
   return plan;
 }

@@ -1,11 +1,9 @@
 // Generators of task graphs.
 
 #include <cmath>
-#include <map>
 
 #include <fmt/core.h>
 
-#include "dovetail/model/internal/quantity.hpp"
 #include "experiments/src/generators/parts.hpp"
 
 namespace dovetail::experiments {
@@ -23,64 +21,6 @@ task_id add_node(workload& graph, std::string name, duration on_gpu, std::option
                          .cpu_time = on_cpu});
   return graph.tasks.size() - 1;
 }
-
-/// Right-looking, on the lower triangle. Each task takes the latest version of the tiles that it touches.
-class tiled_cholesky {
-public:
-  tiled_cholesky(const arguments& given, std::uint64_t seed, workload empty)
-      : side_(static_cast<double>(given.integer("tile", 1, 32'768))),
-        gpu_(rate_in(given, "gpu")),
-        cpu_(given.text("cpu") == "none" ? 0 : rate_in(given, "cpu")),
-        random_(seed),
-        graph_(std::move(empty)) {}
-
-  workload make(std::size_t tiles) && {
-    add_host(graph_, "matrix");
-    for (std::size_t step = 0; step < tiles; ++step) {
-      add(fmt::format("potrf({})", step), 1.0 / 3, 0.1, {{step, step}});
-      for (std::size_t row = step + 1; row < tiles; ++row)
-        add(fmt::format("trsm({},{})", row, step), 1, 0.5, {{row, step}, {step, step}});
-      for (std::size_t row = step + 1; row < tiles; ++row) {
-        add(fmt::format("syrk({},{})", row, step), 1, 1, {{row, row}, {row, step}});
-        for (std::size_t column = step + 1; column < row; ++column)
-          add(fmt::format("gemm({},{},{})", row, column, step), 2, 1,
-              {{row, column}, {row, step}, {column, step}});
-      }
-    }
-    const task_id factor = add_host(graph_, "factor");
-    for (const auto& [place, writer] : last_writer_) graph_.data.push_back({writer, factor, tile_bytes()});
-    return std::move(graph_);
-  }
-
-private:
-  using tile = std::pair<std::size_t, std::size_t>;
-
-  static double rate_in(const arguments& given, std::string_view name) try {
-    return detail::parse_flop_rate(given.text(name));
-  } catch (const detail::value_error& error) {
-    given.refuse(name, error.what());
-  }
-
-  [[nodiscard]] byte_count tile_bytes() const { return {static_cast<std::uint64_t>(8 * side_ * side_)}; }
-
-  /// It writes the first of its tiles.
-  void add(std::string name, double cubes, double gpu_efficiency, std::initializer_list<tile> touched) {
-    constexpr double variation = 0.05;
-    const double flops = cubes * side_ * side_ * side_ * random_.log_normal(variation);
-    const task_id id =
-        add_node(graph_, std::move(name), detail::from_seconds(flops / (gpu_ * gpu_efficiency)),
-                 cpu_ > 0 ? std::optional(detail::from_seconds(flops / cpu_)) : std::nullopt);
-    for (const tile& each : touched) graph_.data.push_back({last_writer_[each], id, tile_bytes()});
-    last_writer_[*touched.begin()] = id;
-  }
-
-  double side_;
-  double gpu_;
-  double cpu_;
-  detail::seeded_random random_;
-  workload graph_;
-  std::map<tile, task_id> last_writer_;  // At first the matrix, which is task 0.
-};
 
 }  // namespace
 
@@ -133,13 +73,6 @@ workload make_layered(const arguments& given, std::uint64_t seed, const machine&
     if (!is_used[id]) graph.data.push_back({id, results, draw_bytes()});
   }
   return graph;
-}
-
-workload make_cholesky(const arguments& given, std::uint64_t seed, const machine& /*target*/) {
-  const auto tiles = static_cast<double>(count_in(given, "tiles"));
-  workload graph = with_room_for(tiles * (tiles + 1) * (tiles + 2) / 6 + 2, given, "tiles");
-  graph.data.reserve(static_cast<std::size_t>(tiles * tiles * (tiles + 1) / 2 + tiles * (tiles + 1) / 2));
-  return tiled_cholesky(given, seed, std::move(graph)).make(count_in(given, "tiles"));
 }
 
 }  // namespace dovetail::experiments

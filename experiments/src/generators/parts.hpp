@@ -11,7 +11,8 @@ namespace dovetail::experiments {
 
 using workload_maker = workload(const arguments& given, std::uint64_t seed, const machine& target);
 workload_maker make_mix, make_dominance_mix, make_periodic, make_bursty;
-workload_maker make_fork_join, make_layered, make_cholesky;
+workload_maker make_fork_join, make_layered;
+workload_maker make_layers, make_matmul, make_cholesky;
 
 /// Gives these tasks the commands of the standard mix's next ones.
 void draw_standard_chains(detail::seeded_random& random, std::span<task> tasks);

@@ -61,7 +61,9 @@ void shrink_failure(failed_case& failure, const policy_choice& chosen, duration 
 check_outcome check_policy(const policy_choice& chosen, const check_options& options,
                            const progress_callback& on_progress) {
   const auto case_number = [&](std::size_t number) {
-    const workload work = random_workload(options.seed + number);
+    const std::uint64_t own_seed = options.seed + number;
+    const workload work =
+        own_seed % 4 == 3 ? random_workload_with_buffers(own_seed) : random_workload(own_seed);
     return contract_case{work, random_machine(options.seed + number, work)};
   };
   const duration timeout = options.timeout;

@@ -6,6 +6,7 @@
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
+#include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/model/internal/seeded_random.hpp"
 
 namespace dovetail::experiments {
@@ -105,16 +106,46 @@ workload random_workload(std::uint64_t seed) {
   return work;
 }
 
+workload random_workload_with_buffers(std::uint64_t seed) {
+  workload work = random_workload(seed);
+  work_random random(seed ^ 0x5eed);
+  for (const std::uint64_t least = random.between(3, 7); work.tasks.size() < least;)
+    work.tasks.push_back(random_task(random, work.tasks.size()));
+  for (std::size_t count = 1 + random.below(6); work.buffers.size() < count;) {
+    work.buffers.push_back({.name = "b" + std::to_string(work.buffers.size()),
+                            .size = random.size(),
+                            .starts_on_device = random.one_in(6),
+                            .is_scratch = random.one_in(4),
+                            .pageable = random.one_in(10)});
+  }
+  // Buffers order tasks as the file does, so no other dependency may go against that.
+  std::erase_if(work.data, [](const data_edge& edge) { return edge.from > edge.to; });
+  for (task_id id = 0; id < work.tasks.size(); ++id) {
+    task& each = work.tasks[id];
+    std::erase_if(each.after, [&](task_id earlier) { return earlier > id; });
+    std::erase_if(each.waits, [&](const event_wait& wait) { return wait.on.task > id; });
+    for (std::uint64_t left = random.below(4); left > 0; --left) {
+      each.accesses.push_back(
+          {static_cast<buffer_id>(random.below(work.buffers.size())),
+           random.one_in(2) ? access_mode::read : static_cast<access_mode>(1 + random.below(2))});
+    }
+  }
+  return work;
+}
+
 machine random_machine(std::uint64_t seed, const workload& work) {
   work_random random(~seed);
   static const std::array machines{load_machine("ideal", shipped_machines()),
                                    load_machine("ideal-one-queue", shipped_machines()),
                                    load_machine("h200", shipped_machines())};
   machine target = random.pick(machines);
-  if (!random.one_in(3)) return target;
+  if (random.one_in(3) != work.buffers.empty()) return target;
+  workload resolved = resolve(work, target);
+  detail::add_edge_buffers(resolved);
   byte_count largest;
-  for (const task& each : resolve(work, target).tasks) largest = std::max(largest, memory_of(each));
-  for (const data_edge& edge : work.data) largest = std::max(largest, edge.bytes);
+  for (const buffer& each : work.buffers) largest += each.starts_on_device ? each.size : byte_count{};
+  for (const task& each : resolved.tasks)
+    largest = std::max(largest, detail::memory_with_buffers(each, resolved.buffers));
   target.memory = {largest.count + 256 + random.below(largest.count + 1)};
   return target;
 }

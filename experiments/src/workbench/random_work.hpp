@@ -10,6 +10,9 @@ namespace dovetail::experiments {
 /// Up to seven tasks that use every feature of the format, waits on later tasks included, with no cycle.
 [[nodiscard]] workload random_workload(std::uint64_t seed);
 
+/// Three to seven such tasks, which also read and write a few buffers.
+[[nodiscard]] workload random_workload_with_buffers(std::uint64_t seed);
+
 /// One or two copy engines, with or without costs. A memory limit, if it has one, lets that workload through.
 [[nodiscard]] machine random_machine(std::uint64_t seed, const workload& work);
 

@@ -29,6 +29,7 @@ void drop_command(workload& work, command_ref gone) {
 constexpr auto task_steps = std::to_array<void (*)(task&)>({
     [](task& each) { each.after.clear(); },
     [](task& each) { each.waits.clear(); },
+    [](task& each) { each.accesses.clear(); },
     [](task& each) { each.arrival = {}; },
     [](task& each) { each.arrival = each.arrival > duration{} ? round_time : duration{}; },
     [](task& each) { each.deadline.reset(); },
@@ -57,6 +58,8 @@ std::vector<workload> simpler_than(const workload& work) {
   for (task_id id = 0; id < work.tasks.size() && work.tasks.size() > 1; ++id)
     found.push_back(without_task(work, id));
   found.emplace_back(work).data.clear();
+  if (std::ranges::all_of(work.tasks, [](const task& each) { return each.accesses.empty(); }))
+    found.emplace_back(work).buffers.clear();
   for (task_id id = 0; id < work.tasks.size(); ++id) {
     for (const auto step : task_steps) step(found.emplace_back(work).tasks[id]);
     const std::size_t length = work.tasks[id].commands.size();

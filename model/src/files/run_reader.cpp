@@ -41,6 +41,7 @@ public:
   timeline read(const json_node& node, duration makespan) {
     tasks_.add_all(node.find("tasks"));
     engines_.add_all(node.find("engines"));
+    buffers_.add_all(node.find("buffers"));
     const std::vector<json_node> commands = node.at("commands").elements();
     timeline result{.makespan = makespan};
     result.entries.reserve(commands.size());
@@ -51,17 +52,41 @@ public:
           result.dependencies.push_back({static_cast<std::size_t>(position), result.entries.size()});
         }
       }
-      result.entries.push_back(read_entry(each));
+      const task_id owner = result.entries.emplace_back(read_entry(each)).ref.task;
+      if (const auto copied = each.find("buffer")) {
+        result.copied.resize(tasks_.names.size(), no_buffer);
+        result.copied[owner] = buffer_in(*copied);
+      }
     }
     if (engines_.names.size() > std::numeric_limits<engine_id>::max())
       node.fail("there are too many engines");
     if (const auto sources = node.find("sources")) read_sources(*sources, result);
+    if (const auto stays = node.find("residency")) {
+      for (const json_node& each : stays->elements()) result.residency.push_back(read_stay(each));
+    }
+    result.buffers = std::move(buffers_.names);
+    if (!result.buffers.empty()) result.copied.resize(tasks_.names.size(), no_buffer);
     result.tasks = std::move(tasks_.names);
     result.engines = std::move(engines_.names);
     return result;
   }
 
 private:
+  buffer_id buffer_in(const json_node& name) {
+    return static_cast<buffer_id>(buffers_.number_of(name.text()));
+  }
+
+  buffer_stay read_stay(const json_node& node) {
+    buffer_stay stay{.buffer = buffer_in(node.at("buffer")),
+                     .from = read_time(node.at("from_us")),
+                     .to = read_time(node.at("to_us"))};
+    if (stay.to < stay.from) node.at("to_us").fail("the stay ends before it begins");
+    node.read("bytes", stay.bytes, parse_size);
+    node.read("evicted", stay.is_evicted, parse_flag);
+    if (const auto taker = node.find("evicted_for")) stay.evicted_for = buffer_in(*taker);
+    return stay;
+  }
+
   void read_sources(const json_node& node, timeline& result) {
     for (const auto& [piece, names] : node.members()) {
       for (const json_node& name : names.elements())
@@ -70,8 +95,9 @@ private:
   }
 
   timeline_entry read_entry(const json_node& node) {
-    static constexpr auto keys = std::to_array<std::string_view>(
-        {"task", "index", "kind", "stream", "engine", "bytes", "issued_us", "start_us", "end_us", "after"});
+    static constexpr auto keys =
+        std::to_array<std::string_view>({"task", "index", "kind", "stream", "engine", "bytes", "issued_us",
+                                         "start_us", "end_us", "after", "buffer"});
     node.refuse_slips(keys);
     const auto parse_kind = [](std::string_view text) {
       return choose_key("kind", text, command_kind_names);
@@ -97,6 +123,7 @@ private:
 
   name_table tasks_;
   name_table engines_;
+  name_table buffers_;
   std::unordered_map<task_id, std::uint32_t> commands_seen_;
   std::set<command_ref> refs_;
 };
@@ -130,7 +157,8 @@ run_record parse_run(const source_text& source) {
                                                                 "repeats_us",    "discarded_repeats",
                                                                 "drift_percent", "traced_makespan_us",
                                                                 "prediction",    "machine",
-                                                                "emulated",      "workload"});
+                                                                "emulated",      "workload",
+                                                                "buffers",       "residency"});
   root.refuse_slips(keys);
   if (!root.find("commands"))
     root.fail("this is not a saved run; `simulate -o FILE` and `run -o FILE` write one");

@@ -29,12 +29,29 @@ void add_commands(json_writer& out, const timeline& run) {
     const timeline_entry& entry = run.entries[at];
     for (after.clear(); !edges.empty() && edges.front().to == at; edges = edges.subspan(1))
       after.push_back(edges.front().from);
+    const buffer_id copied = run.buffer_copied_by(entry);
     out.add_row(fmt::format(R"({{"task":{},"index":{},"kind":"{}","stream":{},"engine":{},"bytes":{},)"
-                            R"("issued_us":{},"start_us":{},"end_us":{},"after":[{}]}})",
+                            R"("issued_us":{},"start_us":{},"end_us":{},"after":[{}]{}}})",
                             dump_json(run.tasks[entry.ref.task]), entry.ref.index, name_of(entry.kind),
                             entry.stream == default_stream ? "\"default\"" : fmt::to_string(entry.stream),
                             engines[entry.engine], entry.bytes.count, to_us(entry.issued), to_us(entry.start),
-                            to_us(entry.end), fmt::join(after, ",")));
+                            to_us(entry.end), fmt::join(after, ","),
+                            copied == no_buffer ? "" : R"(,"buffer":)" + dump_json(run.buffers[copied])));
+  }
+  out.end();
+}
+
+void add_stays(json_writer& out, const timeline& run) {
+  out.begin_list("residency");
+  for (const buffer_stay& stay : run.residency) {
+    nlohmann::ordered_json row{{"buffer", run.buffers[stay.buffer]},
+                               {"device", 0},
+                               {"bytes", stay.bytes.count},
+                               {"from_us", to_us(stay.from)},
+                               {"to_us", to_us(stay.to)},
+                               {"evicted", stay.is_evicted}};
+    if (stay.evicted_for != no_buffer) row["evicted_for"] = run.buffers[stay.evicted_for];
+    out.add_row(dump_json(row));
   }
   out.end();
 }
@@ -51,6 +68,9 @@ void add_timeline(json_writer& out, const timeline& run) {
     out.end();
   }
   add_commands(out, run);
+  if (run.buffers.empty()) return;
+  out.add("buffers", run.buffers);
+  add_stays(out, run);
 }
 
 void add_gpu(json_writer& out, const gpu_record& gpu, duration traced_makespan) {

@@ -16,14 +16,15 @@ inline constexpr std::int64_t max_tasks = 2'000'000;
 inline constexpr std::uint64_t max_dependencies = 20'000'000;
 inline constexpr std::size_t max_name_length = 1'000;
 
-/// What a task waits for, by a name that may be given later in the file.
+/// What a task waits for or uses, by a name that may be given later in the file.
 struct task_reference {
-  enum class form : std::uint8_t { after, data, event };
+  enum class form : std::uint8_t { after, data, event, buffer };
 
   form kind = form::after;
-  std::string name;         ///< Of tasks, or for an event the id of a command.
-  byte_count bytes;         ///< Of data.
-  std::uint32_t index = 0;  ///< Of the command that waits for an event.
+  std::string name;                      ///< Of tasks or buffers, or for an event the id of a command.
+  byte_count bytes;                      ///< Of data.
+  std::uint32_t index = 0;               ///< Of the command that waits for an event.
+  access_mode mode = access_mode::read;  ///< Of a buffer.
 };
 
 struct task_entry {
@@ -44,11 +45,15 @@ struct task_entry {
   std::optional<std::uint64_t> size;
 };
 
-/// All but "after" and "commands" hold a single value and go to `set_field`. JSON also has "data".
+/// All but "after" and "commands" hold a single value and go to `set_field`. JSON also has "data" and the
+/// keys of buffers.
 inline constexpr auto task_keys = std::to_array<std::string_view>(
     {"name",      "h2d",     "kernel",    "d2h",    "commands", "use",     "size",    "repeat",
      "after",     "arrival", "period",    "stream", "share",    "bound",   "traffic", "pageable",
      "divisible", "cpu",     "mergeable", "memory", "priority", "deadline"});
+
+/// By `access_mode`.
+inline constexpr std::array<std::string_view, 3> access_keys{"reads", "writes", "updates"};
 
 // These throw `value_error`.
 [[noreturn]] void refuse_count(std::uint64_t most, std::string_view what);

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <map>
-#include <memory_resource>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
+#include "files/repeated_names.hpp"
 #include "files/task_entry.hpp"
 
 namespace dovetail::detail {
@@ -18,39 +18,39 @@ public:
   task_expansion(std::string origin, std::size_t expected);
 
   void add(task_entry&& entry);
+
+  /// Throws `value_error`.
+  void add_buffer(buffer pattern, std::optional<std::int64_t> repeat);
+
   [[nodiscard]] bool empty() const { return entries_.empty(); }
-  [[nodiscard]] workload finish() &&;
+  /// The list of tasks is there so many times over.
+  [[nodiscard]] workload finish(std::uint32_t passes = 1) &&;
 
 private:
-  /// The tasks that one entry stands for, or some of them.
-  struct task_range {
-    std::uint32_t entry = 0;
-    std::uint32_t first = 0;
-    std::uint32_t count = 0;
-    bool is_numbered = false;  ///< They also go by `name#0`, `name#1`, ...
+  struct task_range : repeat_range {
     duration period{};
   };
 
   struct link {
-    task_range waiting;
+    repeat_range waiting;
     task_reference wanted;
-    task_range awaited;
+    named_repeats awaited;
     std::uint32_t awaited_index = 0;  ///< Of the command, for an event.
   };
 
   template <typename Step>
   void located(std::size_t entry, Step step);
   void check_names();
-  [[nodiscard]] std::optional<task_range> find_repeat(std::string_view name) const;
   void look_up(link& open);
   void write_out_repeats();
   void add_dependencies(const link& found);
+  void add_passes(std::uint32_t passes);
 
   workload result_;  ///< It has one task for each entry, until the repeats are written out.
   std::vector<task_range> entries_;
-  /// Holds `names_` apart from the tasks' commands, so that freeing it does not fragment the heap.
-  std::pmr::monotonic_buffer_resource arena_;
-  std::pmr::unordered_map<std::string_view, std::uint32_t> names_{&arena_};  ///< Gives the entry.
+  repeated_names names_{"task"};
+  std::deque<std::string> buffer_entries_;  ///< Their names.
+  repeated_names buffer_names_{"buffer"};
   std::map<std::string, command_ref, std::less<>> ids_;  ///< Gives the entry and the command.
   std::vector<link> links_;
   std::uint64_t task_count_ = 0;

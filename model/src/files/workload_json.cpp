@@ -11,10 +11,11 @@ namespace dovetail::detail {
 namespace {
 
 /// From one name, or a list of them.
-void add_references(task_entry& entry, const json_node& names, task_reference::form kind) {
+void add_references(task_entry& entry, const json_node& names, task_reference::form kind,
+                    access_mode mode = {}) {
   const auto index = static_cast<std::uint32_t>(entry.fields.commands.size());
   for (const json_node& name : names.is_list() ? names.elements() : std::vector{names})
-    entry.references.push_back({.kind = kind, .name = name.text(), .index = index});
+    entry.references.push_back({.kind = kind, .name = name.text(), .index = index, .mode = mode});
 }
 
 void set_option(command& what, std::string_view key, const json_node& value) {
@@ -57,8 +58,8 @@ void add_command(task_entry& entry, const json_node& node) {
 
 task_entry read_task(const json_node& node, const kernel_catalog& kernels) {
   static constexpr auto keys = [] {
-    std::array<std::string_view, task_keys.size() + 1> all;
-    *std::ranges::copy(task_keys, all.begin()).out = "data";
+    std::array<std::string_view, task_keys.size() + access_keys.size() + 1> all;
+    *std::ranges::copy(access_keys, std::ranges::copy(task_keys, all.begin()).out).out = "data";
     return all;
   }();
   task_entry entry;
@@ -70,6 +71,9 @@ task_entry read_task(const json_node& node, const kernel_catalog& kernels) {
     } else if (key == "data") {
       for (const auto& [name, size] : value.members())
         entry.references.push_back({task_reference::form::data, std::string(name), size.as(parse_size)});
+    } else if (const auto* mode = std::ranges::find(access_keys, key); mode != access_keys.end()) {
+      add_references(entry, value, task_reference::form::buffer,
+                     static_cast<access_mode>(mode - access_keys.begin()));
     } else if (key == "commands") {
       commands = value.elements();
     } else {
@@ -82,11 +86,28 @@ task_entry read_task(const json_node& node, const kernel_catalog& kernels) {
   return entry;
 }
 
+void read_buffer(const json_node& node, task_expansion& expanded) {
+  static constexpr auto keys =
+      std::to_array<std::string_view>({"name", "size", "repeat", "at", "scratch", "pageable"});
+  static constexpr std::array<std::string_view, 2> places{"host", "device"};
+  node.allow_only(keys);
+  buffer pattern{std::string(trim(node.at("name").text())), node.at("size").as(parse_size)};
+  if (pattern.name.empty()) node.at("name").fail("a buffer needs a name");
+  if (pattern.size.count == 0) node.at("size").fail("a buffer's size must be above 0");
+  node.read("at", pattern.starts_on_device,
+            [](std::string_view text) { return choose("place", text, places) == 1; });
+  node.read("scratch", pattern.is_scratch, parse_flag);
+  node.read("pageable", pattern.pageable, parse_flag);
+  const auto repeat = node.find("repeat");
+  const auto count = repeat ? std::optional(repeat->as(parse_integer, 1, max_tasks)) : std::nullopt;
+  node.located([&] { expanded.add_buffer(std::move(pattern), count); });
+}
+
 }  // namespace
 
 workload read_task_list(const source_text& source, const kernel_catalog& kernels) {
-  static constexpr auto keys =
-      std::to_array<std::string_view>({"format", "name", "description", "machine", "tasks", "written_by"});
+  static constexpr auto keys = std::to_array<std::string_view>(
+      {"format", "name", "description", "machine", "buffers", "passes", "tasks", "written_by"});
   const json_document document(source);
   const json_node root = document.root("workload");
   if (!root.is_list()) {
@@ -101,8 +122,13 @@ workload read_task_list(const source_text& source, const kernel_catalog& kernels
   tasks.located([&] { check_limit(entries.size(), max_tasks, "tasks in the workload"); });
   if (entries.empty()) tasks.fail("there are no tasks");
   task_expansion expanded(source.origin, entries.size());
+  std::uint32_t passes = 1;
+  if (!root.is_list()) root.read("passes", passes, parse_integer, 1, max_tasks);
+  if (const auto buffers = root.is_list() ? std::nullopt : root.find("buffers")) {
+    for (const json_node& node : buffers->elements()) read_buffer(node, expanded);
+  }
   for (const json_node& node : entries) expanded.add(read_task(node, kernels));
-  workload work = std::move(expanded).finish();
+  workload work = std::move(expanded).finish(passes);
   if (const auto recorded_on = root.is_list() ? std::nullopt : root.find("machine")) {
     if (!recorded_on->is_object()) recorded_on->fail(R"(expected a machine, such as {"base": "ideal"})");
     work.machine_json = recorded_on->dump();

@@ -7,6 +7,7 @@
 #include "dovetail/model/files.hpp"
 #include "dovetail/model/internal/json_output.hpp"
 #include "dovetail/model/internal/quantity.hpp"
+#include "files/task_entry.hpp"
 
 namespace dovetail {
 namespace {
@@ -53,6 +54,9 @@ json task_json(const workload& all, task_id id, std::span<const command_ref> awa
     if (work.cpu_time) out["cpu"] = exact(*work.cpu_time);
   }
   for (const task_id earlier : work.after) out["after"].push_back(all.tasks[earlier].name);
+  for (const buffer_access& access : work.accesses)
+    out[std::string(detail::access_keys.at(static_cast<std::size_t>(access.mode)))].push_back(
+        all.buffers.at(access.buffer).name);
   if (work.arrival != duration{}) out["arrival"] = exact(work.arrival);
   if (work.deadline) out["deadline"] = exact(*work.deadline);
   if (work.priority != 0) out["priority"] = work.priority;
@@ -61,6 +65,18 @@ json task_json(const workload& all, task_id id, std::span<const command_ref> awa
   if (work.divisible != work.use.has_value()) out["divisible"] = work.divisible;
   if (work.mergeable) out["mergeable"] = true;
   return out;
+}
+
+void add_buffers(detail::json_writer& file, const std::vector<buffer>& buffers) {
+  file.begin_list("buffers");
+  for (const buffer& each : buffers) {
+    json out{{"name", each.name}, {"size", exact(each.size)}};
+    if (each.starts_on_device) out["at"] = "device";
+    if (each.is_scratch) out["scratch"] = true;
+    if (each.pageable) out["pageable"] = true;
+    file.add_row(detail::dump_json(out));
+  }
+  file.end();
 }
 
 void write_workload(const workload& work, const detail::text_sink& sink) {
@@ -73,6 +89,7 @@ void write_workload(const workload& work, const detail::text_sink& sink) {
   detail::json_writer file(sink);
   file.add("format", "dovetail-workload/1");
   if (!work.machine_json.empty()) file.add_text("machine", work.machine_json);
+  if (!work.buffers.empty()) add_buffers(file, work.buffers);
   file.begin_list("tasks");
   auto edge = data.begin();
   for (task_id id = 0; id < work.tasks.size(); ++id) {

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/scheduler/internal/pieces.hpp"
 #include "ordering/calendar.hpp"
 #include "ordering/flow_shop.hpp"
@@ -86,7 +87,9 @@ private:
       const duration length = waiting[id].cpu_time.value();
       const auto worker = std::ranges::min_element(
           workers_, {}, [&](const calendar& each) { return each.first_fit(ready, length); });
-      if (worker->first_fit(ready, length) + length < as_given(waiting, id, false).end) {
+      const byte_count needed = memory_with_buffers(waiting[id], waiting.buffers());
+      if (needed > waiting.target().memory.value_or(needed) ||
+          worker->first_fit(ready, length) + length < as_given(waiting, id, false).end) {
         const duration start = worker->book(ready, length);
         booked_[source] = {start, start + length, true};
         waiting.offload(id, static_cast<std::uint32_t>(worker - workers_.begin()),

@@ -19,14 +19,16 @@ struct lane_rule {
 /// Issues in the plan's order.
 class laned_policy : public policy {
 public:
-  explicit laned_policy(lane_rule rule) : rule_(rule) {}
+  explicit laned_policy(lane_rule rule, lookahead fetching = {}) : rule_(rule), fetching_(fetching) {}
 
+  void stage(staging& batch) override { batch.look_ahead(fetching_); }
   void dispatch(dispatch_view& view) override;
 
 private:
   [[nodiscard]] stream_id stream_for(const dispatch_view& view, const ready_command& next) const;
 
   lane_rule rule_;
+  lookahead fetching_;
 };
 
 }  // namespace dovetail::detail

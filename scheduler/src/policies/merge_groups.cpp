@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "dovetail/model/internal/buffers.hpp"
 #include "ordering/depths.hpp"
 #include "ordering/flow_shop.hpp"
 
@@ -26,8 +27,9 @@ std::map<task_id, int> urgencies_in(const planner& waiting, const depths& tasks)
 std::size_t fitting(const planner& waiting, std::span<const task_id> jobs) {
   const auto& limit = waiting.target().memory;
   byte_count needed;
-  const auto first_left = std::ranges::find_if(
-      jobs, [&](task_id id) { return limit && (needed += memory_of(waiting[id])) > *limit; });
+  const auto first_left = std::ranges::find_if(jobs, [&](task_id id) {
+    return limit && (needed += memory_with_buffers(waiting[id], waiting.buffers())) > *limit;
+  });
   return std::max<std::size_t>(1, static_cast<std::size_t>(first_left - jobs.begin()));
 }
 

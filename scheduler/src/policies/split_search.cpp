@@ -127,7 +127,7 @@ private:
   }
 
   [[nodiscard]] std::size_t fewest_chunks(std::size_t at) const {
-    return fewest_chunks_for((*waiting_)[waiting_->tasks()[at]], waiting_->target());
+    return fewest_chunks_for((*waiting_)[waiting_->tasks()[at]], waiting_->buffers(), waiting_->target());
   }
 
   /// The same count for each, or that count for the longest and fewer in proportion for the others.

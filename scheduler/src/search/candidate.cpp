@@ -4,9 +4,22 @@
 #include <numeric>
 
 namespace dovetail::detail {
+namespace {
 
-candidate::candidate(workload planned)
-    : pieces(std::make_shared<const workload>(std::move(planned))), order(pieces->tasks.size()) {
+bool fits_at_once(const workload& planned, const machine& target) {
+  byte_count all;
+  for (const buffer& each : planned.buffers) all += each.size;
+  for (const task& each : planned.tasks) all += memory_of(each);
+  return all <= target.memory.value_or(all);
+}
+
+}  // namespace
+
+candidate::candidate(workload planned, const machine& target, policy& rules)
+    : lacks_copies(!planned.buffers.empty() && !fits_at_once(planned, target)) {
+  pieces = std::make_shared<const workload>(
+      lacks_copies ? std::move(planned) : stage_buffers(std::move(planned), target, rules, "auto"));
+  order.resize(pieces->tasks.size());
   std::iota(order.begin(), order.end(), task_id{0});
   for (const task& piece : pieces->tasks) commands += piece.commands.size();
 }
@@ -20,17 +33,23 @@ std::pair<std::size_t, std::size_t> candidate::batch_around(std::size_t position
 
 std::function<std::unique_ptr<policy>()> candidate::dispatcher() const {
   if (borrowed) return borrowed->make;
-  return [lanes = rule] { return std::make_unique<laned_policy>(lanes); };
+  return [lanes = rule, how = fetching] { return std::make_unique<laned_policy>(lanes, how); };
 }
 
-workload candidate::arranged() const {
+std::vector<task> candidate::arranged() const {
   std::vector<task_id> position_of;
   invert(order, position_of);
-  workload result{.origin = pieces->origin};
-  result.tasks.reserve(order.size());
+  std::vector<task> result;
+  result.reserve(order.size());
   for (const task_id id : order)
-    renumber(pieces->tasks[id], result.tasks.emplace_back(pieces->tasks[id]), position_of);
+    renumber(pieces->tasks[id], result.emplace_back(pieces->tasks[id]), position_of);
   return result;
+}
+
+staged_plan candidate::staged(const machine& target) const {
+  if (!lacks_copies) return {arranged(), pieces->stays};
+  const std::unique_ptr<policy> rules = dispatcher()();
+  return residency(arranged(), {pieces.get(), &target, rules.get(), "auto"}).run();
 }
 
 void renumber(const task& from, task& to, const std::vector<task_id>& position_of) {

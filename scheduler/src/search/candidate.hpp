@@ -7,6 +7,7 @@
 #include "dovetail/model/internal/lane_simulator.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 #include "policies/laned_policy.hpp"
+#include "residency/residency.hpp"
 
 namespace dovetail::detail {
 
@@ -15,13 +16,17 @@ struct plan_shape;
 /// A schedule in a form that is cheap to copy and to change.
 struct candidate {
   candidate() = default;
-  explicit candidate(workload planned);
+  /// Where all of the plan fits into memory at once, its copies do not depend on its order. `rules` then
+  /// stages it here, and the copies are pieces like any other.
+  candidate(workload planned, const machine& target, policy& rules);
 
   std::shared_ptr<const workload> pieces;
+  bool lacks_copies = false;   ///< Of buffers. Each evaluation then stages the pieces.
   std::size_t commands = 0;    ///< Of all the pieces.
   std::vector<task_id> order;  ///< Of the pieces, by arrival.
   lane_rule rule;
-  std::shared_ptr<const policy_choice> borrowed;  ///< If set, this policy dispatches, and not the rule.
+  lookahead fetching;
+  std::shared_ptr<const policy_choice> borrowed;  ///< If set, this policy stages and dispatches.
   std::shared_ptr<const plan_shape> shape;        ///< What made the pieces, if the search did.
 
   // Set by its evaluation.
@@ -29,6 +34,7 @@ struct candidate {
   std::optional<std::shared_ptr<lane_simulator>> on_lanes;
   duration makespan = duration::max();
   double mean_end_us = 0;     ///< Of its commands.
+  double copies_us = 0;       ///< The time of its fetches and write-backs alone.
   bool is_contested = false;  ///< The driver's choice of queues matters.
 
   [[nodiscard]] const task& at(std::size_t position) const { return pieces->tasks[order[position]]; }
@@ -39,7 +45,11 @@ struct candidate {
   [[nodiscard]] std::function<std::unique_ptr<policy>()> dispatcher() const;
 
   /// The pieces in their order.
-  [[nodiscard]] workload arranged() const;
+  [[nodiscard]] std::vector<task> arranged() const;
+
+  /// The pieces in their order, with the copies of buffers. Throws `input_error` if a task does not fit into
+  /// the memory.
+  [[nodiscard]] staged_plan staged(const machine& target) const;
 };
 
 /// Makes `to` wait for the pieces that `from` waits for, by their positions.

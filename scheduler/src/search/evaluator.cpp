@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dovetail/model/errors.hpp"
+
 namespace dovetail::detail {
 
 bool evaluator::try_on_lanes(candidate& trial) {
@@ -35,6 +37,17 @@ void evaluator::arrange(const candidate& trial) {
   }
 }
 
+void evaluator::stage(candidate& trial) {
+  budget_->check();
+  staged_ = trial.staged(*graph_.parameters).tasks;
+  sequence_.clear();
+  trial.copies_us = 0;
+  for (const task& each : staged_) {
+    sequence_.push_back(&each);
+    if (each.is_transfer) trial.copies_us += to_us(time_alone(*graph_.parameters, each.commands.front()));
+  }
+}
+
 history_outcome evaluator::run(candidate& trial, std::uint32_t history) {
   constexpr std::size_t commands_per_look = 512;
   if (history == unstarted_.size()) unstarted_.emplace_back(*graph_.parameters, "auto", history);
@@ -50,13 +63,21 @@ history_outcome evaluator::run(candidate& trial, std::uint32_t history) {
 }
 
 void evaluator::evaluate(candidate& trial, duration cutoff) try {
-  if (try_on_lanes(trial)) return;
-  arrange(trial);
+  std::size_t commands = trial.commands;
+  if (!trial.lacks_copies) {
+    if (try_on_lanes(trial)) return;
+    arrange(trial);
+  } else {
+    stage(trial);
+    commands += sequence_.size() - trial.order.size();
+  }
   const history_outcome median =
-      median_history(trial.commands, [&](std::uint32_t history) { return run(trial, history); }, cutoff);
+      median_history(commands, [&](std::uint32_t history) { return run(trial, history); }, cutoff);
   trial.makespan = median.makespan;
   trial.is_contested = median.is_contested;
 } catch (const memory_error&) {
+  trial.makespan = duration::max();
+} catch (const input_error&) {
   trial.makespan = duration::max();
 }
 

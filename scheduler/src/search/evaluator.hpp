@@ -22,6 +22,7 @@ public:
 private:
   [[nodiscard]] bool try_on_lanes(candidate& trial);
   void arrange(const candidate& trial);
+  void stage(candidate& trial);
   [[nodiscard]] history_outcome run(candidate& trial, std::uint32_t history);
 
   machine_graph graph_;
@@ -29,6 +30,8 @@ private:
   std::vector<simulation> unstarted_;  // By history, as far as they have been needed.
   std::optional<simulation> running_;
   std::vector<const task*> sequence_;  // The pieces in a candidate's order.
+
+  std::vector<task> staged_;  // With the copies of buffers.
 
   // Copies of the pieces that wait for others, whose numbers depend on the order.
   std::shared_ptr<const workload> copied_from_;

@@ -28,6 +28,12 @@ bool vary_order(candidate& trial, seeded_random& random) {
   return true;
 }
 
+void vary_fetching(candidate& trial, seeded_random& random) {
+  trial.borrowed.reset();
+  if (random.one_in(2)) trial.fetching.lead = random.log_uniform(0.5, 64);
+  if (random.one_in(2)) trial.fetching.patience = random.one_in(3) ? 0 : random.log_uniform(0.05, 4);
+}
+
 void vary_dispatch(candidate& trial, seeded_random& random) {
   constexpr auto counts = std::to_array<std::uint32_t>({1, 2, 3, 4, 8, 16, 32});
   trial.borrowed.reset();

@@ -14,4 +14,7 @@ bool vary_order(candidate& trial, seeded_random& random);
 /// Changes the streams, or how far it issues ahead.
 void vary_dispatch(candidate& trial, seeded_random& random);
 
+/// Changes how early buffers are fetched, and with that which of them stay.
+void vary_fetching(candidate& trial, seeded_random& random);
+
 }  // namespace dovetail::detail

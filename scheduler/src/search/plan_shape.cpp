@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/scheduler/internal/pieces.hpp"
 #include "ordering/flow_shop.hpp"
 #include "plan_context.hpp"
@@ -51,7 +52,7 @@ void order_like(candidate& fresh, const candidate& old, std::size_t sources) {
   const auto now = pieces_by_source(*fresh.pieces, sources);
   const std::vector<task>& pieces = fresh.pieces->tasks;
 
-  std::vector<task_id> key(pieces.size());  // Transfers keep 0: they are to go as soon as they can.
+  std::vector<task_id> key(pieces.size());  // Copies of buffers keep 0: they are to go as soon as they can.
   for (task_id source = 0; source < sources; ++source) {
     for (std::size_t at = 0; at < now[source].size(); ++at) {
       const task& piece = pieces[now[source][at]];
@@ -104,11 +105,14 @@ plan_shape shape_space::shape_of(const candidate& trial) const {
 
 plan_shape shape_space::fitted_to_memory() const {
   plan_shape shape{.cuts = std::vector<task_cut>(source_->tasks.size()), .threads = std::max(threads_, 1U)};
+  workload with_edges = *source_;
+  add_edge_buffers(with_edges);
+  const byte_count memory = machine_->memory.value_or(byte_count{UINT64_MAX});
   for (task_id id = 0; id < shape.cuts.size(); ++id) {
-    const task& work = source_->tasks[id];
-    const std::size_t chunks = fewest_chunks_for(work, *machine_);
-    if (chunks == 1) continue;
-    if (can_shrink(work)) {
+    const task& work = with_edges.tasks[id];
+    if (memory_with_buffers(work, with_edges.buffers) <= memory) continue;
+    const std::size_t chunks = fewest_chunks_for(work, with_edges.buffers, *machine_);
+    if (can_shrink(work) && chunks > 1) {
       shape.cuts[id].chunks = static_cast<std::uint32_t>(chunks);
     } else if (threads_ > 0) {
       shape.cuts[id] = {.cpu_share = 1, .thread = static_cast<std::uint32_t>(id % threads_)};
@@ -148,9 +152,11 @@ std::optional<candidate> shape_space::build(plan_shape shape, const candidate& l
   if (!is_affordable(shape)) return std::nullopt;
   const policy_choice chosen{"auto", like.dispatcher()};
   shaped_plan rules(shape);
-  candidate fresh(plan_context(*source_, *machine_, chosen, [this] { budget_->check(); }).plan(rules).work);
+  candidate fresh(plan_context(*source_, *machine_, chosen, [this] { budget_->check(); }).plan(rules).work,
+                  *machine_, rules);
   order_like(fresh, like, source_->tasks.size());
   fresh.rule = like.rule;
+  fresh.fetching = like.fetching;
   fresh.borrowed = like.borrowed;
   fresh.shape = std::make_shared<const plan_shape>(std::move(shape));
   return fresh;

@@ -37,12 +37,19 @@ public:
       for (; tried < starts.size() && budget_.has_time(); ++tried) {
         if (!is_at_bound()) start_from(starts[tried]);
       }
+      if (is_free() && is_short_of_memory_) choose_what_stays();
       if (budget_.has_more()) improve();
+      if (is_free()) keep_given_order_if_better();
     } catch (const out_of_time&) {  // NOLINT(bugprone-empty-catch): the best so far stands.
     }
     for (const start& each : std::span(starts).subspan(tried)) report_.left_out.push_back(each.spec);
 
-    schedule result{best_.arranged(), {"auto", best_.dispatcher()}};
+    staged_plan staged = best_.staged(*machine_);
+    schedule result{{.origin = source_->origin,
+                     .tasks = std::move(staged.tasks),
+                     .buffers = best_.pieces->buffers,
+                     .stays = std::move(staged.stays)},
+                    {"auto", best_.dispatcher()}};
     report_.dispatch = best_.borrowed ? "as " + best_.borrowed->name + " does" : best_.rule.in_words();
     report_.predicted = best_.makespan;
     report_.evaluations = budget_.evaluations();
@@ -56,12 +63,13 @@ private:
   [[nodiscard]] bool can_reshape() const { return is_free() && shapes_.flexible_tasks() > 0; }
 
   /// On a real machine, a schedule that counts on the driver's choices or on the host's prompt reaction is
-  /// predicted less well, and must win by more.
+  /// predicted less well, and must win by more. Of schedules that are about as fast, the one that copies less
+  /// is better.
   [[nodiscard]] double score_us(const candidate& trial) const {
     const bool is_hard_to_predict =
         trial.is_contested || trial.borrowed || trial.rule.streams > 0 || trial.rule.ahead > 0;
     const double margin = is_hard_to_predict ? 1.01 : trial.rule.kernel_lanes > 1 ? 1.003 : 1;
-    return to_us(trial.makespan) * (machine_->noise.host > 0 ? margin : 1);
+    return to_us(trial.makespan) * (machine_->noise.host > 0 ? margin : 1) + 0.002 * trial.copies_us;
   }
 
   [[nodiscard]] bool beats_best(const candidate& trial) const {
@@ -81,7 +89,8 @@ private:
   }
 
   candidate planned_by(const policy_choice& chosen, const watchdog& watch) const {
-    candidate trial(plan_context(*source_, *machine_, chosen, watch).plan(*chosen.make()).work);
+    const std::unique_ptr<policy> rules = chosen.make();
+    candidate trial(plan_context(*source_, *machine_, chosen, watch).plan(*rules).work, *machine_, *rules);
     trial.rule = options_.only_order_on.value_or(lane_rule{});
     return trial;
   }
@@ -97,22 +106,28 @@ private:
     return std::nullopt;
   }
 
+  /// Throws `input_error` if a piece does not fit into memory with its buffers.
+  [[nodiscard]] candidate if_it_fits(candidate trial) const {
+    if (trial.lacks_copies) static_cast<void>(trial.staged(*machine_));
+    return trial;
+  }
+
   /// The tasks as they are, if each fits into memory.
   [[nodiscard]] candidate first_that_fits() const {
     try {
-      return planned_by({"auto", [] { return std::make_unique<policy>(); }}, {});
+      return if_it_fits(planned_by({"auto", [] { return std::make_unique<policy>(); }}, {}));
     } catch (const input_error&) {
       if (!can_reshape()) throw;
     }
     try {
       const policy_choice fitting{"auto", [this] { return policy_for(shapes_.fitted_to_memory()); }};
-      candidate trial = planned_by(fitting, {});
+      candidate trial = if_it_fits(planned_by(fitting, {}));
       trial.shape = std::make_shared<const plan_shape>(shapes_.fitted_to_memory());
       return trial;
     } catch (const input_error&) {
-      // A copy for an edge may be too large, which another placement does without.
+      // Another placement may do without the task that is too large.
       for (const start& other : starts_for(*source_, options_)) {
-        if (auto trial = planned_as(other, {})) return std::move(*trial);
+        if (auto trial = planned_as(other, {})) return if_it_fits(std::move(*trial));
       }
       throw;
     }
@@ -120,7 +135,8 @@ private:
 
   /// There must be a schedule however short the budget is. Then come the search's own quick guesses.
   void open() {
-    best_ = first_that_fits();
+    best_ = as_given_ = first_that_fits();
+    is_short_of_memory_ = best_.lacks_copies;
     budget_.reserve(budget_.elapsed());
     candidate trial = best_;
     order_afresh(trial, *machine_, budget_);
@@ -152,8 +168,45 @@ private:
       report_.best_start = other.spec;
       if (beats_best(trial)) best_ = trial;
     }
-    if (!std::exchange(trial.borrowed, nullptr) || trial.pieces->tasks.size() > most_for_second_try) return;
-    consider(trial);
+    if (!trial.borrowed || (trial.pieces->tasks.size() > most_for_second_try && !is_short_of_memory_)) return;
+    if (take_over_order(trial)) consider(trial);
+  }
+
+  /// Keeps the order in which another policy commits the pieces, and leaves its eviction and its dispatch.
+  /// Returns false if they do not fit into memory.
+  [[nodiscard]] bool take_over_order(candidate& trial) const try {
+    if (trial.lacks_copies) trial.order = trial.staged(*machine_).order;
+    trial.borrowed.reset();
+    return true;
+  } catch (const input_error&) {
+    return false;
+  }
+
+  /// Tries orders that reuse data in blocks of several sizes, and for the best of them, how early to fetch.
+  void choose_what_stays() {
+    candidate best_order = as_given_;
+    consider(best_order);
+    for (const char* open : {"1", "0.9", "1.1", "0.8", "0.65", "0.5"}) {
+      if (is_at_bound()) return;
+      auto trial = planned_as({std::string("darts:open=") + open}, [this] { budget_.check(); });
+      if (!trial || !take_over_order(*trial)) continue;
+      consider(*trial);
+      if (score_us(*trial) < score_us(best_order)) best_order = std::move(*trial);
+    }
+    for (const double patience : {0.0, 0.5, 0.25, 1.0}) {
+      for (const double lead : {1e6, 1.0, 4.0, 1.5, 8.0, 3.0, 16.0, 2.0}) {
+        if (is_at_bound() || (patience > 0 && !budget_.has_more())) return;
+        best_order.fetching = {lead, patience};
+        consider(best_order);
+      }
+    }
+  }
+
+  /// That is what the policies that only stage buffers come to without any.
+  void keep_given_order_if_better() {
+    if (!budget_.has_time() || is_at_bound()) return;
+    evaluator_.evaluate(as_given_, best_.makespan);
+    if (as_given_.makespan < best_.makespan) best_ = as_given_;
   }
 
   /// The search gives up once it has gone this long without a gain. The fewer ways there are to go, the
@@ -193,6 +246,10 @@ private:
     if (can_reshape() && random_.one_in(3))
       return shapes_.build(shapes_.varied(shapes_.shape_of(current), random_), current);
     candidate trial = current;
+    if (is_free() && is_short_of_memory_ && random_.one_in(3)) {
+      vary_fetching(trial, random_);
+      return trial;
+    }
     if (!(is_free() && random_.one_in(16)) && vary_order(trial, random_)) return trial;
     if (!is_free()) return std::nullopt;
     vary_dispatch(trial, random_);
@@ -231,7 +288,9 @@ private:
   evaluator evaluator_;
   shape_space shapes_;
   seeded_random random_;
+  candidate as_given_;
   candidate best_;
+  bool is_short_of_memory_ = false;  // The buffers and tasks do not fit all at once.
   // The least makespan of the other policies, which the best never passes.
   duration ceiling_ = duration::max();
   std::optional<duration> bound_;

@@ -29,8 +29,13 @@ std::vector<start> starts_for(const workload& resolved, const search_options& op
   static const policy_registry built_in = built_in_policies();
   for (const policy_info& each : built_in.all()) {
     const auto is_listed = [&](const start& listed) { return name_in_spec(listed.spec) == each.name; };
-    if (each.name != "auto" && std::ranges::none_of(starts, is_listed)) starts.push_back({each.name});
+    const bool only_stages = each.name == "dmdas" || each.name == "darts";
+    if (each.name != "auto" && !only_stages && std::ranges::none_of(starts, is_listed))
+      starts.push_back({each.name});
   }
+  if (resolved.buffers.empty() && resolved.data.empty()) return starts;
+  starts.insert(starts.begin() + 2,
+                {{"darts"}, {"dmdas"}, {"darts:evict=furthest"}, {"dmdas:evict=furthest"}});
   return starts;
 }
 

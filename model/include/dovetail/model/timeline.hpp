@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "dovetail/model/buffer.hpp"
 #include "dovetail/model/machine.hpp"
 
 namespace dovetail {
@@ -32,6 +33,19 @@ struct dependency {
   friend bool operator==(dependency, dependency) = default;
 };
 
+/// One period for which a buffer held device memory: from the start of its fetch or first write to the end of
+/// its last use or write-back.
+struct buffer_stay {
+  buffer_id buffer = 0;
+  byte_count bytes;
+  duration from{};
+  duration to{};
+  bool is_evicted = false;            ///< Its room was needed afterwards,
+  buffer_id evicted_for = no_buffer;  ///< first for this buffer, or else for a task's own memory.
+
+  friend bool operator==(const buffer_stay&, const buffer_stay&) = default;
+};
+
 /// What ran where and when, predicted or measured. Time 0 is when the host could first issue.
 struct timeline {
   std::vector<std::string> tasks;       ///< Names, by `command_ref::task`.
@@ -41,6 +55,15 @@ struct timeline {
   /// The names of the user's tasks behind each tile or merged launch.
   std::map<task_id, std::vector<std::string>> sources;
   duration makespan{};  ///< Until the host knew that everything had finished.
+
+  std::vector<std::string> buffers;  ///< Names, by `buffer_id`.
+  /// By task, the buffer that it copies, or `no_buffer`. It is empty if there are no buffers.
+  std::vector<buffer_id> copied;
+  std::vector<buffer_stay> residency;  ///< Each buffer's stays are in the order of time.
+
+  [[nodiscard]] buffer_id buffer_copied_by(const timeline_entry& entry) const {
+    return entry.ref.task < copied.size() ? copied[entry.ref.task] : no_buffer;
+  }
 
   friend bool operator==(const timeline&, const timeline&) = default;
 };

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "dovetail/model/buffer.hpp"
 #include "dovetail/model/command.hpp"
 #include "dovetail/model/detail/boxed.hpp"
 #include "dovetail/model/kernel_shape.hpp"
@@ -36,16 +37,18 @@ struct task {
   detail::boxed<kernel_use> use;  ///< The real kernel that it runs, if any. It reads like a `std::optional`.
   std::uint32_t line = 0;         ///< In the workload's file; 0 if it has none.
 
-  bool is_transfer = false;         ///< Set by a plan, on the copy of a `data_edge` to its source.
+  bool is_transfer = false;         ///< Set by a plan, on the copy of a buffer that it adds for its source.
   std::string source_name;          ///< Set by a plan, on a tile.
   task_id source = 0;               ///< Set by a plan: the task of the user's workload that this is part of.
   std::optional<stream_id> placed;  ///< Set by a plan: its stream, or its CPU thread.
   /// Set by a plan: the jobs that share its launch and its copies, in block order.
   std::vector<task> members;
+
+  std::vector<buffer_access> accesses;  ///< The buffers that it uses, all of which are there while it runs.
 };
 
-/// A result that one task hands to another, which runs after it. A plan turns it into a copy as far as the
-/// two run on different sides of the link.
+/// A result that one task hands to another, which runs after it. A plan makes it a scratch buffer. Edges of
+/// one size from one task carry the same result.
 struct data_edge {
   task_id from = 0;
   task_id to = 0;
@@ -60,6 +63,8 @@ struct workload {
   std::vector<task> tasks;
   std::vector<data_edge> data;  ///< A planned workload has none left.
   std::string machine_json;     ///< The machine that it was recorded on, if it says.
+  std::vector<buffer> buffers;
+  std::vector<planned_stay> stays;  ///< Set by a plan.
 };
 
 /// Within a shared copy, each job's arrays start at a multiple of this, so that its kernel can load vectors.

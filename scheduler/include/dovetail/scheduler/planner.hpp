@@ -49,8 +49,11 @@ public:
   /// The other waiting tasks that it depends on, at its start or in mid-chain.
   [[nodiscard]] std::vector<task_id> predecessors(task_id id) const;
 
-  /// The data that its source takes from other tasks, which are named as `task::source` names them. `cost`
-  /// and the final plan have a copy for each that crosses the link.
+  /// By `buffer_id`. They include the data on edges.
+  [[nodiscard]] std::span<const buffer> buffers() const;
+
+  /// The data that its source takes from other tasks, on edges or in buffers. They are named as
+  /// `task::source` names them. `cost` and the final plan have the copies of what crosses the link.
   [[nodiscard]] std::span<const data_edge> data_for(task_id id) const;
 
   /// Takes a permutation of `tasks()`. Dependencies hold under any order.
@@ -75,7 +78,9 @@ public:
   [[nodiscard]] bool can_offload(task_id id) const;
 
   /// Simulates these tasks in this order, under a fresh copy of the policy's `dispatch`, to which the earlier
-  /// work that is still pending arrives with them. Waiting tasks that are left out count as done.
+  /// work that is still pending arrives with them. Waiting tasks that are left out count as done, and
+  /// what they or earlier batches wrote as being where it is needed. Other buffers start where the workload
+  /// puts them.
   [[nodiscard]] forecast cost(std::span<const task_id> sequence) const;
   [[nodiscard]] forecast cost() const { return cost(tasks()); }
 

@@ -5,6 +5,7 @@
 
 #include "dovetail/scheduler/dispatch_view.hpp"
 #include "dovetail/scheduler/planner.hpp"
+#include "dovetail/scheduler/staging.hpp"
 
 namespace dovetail {
 
@@ -37,6 +38,15 @@ public:
 
   /// Called for each batch of tasks that arrive together. By default they stay as they are.
   virtual void plan(planner& waiting);
+
+  /// Called for each planned batch of a workload with buffers. The tasks that it leaves are committed in the
+  /// plan's order. It may be called on a fresh policy, for a planner's `cost`.
+  virtual void stage(staging& batch);
+
+  /// Called while a task is committed that needs more room. Gives one of `batch.evictable()`, which is not
+  /// empty. By default it gives none, and of the buffers that are idle in time, the one whose next use is
+  /// furthest goes.
+  virtual std::optional<buffer_id> victim(const staging& batch);
 
   /// Called whenever work has arrived or finished. By default it issues all that is ready, ahead of time and
   /// in the plan's order, on lanes.

@@ -25,7 +25,7 @@ struct service_figures {
   std::size_t deadlines = 0;
   std::size_t missed_deadlines = 0;
   double tasks_per_second = 0;  ///< Over the makespan; 0 if that is.
-  byte_count peak_memory;       ///< Each piece holds its own from its first issue to its last end.
+  byte_count peak_memory;       ///< Of tasks and buffers.
 };
 
 [[nodiscard]] service_figures service_of(const timeline& run, const workload& planned,

@@ -1,0 +1,209 @@
+// Where the buffers of a plan were during a run.
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "dovetail/model/internal/buffers.hpp"
+#include "dovetail/model/internal/text.hpp"
+
+namespace dovetail::detail {
+namespace {
+
+struct time_span {
+  duration from = duration::max();
+  duration to = duration::min();
+
+  void include(duration start, duration end) { *this = {std::min(from, start), std::max(to, end)}; }
+};
+
+/// From the start of each task's first command to the end of its last. Steps of the issuing thread do not
+/// wait for the commands before them, so they count only in a task that has no others.
+std::vector<time_span> spans_of_tasks(const timeline& run, const workload& planned) {
+  std::vector<time_span> spans(planned.tasks.size());
+  for (const timeline_entry& entry : run.entries) {
+    if (!runs_on_host(entry.kind) ||
+        std::ranges::all_of(planned.tasks[entry.ref.task].commands, runs_on_host, &command::kind))
+      spans[entry.ref.task].include(entry.start, entry.end);
+  }
+  return spans;
+}
+
+std::vector<time_span> spans_of_stays(const timeline& run, const workload& planned,
+                                      std::span<const time_span> of_task) {
+  std::vector<time_span> spans(planned.stays.size());
+  for (task_id id = 0; id < planned.tasks.size(); ++id) {
+    for (const task& job : jobs_in(planned.tasks[id])) {
+      for (const buffer_access& access : job.accesses) {
+        if (access.stay < spans.size()) spans[access.stay].include(of_task[id].from, of_task[id].to);
+      }
+    }
+  }
+  for (stay_id id = 0; id < spans.size(); ++id) {
+    if (planned.stays[id].is_initial) spans[id].include({}, {});
+    if (planned.stays[id].is_final) spans[id].include(run.makespan, run.makespan);
+  }
+  return spans;
+}
+
+/// The version that each byte of a buffer has in one place.
+class byte_versions {
+public:
+  static constexpr std::uint32_t none = UINT32_MAX;
+
+  explicit byte_versions(std::uint32_t version = none) : from_{{byte_count{}, version}} {}
+
+  void set(const buffer_access& part, std::uint32_t version) {
+    if (part.begin >= part.end) return;
+    const std::uint32_t behind = holding(part.end)->second;
+    from_.erase(from_.lower_bound(part.begin), from_.upper_bound(part.end));
+    from_[part.begin] = version;
+    from_[part.end] = behind;
+  }
+
+  void copy(const buffer_access& part, const byte_versions& source) {
+    for (auto run = source.holding(part.begin); run != source.from_.end() && run->first < part.end; ++run)
+      set({.begin = std::max(run->first, part.begin), .end = part.end}, run->second);
+  }
+
+  [[nodiscard]] bool lie_within(const buffer_access& part, std::uint32_t oldest, std::uint32_t newest) const {
+    return part.begin >= part.end ||
+           std::all_of(holding(part.begin), from_.lower_bound(part.end),
+                       [&](const auto& run) { return run.second >= oldest && run.second <= newest; });
+  }
+
+private:
+  using run_map = std::map<byte_count, std::uint32_t>;
+
+  [[nodiscard]] run_map::const_iterator holding(byte_count offset) const {
+    return std::prev(from_.upper_bound(offset));
+  }
+
+  run_map from_;  // Each version holds up to the next entry.
+};
+
+class version_replay {
+public:
+  explicit version_replay(const workload& planned) : planned_(&planned), latest_(planned.buffers.size()) {
+    for (const buffer& each : planned.buffers)
+      on_host_.emplace_back(each.starts_on_device ? byte_versions::none : 0);
+    for (const planned_stay& each : planned.stays)
+      in_stay_.emplace_back(each.is_initial ? 0 : byte_versions::none);
+  }
+
+  /// Takes the start or the end of a task. Another tile of the same task may have updated what it reads.
+  [[nodiscard]] std::optional<std::string> step(task_id id, bool is_end) {
+    const task& piece = planned_->tasks[id];
+    if (piece.is_transfer) {
+      step_copy(id, is_end);
+      return std::nullopt;
+    }
+    for (const task& job : jobs_in(piece)) {
+      for (const buffer_access& access : job.accesses) {
+        byte_versions& seen = access.stay == no_stay ? on_host_[access.buffer] : in_stay_[access.stay];
+        const std::uint32_t after = access.version + (access.writes() ? 1 : 0);
+        if (access.reads() && !seen.lie_within(access, access.version, after))
+          return fmt::format("task {} read a stale copy of buffer {}", quote(piece.name),
+                             name_of(access.buffer));
+        if (is_end && access.writes()) seen.set(access, after);
+        latest_[access.buffer] = std::max(latest_[access.buffer], after);
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<std::string> first_lost_write() const {
+    for (buffer_id id = 0; id < latest_.size(); ++id) {
+      const buffer& each = planned_->buffers[id];
+      if (latest_[id] > 0 && !each.is_scratch &&
+          !on_host_[id].lie_within({.end = each.size}, latest_[id], latest_[id]))
+        return fmt::format("the last write of buffer {} did not reach the host", name_of(id));
+    }
+    return std::nullopt;
+  }
+
+private:
+  [[nodiscard]] std::string name_of(buffer_id id) const { return quote(planned_->buffers[id].name); }
+
+  /// A copy delivers what its source held when it began.
+  void step_copy(task_id id, bool is_end) {
+    const buffer_access& part = planned_->tasks[id].accesses.front();
+    const bool is_fetch = planned_->tasks[id].commands.front().kind == command_kind::h2d;
+    if (is_end) {
+      (is_fetch ? in_stay_[part.stay] : on_host_[part.buffer]).copy(part, under_way_.extract(id).mapped());
+    } else {
+      under_way_.emplace(id, is_fetch ? on_host_[part.buffer] : in_stay_[part.stay]);
+    }
+  }
+
+  const workload* planned_;
+  std::vector<std::uint32_t> latest_;
+  std::vector<byte_versions> on_host_;
+  std::vector<byte_versions> in_stay_;
+  std::map<task_id, byte_versions> under_way_;
+};
+
+}  // namespace
+
+void add_residency(timeline& run, const workload& planned) {
+  if (planned.buffers.empty()) return;
+  run.buffers.resize(planned.buffers.size());
+  std::ranges::transform(planned.buffers, run.buffers.begin(), &buffer::name);
+  run.copied.resize(planned.tasks.size());
+  std::ranges::transform(planned.tasks, run.copied.begin(), [](const task& each) {
+    return each.is_transfer ? each.accesses.front().buffer : no_buffer;
+  });
+  const std::vector<time_span> spans = spans_of_stays(run, planned, spans_of_tasks(run, planned));
+  run.residency.resize(spans.size());
+  std::ranges::transform(planned.stays, spans, run.residency.begin(),
+                         [&](const planned_stay& stay, time_span span) {
+                           return buffer_stay{stay.buffer,     planned.buffers[stay.buffer].size,
+                                              span.from,       span.to,
+                                              stay.is_evicted, stay.evicted_for};
+                         });
+}
+
+byte_count peak_memory_with_buffers(const timeline& run, const workload& planned, duration tolerance) {
+  std::vector<std::pair<duration, std::int64_t>> changes;
+  const auto hold = [&](time_span span, byte_count bytes) {
+    if (bytes.count == 0 || span.to <= span.from || span.to - tolerance <= span.from) return;
+    changes.emplace_back(span.from, bytes.count);
+    changes.emplace_back(span.to - tolerance, -static_cast<std::int64_t>(bytes.count));
+  };
+  const std::vector<time_span> of_task = spans_of_tasks(run, planned);
+  const std::vector<time_span> of_stay = spans_of_stays(run, planned, of_task);
+  for (task_id id = 0; id < of_task.size(); ++id) hold(of_task[id], memory_of(planned.tasks[id]));
+  for (stay_id id = 0; id < of_stay.size(); ++id)
+    hold(of_stay[id], planned.buffers[planned.stays[id].buffer].size);
+  std::ranges::sort(changes);
+  std::int64_t held = 0;
+  std::int64_t peak = 0;
+  for (const auto& change : changes) peak = std::max(peak, held += change.second);
+  return {static_cast<std::uint64_t>(peak)};
+}
+
+std::optional<std::string> first_stale_access(const timeline& run, const workload& planned) {
+  // Events at one time go by the order of issue, in which a task comes after those that it waits for.
+  std::vector<std::size_t> last_entry(planned.tasks.size());
+  std::vector<std::size_t> first_entry(planned.tasks.size(), run.entries.size());
+  for (std::size_t at = 0; const timeline_entry& entry : run.entries) {
+    first_entry[entry.ref.task] = std::min(first_entry[entry.ref.task], at);
+    last_entry[entry.ref.task] = at++;
+  }
+  std::vector<std::tuple<duration, std::size_t, bool, task_id>> events;
+  for (task_id id = 0; const time_span span : spans_of_tasks(run, planned)) {
+    events.emplace_back(span.from, first_entry[id], false, id);
+    events.emplace_back(std::max(span.from, span.to), last_entry[id], true, id);
+    ++id;
+  }
+  std::ranges::sort(events);
+  version_replay replay(planned);
+  for (const auto& [time, position, is_end, id] : events) {
+    if (auto found = replay.step(id, is_end)) return found;
+  }
+  return replay.first_lost_write();
+}
+
+}  // namespace dovetail::detail

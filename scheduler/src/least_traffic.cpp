@@ -1,0 +1,120 @@
+#include "least_traffic.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "dovetail/scheduler/internal/pieces.hpp"
+
+namespace dovetail::detail {
+namespace {
+
+bool must_use_gpu(const task& work) { return uses_gpu(work) && !work.cpu_time; }
+
+/// Small and pageable copies do not go at the link's rate, so they are not counted.
+bool moves_at_link_rate(const buffer& copied, command_kind direction, const machine& target) {
+  return !copied.pageable && !link_for(target, direction).is_small({.kind = direction, .bytes = copied.size});
+}
+
+/// What no plan can shorten.
+double fixed_kernel_us(const task& work, const machine& target) {
+  double time_us = 0;
+  for (const command& each : work.commands) {
+    if (each.kind == command_kind::kernel && !work.divisible && !work.cpu_time)
+      time_us += to_us(time_alone(target, each));
+  }
+  return time_us;
+}
+
+/// The longest chain in which each task runs after the one before, from its last task to its first.
+std::vector<task_id> longest_chain_backward(const workload& work, const machine& target) {
+  std::vector<double> length_us(work.tasks.size());
+  std::vector<task_id> before(work.tasks.size());
+  for (task_id id = 0; id < before.size(); ++id) {
+    before[id] = id;
+    for (const task_id earlier : work.tasks[id].after) {
+      if (earlier < id && length_us[earlier] >= length_us[before[id]]) before[id] = earlier;
+    }
+    length_us[id] = length_us[before[id]] + fixed_kernel_us(work.tasks[id], target);
+  }
+  std::vector<task_id> chain{static_cast<task_id>(std::ranges::max_element(length_us) - length_us.begin())};
+  while (before[chain.back()] != chain.back()) chain.push_back(before[chain.back()]);
+  return chain;
+}
+
+/// Belady's rule, applied to single bytes: no order of evictions has fetched fewer by any point of the chain.
+double fetches_along_chain_us(const workload& work, const machine& target,
+                              const std::vector<bool>& is_counted) {
+  struct read_in_chain {
+    buffer_id buffer;
+    std::size_t next_read;  // Counted from the end, with 0 for none.
+    double rest_us;         // Of the chain, with this read's task.
+  };
+  std::vector<read_in_chain> reads;
+  std::vector<std::size_t> next_read(work.buffers.size());
+  double rest_us = 0;
+  for (const task_id id : longest_chain_backward(work, target)) {
+    rest_us += fixed_kernel_us(work.tasks[id], target);
+    for (const buffer_access& access : work.tasks[id].accesses) {
+      if (is_counted[access.buffer] && must_use_gpu(work.tasks[id]))
+        reads.push_back({access.buffer, std::exchange(next_read[access.buffer], reads.size() + 1), rest_us});
+    }
+  }
+  const byte_count memory = target.memory.value_or(byte_count{UINT64_MAX});
+  std::set<std::pair<std::size_t, buffer_id>> by_next_read;
+  std::vector<byte_count> held(work.buffers.size());
+  byte_count all_held;
+  byte_count fetched;
+  double bound_us = 0;
+  for (; !reads.empty(); reads.pop_back()) {
+    const read_in_chain& read = reads.back();
+    by_next_read.erase({reads.size(), read.buffer});
+    const byte_count missing = work.buffers[read.buffer].size - held[read.buffer];
+    for (all_held += missing; all_held > memory && !by_next_read.empty();) {
+      byte_count& furthest = held[by_next_read.begin()->second];
+      const byte_count dropped = std::min(furthest, all_held - memory);
+      all_held -= dropped;
+      furthest -= dropped;
+      if (furthest.count == 0) by_next_read.erase(by_next_read.begin());
+    }
+    held[read.buffer] += missing;
+    by_next_read.emplace(read.next_read, read.buffer);
+    bound_us =
+        std::max(bound_us, to_us(link_for(target, command_kind::h2d).alone.time_for(fetched += missing)) +
+                               read.rest_us);
+  }
+  return bound_us;
+}
+
+}  // namespace
+
+least_traffic least_traffic_of(const workload& resolved, const machine& target) {
+  if (resolved.buffers.empty() || resolved.tasks.empty()) return {};
+  std::vector<bool> is_fetched(resolved.buffers.size());
+  std::vector<const task*> last_writer(resolved.buffers.size());
+  for (const task& each : resolved.tasks) {
+    for (const buffer_access& access : each.accesses) {
+      if (access.reads() && access.version == 0 && must_use_gpu(each)) is_fetched[access.buffer] = true;
+      if (access.writes()) last_writer[access.buffer] = &each;
+    }
+  }
+  least_traffic least;
+  std::vector<bool> is_only_read(resolved.buffers.size());
+  for (buffer_id id = 0; id < resolved.buffers.size(); ++id) {
+    const buffer& each = resolved.buffers[id];
+    const auto time_us = [&](command_kind direction) {
+      return moves_at_link_rate(each, direction, target)
+                 ? to_us(link_for(target, direction).alone.time_for(each.size))
+                 : 0;
+    };
+    const double fetch_us = is_fetched[id] && !each.starts_on_device ? time_us(command_kind::h2d) : 0;
+    least.fetches_us += fetch_us;
+    is_only_read[id] = fetch_us > 0 && last_writer[id] == nullptr;
+    if (last_writer[id] != nullptr && must_use_gpu(*last_writer[id]) && !each.is_scratch)
+      least.write_backs_us += time_us(command_kind::d2h);
+  }
+  least.along_chain_us = fetches_along_chain_us(resolved, target, is_only_read);
+  return least;
+}
+
+}  // namespace dovetail::detail

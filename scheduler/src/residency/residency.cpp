@@ -1,0 +1,277 @@
+// The course of a staging: batches, the commit of each piece, and the estimate of when things happen.
+
+#include "residency/residency.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/buffers.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/pieces.hpp"
+#include "residency/buffer_parts.hpp"
+
+namespace dovetail::detail {
+namespace {
+
+template <typename Task, typename Visit>
+void for_each_access(Task& piece, Visit visit) {
+  for (auto& job : jobs_in(piece)) std::ranges::for_each(job.accesses, visit);
+}
+
+std::vector<task> with_buffer_parts(std::vector<task> pieces, std::span<const buffer> buffers) {
+  assign_buffer_parts(pieces, buffers);
+  return pieces;
+}
+
+}  // namespace
+
+residency::residency(std::vector<task> pieces, const staging_context& context)
+    : context_(context),
+      buffers_(context.owner->buffers),
+      sequence_(with_buffer_parts(std::move(pieces), buffers_), context.first, buffers_),
+      order_(sequence_.pieces(), context.first),
+      users_(buffers_.size(),
+             [this](auto add) {
+               for (task_id id = 0; id < sequence_.pieces().size(); ++id)
+                 for_each_access(sequence_.pieces()[id],
+                                 [&](const buffer_access& access) { add(access.buffer, id); });
+             }),
+      states_(buffers_.size()),
+      idle_(buffers_.size()) {
+  count_uses();
+}
+
+void residency::count_uses() {
+  std::vector<std::uint32_t> last_versions(buffers_.size());
+  for (const task& piece : sequence_.pieces()) {
+    const auto from = static_cast<std::ptrdiff_t>(needed_from_.emplace_back(needed_.size()));
+    const bool is_on_gpu = uses_gpu(piece);
+    for_each_access(piece, [&](const buffer_access& access) {
+      last_versions[access.buffer] = std::max(last_versions[access.buffer], access.version + 1);
+      if (is_on_gpu) needed_.push_back(access.buffer);
+    });
+    if (piece.members.empty()) continue;
+    std::sort(needed_.begin() + from, needed_.end());
+    needed_.erase(std::unique(needed_.begin() + from, needed_.end()), needed_.end());
+  }
+  needed_from_.push_back(needed_.size());
+  for (buffer_id id = 0; id < states_.size(); ++id) {
+    states_[id].first_version = needs_left_.size();
+    needs_left_.resize(needs_left_.size() + last_versions[id] + 1);
+  }
+  for (const task& piece : sequence_.pieces()) {
+    for_each_access(piece, [&](const buffer_access& access) {
+      buffer_state& state = states_[access.buffer];
+      if (access.reads()) ++needs_left_[state.first_version + access.version];
+      if (!access.writes()) return;
+      ++needs_left_[state.first_version + access.version +
+                    1];  // What other tiles of its task wrote must last.
+      ++state.writes_left;
+    });
+  }
+}
+
+void residency::place_initial_buffers() {
+  byte_count held;
+  for (buffer_id id = 0; id < states_.size(); ++id) {
+    buffer_state& state = states_[id];
+    state.host_end = state.device_begin = buffers_[id].starts_on_device ? byte_count{} : buffers_[id].size;
+    if (!buffers_[id].starts_on_device) continue;
+    held += buffers_[id].size;
+    state.stay = static_cast<stay_id>(stays_.size());
+    stays_.push_back({.buffer = id, .is_initial = true});
+    unpin(id);
+  }
+  const std::optional<byte_count> memory = context_.target->memory;
+  if (!memory) return;
+  if (held > *memory) {
+    throw input_error(fmt::format("{}: the buffers that start on the device take {}, but machine {} has {}",
+                                  printable(context_.owner->origin), pretty(held),
+                                  quote(context_.target->name), pretty(*memory)));
+  }
+  idle_.add_room({*memory - held});
+}
+
+staged_plan residency::run() && {
+  staging batch(*this);
+  bool has_batch = order_.open_batch();
+  place_initial_buffers();
+  for (task_id begin = 0; has_batch; has_batch = order_.open_batch()) {
+    sequence_.start_batch();
+    link_free_us_ = std::max(link_free_us_, to_us(sequence_.pieces()[begin].arrival));
+    for (; begin < order_.batch_end(); ++begin) {  // Their buffers now have a known next use.
+      for_each_access(sequence_.pieces()[begin], [&](const buffer_access& access) {
+        if (idle_.has_buffer(access.buffer) && next_use(access.buffer) == begin) unpin(access.buffer);
+      });
+    }
+    commit_blocking_groups();
+    context_.rules->stage(batch);
+    while (!order_.ready().empty()) static_cast<void>(commit(*order_.ready().begin()));
+  }
+  for (buffer_id id = 0; id < states_.size(); ++id) {
+    if (states_[id].stay != no_stay && states_[id].host_end < buffers_[id].size)
+      stays_[states_[id].stay].is_final = true;
+  }
+  if (!order_matters_) sequence_.restore_given_order();
+  std::vector<task_id> order = sequence_.order();
+  return {std::move(sequence_).finish(), std::move(stays_), std::move(order)};
+}
+
+std::span<const task_id> residency::commit(task_id id) {
+  freed_.clear();
+  commit_group({&id, 1});
+  commit_blocking_groups();
+  return freed_;
+}
+
+void residency::commit_blocking_groups() {
+  while (order_.ready().empty()) {
+    const std::vector<task_id> group = order_.blocking_group();
+    if (group.empty()) return;
+    commit_group(group);
+  }
+}
+
+/// None of the group gives up any room until all have theirs.
+void residency::commit_group(std::span<const task_id> group) {
+  pin_buffers(group);
+  for (const task_id id : group) add_piece(id);
+  order_.mark_committed(group, freed_);
+  for (const task_id id : group) {
+    const task& piece = sequence_.pieces()[id];
+    for_each_access(piece, [&](const buffer_access& access) { unpin(access.buffer); });
+    if (const byte_count own = memory_of(piece); context_.target->memory && own.count > 0)
+      idle_.add_room({own, sequence_.end_us(id), {id}});
+  }
+}
+
+void residency::pin_buffers(std::span<const task_id> group) {
+  if (!context_.target->memory) return;
+  byte_count needed;
+  byte_count resident;
+  for (const task_id id : group) {
+    needed += memory_of(sequence_.pieces()[id]);
+    for (std::size_t at = needed_from_[id]; at < needed_from_[id + 1]; ++at) {
+      const buffer_id each = needed_[at];
+      if (std::exchange(states_[each].is_pinned, true)) continue;
+      idle_.remove_buffer(each);
+      needed += buffers_[each].size;
+      if (states_[each].stay != no_stay) resident += buffers_[each].size;
+    }
+  }
+  if (needed > *context_.target->memory) refuse_size(group, needed);
+  if (needed > resident) set_horizon(needed - resident);
+}
+
+void residency::set_horizon(byte_count wanted) {
+  constexpr double rounding_us = 1e-3;
+  const double fetch_us = to_us(time_alone(*context_.target, {.kind = command_kind::h2d, .bytes = wanted}));
+  horizon_us_ = rounding_us + std::max(link_free_us_ + lookahead_.patience * fetch_us,
+                                       gpu_free_us_ - lookahead_.lead * fetch_us);
+}
+
+void residency::refuse_size(std::span<const task_id> group, byte_count needed) const {
+  constexpr std::size_t most_listed = 6;
+  const task& piece = sequence_.pieces()[group.front()];
+  std::vector<std::string> parts;
+  for (std::size_t at = needed_from_[group.front()]; at < needed_from_[group.front() + 1]; ++at)
+    parts.push_back(
+        fmt::format("{} for {}", pretty(buffers_[needed_[at]].size), quote(buffers_[needed_[at]].name)));
+  if (parts.size() > most_listed) {
+    parts[most_listed - 1] = fmt::format("{} more buffers", parts.size() - most_listed + 1);
+    parts.resize(most_listed);
+  }
+  if (memory_of(piece).count > 0) parts.push_back(pretty(memory_of(piece)) + " of its own");
+  if (group.size() > 1) parts.emplace_back("the rest for the tasks that it runs beside");
+  throw input_error(fmt::format("{}: it needs {} of device memory ({}), but machine {} has {}",
+                                place_of(*context_.owner, piece), pretty(needed), fmt::join(parts, ", "),
+                                quote(context_.target->name),
+                                pretty(context_.target->memory.value_or(byte_count{}))));
+}
+
+void residency::add_piece(task_id id) {
+  task& piece = sequence_.pieces()[id];
+  current_ = id;
+  piece_after_.clear();
+  const bool is_on_gpu = uses_gpu(piece);
+  for_each_access(
+      piece, [&](buffer_access& access) { is_on_gpu ? prepare_on_device(access) : prepare_on_host(access); });
+  make_room(memory_of(piece), no_buffer, piece_after_);
+  sequence_.add_piece(id, piece_after_, estimate_end_us(id));
+  for_each_access(piece, [&](const buffer_access& access) { note_use(access); });
+}
+
+/// Kernels are taken to run in the order of their commits, and so are copies to the device.
+double residency::estimate_end_us(task_id id) {
+  double now_us = std::max(sequence_.inputs_end_us(id), sequence_.last_end_us(piece_after_));
+  for (const command& each : sequence_.pieces()[id].commands) {
+    const double time_us = to_us(time_alone(*context_.target, each));
+    if (each.kind == command_kind::h2d || each.kind == command_kind::kernel) {
+      double& free_us = each.kind == command_kind::h2d ? link_free_us_ : gpu_free_us_;
+      now_us = std::max(now_us, free_us);
+      free_us = now_us + time_us;
+    }
+    now_us += time_us;
+  }
+  return now_us;
+}
+
+/// A buffer whose bytes on the device are of no more use gives up its room at once. Any other may be evicted
+/// later.
+void residency::unpin(buffer_id id) {
+  buffer_state& state = states_[id];
+  state.is_pinned = false;
+  if (state.stay == no_stay) return;
+  idle_.remove_buffer(id);
+  if (!is_live(id) || state.device_begin == buffers_[id].size) {
+    free_room room = close_stay(id);
+    if (context_.target->memory) idle_.add_room(std::move(room));
+  } else if (context_.target->memory) {
+    const bool is_used_later = next_use(id) || state.uses_passed < users_[id].size();
+    idle_.add_buffer(id, sequence_.last_end_us(state.stay_users),
+                     next_use(id).value_or(no_task - (is_used_later ? 1 : 0)));
+  }
+}
+
+void residency::prefetch(buffer_id id) {
+  const std::optional<task_id> user = next_use(id);
+  const buffer_state& state = states_[id];
+  const byte_count size = buffers_[id].size;
+  const bool is_read_later = needs_left_[state.first_version + state.version] > 0;
+  if (!user || !is_read_later || state.stay != no_stay || size > context_.target->memory.value_or(size))
+    return;
+  current_ = *user;
+  set_horizon(size);
+  open_stay(id);
+  copy(command_kind::h2d, id, {}, size);
+  unpin(id);
+}
+
+std::optional<task_id> residency::next_use(buffer_id id) {
+  const std::span<const task_id> users = users_[id];
+  std::size_t& passed = states_[id].uses_passed;
+  while (passed < users.size() && order_.is_committed(users[passed])) ++passed;
+  return passed < users.size() && users[passed] < order_.batch_end() ? std::optional(users[passed])
+                                                                     : std::nullopt;
+}
+
+/// Whether what it holds now will be read, or is a result.
+bool residency::is_live(buffer_id id) const {
+  const buffer_state& state = states_[id];
+  return needs_left_[state.first_version + state.version] > 0 ||
+         (state.writes_left == 0 && !buffers_[id].is_scratch);
+}
+
+workload stage_buffers(workload planned, const machine& target, policy& rules, std::string_view policy_name) {
+  if (planned.buffers.empty()) return planned;
+  staged_plan staged = residency(std::move(planned.tasks), {&planned, &target, &rules, policy_name}).run();
+  planned.tasks = std::move(staged.tasks);
+  planned.stays = std::move(staged.stays);
+  return planned;
+}
+
+}  // namespace dovetail::detail
