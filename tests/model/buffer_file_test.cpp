@@ -45,6 +45,8 @@ TEST(a_buffer_file, is_refused_with_the_place_and_cause_of_a_mistake) {
   };
   EXPECT_THAT(refusal(R"({"name": "weights", "size": 8})", R"("reads": "wieghts")"),
               AllOf(HasSubstr("w.json:1"), HasSubstr("weights")));
+  EXPECT_THAT(refusal(R"({"name": "w", "size": 8, "repeat": 2})", R"("reads": "w#5")"),
+              HasSubstr("numbered from 0 to 1"));
   EXPECT_THAT(refusal(R"({"name": "b"})", R"("reads": "b")"), HasSubstr(R"(buffers[0]: "size" is missing)"));
   EXPECT_THAT(refusal(R"({"name": "b", "size": 0})", R"("reads": "b")"), HasSubstr("above 0"));
   EXPECT_THAT(refusal(R"({"name": "b", "size": 1}, {"name": "b", "size": 2})", R"("reads": "b")"),

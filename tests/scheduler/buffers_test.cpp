@@ -53,6 +53,12 @@ TEST(buffers, that_were_written_go_to_the_host_before_their_room_is_used) {
   EXPECT_EQ(run.residency.at(0), (buffer_stay{0, {10'000'000}, 0ms, 2ms, true, 1}));
 }
 
+TEST(buffers, count_when_heft_chooses_a_side) {
+  const workload work = workload_with(R"({"buffers": [{"name": "a", "size": "100 MB"}],
+                                          "tasks": [{"kernel": "1 ms", "cpu": "2 ms", "updates": "a"}]})");
+  EXPECT_EQ(simulate(work, machine_from("ideal"), "heft").makespan, 2ms);
+}
+
 TEST(buffers, of_one_task_must_fit_together) {
   const machine target = ideal_with("8 MiB");
   for (const char* policy : {"in-order", "darts", "auto:threads=0"}) {

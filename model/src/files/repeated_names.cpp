@@ -43,6 +43,11 @@ std::optional<repeat_range> repeated_names::find_repeat(std::string_view name) c
 
 repeat_range repeated_names::entry_named(std::string_view name) const {
   if (const auto found = ranges_.find(name); found != ranges_.end()) return found->second;
+  if (const auto whole = ranges_.find(name.substr(0, name.rfind('#')));
+      whole != ranges_.end() && whole->second.is_numbered) {
+    throw value_error(fmt::format("unknown {0} {1}; the repeats of {2} are numbered from 0 to {3}", noun_,
+                                  quote(name), quote(whole->first), whole->second.count - 1));
+  }
   if (ranges_.empty())
     throw value_error(fmt::format(R"(there is no {0} {1}; list it under "{0}s")", noun_, quote(name)));
   std::vector<std::string_view> names;

@@ -3,6 +3,7 @@
 // successors a long copy, and for independent tasks, whose stages it does not match up.
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/scheduler/internal/pieces.hpp"
@@ -25,7 +26,12 @@ public:
     engines_.resize(waiting.target().engines.size() + 1);
     workers_.resize(std::min(threads_, cpu_threads(waiting.target())));
     std::vector<task_id> order = by_upward_rank(waiting, [&](task_id id) { return mean_cost(waiting, id); });
-    for (const task_id id : order) assign(waiting, id);
+    for (const task_id id : order) {
+      assign(waiting, id);
+      for (const buffer_access& access : waiting[id].accesses) {
+        if (lacks_input(waiting, access, !uses_gpu(waiting[id]))) has_crossed_.insert(access.buffer);
+      }
+    }
     std::ranges::stable_sort(order, {}, [&](task_id id) { return booked_.at(waiting[id].source).start; });
     waiting.order(std::move(order));
   }
@@ -41,9 +47,9 @@ private:
     return !workers_.empty() && waiting.can_offload(id);
   }
 
-  [[nodiscard]] static duration crossing(const planner& waiting, const data_edge& edge, bool to_cpu) {
+  [[nodiscard]] static duration crossing(const planner& waiting, byte_count bytes, bool to_cpu) {
     return time_alone(waiting.target(),
-                      {.kind = to_cpu ? command_kind::d2h : command_kind::h2d, .bytes = edge.bytes});
+                      {.kind = to_cpu ? command_kind::d2h : command_kind::h2d, .bytes = bytes});
   }
 
   /// Over the two sides. Half of all placements make its longest input cross the link.
@@ -52,16 +58,28 @@ private:
     if (!may_move(waiting, id)) return on_gpu;
     duration input{};
     for (const data_edge& edge : waiting.data_for(id))
-      input = std::max(input, crossing(waiting, edge, false));
+      input = std::max(input, crossing(waiting, edge.bytes, false));
     return (on_gpu + waiting[id].cpu_time.value() + input) / 2;
+  }
+
+  /// Whether the task reads the buffer as it was at the start, and that has not come to this side yet.
+  [[nodiscard]] bool lacks_input(const planner& waiting, const buffer_access& access, bool on_cpu) const {
+    return access.reads() && access.version == 0 &&
+           waiting.buffers()[access.buffer].starts_on_device == on_cpu &&
+           !has_crossed_.contains(access.buffer);
   }
 
   [[nodiscard]] duration ready_at(const planner& waiting, task_id id, bool on_cpu) {
     duration ready = waiting[id].arrival;
+    for (const buffer_access& access : waiting[id].accesses) {
+      if (lacks_input(waiting, access, on_cpu))
+        ready += crossing(waiting, waiting.buffers()[access.buffer].size, on_cpu);
+    }
     for (const task_id source : waiting[id].after) ready = std::max(ready, booked_[source].end);
     for (const data_edge& edge : waiting.data_for(id)) {
       const booking& sender = booked_[edge.from];
-      if (sender.is_on_cpu != on_cpu) ready = std::max(ready, sender.end + crossing(waiting, edge, on_cpu));
+      if (sender.is_on_cpu != on_cpu)
+        ready = std::max(ready, sender.end + crossing(waiting, edge.bytes, on_cpu));
     }
     return ready;
   }
@@ -103,6 +121,7 @@ private:
   std::uint32_t threads_ = UINT32_MAX;
   std::vector<calendar> engines_;
   std::vector<calendar> workers_;
+  std::unordered_set<buffer_id> has_crossed_;
   std::unordered_map<task_id, booking> booked_;  // By the tasks of the user's workload, over all batches.
 };
 
