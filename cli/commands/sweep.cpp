@@ -51,7 +51,7 @@ std::string group_table(const sweep_spec& spec, std::span<const sweep_group> gro
   table lines({"workload", "machine", "policy", "mean makespan", "95% interval"}, 3);
   for (const sweep_group& group : groups) {
     const sweep_case first = spec[group.first_case];
-    std::vector cells{first.work->name.spec(), first.place->name.base, label_of(group, spec)};
+    std::vector cells{first.work->name.spec(), first.place->name.spec(), label_of(group, spec)};
     if (group.ok > 0) cells.push_back(detail::pretty(from_us(group.figures[0].mean)));
     if (group.ok > 1) cells.push_back("±" + detail::pretty(from_us(group.figures[0].margin.value())));
     lines.add(std::move(cells));

@@ -60,6 +60,26 @@ TEST_F(a_sweep, writes_a_tidy_row_for_each_case_with_intervals_and_plots) {
   EXPECT_NEAR(found.margin.value(), 4.302653 * std::sqrt(7.0 / 3), 1e-5);
 }
 
+TEST_F(a_sweep, varies_any_parameter_of_a_machine) {
+  const auto on = [](const std::string& machines) {
+    return R"({"workloads": "gen:layers:layers=1,weights=10MB,kernel=1ms,passes=1", "policies": "serial", "machines": )" +
+           machines + "}";
+  };
+  EXPECT_EQ(
+      sweep(
+          on(R"({"base": "ideal", "memory": ["5 MB", "20 MB"], "h2d.bandwidth": ["1 GB/s", "2 GB/s", "5 GB/s"]})"),
+          "out")
+          .json()["ok"],
+      3);
+  EXPECT_THAT(text_of("out/results.csv"),
+              AllOf(HasSubstr("machine,machine.h2d.bandwidth,machine.memory,policy"),
+                    HasSubstr("ideal,2 GB/s,20 MB,serial,0,ok,6000,"),
+                    HasSubstr("ideal,2 GB/s,5 MB,serial,0,refused")));
+  EXPECT_THAT(text_of("out/makespan_us-by-machine-h2d-bandwidth.svg"), HasSubstr("machine.h2d.bandwidth"));
+  EXPECT_THAT(sweep(on(R"({"base": "ideal", "memroy": "5 MB"})"), "bad").err,
+              AllOf(HasSubstr("spec.json:1"), HasSubstr("memroy")));
+}
+
 TEST_F(a_sweep, in_shards_merges_to_the_same_bytes) {
   sweep(usual, "whole", {"--jobs", "1"});
   for (const char* shard : {"1/5", "2/5", "3/5", "4/5"})

@@ -65,6 +65,8 @@ std::optional<double> number_in(std::string_view text) {
     const std::string_view unit = detail::unit_of(text);
     if (detail::is_time_unit(unit)) return to_us(detail::parse_time(text));
     if (detail::is_size_unit(unit)) return static_cast<double>(detail::parse_size(text).count);
+    if (unit.ends_with("/s") && detail::lower(unit).find("flop") == std::string::npos)
+      return detail::parse_bandwidth(text).bytes_per_second;
     if (detail::lower(unit).find("flop") != std::string::npos) return detail::parse_flop_rate(text);
     return detail::parse_number(text.substr(0, text.size() - (unit == "evals" ? unit.size() : 0)), -1e18,
                                 1e18);

@@ -25,7 +25,8 @@ namespace dovetail::experiments {
 /// Spells the keys of its settings as `keys` does.
 void respell(variant_name& name, std::span<const std::string_view> keys);
 
-/// The number in a parameter's value, if it has one. Times count in microseconds, and sizes in bytes.
+/// The number in a parameter's value, if it has one. Times count in microseconds, sizes in bytes, and
+/// bandwidths in bytes a second.
 [[nodiscard]] std::optional<double> number_in(std::string_view text);
 
 /// The same for variants that differ only in spelling, as 2 and 2.0 do, or 1 ms and 1000 us.

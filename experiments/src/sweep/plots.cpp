@@ -16,14 +16,24 @@ namespace {
 using detail::chart_panel;
 using detail::chart_series;
 
-/// A parameter of the workloads or of the policies.
+enum class axis_owner : std::uint8_t { workload, machine, policy };
+
+/// A parameter of the workloads, the machines or the policies.
 struct swept_axis {
-  bool is_of_policy = false;
+  axis_owner owner = axis_owner::workload;
   std::string key;
 
-  [[nodiscard]] std::string title() const { return (is_of_policy ? "policy." : "workload.") + key; }
+  [[nodiscard]] std::string title() const {
+    static constexpr std::array prefixes{"workload.", "machine.", "policy."};
+    return prefixes.at(static_cast<std::size_t>(owner)) + key;
+  }
   friend auto operator<=>(const swept_axis&, const swept_axis&) = default;
 };
+
+const variant_name& name_in(const sweep_case& one, axis_owner owner) {
+  if (owner == axis_owner::policy) return *one.policy;
+  return owner == axis_owner::machine ? one.place->name : one.work->name;
+}
 
 std::string without_setting(variant_name name, std::string_view key) {
   std::erase_if(name.settings, [&](const auto& setting) { return setting.first == key; });
@@ -33,14 +43,15 @@ std::string without_setting(variant_name name, std::string_view key) {
 /// Those along which some variant takes three numbers or more, with all else the same.
 std::set<swept_axis> axes_of(const sweep_spec& spec) {
   std::map<std::pair<swept_axis, std::string>, std::set<double>> values;
-  const auto note = [&](const variant_name& name, bool is_of_policy) {
+  const auto note = [&](const variant_name& name, axis_owner owner) {
     for (const auto& [key, value] : name.settings) {
       if (const auto number = number_in(value))
-        values[{{is_of_policy, key}, without_setting(name, key)}].insert(*number);
+        values[{{owner, key}, without_setting(name, key)}].insert(*number);
     }
   };
-  for (const swept_workload& each : spec.workloads) note(each.name, false);
-  for (const variant_name& each : spec.policies) note(each, true);
+  for (const swept_workload& each : spec.workloads) note(each.name, axis_owner::workload);
+  for (const auto& each : spec.machines) note(each.name, axis_owner::machine);
+  for (const variant_name& each : spec.policies) note(each, axis_owner::policy);
   std::set<swept_axis> axes;
   for (const auto& [line, numbers] : values) {
     if (numbers.size() >= 3) axes.insert(line.first);
@@ -51,8 +62,9 @@ std::set<swept_axis> axes_of(const sweep_spec& spec) {
 /// Keeps panels and series in the order in which they first came.
 class panel_list {
 public:
-  chart_series& series(const std::string& workload_name, const sweep_case& one, const std::string& name) {
-    const std::string title = fmt::format("{} on {}", workload_name, one.place->name.base);
+  chart_series& series(const std::string& workload_name, const std::string& machine_name,
+                       const std::string& name) {
+    const std::string title = fmt::format("{} on {}", workload_name, machine_name);
     const auto [panel_at, is_new_panel] = panel_at_.try_emplace(title, panels.size());
     if (is_new_panel) panels.push_back({title});
     std::vector<chart_series>& all = panels[panel_at->second].series;
@@ -71,8 +83,8 @@ private:
 std::string plot_of_all(const sweep_spec& spec, std::span<const sweep_group> groups, std::size_t figure) {
   panel_list list;
   for (const sweep_group& group : groups) {
-    chart_series& row =
-        list.series(spec[group.first_case].work->name.spec(), spec[group.first_case], label_of(group, spec));
+    chart_series& row = list.series(spec[group.first_case].work->name.spec(),
+                                    spec[group.first_case].place->name.spec(), label_of(group, spec));
     if (group.ok > 0) row.points.push_back({.y = group.figures[figure]});
   }
   return detail::interval_chart(list.panels, figure_names.at(figure));
@@ -83,15 +95,17 @@ std::string plot_against(const sweep_spec& spec, const swept_axis& axis, std::sp
   panel_list list;
   std::string x_title = axis.title();
   for (const sweep_group& group : groups) {
-    const variant_name& work = spec[group.first_case].work->name;
-    const variant_name& policy = *spec[group.first_case].policy;
-    const std::string_view value = (axis.is_of_policy ? policy : work).value_of(axis.key);
+    const sweep_case one = spec[group.first_case];
+    const auto label = [&](axis_owner owner) {
+      return without_setting(name_in(one, owner), owner == axis.owner ? axis.key : "");
+    };
+    const std::string_view value = name_in(one, axis.owner).value_of(axis.key);
     const auto x = number_in(value);
     if (!x || group.ok < spec.seeds.size()) continue;  // A mean over other seeds would bend the line.
     if (detail::is_time_unit(detail::unit_of(value))) x_title = axis.title() + " (us)";
+    if (detail::is_size_unit(detail::unit_of(value))) x_title = axis.title() + " (bytes)";
     auto& points =
-        list.series(without_setting(work, axis.is_of_policy ? "" : axis.key), spec[group.first_case],
-                    without_setting(policy, axis.is_of_policy ? axis.key : ""))
+        list.series(label(axis_owner::workload), label(axis_owner::machine), label(axis_owner::policy))
             .points;
     points.insert(std::ranges::upper_bound(points, *x, {}, &detail::chart_point::x),
                   {*x, group.figures[figure]});

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "dovetail/experiments/generators.hpp"
 #include "dovetail/experiments/internal/digest.hpp"
@@ -58,6 +59,22 @@ std::vector<std::string> specs_in(const json_node& node, std::string_view naming
   return specs;
 }
 
+/// A key such as `h2d.bandwidth` names a parameter within a part of the machine.
+machine with_settings(machine base, const variant_name& name) {
+  if (name.settings.empty()) return base;
+  nlohmann::json changed{{"base", "base"}, {"name", name.spec()}};
+  for (const auto& [key, value] : name.settings) {
+    nlohmann::json* place = &changed;
+    for (const std::string_view part : detail::split(key, '.')) {
+      if (place->is_string())
+        throw input_error(fmt::format("{} is within a key that has a value of its own", detail::quote(key)));
+      place = &(*place)[std::string(part)];
+    }
+    *place = value;
+  }
+  return parse_machine({name.spec(), changed.dump()}, {{"base", to_json(base)}});
+}
+
 class sweep_reader {
 public:
   sweep_reader(const std::string& path, const policy_registry& policies, const plugin_files& plugins)
@@ -81,9 +98,9 @@ public:
                          static_cast<double>(spec_.seeds.size());
     if (cases > most_cases) root.fail(fmt::format("{:.0f} cases, and the limit is {}", cases, most_cases));
     if (machines) {
-      for (const json_node& each : one_or_more(*machines)) add_machine(each, each.text());
+      for (const json_node& each : one_or_more(*machines)) add_machines(each);
     } else {
-      add_machine(root, std::string(default_machine));
+      add_machine(root, {std::string(default_machine)});
     }
     for (const json_node& each : one_or_more(root.at("workloads"))) add_workloads(each);
     if (!machines) note_unused_machines();
@@ -138,16 +155,25 @@ private:
     }
   }
 
-  void add_machine(const json_node& node, std::string name) {
-    if (std::string shipped = detail::lower(detail::trim(name)); shipped_machines().contains(shipped))
-      name = std::move(shipped);
-    if (!claim(node, "machine", name, shipped_machines().contains(name) ? name : file_meant_by(name))) return;
+  void add_machines(const json_node& node) {
+    if (!node.is_object()) return add_machine(node, {node.text()});
+    for (variant_name& each : variants_in(node, "base")) add_machine(node, std::move(each));
+  }
+
+  void add_machine(const json_node& node, variant_name name) {
+    if (std::string shipped = detail::lower(detail::trim(name.base)); shipped_machines().contains(shipped))
+      name.base = std::move(shipped);
+    const bool is_shipped = shipped_machines().contains(name.base);
+    if (!claim(node, "machine", name.spec(),
+               meaning_of({is_shipped ? name.base : file_meant_by(name.base), name.settings})))
+      return;
     machine target = with_place(node, [&] {
-      return load_machine(shipped_machines().contains(name) ? name : beside_spec(name), shipped_machines(),
-                          &spec_.files_read);
+      return with_settings(load_machine(is_shipped ? name.base : beside_spec(name.base), shipped_machines(),
+                                        &spec_.files_read),
+                           name);
     });
-    const std::uint64_t digest = digest_of(to_json(target));
-    spec_.machines.push_back({{.base = name, .digest = digest}, std::move(target)});
+    name.digest = digest_of(to_json(target));
+    spec_.machines.push_back({std::move(name), std::move(target)});
   }
 
   void add_workloads(const json_node& node) {

@@ -41,20 +41,23 @@ class naming_columns {
 public:
   explicit naming_columns(const sweep_spec& spec) {
     for (const swept_workload& each : spec.workloads) add_keys(each.name, workload_keys_);
+    for (const auto& each : spec.machines) add_keys(each.name, machine_keys_);
     for (const variant_name& each : spec.policies) add_keys(each, policy_keys_);
   }
 
   [[nodiscard]] std::string header() const {
     std::string text = "workload";
     for (const std::string& key : workload_keys_) text += ',' + csv_cell("workload." + key);
-    text += ",machine,policy";
+    text += ",machine";
+    for (const std::string& key : machine_keys_) text += ',' + csv_cell("machine." + key);
+    text += ",policy";
     for (const std::string& key : policy_keys_) text += ',' + csv_cell("policy." + key);
     return text;
   }
 
   [[nodiscard]] std::string cells_for(const sweep_case& one) const {
-    return fmt::format("{},{},{}", cells_for(one.work->name, workload_keys_), csv_cell(one.place->name.base),
-                       cells_for(*one.policy, policy_keys_));
+    return fmt::format("{},{},{}", cells_for(one.work->name, workload_keys_),
+                       cells_for(one.place->name, machine_keys_), cells_for(*one.policy, policy_keys_));
   }
 
 private:
@@ -71,6 +74,7 @@ private:
   }
 
   std::vector<std::string> workload_keys_;
+  std::vector<std::string> machine_keys_;
   std::vector<std::string> policy_keys_;
 };
 
