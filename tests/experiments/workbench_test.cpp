@@ -76,6 +76,16 @@ TEST(duel_command, finds_a_small_workload_that_shows_the_loss_again) {
       AllOf(HasSubstr("lost to B on none"), HasSubstr("A, reorder"), HasSubstr("B, serial")));
 }
 
+TEST(duel_command, finds_a_loss_that_only_buffers_can_show) {
+  const scratch_folder folder;
+  const std::string small = folder.write("m.json", R"({"base": "ideal", "memory": "100 MiB"})");
+  const std::string file = folder.path("worst.json");
+  const outcome found = dovetail({"duel", "dmdas:evict=lru", "dmdas:evict=furthest", "--machine", small,
+                                  "--with", "buffers", "--tasks", "6", "-o", file, "--json"});
+  EXPECT_GT(found.json()["ratio"], 1.05);
+  EXPECT_FALSE(parse_workload(read_file(file)).buffers.empty());
+}
+
 TEST(duel_command, says_whether_the_gpu_confirms_it) {
   const auto on_card = [](const std::string& truth) {
     return dovetail({"duel", "in-order:streams=1", "in-order", "--machine", "ideal", "--with", "none",

@@ -23,6 +23,8 @@ constexpr auto duel_kibibytes =
 constexpr auto duel_microseconds =
     std::to_array<double>({20, 50, 100, 150, 200, 300, 450, 600, 900, 1'500, 3'000});
 
+constexpr std::size_t duel_buffers = 4;
+
 class workload_mutator {
 public:
   workload_mutator(const duel_rules& rules, std::uint64_t seed) : rules_(&rules), random_(seed) {}
@@ -64,6 +66,11 @@ private:
       each.name = fmt::format("t{}", id);
       if (each.cpu_time) each.cpu_time = std::max(*each.cpu_time, least_cpu_slowdown * each.commands[1].time);
     }
+    work.buffers.clear();
+    const bool uses_buffers =
+        std::ranges::any_of(work.tasks, [](const task& each) { return !each.accesses.empty(); });
+    for (std::size_t at = 0; uses_buffers && at < duel_buffers; ++at)
+      work.buffers.push_back({fmt::format("b{}", at), mebibytes(32)});
     return work;
   }
 
@@ -111,6 +118,12 @@ private:
         break;
       case task_trait::cpu:
         work.cpu_time = is_on ? std::optional(from_us(2'000) + 8 * some_time()) : std::nullopt;
+        break;
+      case task_trait::buffers:
+        if (!is_on) return work.accesses.clear();
+        work.accesses.push_back(
+            {static_cast<buffer_id>(random_.below(duel_buffers)),
+             random_.pick(std::array{access_mode::read, access_mode::write, access_mode::update})});
     }
   }
 

@@ -9,9 +9,9 @@
 namespace dovetail::experiments {
 
 /// What a duel's tasks may have beside an input, a kernel and an output.
-enum class task_trait : std::uint8_t { after, arrival, deadline, share, divisible, mergeable, cpu };
+enum class task_trait : std::uint8_t { after, arrival, deadline, share, divisible, mergeable, cpu, buffers };
 inline constexpr auto task_trait_names = std::to_array<std::string_view>(
-    {"after", "arrival", "deadline", "share", "divisible", "mergeable", "cpu"});
+    {"after", "arrival", "deadline", "share", "divisible", "mergeable", "cpu", "buffers"});
 
 struct duel_rules {
   std::size_t most_tasks = 4;
