@@ -124,6 +124,15 @@ TEST(format_samples, version_1_opens_whole) {
   EXPECT_EQ(to_json(run), run_file.text);
 }
 
+TEST(format_samples, version_1_with_buffers_opens_whole) {
+  const source_text file = read_file("tests/data/formats/run-1-with-buffers.json");
+  const timeline run = parse_run(file).commands;
+  EXPECT_THAT(run.buffers, ElementsAre("w#0", "w#1", "x"));
+  ASSERT_EQ(run.residency.size(), 5U);
+  EXPECT_EQ(run.residency[1], (buffer_stay{0, {10'000'000}, 0ms, 3ms, true, 1}));
+  EXPECT_TRUE(simulate(parse_workload(file), parse_machine(file), "in-order") == run);
+}
+
 TEST(write_file, leaves_the_old_file_when_the_disk_fills) {
   const scratch_folder folder;
   const std::string path = folder.write("out.json", "old");
