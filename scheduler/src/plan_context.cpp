@@ -207,11 +207,9 @@ void plan_context::commit(planner& batch) {
     }
   }
   for (task_id id = first; id < planned_.size() && !planned_for_.empty(); ++id) {
-    const auto note = [&](const task& part) {
+    for (const task& part : jobs_in(*planned_[id])) {
       if (has_dependents_[part.source]) planned_for_[part.source].push_back(id);
-    };
-    if (planned_[id]->members.empty()) note(*planned_[id]);
-    std::ranges::for_each(planned_[id]->members, note);
+    }
   }
 }
 

@@ -75,8 +75,6 @@ void evaluator::evaluate(candidate& trial, duration cutoff) try {
       median_history(commands, [&](std::uint32_t history) { return run(trial, history); }, cutoff);
   trial.makespan = median.makespan;
   trial.is_contested = median.is_contested;
-} catch (const memory_error&) {
-  trial.makespan = duration::max();
 } catch (const input_error&) {
   trial.makespan = duration::max();
 }

@@ -37,7 +37,7 @@ public:
       for (; tried < starts.size() && budget_.has_time(); ++tried) {
         if (!is_at_bound()) start_from(starts[tried]);
       }
-      if (is_free() && is_short_of_memory_) choose_what_stays();
+      if (is_free() && is_short_of_memory()) choose_what_stays();
       if (budget_.has_more()) improve();
       if (is_free()) keep_given_order_if_better();
     } catch (const out_of_time&) {  // NOLINT(bugprone-empty-catch): the best so far stands.
@@ -60,6 +60,7 @@ public:
 
 private:
   [[nodiscard]] bool is_free() const { return !options_.only_order_on; }
+  [[nodiscard]] bool is_short_of_memory() const { return as_given_.lacks_copies; }
   [[nodiscard]] bool can_reshape() const { return is_free() && shapes_.flexible_tasks() > 0; }
 
   /// On a real machine, a schedule that counts on the driver's choices or on the host's prompt reaction is
@@ -136,7 +137,6 @@ private:
   /// There must be a schedule however short the budget is. Then come the search's own quick guesses.
   void open() {
     best_ = as_given_ = first_that_fits();
-    is_short_of_memory_ = best_.lacks_copies;
     budget_.reserve(budget_.elapsed());
     candidate trial = best_;
     order_afresh(trial, *machine_, budget_);
@@ -168,7 +168,8 @@ private:
       report_.best_start = other.spec;
       if (beats_best(trial)) best_ = trial;
     }
-    if (!trial.borrowed || (trial.pieces->tasks.size() > most_for_second_try && !is_short_of_memory_)) return;
+    if (!trial.borrowed || (trial.pieces->tasks.size() > most_for_second_try && !is_short_of_memory()))
+      return;
     if (take_over_order(trial)) consider(trial);
   }
 
@@ -246,7 +247,7 @@ private:
     if (can_reshape() && random_.one_in(3))
       return shapes_.build(shapes_.varied(shapes_.shape_of(current), random_), current);
     candidate trial = current;
-    if (is_free() && is_short_of_memory_ && random_.one_in(3)) {
+    if (is_free() && is_short_of_memory() && random_.one_in(3)) {
       vary_fetching(trial, random_);
       return trial;
     }
@@ -290,7 +291,6 @@ private:
   seeded_random random_;
   candidate as_given_;
   candidate best_;
-  bool is_short_of_memory_ = false;  // The buffers and tasks do not fit all at once.
   // The least makespan of the other policies, which the best never passes.
   duration ceiling_ = duration::max();
   std::optional<duration> bound_;
