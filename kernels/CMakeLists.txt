@@ -1,6 +1,7 @@
-dovetail_library(kernels src/catalog.cpp src/stand_in.cpp src/tokens.cpp src/workload_buffers.cpp)
+dovetail_library(kernels
+  src/catalog.cpp src/run_rooms.cpp src/stand_in.cpp src/tokens.cpp src/version_probes.cpp src/workload_buffers.cpp)
 set_source_files_properties(src/catalog.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # The kernels have short names.
-target_link_libraries(dovetail_kernels PUBLIC dovetail::model dovetail::workers PRIVATE Threads::Threads)
+target_link_libraries(dovetail_kernels PUBLIC dovetail::streams PRIVATE Threads::Threads)
 
 if(DOVETAIL_HAS_CUDA)
   target_sources(dovetail_kernels PRIVATE
@@ -9,6 +10,7 @@ if(DOVETAIL_HAS_CUDA)
     src/gpu/evidence.cpp
     src/gpu/jobs.cu
     src/gpu/stand_in_sizing.cpp
+    src/gpu/version_checks.cpp
     src/gpu/workspace.cpp)
   target_link_libraries(dovetail_kernels PUBLIC dovetail::cuda)
   dovetail_unite_folders(dovetail_kernels)

@@ -82,6 +82,13 @@ void binding::write_tables() {
   }
 }
 
+void binding::write_table_late(std::size_t number) {
+  const auto* launch = std::get_if<merged_operation>(&operations_[number]);
+  if (launch == nullptr) return;
+  tables_.move_to(upload_.from.get());
+  launch->jobs.write_table(launch->table.get(), launch->write_arguments);
+}
+
 void binding::check_results() const {
   for (const std::function<void()>& check : checks_) check();
 }

@@ -91,6 +91,7 @@ void stream_device::complete(ticket number, duration start, duration end,
                              std::optional<std::string> failure) {
   operation& op = operations_[number];
   op.is_over = true;
+  runner_->finished(op.ref);
   if (op.done) pool_->give_back(std::move(op.done), op.began != nullptr);
   if (op.began) pool_->give_back(std::move(op.began), true);
   unreported_.push_back(

@@ -14,7 +14,8 @@ namespace {
 using detail::pretty;
 
 /// Adds the run's figures to the summary, and returns them as a table. `measured` is the title of its row.
-std::string add_figures(json& summary, const run_record& run, const std::string& measured) {
+std::string add_figures(json& summary, const gpu_outcome& outcome, const std::string& measured) {
+  const run_record& run = outcome.run;
   const gpu_record& gpu = run.gpu.value();
   const bool is_traced = !run.commands.entries.empty();
   const double error = error_percent(gpu.predicted.makespan, run.makespan);
@@ -47,6 +48,16 @@ std::string add_figures(json& summary, const run_record& run, const std::string&
   lines.add(
       {"link drift", fmt::format("{:.1f}%", gpu.drift_percent),
        fmt::format("across a repeat; {} more repeats drifted further and were thrown away", gpu.discarded)});
+  if (const auto& memory = outcome.memory) {
+    summary.update({{"device_bytes", memory->allocated.count}, {"memory_pauses", memory->pauses}});
+    lines.add(
+        {"device memory", pretty(memory->allocated),
+         "as the driver counts it" +
+             (memory->pauses == 0
+                  ? ""
+                  : fmt::format("; a repeat paused {} times to gather free memory, which is not predicted",
+                                memory->pauses))});
+  }
   lines.add({"outputs", gpu.verified ? "verified" : "WRONG"});
   return lines.text();
 }
@@ -57,7 +68,8 @@ gpu_outcome run_on_gpu(const invocation& call, const problem& input, const polic
   auto [planned, measured] = measure(input.work, input.target, chosen, call.opener(input.target),
                                      call.given().measuring, call.planning());
   if (!measured.why_untraced.empty()) call.note("there is no measured timeline: " + measured.why_untraced);
-  return {call.record(chosen.name, measured), measured.faults, std::move(planned.work), planned.searched};
+  return {call.record(chosen.name, measured), measured.faults, std::move(planned.work), planned.searched,
+          measured.memory};
 }
 
 report present_gpu_run(const invocation& call, const problem& input, const gpu_outcome& outcome,
@@ -72,7 +84,7 @@ report present_gpu_run(const invocation& call, const problem& input, const gpu_o
 
   report findings;
   findings.summary["recorded"] = is_recorded;
-  const std::string figures = add_figures(findings.summary, run, measured);
+  const std::string figures = add_figures(findings.summary, outcome, measured);
   std::vector<detail::titled_timeline> drawn = shown;
   if (drawn.size() > 1) drawn.back().title += ", traced";
   const std::string heading = fmt::format("{}{} on {}", detail::printable(run.policy),

@@ -110,12 +110,17 @@ void add_worst_cases(report& findings, const std::vector<class_score>& scores, c
   for (const class_score& each : scores) {
     for (const scored_run& run : std::span(each.runs).first(std::min(worst_per_class, each.runs.size()))) {
       const trial& drawn = record.trials[run.trial_index];
-      const std::string path = save_under_free_name(
-          folder / fmt::format("seed{}-{}{}.json", record.seed, plain_name(each.name), run.number),
-          to_json(workload_of(drawn, drawn.runs[run.run_index])));
+      const std::string stem = fmt::format("seed{}-{}{}", record.seed, plain_name(each.name), run.number);
+      const std::string path = save_under_free_name(folder / (stem + ".json"),
+                                                    to_json(workload_of(drawn, drawn.runs[run.run_index])));
+      const std::string own_machine = drawn.memory
+                                          ? save_under_free_name(folder / (stem + ".machine.json"),
+                                                                 to_json(machine_of(drawn, record.target)))
+                                          : "";
       rows.add({word_figure("file", "worst cases", path), word_figure("policy", "policy", run.policy),
                 time_figure("", "predicted", run.predicted), time_figure("", "measured", run.measured),
-                error_figure("error_percent", "error", error_percent(run.predicted, run.measured))});
+                error_figure("error_percent", "error", error_percent(run.predicted, run.measured)),
+                word_figure("machine", "", own_machine)});
     }
   }
   findings.summary["worst"] = rows.objects;

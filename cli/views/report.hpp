@@ -39,6 +39,7 @@ struct gpu_outcome {
   std::vector<std::string> faults;
   workload planned;
   std::optional<search_report> searched;
+  std::optional<experiments::memory_use> memory;
 };
 
 [[nodiscard]] gpu_outcome run_on_gpu(const invocation& call, const problem& input,

@@ -97,17 +97,6 @@ std::uint32_t run_chain(std::uint32_t from, std::uint64_t steps) {
   return from;
 }
 
-std::uint32_t jump_chain(std::uint32_t from, std::uint64_t steps) {
-  std::uint32_t multiplier = chain_multiplier;
-  std::uint32_t increment = chain_increment;
-  for (; steps > 0; steps /= 2) {
-    if (steps % 2 == 1) from = from * multiplier + increment;
-    increment *= multiplier + 1;
-    multiplier *= multiplier;
-  }
-  return from;
-}
-
 stand_in_result expected_result(const stand_in_task& given, bool with_output) {
   const task& work = *given.work;
   const std::uint64_t alignment = given.is_merged ? merged_alignment : 1;

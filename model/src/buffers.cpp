@@ -53,6 +53,9 @@ void join_repeated_accesses(task& next, task_id id, const workload& work,
     }
   }
   next.accesses.resize(kept);
+  // A file lists them in this order, which is also that of their fetches.
+  if (!std::ranges::is_sorted(next.accesses, {}, &buffer_access::mode))
+    std::ranges::stable_sort(next.accesses, {}, &buffer_access::mode);
 }
 
 std::vector<data_edge> edges_through_buffers(const workload& resolved) {

@@ -11,15 +11,18 @@ class broken_run : public on_gpu {
 protected:
   /// Binds the first tasks, runs the second, and gives what the checks say.
   std::string verdict(std::string_view bound, std::string_view run) {
-    auto& bed = dynamic_cast<experiments::cuda_testbed&>(gpu());
     const machine ideal = machine_from("ideal");
-    const schedule meant = schedule_for(tasks_from(bound), ideal, "in-order");
-    const schedule broken = schedule_for(tasks_from(run), ideal, "in-order");
-    const auto work = bed.bind(meant.work, ideal);
+    return verdict(schedule_for(tasks_from(bound), ideal, "in-order"),
+                   schedule_for(tasks_from(run), ideal, "in-order"), ideal);
+  }
+
+  std::string verdict(const schedule& meant, const schedule& broken, const machine& target) {
+    auto& bed = dynamic_cast<experiments::cuda_testbed&>(gpu());
+    const auto work = bed.bind(meant.work, target);
     work->poison_outputs();
     work->reset();
     detail::stream_device device(bed.context().pool(), *work);
-    static_cast<void>(detail::execution(broken, ideal).run(device));
+    static_cast<void>(detail::execution(broken, target).run(device));
     return message_of<run_error>([&] {
       work->check_evidence();
       work->check_outputs();
@@ -60,6 +63,25 @@ TEST_F(broken_run, a_real_kernel_without_one_input_is_caught) {
   EXPECT_THAT(verdict(R"({"use": "vector-add", "size": 1000})",
                       R"({"commands": [{"h2d": 1}, {"host": "1 us"}, {"kernel": "1 us"}, {"d2h": 1}]})"),
               HasSubstr("element 0 of its vector-add"));
+}
+
+TEST_F(broken_run, a_late_fetch_and_a_lost_write_are_caught) {
+  const workload work = parse_workload({"w.json", R"({
+    "buffers": [{"name": "first", "size": "200 MB"}, {"name": "second", "size": "200 MB"}],
+    "tasks": [{"name": "a", "kernel": "20 ms", "updates": "first"}, {"name": "b", "kernel": "1 ms", "reads": "second"}]})"});
+  for (const char* memory : {"1 GB", "250 MB"}) {
+    const machine target = machine_from(std::string(R"({"base": "ideal", "memory": ")") + memory + "\"}");
+    const schedule meant = schedule_for(work, target, "reorder:method=none");
+    const auto without_the_waits_of = [&](std::string_view name) {
+      schedule broken = meant;
+      std::ranges::find(broken.work.tasks, name, &task::name)->after.clear();
+      return verdict(meant, broken, target);
+    };
+    EXPECT_EQ(verdict(meant, meant, target), "(nothing was thrown)");
+    EXPECT_THAT(without_the_waits_of("a"),
+                HasSubstr(R"(kernel of "a" (command 1) saw a wrong version of buffer "first")"));
+    EXPECT_THAT(without_the_waits_of("write-back 1 of first"), HasSubstr(R"(buffer "first")"));
+  }
 }
 
 }  // namespace

@@ -140,14 +140,40 @@ TEST(buffers, keep_the_contract_under_every_policy) {
 }
 
 TEST_F(on_gpu, plans_with_buffers_keep_their_dependencies_and_their_memory) {
-  for (std::uint64_t seed = 0; const std::string& policy : policies_under_contract()) {
-    const workload work = experiments::random_workload_with_buffers(++seed);
+  const std::vector<std::string> policies = policies_under_contract();
+  for (std::uint64_t seed = 0; seed < 6 * policies.size(); ++seed) {
+    const std::string& policy = policies[seed % policies.size()];
+    const workload work = experiments::random_workload_with_buffers(seed);
     const machine target = random_machine(seed, work);
     SCOPED_TRACE(policy + " with seed " + std::to_string(seed));
     const schedule planned = schedule_for(work, target, policy);
     const auto loaded = gpu().load(planned, target);
     EXPECT_EQ(loaded->verify(experiments::verification::every_byte), std::nullopt);
     EXPECT_THAT(find_violations(loaded->trace(1).at(0), planned.work, target, measured_rules), IsEmpty());
+  }
+}
+
+TEST_F(on_gpu, work_larger_than_the_memory_stays_within_it) {
+  machine target = machine_from("h200");
+  target.memory = mebibytes(128);
+  const std::vector<std::pair<workload, std::string>> cases{
+      {experiments::generate("layers:weights=17MB,activations=5MB,kernel=200us", 0, target), "dmdas"},
+      {experiments::generate("cholesky:tiles=7", 0, target), "heft"},
+      {experiments::generate("mix:tasks=40", 0, target), "priority"},
+      {tasks_from(R"({"repeat": 600, "h2d": "1 MB", "kernel": "9 us", "d2h": "1 MB", "mergeable": true})"),
+       "merge:jobs=8"},
+      {tasks_from(
+           R"({"use": "transpose", "size": 6001, "divisible": true}, {"use": "dot", "size": 30000001, "divisible": true},
+                     {"use": "stencil", "size": 20000003, "divisible": true}, {"use": "matmul", "size": 701, "divisible": true})"),
+       "split:chunks=9"}};
+  for (const auto& [work, policy] : cases) {
+    SCOPED_TRACE(policy);
+    const schedule planned = schedule_for(work, target, policy);
+    const auto loaded = gpu().load(planned, target);
+    EXPECT_EQ(loaded->verify(experiments::verification::every_byte), std::nullopt);
+    EXPECT_THAT(find_violations(loaded->trace(1).at(0), planned.work, target, measured_rules), IsEmpty());
+    constexpr byte_count one_page_of_the_driver = mebibytes(2);  // Odd sizes are padded.
+    EXPECT_LE(loaded->memory().value().allocated, *target.memory + one_page_of_the_driver);
   }
 }
 

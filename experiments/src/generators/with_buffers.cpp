@@ -25,8 +25,8 @@ task& add_update(workload& work, std::string name, duration time, buffer_id upda
   task& added = work.tasks.emplace_back(
       task{.name = std::move(name), .commands = {{.kind = command_kind::kernel, .time = time}}});
   added.accesses.reserve(1 + read.size());
-  added.accesses.push_back({updated, access_mode::update});
   for (const buffer_id each : read) added.accesses.push_back({each});
+  added.accesses.push_back({updated, access_mode::update});
   return added;
 }
 

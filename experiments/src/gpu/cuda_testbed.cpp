@@ -50,6 +50,11 @@ public:
     return fault_;
   }
 
+  [[nodiscard]] std::optional<memory_use> memory() const override {
+    const std::optional<byte_count> allocated = work_->shared_memory();
+    return allocated ? std::optional(memory_use{*allocated, work_->pauses()}) : std::nullopt;
+  }
+
 private:
   /// The first calls after tracing starts stall the host for up to milliseconds.
   static constexpr std::size_t traced_warm_ups = 2;
@@ -59,7 +64,7 @@ private:
     context_->workers().keep_awake(workers_used_);
     work_->reset();
     detail::stream_device gpu(context_->pool(), *work_);
-    host_view result{std::move(prepared).run(gpu), gpu.origin()};
+    host_view result{std::move(prepared).run(gpu), gpu.origin(), work_->operation_counts()};
     context_->workers().keep_awake(0);
     for (const timeline_entry& entry : result.commands.entries) {
       if (entry.kind != command_kind::cpu) continue;
@@ -87,11 +92,17 @@ private:
 
 }  // namespace
 
+cuda_testbed::cuda_testbed(std::uint64_t seed) : memory_(seed) {
+  constexpr std::uint64_t own_mebibytes = 512;  // For what memory-bound stand-ins read, and for tables.
+  const std::uint64_t free_mebibytes = context_.pool().calls().free_memory().count / mebibytes(1).count;
+  usable_memory_ = mebibytes(free_mebibytes - std::min(free_mebibytes / 2, own_mebibytes));
+}
+
 gpu_identity cuda_testbed::identity() const {
   const cudaDeviceProp& card = context_.properties();
   return {.name = std::data(card.name),
           .driver = context_.driver(),
-          .memory = {card.totalGlobalMem},
+          .memory = usable_memory_,
           .copies_both_ways = card.asyncEngineCount >= 2,
           .multiprocessors = static_cast<std::uint32_t>(card.multiProcessorCount),
           .cpu_threads = spare_processors()};

@@ -1,6 +1,7 @@
 #include "experiments/src/gpu/trace_overlay.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/core.h>
 
@@ -14,18 +15,19 @@ bool is_on_gpu(const timeline_entry& entry) { return runs_on_gpu(entry.kind); }
 void overlay_run(host_view& run, std::span<const detail::traced_operation> operations) {
   duration least_shift = duration::min();
   duration most_shift = duration::max();
-  auto operation = operations.begin();
+  auto count = run.operation_counts.begin();
   for (timeline_entry& entry : run.commands.entries) {
     if (!is_on_gpu(entry)) continue;
-    if (abs(operation->start - run.origin) > std::chrono::days{30} || operation->end < operation->start) {
+    const auto [start, end] = std::pair(operations.front().start, operations[*count - 1].end);
+    operations = operations.subspan(*count++);
+    if (abs(start - run.origin) > std::chrono::days{30} || end < start) {
       throw detail::tracing_error("CUPTI gave a record without times");
     }
     const duration seen = entry.end;
-    entry.start = operation->start - run.origin;
-    entry.end = operation->end - run.origin;
+    entry.start = start - run.origin;
+    entry.end = end - run.origin;
     least_shift = std::max(least_shift, entry.issued - entry.start);
     most_shift = std::min(most_shift, seen - entry.end);
-    ++operation;
   }
   const duration shift = std::max(least_shift, std::min(duration{}, most_shift));
   for (timeline_entry& entry : run.commands.entries) {
@@ -39,16 +41,20 @@ void overlay_run(host_view& run, std::span<const detail::traced_operation> opera
 
 std::vector<timeline> overlay(std::vector<host_view> runs,
                               std::span<const detail::traced_operation> operations) {
-  const auto commands =
-      static_cast<std::size_t>(std::ranges::count_if(runs.front().commands.entries, is_on_gpu));
-  const std::size_t each = operations.size() / runs.size();
-  if (each < commands || operations.size() % runs.size() != 0) {
-    throw detail::tracing_error(fmt::format("CUPTI recorded {} operations for {} runs of {} commands",
-                                            operations.size(), runs.size(), commands));
+  const auto operations_of = [](const host_view& run) {
+    return std::reduce(run.operation_counts.begin(), run.operation_counts.end());
+  };
+  const std::size_t issued =
+      std::transform_reduce(runs.begin(), runs.end(), std::size_t{0}, std::plus(), operations_of);
+  if (operations.size() < issued || (operations.size() - issued) % runs.size() != 0) {
+    throw detail::tracing_error(fmt::format("CUPTI recorded {} operations for {} runs that issued {}",
+                                            operations.size(), runs.size(), issued));
   }
+  const std::size_t before_each = (operations.size() - issued) / runs.size();
   std::vector<timeline> result;
   for (host_view& run : runs) {
-    overlay_run(run, operations.subspan(result.size() * each, each).last(commands));
+    overlay_run(run, operations.subspan(before_each));
+    operations = operations.subspan(before_each + operations_of(run));
     result.push_back(std::move(run.commands));
   }
   return result;

@@ -13,6 +13,7 @@ namespace dovetail::experiments {
 struct host_view {
   timeline commands;
   std::chrono::steady_clock::time_point origin;
+  std::vector<std::size_t> operation_counts;  ///< How many operations each GPU command took.
 };
 
 /// Gives the GPU commands of like runs the GPU's own times. Before its commands, each run may have made the

@@ -132,6 +132,7 @@ std::vector<measurement> meter::measure(std::span<const loaded_schedule> schedul
   for (std::size_t at = 0; at < schedules.size(); ++at) {
     measurement& result = results[at];
     summarise(std::span(rounds).first(options_.repeats), at, *schedules[at].planned, result);
+    result.memory = schedules[at].runs->memory();
     add_trace(schedules[at], result);
     if (auto fault = schedules[at].runs->verify(options_.depth))
       result.faults.insert(result.faults.begin(), std::move(*fault));

@@ -4,9 +4,11 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/experiments/generators.hpp"
 #include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
+#include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
 #include "dovetail/model/internal/seeded_random.hpp"
 
@@ -120,12 +122,54 @@ trial draw_kernels(seeded_random& random, const machine& target) {
   return drawn;
 }
 
+std::string draw_layers(seeded_random& random, const machine& target) {
+  const double weights = random.log_uniform(4e6, 48e6);
+  const double kernel_us = 1e6 * weights / target.h2d.alone.bytes_per_second * random.log_uniform(0.3, 2);
+  const std::uint64_t layers = random.between(6, 16);
+  std::string spec =
+      fmt::format("layers:layers={},weights={:.0f},kernel={:.0f}us,passes=2", layers, weights, kernel_us);
+  if (random.one_in(3)) spec += fmt::format(",activations={:.0f}", weights * random.log_uniform(0.2, 2));
+  return spec;
+}
+
+std::string draw_tiled(seeded_random& random, bool is_product) {
+  const std::uint64_t tiles = is_product ? random.between(3, 6) : random.between(5, 9);
+  const std::uint64_t side = random.between(900, 1500);
+  return fmt::format("{}tiles={},tile={},gpu={}TFLOPS", is_product ? "matmul:" : "cholesky:cpu=none,", tiles,
+                     side, random.between(10, 40));
+}
+
+/// Layers, a product or a factorisation, in a part of the memory that its buffers take together.
+trial draw_buffers(seeded_random& random, const machine& target) {
+  const std::uint64_t kind = random.below(3);
+  const std::string spec = kind == 0 ? draw_layers(random, target) : draw_tiled(random, kind == 1);
+  workload work = generate(spec, random.below(UINT32_MAX), target);
+  const bool has_uneven_layers = kind == 0 && random.one_in(2);
+  byte_count total;
+  for (buffer& each : work.buffers) {
+    if (has_uneven_layers)
+      each.size.count =
+          static_cast<std::uint64_t>(static_cast<double>(each.size.count) * random.log_uniform(0.5, 2));
+    total += each.size;
+  }
+  auto memory = static_cast<std::uint64_t>(static_cast<double>(total.count) * random.log_uniform(0.15, 0.7));
+  for (const task& each : work.tasks)
+    memory = std::max(memory, 2 * detail::memory_with_buffers(each, work.buffers).count);
+  trial drawn =
+      under_some_of({"reorder:method=none", "dmdas", "dmdas:evict=furthest", "darts", "darts:evict=furthest"},
+                    resolve(std::move(work), target), random);
+  drawn.memory = mebibytes(2 * (memory / mebibytes(2).count + 1));
+  return drawn;
+}
+
 }  // namespace
 
 trial draw_trial(const machine& target, std::uint64_t seed, std::size_t class_number, std::size_t number) {
-  constexpr std::array draws{draw_coarse, draw_fine, draw_streams, draw_live, draw_kernels};
+  constexpr std::array draws{draw_coarse, draw_fine, draw_streams, draw_live, draw_kernels, draw_buffers};
   static_assert(draws.size() == class_names.size());
-  seeded_random random(seeded_random(seed).below(UINT64_MAX) + number * draws.size() + class_number);
+  // Each five classes have a range of seeds to themselves, so that a new class changes no other's workloads.
+  seeded_random random(seeded_random(seed).below(UINT64_MAX) + ((class_number / 5) << 40U) + 5 * number +
+                       class_number % 5);
   trial drawn = draws.at(class_number)(random, target);
   drawn.class_name = class_names.at(class_number);
   drawn.work.origin = fmt::format("{} workload {}", drawn.class_name, number + 1);
@@ -145,8 +189,13 @@ workload workload_of(const trial& drawn, const trial_run& run) {
   return work;
 }
 
+machine machine_of(const trial& drawn, machine target) {
+  if (drawn.memory) target.memory = drawn.memory;
+  return target;
+}
+
 schedule schedule_of(const trial& drawn, const trial_run& run, const machine& target) {
-  return plan_under(run.policy, resolve(workload_of(drawn, run), target), target);
+  return plan_under(run.policy, resolve(workload_of(drawn, run), target), machine_of(drawn, target));
 }
 
 }  // namespace dovetail::experiments

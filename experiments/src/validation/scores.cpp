@@ -43,12 +43,13 @@ class_score score_class(const validation_record& record, const std::string& name
     const trial& drawn = record.trials[index];
     if (drawn.class_name != name) continue;
     ++result.workloads;
+    const machine target = machine_of(drawn, record.target);
     for (std::size_t at = 0; at < drawn.runs.size(); ++at) {
       const trial_run& run = drawn.runs[at];
       const schedule planned = schedule_of(drawn, run, record.target);
       result.runs.push_back({index, at, result.workloads, run.policy, median(run.repeats),
-                             predict(planned, as_it_was(record.target, run)).makespan,
-                             predict(planned, record.target).makespan, detail::spread_percent(run.repeats)});
+                             predict(planned, as_it_was(target, run)).makespan,
+                             predict(planned, target).makespan, detail::spread_percent(run.repeats)});
     }
     const auto rivals = std::span<const scored_run>(result.runs).last(drawn.runs.size());
     losses.push_back(error_percent(std::ranges::min(rivals, {}, &scored_run::predicted).measured,

@@ -7,6 +7,7 @@
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/kernels/catalog.hpp"
 #include "dovetail/model/costs.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "experiments/src/validation/classes.hpp"
 
@@ -26,7 +27,12 @@ std::vector<std::string> measure_trial(const meter& instrument, const machine& t
     if (const duration call = results[at].predicted_on.host.probe_call; call > duration{})
       run.probe_call = call;
     run.repeats = results[at].record.repeats;
-    for (const std::string& fault : results[at].faults)
+    std::vector<std::string> own_faults = results[at].faults;
+    if (const auto& used = results[at].memory; used && drawn.memory && used->allocated > *drawn.memory) {
+      own_faults.push_back(fmt::format("it took {} of device memory, but the machine has {}",
+                                       detail::pretty(used->allocated), detail::pretty(*drawn.memory)));
+    }
+    for (const std::string& fault : own_faults)
       faults.push_back(fmt::format("{} under {}: {}", drawn.work.origin, run.policy, fault));
   }
   return faults;
@@ -56,18 +62,16 @@ validation validate(const machine& target, const gpu_opener& open, const validat
   const auto gpu = open();
   record.device = gpu->identity().name;
   record.driver = gpu->identity().driver;
-  measure_options measuring = options.measuring;
-  const meter thorough(*gpu, target, measuring);
-  measuring.depth = verification::timed_runs;
-  const meter quick(*gpu, target, measuring);
   for (std::size_t at = 0; at < record.trials.size(); ++at) {
     // Checking every byte takes far longer than the runs, so a sample gets that.
     constexpr std::size_t thorough_every = 25;
     trial& drawn = record.trials[at];
     if (on_step && at % options.count == 0)
       on_step(fmt::format("measuring {} {} workloads", options.count, drawn.class_name));
-    const meter& instrument = at % options.count % thorough_every == 0 ? thorough : quick;
+    measure_options measuring = options.measuring;
+    if (at % options.count % thorough_every != 0) measuring.depth = verification::timed_runs;
     try {
+      const meter instrument(*gpu, machine_of(drawn, target), measuring);
       std::ranges::move(measure_trial(instrument, target, drawn), std::back_inserter(faults));
     } catch (const run_error& error) {
       if (at == 0) throw;

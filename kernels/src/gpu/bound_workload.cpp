@@ -13,16 +13,47 @@
 namespace dovetail::detail {
 namespace {
 
-kernel_arguments arguments_for(const job_buffers& job, bool on_device) {
+constexpr std::size_t relay_bytes = mebibytes(1).count;
+
+kernel_arguments arguments_on_host(const job_buffers& job) {
   const kernel_use& use = job.work->use.value();
-  const auto& inputs = on_device ? job.device_input : job.input;
   const std::size_t result = use.shape->output == output_form::sum ? output_part(use).offset : 0;
-  return {inputs.front().get<const std::uint32_t>(),
-          inputs.at(use.shape->inputs.size() - 1).get<const std::uint32_t>(),
-          ((on_device ? job.device_output : job.output) + result).get<std::uint32_t>(),
+  return {job.input.front().get<const std::uint32_t>(),
+          job.input.at(use.shape->inputs.size() - 1).get<const std::uint32_t>(),
+          (job.output + result).get<std::uint32_t>(),
           use.size,
           use.first,
           use.count};
+}
+
+/// A tile's arrays are given by where they would begin if all of them were on the device.
+kernel_arguments arguments_on_device(const job_buffers& job) {
+  const kernel_use& use = job.work->use.value();
+  const auto start_of = [](deferred_address part, std::size_t offset) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie outside of any allocation.
+    return reinterpret_cast<std::uint32_t*>(reinterpret_cast<std::uintptr_t>(part.get()) - offset);
+  };
+  const auto input = [&](std::size_t array) {
+    return start_of(job.device_input.at(array), input_part(use, array).offset);
+  };
+  const bool is_by_position =
+      use.shape->output != output_form::sum && use.shape->output != output_form::transposed;
+  return {input(0),
+          input(use.shape->inputs.size() - 1),
+          start_of(job.device_output, is_by_position ? output_part(use).offset : 0),
+          use.size,
+          use.first,
+          use.count};
+}
+
+stand_in_pieces pieces_in(const room& held) {
+  stand_in_pieces pieces;
+  const auto words = [](std::size_t bytes) { return static_cast<std::int64_t>(bytes / 4); };
+  for (std::size_t at = 1; at < std::min(held.size(), stand_in_pieces::most); ++at) {
+    std::span(pieces.later)[at - 1] = {bytes_in(held, at) / 4,
+                                       words(held[at].offset) - words(held[0].offset + bytes_in(held, at))};
+  }
+  return pieces;
 }
 
 }  // namespace
@@ -33,10 +64,15 @@ bound_workload::bound_workload(const workload& planned, const machine& target, g
       context_(&context),
       memory_(&memory),
       sizing_(&sizing),
-      kernel_gap_(target.engines[engine_for(target, command_kind::kernel)].gap) {
+      kernel_gap_(target.engines[engine_for(target, command_kind::kernel)].gap),
+      buffers_(planned, target.memory) {
   for (task_id id = 0; id < planned.tasks.size(); ++id) bind_task(id);
-  table_upload_ = binding_.place_tables(buffers_.output, buffers_.device);
+  table_upload_ = binding_.place_tables(buffers_.output, buffers_.extras);
   try {
+    if (buffers_.rooms.is_shared()) {
+      relay_ = buffers_.extras.add(relay_bytes);
+      shared_memory_ = memory.serve_anew(buffers_);
+    }
     memory.serve(buffers_);
   } catch (const input_error& error) {
     throw input_error(fmt::format("{}: {}", printable(planned.origin), error.what()));
@@ -46,11 +82,55 @@ bound_workload::bound_workload(const workload& planned, const machine& target, g
   for (task_id id = 0; id < planned.tasks.size(); ++id) {
     const task& work = planned.tasks[id];
     for (const job_buffers& job : buffers_.jobs_of(id)) {
-      if (job.work->use) continue;
+      if (job.work->use || work.is_transfer) continue;
       for (const auto& [index, digest] : expected_of(id, job, false).digests)
         evidence_.add_expected_digest(
             {id, work.members.empty() ? index : static_cast<std::uint32_t>(kernel_index(work))}, digest);
     }
+  }
+}
+
+void bound_workload::enqueue(command_ref ref, cudaStream_t stream) {
+  operation_counts_.push_back(0);
+  if (buffers_.rooms.is_shared()) find_rooms(ref, stream);
+  const bound_operation& what = binding_[number_(ref)];
+  if (buffers_.rooms.is_shared() && is_copy(work_->tasks[ref.task].commands[ref.index].kind) &&
+      buffers_.rooms.room_of(buffers_.copied_by(ref.task)).size() > 1 &&
+      std::get<copy_operation>(what).rows.count == 1) {
+    enqueue_in_pieces(ref, std::get<copy_operation>(what), stream);
+  } else {
+    operation_counts_.back() += detail::enqueue(what, context_->pool().calls(), stream);
+  }
+}
+
+std::function<void()> bound_workload::cpu_job(command_ref ref) {
+  versions_.prepare(ref);
+  return binding_.cpu_job(number_(ref));
+}
+
+void bound_workload::find_rooms(command_ref ref, cudaStream_t stream) {
+  driver& calls = context_->pool().calls();
+  buffers_.rooms.prepare(
+      ref, [&] { calls.synchronize_device(); },
+      [&](const pool_move& move) {
+        operation_counts_.back() += detail::enqueue(move, buffers_.rooms.pool.at(0).get(),
+                                                    {relay_.get(), relay_bytes}, calls, stream);
+        calls.synchronize(stream);
+      });
+  versions_.prepare(ref);
+  binding_.write_table_late(number_(ref));
+}
+
+void bound_workload::enqueue_in_pieces(command_ref ref, copy_operation copy, cudaStream_t stream) {
+  const bool is_upload = work_->tasks[ref.task].commands[ref.index].kind == command_kind::h2d;
+  const std::size_t first = (is_upload ? copy.to : copy.from).offset;
+  for (std::size_t done = 0; done < copy.bytes; ++operation_counts_.back()) {
+    const std::span<std::byte> piece = buffers_.rooms.bytes_at(buffers_.copied_by(ref.task), first + done);
+    std::byte* on_host = (is_upload ? copy.from : copy.to).get() + done;
+    const std::size_t bytes = std::min(piece.size(), copy.bytes - done);
+    context_->pool().calls().copy(
+        {is_upload ? piece.data() : on_host, is_upload ? on_host : piece.data(), bytes}, {}, stream);
+    done += bytes;
   }
 }
 
@@ -71,7 +151,9 @@ void bound_workload::bind_task(task_id id) {
       case command_kind::kernel:
         return launch_for(ref);
       case command_kind::cpu:
-        return cpu_operation{[this, ref, work = cpu_work_for(ref)] { evidence_.run_on_cpu(ref, work); }};
+        return cpu_operation{[this, ref, work = cpu_work_for(ref)] {
+          versions_.run_on_cpu(ref, [&] { evidence_.run_on_cpu(ref, work); });
+        }};
       case command_kind::host:
       case command_kind::sync:
         break;
@@ -80,15 +162,17 @@ void bound_workload::bind_task(task_id id) {
   };
   for (std::uint32_t index = 0; index < chain.size(); ++index) {
     std::function<void()> check;
-    if (index + 1 == chain.size()) check = [this, id] { check_task(id); };
+    if (index + 1 == chain.size() && !work_->tasks[id].is_transfer) check = [this, id] { check_task(id); };
     binding_.add(operation_for({id, index}, chain[index]), std::move(check));
   }
 }
 
 bound_operation bound_workload::launch_for(command_ref ref) {
+  token_link token = evidence_.link_of(ref);
+  token.versions = versions_.link_of(ref);
   std::vector<built_in_job> jobs;
   for (const job_buffers& each : buffers_.jobs_of(ref.task))  // The first job passes the token on for all.
-    jobs.push_back(job_in(ref, each, jobs.empty() ? evidence_.link_of(ref) : token_link{}));
+    jobs.push_back(job_in(ref, each, jobs.empty() ? token : token_link{}));
   if (work_->tasks[ref.task].members.empty()) return launch_of(jobs.front(), context_->properties());
   return launch_of(std::move(jobs), context_->properties(), binding_);
 }
@@ -96,7 +180,7 @@ bound_operation bound_workload::launch_for(command_ref ref) {
 built_in_job bound_workload::job_in(command_ref ref, const job_buffers& job, const token_link& token) {
   if (job.work->use) {
     const auto data = [this, &job, number = real_jobs_++] {
-      kernel_arguments all = arguments_for(job, true);
+      kernel_arguments all = arguments_on_device(job);
       all.counters = reinterpret_cast<std::uint32_t*>(counters_.get()) + 2 * number;
       return all;
     };
@@ -104,9 +188,15 @@ built_in_job bound_workload::job_in(command_ref ref, const job_buffers& job, con
   }
   const std::size_t index = work_->tasks[ref.task].members.empty() ? ref.index : kernel_index(*job.work);
   const stand_in_size size = sizing_->kernel_size(job.work->commands[index], kernel_gap_);
-  const auto call = [this, &job, size, digest = evidence_.digest_of(ref)] {
-    return sizing_->with_scratch({size, job.device_input[0].get<const std::uint32_t>(), job.input_words,
-                                  job.device_output.get<std::uint32_t>(), job.output_words, digest});
+  const auto call = [this, &job, size, ref] {
+    stand_in_call made{size,
+                       job.device_input[0].get<const std::uint32_t>(),
+                       job.input_words,
+                       job.device_output.get<std::uint32_t>(),
+                       job.output_words,
+                       evidence_.digest_of(ref)};
+    made.pieces = pieces_in(buffers_.rooms.room_of({true, ref.task}));
+    return sizing_->with_scratch(made);
   };
   return job_for(size.blocks, call, token);
 }
@@ -125,7 +215,7 @@ std::function<std::uint32_t()> bound_workload::cpu_work_for(command_ref ref) con
       for (const event_wait& tile : job.work->waits)
         sums[0] += sums[output_part(work_->tasks[tile.on.task].use.value()).offset / 4];
     } else {
-      real_kernel_for(*job.work->use->shape).on_cpu(arguments_for(job, false));
+      real_kernel_for(*job.work->use->shape).on_cpu(arguments_on_host(job));
     }
     return 0U;
   };
@@ -141,12 +231,18 @@ void bound_workload::reset() {
     if (use.shape->output != output_form::sum) arrays.emplace_back(problem.output.get(), output_bytes(use));
   }
   evict(arrays, context_->workers());
-  binding_.write_tables();
+  buffers_.rooms.reset();
+  operation_counts_.clear();
   cudaStream_t stream = context_->stream(0);
-  if (table_upload_.bytes > 0) detail::enqueue(table_upload_, context_->pool().calls(), stream);
+  if (table_upload_.bytes > 0 && !buffers_.rooms.is_shared()) {
+    binding_.write_tables();
+    detail::enqueue(table_upload_, context_->pool().calls(), stream);
+  }
   context_->shuffle_copy_queues();
   const std::size_t before_tables = table_upload_.to.offset;
-  check(cudaMemsetAsync(buffers_.device.at(0).get(), poison_byte, before_tables, stream));
+  check(cudaMemsetAsync(buffers_.extras.at(0).get(), poison_byte, before_tables, stream));
+  check(cudaMemsetAsync(buffers_.rooms.pool.at(0).get(), poison_byte, buffers_.rooms.pool.size(), stream));
+  versions_.reset(stream);
   evidence_.clear(stream);
   check(cudaDeviceSynchronize());
 }
@@ -193,7 +289,7 @@ void bound_workload::check_stand_in(task_id id, const job_buffers& job) const {
 /// The whole problem, not this piece, so that a range which no tile covered is found too.
 void bound_workload::check_real_kernel(const job_buffers& job) const {
   const real_kernel& code = real_kernel_for(*job.work->use.value().shape);
-  const auto expected = memory_->expected_output(code, arguments_for(job, false));
+  const auto expected = memory_->expected_output(code, arguments_on_host(job));
   const auto* found = job.output.get<const std::uint32_t>();
   const auto [right, wrong] = std::mismatch(expected->begin(), expected->end(), found);
   if (right == expected->end()) return;

@@ -3,15 +3,17 @@
 
 #include "dovetail/backend/internal/handles.hpp"
 #include "dovetail/kernels/detail/jobs.hpp"
+#include "dovetail/kernels/detail/version_probes.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
 #include "real/table.hpp"
 
 namespace dovetail::detail {
 namespace {
 
-/// Lets the host check that a job ran after those that it depends on. The constructor reads the values that
-/// they wrote, and `write` stores one made from those, for later jobs. Every thread must construct it before
-/// the job's work and call `write` afterwards, although only the first block does anything.
+/// Lets the host check that a job ran after those that it depends on, and on the right versions of its
+/// buffers. The constructor reads the values that they wrote, and `write` stores one made from those, for
+/// later jobs. Every thread must construct it before the job's work and call `write` afterwards, although
+/// only the first block does anything.
 class dependency_token {
 public:
   __device__ dependency_token(const token_link& link, job_block block)
@@ -19,6 +21,12 @@ public:
     for (std::uint32_t at = threadIdx.x; is_first_block_ && at < link.source_count; at += block_threads) {
       sum_ += scramble(*static_cast<const volatile std::uint32_t*>(link.sources[at]));
     }
+    check_versions();
+  }
+
+  /// One warp does that.
+  [[nodiscard]] __device__ bool probes_versions() const {
+    return is_first_block_ && threadIdx.x < warp_size && link_.versions.count > 0;
   }
 
   __device__ void write() const {
@@ -29,9 +37,18 @@ public:
     if (sum_ != 0) atomicAdd(&total, sum_);
     __syncthreads();
     if (threadIdx.x == 0) *link_.slot = total;
+    check_versions();
+    for (std::uint32_t at = threadIdx.x; probes_versions() && at < link_.versions.count; at += warp_size)
+      link_.versions.probes[at].write();
   }
 
 private:
+  __device__ void check_versions() const {
+    for (std::uint32_t at = threadIdx.x; probes_versions() && at < link_.versions.count; at += warp_size) {
+      if (link_.versions.probes[at].is_wrong()) link_.versions.faults[at] = 1;
+    }
+  }
+
   const token_link& link_;
   bool is_first_block_;
   std::uint32_t sum_ = 0;
@@ -74,12 +91,12 @@ public:
     const bool is_stamper = thread % warp_size == 0 && warp < stamps_;
     const volatile std::uint32_t* in = call_.in;
     const std::uint32_t input =
-        is_stamper && call_.in_words > 0 ? in[stamped_word(warp, stamps_, call_.in_words)] : 0;
+        is_stamper && call_.in_words > 0 ? in[position_of(stamped_word(warp, stamps_, call_.in_words))] : 0;
 
-    std::uint32_t sum = warp_sum(work(thread, block.count * block_threads));
+    std::uint32_t sum = warp_sum(work(thread, block.count * block_threads, order_check.probes_versions()));
     if (is_stamper) {
       sum += scramble(input);
-      if (call_.out_words > 0) call_.out[stamped_word(warp, stamps_, call_.out_words)] = sum;
+      if (call_.out_words > 0) call_.out[position_of(stamped_word(warp, stamps_, call_.out_words))] = sum;
       atomicAdd(&digest, sum);
     }
     __syncthreads();
@@ -88,8 +105,16 @@ public:
   }
 
 private:
-  /// Each round's loads are under way while it computes, so the slower of the two sets the pace.
-  __device__ std::uint32_t work(std::uint32_t thread, std::uint32_t threads) const {
+  __device__ std::int64_t position_of(std::uint64_t word) const {
+    std::int64_t shift = 0;
+    for (const stand_in_pieces::later_piece& each : call_.pieces.later)
+      shift = word >= each.first_word ? each.shift : shift;
+    return static_cast<std::int64_t>(word) + shift;
+  }
+
+  /// Each round's loads are under way while it computes, so the slower of the two sets the pace. A warp that
+  /// is late takes a shortcut to the chain's end, so that it does not make the kernel longer.
+  __device__ std::uint32_t work(std::uint32_t thread, std::uint32_t threads, bool is_late) const {
     std::uint32_t value = thread % warp_size;
     std::uint32_t sum = 0;
     std::uint32_t at = call_.first_vector + thread;
@@ -99,9 +124,10 @@ private:
         words = __ldcg(static_cast<const uint4*>(call_.scratch) + at % scratch_vectors);
         at += threads;
       }
-      compute(value, steps_per_round_);
+      if (!is_late) compute(value, steps_per_round_);
       for (const uint4& words : loaded) sum += words.x + words.y + words.z + words.w;
     }
+    if (is_late) return sum + scramble(jump_chain(value, call_.size.steps));
     compute(value, call_.size.steps - call_.size.rounds * steps_per_round_);
     return sum + scramble(value);
   }

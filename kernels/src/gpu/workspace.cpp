@@ -29,27 +29,49 @@ void check_host_memory(const workload_buffers& needed) {
                   pretty(wanted), pretty(installed)));
 }
 
+/// Gives the area its memory, which grows in multiples of `step`, and tells whether that is new. It frees the
+/// old memory first, and leaves the size at 0 if the new cannot be had.
+template <typename Memory>
+bool grow(Memory& memory, std::size_t& size, memory_area& area, Memory (*allocate)(byte_count),
+          std::size_t step) {
+  const bool is_too_small = size < area.size() || !memory;
+  if (is_too_small) {
+    const std::size_t wanted = round_up(std::max<std::size_t>(area.size(), 1), step);
+    memory.reset();
+    size = 0;
+    memory = allocate(byte_count{wanted});
+    size = wanted;
+  }
+  area.move_to(memory.get());
+  return is_too_small;
+}
+
+byte_count free_on_device() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total));
+  return {free};
+}
+
 }  // namespace
 
+byte_count workspace::serve_anew(workload_buffers& buffers) {
+  rooms_.reset();
+  const byte_count before = free_on_device();
+  grow(rooms_, rooms_size_, buffers.rooms.pool, allocate_on_device, 1);
+  const byte_count after = free_on_device();
+  serve(buffers);
+  return before - std::min(before, after);
+}
+
 void workspace::serve(workload_buffers& buffers) {
+  constexpr std::size_t pinning_step = mebibytes(128).count;  // So that a series of runs seldom pins anew.
   check_host_memory(buffers);
-  // Frees the old memory first, and leaves the size at 0 if the new cannot be had.
-  const auto grow = [](auto& memory, std::size_t& size, memory_area& area, auto allocate) {
-    const bool is_too_small = size <= area.size();
-    if (is_too_small) {
-      // In large steps, so that a series of runs seldom pins anew.
-      const std::size_t wanted = round_up(area.size() + 1, mebibytes(128).count);
-      memory.reset();
-      size = 0;
-      memory = allocate(byte_count{wanted});
-      size = wanted;
-    }
-    area.move_to(memory.get());
-    return is_too_small;
-  };
-  grow(device_, device_size_, buffers.device, allocate_on_device);
-  grow(output_, output_size_, buffers.output, allocate_pinned);
-  if (grow(input_, input_size_, buffers.input, allocate_pinned)) fill(input_.get(), input_size_, seed_);
+  grow(rooms_, rooms_size_, buffers.rooms.pool, allocate_on_device, 1);
+  grow(extras_, extras_size_, buffers.extras, allocate_on_device, 1);
+  grow(output_, output_size_, buffers.output, allocate_pinned, pinning_step);
+  if (grow(input_, input_size_, buffers.input, allocate_pinned, pinning_step))
+    fill(input_.get(), input_size_, seed_);
   if (!buffers.has_pageable_copies) return;
   if (pageable_input_.size() < buffers.input.size())
     pageable_input_.assign(input_.get(), input_.get() + buffers.input.size());

@@ -35,16 +35,17 @@ struct transpose::on_gpu {
     const auto rows = static_cast<unsigned>(min(std::uint64_t{side}, data.first + data.count - row));
     const auto columns = static_cast<unsigned>(min(std::uint64_t{side}, data.size - column));
     const word* from = data.a + row * data.size + column;
-    word* to = data.out + column * data.size + row;
+    word* to = data.out + column * data.count + (row - data.first);
     if (data.size % 4 == 0 && rows == side && columns == side) {
-      whole_square(from, to, data.size, tile);
+      whole_square(from, data.size, to, data.count, tile);
     } else {
-      any_part(from, to, data.size, rows, columns, tile);
+      any_part(from, data.size, to, data.count, rows, columns, tile);
     }
   }
 
 private:
-  __device__ static void whole_square(const word* from, word* to, std::uint64_t size, shared& tile) {
+  __device__ static void whole_square(const word* from, std::uint64_t size, word* to, std::uint64_t to_pitch,
+                                      shared& tile) {
     constexpr unsigned stride = block_threads / (side / 4);
     const unsigned x = threadIdx.x % (side / 4) * 4;
     const unsigned y = threadIdx.x / (side / 4);
@@ -60,13 +61,13 @@ private:
     }
     __syncthreads();
     for (unsigned line = y; line < side; line += stride) {
-      store_vector(to + line * size + x, {tile.words[x][line], tile.words[x + 1][line],
-                                          tile.words[x + 2][line], tile.words[x + 3][line]});
+      store_vector(to + line * to_pitch + x, {tile.words[x][line], tile.words[x + 1][line],
+                                              tile.words[x + 2][line], tile.words[x + 3][line]});
     }
   }
 
-  __device__ static void any_part(const word* from, word* to, std::uint64_t size, unsigned rows,
-                                  unsigned columns, shared& tile) {
+  __device__ static void any_part(const word* from, std::uint64_t size, word* to, std::uint64_t to_pitch,
+                                  unsigned rows, unsigned columns, shared& tile) {
     constexpr unsigned stride = block_threads / side;
     const unsigned x = threadIdx.x % side;
     const unsigned y = threadIdx.x / side;
@@ -78,7 +79,7 @@ private:
     for (unsigned step = 0; step < side / stride; ++step) tile.words[y + step * stride][x] = held[step];
     __syncthreads();
     for (unsigned line = y; line < columns && x < rows; line += stride)
-      to[line * size + x] = tile.words[x][line];
+      to[line * to_pitch + x] = tile.words[x][line];
   }
 };
 

@@ -51,6 +51,7 @@ trial read_trial(const json_node& node, const kernel_catalog& kernels) {
   trial result{.class_name = node.at("class").text(),
                .work = read_nested(node.at("workload"), "workload",
                                    [&](const source_text& text) { return parse_workload(text, kernels); })};
+  if (const auto memory = node.find("memory")) result.memory = memory->as(parse_size);
   for (const json_node& each : node.at("runs").elements())
     result.runs.push_back(read_run(each, result.work.tasks.size()));
   if (result.runs.empty()) node.at("runs").fail("there are no runs");
@@ -102,6 +103,7 @@ std::string to_json(const validation_record& record) {
   for (const trial& each : record.trials) {
     json_writer entry;
     entry.add("class", each.class_name);
+    if (each.memory) entry.add("memory", each.memory->count);
     entry.add_text("workload", dovetail::to_json(each.work));
     entry.begin_list("runs");
     for (const trial_run& run : each.runs) entry.add_row(dump_json(run_json(run)));

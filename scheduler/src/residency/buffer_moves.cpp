@@ -76,10 +76,10 @@ void residency::note_use(const buffer_access& access) {
 void residency::open_stay(buffer_id id) {
   buffer_state& state = states_[id];
   state.arrival.clear();
-  make_room(buffers_[id].size, id, state.arrival);
   state.arrival_version = state.version;
   state.stay = static_cast<stay_id>(stays_.size());
   stays_.push_back({.buffer = id});
+  make_room(buffers_[id].size, {.id = state.stay}, state.arrival);
 }
 
 /// The copies of one buffer follow each other.
@@ -109,27 +109,36 @@ void residency::copy(command_kind direction, buffer_id id, byte_count begin, byt
   }
 }
 
-/// Adds to `after` all that must end before the room is free. Where nothing is idle by the horizon, that
-/// moves on.
-void residency::make_room(byte_count bytes, buffer_id taker, std::vector<task_id>& after) {
-  while (context_.target->memory && bytes.count > 0) {
-    std::optional<free_room> room = idle_.take_room(horizon_us_);
-    if (const auto victim = room ? std::nullopt : choose_victim()) {
-      stays_[states_[*victim].stay].is_evicted = true;
-      stays_[states_[*victim].stay].evicted_for = taker;
-      idle_.remove_buffer(*victim);
-      room = close_stay(*victim);
+/// Adds to `after` all that must end before the room is free. It uses the latest of the rooms that it needs
+/// first. What is left over is then free as soon as can be, and no sliver is taken where one room is enough.
+void residency::make_room(byte_count bytes, memory_holder taker, std::vector<task_id>& after) {
+  if (!context_.target->memory) return;
+  for (byte_count found; found < bytes;) found += rooms_found_.emplace_back(next_room(taker)).bytes;
+  for (; !rooms_found_.empty(); rooms_found_.pop_back()) {
+    free_room& room = rooms_found_.back();
+    const byte_count taken = std::min(bytes, room.bytes);
+    if (taken.count > 0 && room.last_holder) {
+      append_ids(after, room.after);
+      order_matters_ |= !room.after.empty();
+      handovers_.push_back({*room.last_holder, taker, taken});
     }
-    if (!room) {
-      horizon_us_ = idle_.next_release_us();
-      continue;
-    }
-    append_ids(after, room->after);
-    order_matters_ |= !room->after.empty();
-    const byte_count taken = std::min(bytes, room->bytes);
     bytes -= taken;
-    room->bytes -= taken;
-    idle_.add_room(std::move(*room));
+    room.bytes -= taken;
+    idle_.add_room(std::move(room));
+  }
+}
+
+/// Free room, or else that of a victim. Where nothing is idle by the horizon, that moves on.
+free_room residency::next_room(memory_holder taker) {
+  for (;; horizon_us_ = idle_.next_release_us()) {
+    if (std::optional<free_room> room = idle_.take_room(horizon_us_)) return std::move(*room);
+    const std::optional<buffer_id> victim = choose_victim();
+    if (!victim) continue;
+    planned_stay& evicted = stays_[states_[*victim].stay];
+    evicted.is_evicted = true;
+    evicted.evicted_for = taker.is_task ? no_buffer : stays_[taker.id].buffer;
+    idle_.remove_buffer(*victim);
+    return close_stay(*victim);
   }
 }
 
@@ -149,9 +158,9 @@ free_room residency::close_stay(buffer_id id) {
   const byte_count dirty_from = std::max(state.host_end, state.device_begin);
   if (dirty_from < size && is_live(id)) copy(command_kind::d2h, id, dirty_from, size);
   state.host_end = state.device_begin = size;
-  state.stay = no_stay;
+  const memory_holder ended{.id = std::exchange(state.stay, no_stay)};
   const double free_at_us = sequence_.last_end_us(state.stay_users);
-  return {size, free_at_us, std::exchange(state.stay_users, {})};
+  return {size, free_at_us, std::exchange(state.stay_users, {}), ended};
 }
 
 }  // namespace dovetail::detail

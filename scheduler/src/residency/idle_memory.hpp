@@ -14,6 +14,7 @@ struct free_room {
   byte_count bytes;
   double free_at_us = 0;  ///< An estimate, as all times in a staging are.
   std::vector<task_id> after;
+  std::optional<memory_holder> last_holder;  ///< Unset for memory that has not been used.
 };
 
 /// The device memory that the task being committed does not need: free room, and buffers that could be

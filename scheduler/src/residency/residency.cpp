@@ -118,7 +118,8 @@ staged_plan residency::run() && {
   }
   if (!order_matters_) sequence_.restore_given_order();
   std::vector<task_id> order = sequence_.order();
-  return {std::move(sequence_).finish(), std::move(stays_), std::move(order)};
+  std::vector<task> tasks = std::move(sequence_).finish(handovers_);
+  return {std::move(tasks), std::move(stays_), std::move(handovers_), std::move(order)};
 }
 
 std::span<const task_id> residency::commit(task_id id) {
@@ -145,7 +146,7 @@ void residency::commit_group(std::span<const task_id> group) {
     const task& piece = sequence_.pieces()[id];
     for_each_access(piece, [&](const buffer_access& access) { unpin(access.buffer); });
     if (const byte_count own = memory_of(piece); context_.target->memory && own.count > 0)
-      idle_.add_room({own, sequence_.end_us(id), {id}});
+      idle_.add_room({own, sequence_.end_us(id), {id}, memory_holder{true, id}});
   }
 }
 
@@ -200,7 +201,7 @@ void residency::add_piece(task_id id) {
   const bool is_on_gpu = uses_gpu(piece);
   for_each_access(
       piece, [&](buffer_access& access) { is_on_gpu ? prepare_on_device(access) : prepare_on_host(access); });
-  make_room(memory_of(piece), no_buffer, piece_after_);
+  make_room(memory_of(piece), {true, id}, piece_after_);
   sequence_.add_piece(id, piece_after_, estimate_end_us(id));
   for_each_access(piece, [&](const buffer_access& access) { note_use(access); });
 }
@@ -271,6 +272,7 @@ workload stage_buffers(workload planned, const machine& target, policy& rules, s
   staged_plan staged = residency(std::move(planned.tasks), {&planned, &target, &rules, policy_name}).run();
   planned.tasks = std::move(staged.tasks);
   planned.stays = std::move(staged.stays);
+  planned.handovers = std::move(staged.handovers);
   return planned;
 }
 

@@ -19,6 +19,7 @@ namespace dovetail::detail {
 struct staged_plan {
   std::vector<task> tasks;
   std::vector<planned_stay> stays;
+  std::vector<memory_handover> handovers;
   std::vector<task_id> order;  ///< The positions of the given pieces, as they were committed.
 };
 
@@ -88,7 +89,8 @@ private:
   void note_use(const buffer_access& access);
   void open_stay(buffer_id id);
   void copy(command_kind direction, buffer_id id, byte_count begin, byte_count end);
-  void make_room(byte_count bytes, buffer_id taker, std::vector<task_id>& after);
+  void make_room(byte_count bytes, memory_holder taker, std::vector<task_id>& after);
+  [[nodiscard]] free_room next_room(memory_holder taker);
   [[nodiscard]] std::optional<buffer_id> choose_victim();
   [[nodiscard]] free_room close_stay(buffer_id id);
 
@@ -103,6 +105,7 @@ private:
   std::vector<std::uint32_t>
       needs_left_;  // For each version of each buffer, the accesses to come that need it kept.
   std::vector<planned_stay> stays_;
+  std::vector<memory_handover> handovers_;
   idle_memory idle_;
 
   bool order_matters_ = false;  // The policy has chosen it, or room has been used twice.
@@ -113,6 +116,7 @@ private:
 
   task_id current_ = 0;  // The piece for which copies are being made.
   std::vector<task_id> freed_;
+  std::vector<free_room> rooms_found_;
   std::vector<task_id> piece_after_;
   std::vector<task_id> copy_after_;
 };

@@ -93,7 +93,7 @@ task staged_sequence::task_for(const planned_copy& copy, const task& owner) {
           .accesses = {copy.part}};
 }
 
-std::vector<task> staged_sequence::finish() && {
+std::vector<task> staged_sequence::finish(std::span<memory_handover> handovers) && {
   const grouped_ids at_place(last_place_ + 1, [&](auto add) {
     for (task_id id = 0; id < places_.size(); ++id) add(places_[id], id);
   });
@@ -114,6 +114,10 @@ std::vector<task> staged_sequence::finish() && {
   for (task& each : all) {
     std::ranges::for_each(each.after, renumber);
     for (event_wait& wait : each.waits) renumber(wait.on.task);
+  }
+  for (memory_handover& each : handovers) {
+    for (memory_holder* holder : {&each.from, &each.to})
+      holder->id = holder->is_task ? number_of[holder->id] : holder->id;
   }
   for (const auto& [waiter, earlier] : dependencies_)
     all[number_of[waiter] - first_].after.push_back(number_of[earlier]);

@@ -42,8 +42,9 @@ public:
   /// if it was added later.
   void restore_given_order();
 
-  /// Gives all tasks in their order, naming each other counting from `first`.
-  [[nodiscard]] std::vector<task> finish() &&;
+  /// Gives all tasks in their order, naming each other counting from `first`. The handovers get those numbers
+  /// too.
+  [[nodiscard]] std::vector<task> finish(std::span<memory_handover> handovers) &&;
 
 private:
   struct planned_copy {

@@ -48,7 +48,8 @@ public:
     schedule result{{.origin = source_->origin,
                      .tasks = std::move(staged.tasks),
                      .buffers = best_.pieces->buffers,
-                     .stays = std::move(staged.stays)},
+                     .stays = std::move(staged.stays),
+                     .handovers = std::move(staged.handovers)},
                     {"auto", best_.dispatcher()}};
     report_.dispatch = best_.borrowed ? "as " + best_.borrowed->name + " does" : best_.rule.in_words();
     report_.predicted = best_.makespan;

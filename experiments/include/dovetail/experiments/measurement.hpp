@@ -27,13 +27,14 @@ struct measure_options {
 
 /// One schedule's runs on a GPU, and their prediction.
 struct measurement {
-  duration makespan{};              ///< The median of the untraced repeats.
-  gpu_record record;                ///< Each repeat had its own prediction; this holds the median one.
-  machine predicted_on;             ///< With the link as it was read for that prediction.
-  duration predicted_first{};       ///< The prediction for the very first repeat.
-  timeline traced;                  ///< The traced repeat with the median makespan; empty if there was none.
-  std::vector<std::string> faults;  ///< Wrong outputs, and broken rules in the traced timelines.
-  std::string why_untraced;         ///< Empty if there is a traced repeat.
+  duration makespan{};               ///< The median of the untraced repeats.
+  gpu_record record;                 ///< Each repeat had its own prediction; this holds the median one.
+  machine predicted_on;              ///< With the link as it was read for that prediction.
+  duration predicted_first{};        ///< The prediction for the very first repeat.
+  timeline traced;                   ///< The traced repeat with the median makespan; empty if there was none.
+  std::vector<std::string> faults;   ///< Wrong outputs, and broken rules in the traced timelines.
+  std::string why_untraced;          ///< Empty if there is a traced repeat.
+  std::optional<memory_use> memory;  ///< Set if the workload is larger than the memory.
 };
 
 /// Returns the faults of all of them, in their order.

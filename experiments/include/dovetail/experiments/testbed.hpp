@@ -19,6 +19,12 @@ enum class verification : std::uint8_t {
   every_byte,  ///< Those, and all output of one more run.
 };
 
+/// How a workload that is larger than its machine's memory was kept within that.
+struct memory_use {
+  byte_count allocated;    ///< For its buffers and tasks, as the driver counts it.
+  std::size_t pauses = 0;  ///< How often a run waited for the GPU to drain, to gather free memory.
+};
+
 /// A schedule that is ready to run, any number of times.
 class program {
 public:
@@ -37,13 +43,16 @@ public:
 
   /// Returns the first wrong output, if there was one.
   virtual std::optional<std::string> verify(verification depth) = 0;
+
+  /// Unset if all of the workload is on the device at once.
+  [[nodiscard]] virtual std::optional<memory_use> memory() const { return std::nullopt; }
 };
 
 /// What a testbed knows of its card and its host.
 struct gpu_identity {
   std::string name;
   std::string driver;
-  byte_count memory;
+  byte_count memory;  ///< That workloads may use.
   bool copies_both_ways = true;
   std::uint32_t multiprocessors = 0;
   std::uint32_t cpu_threads = 1;  ///< That tasks may use.

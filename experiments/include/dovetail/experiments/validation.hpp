@@ -21,7 +21,8 @@ using detail::trial_run;
 using detail::validation_record;
 
 /// The classes of workload that `validate` draws.
-inline constexpr std::array<std::string_view, 5> class_names{"coarse", "fine", "streams", "live", "kernels"};
+inline constexpr std::array<std::string_view, 6> class_names{"coarse", "fine",    "streams",
+                                                             "live",   "kernels", "buffers"};
 
 struct validation_options {
   std::vector<std::string> classes;  ///< Some of `class_names`; empty for all.
@@ -53,6 +54,9 @@ void keep_classes(validation_record& record, std::span<const std::string> names)
 
 /// Returns the trial's workload with its tasks in the order of one of its runs.
 [[nodiscard]] workload workload_of(const trial& drawn, const trial_run& run);
+
+/// Returns the machine with the trial's memory, if that has its own.
+[[nodiscard]] machine machine_of(const trial& drawn, machine target);
 
 /// The makespan of one run, as it was measured and as it is predicted.
 struct scored_run {

@@ -60,4 +60,17 @@ struct planned_stay {
   buffer_id evicted_for = no_buffer;  ///< first for this buffer, or else for a task's own memory.
 };
 
+/// What holds device memory: a stay, or a task for its own `memory`.
+struct memory_holder {
+  bool is_task = false;
+  std::uint64_t id = 0;  ///< A `task_id` or a `stay_id`.
+};
+
+/// Device memory that a plan uses again. All that use `to` run after all that used `from`.
+struct memory_handover {
+  memory_holder from;
+  memory_holder to;
+  byte_count bytes;
+};
+
 }  // namespace dovetail

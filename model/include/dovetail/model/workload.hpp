@@ -64,7 +64,8 @@ struct workload {
   std::vector<data_edge> data;  ///< A planned workload has none left.
   std::string machine_json;     ///< The machine that it was recorded on, if it says.
   std::vector<buffer> buffers;
-  std::vector<planned_stay> stays;  ///< Set by a plan.
+  std::vector<planned_stay> stays;         ///< Set by a plan.
+  std::vector<memory_handover> handovers;  ///< Set by a plan, if there are buffers.
 };
 
 /// Within a shared copy, each job's arrays start at a multiple of this, so that its kernel can load vectors.

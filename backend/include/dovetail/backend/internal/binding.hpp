@@ -81,6 +81,10 @@ public:
   /// Writes all that holds addresses. It must be called again when an area has moved.
   void write_tables();
 
+  /// For an operation whose buffers get their addresses only as it is issued. If it is a merged launch, its
+  /// table is written now, and the launch reads it from pinned memory.
+  void write_table_late(std::size_t number);
+
   [[nodiscard]] const bound_operation& operator[](std::size_t number) const { return operations_[number]; }
 
   /// What a worker thread is to run for a `cpu_operation`.

@@ -19,7 +19,6 @@ public:
   command_runner& operator=(const command_runner&) = delete;
   virtual ~command_runner() = default;
 
-  /// The testbed's tracing counts on exactly one copy, memset or launch.
   virtual void enqueue(command_ref ref, stream_ref stream) = 0;
 
   /// What a worker thread is to run.
@@ -28,6 +27,9 @@ public:
   /// Whether its completion should have the GPU's own times, which costs microseconds. Asked before
   /// `enqueue`.
   [[nodiscard]] virtual bool wants_times(command_ref /*ref*/) { return false; }
+
+  /// The command has ended, or has failed and holds no memory any more.
+  virtual void finished(command_ref /*ref*/) {}
 };
 
 /// A driver's streams and the CPU workers, for one run. Its clock starts when it is made.

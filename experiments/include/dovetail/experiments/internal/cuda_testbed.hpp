@@ -7,7 +7,7 @@ namespace dovetail::experiments {
 
 class cuda_testbed final : public testbed {
 public:
-  explicit cuda_testbed(std::uint64_t seed) : memory_(seed) {}
+  explicit cuda_testbed(std::uint64_t seed);
 
   [[nodiscard]] gpu_identity identity() const override;
   [[nodiscard]] std::unique_ptr<program> load(schedule planned, machine target) override;
@@ -20,6 +20,7 @@ private:
   detail::gpu_context context_;
   detail::workspace memory_;
   detail::stand_in_sizing sizing_{context_};
+  byte_count usable_memory_;
 };
 
 }  // namespace dovetail::experiments

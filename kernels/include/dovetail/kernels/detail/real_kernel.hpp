@@ -11,11 +11,14 @@ namespace dovetail::detail {
 /// Threads in a block, for every kernel here, so that any of them can share a launch.
 inline constexpr unsigned block_threads = 256;
 
-/// A whole problem's arrays of 32-bit integers, on the host or on the device, and the range to work on.
+/// A whole problem's arrays of 32-bit integers, on the host or on the device, and the range to work on. Only
+/// the parts that the range needs must exist.
 struct kernel_arguments {
   const std::uint32_t* a = nullptr;
   const std::uint32_t* b = nullptr;
-  std::uint32_t* out = nullptr;  ///< For a sum, the one word for this range's result.
+  /// For a sum, the one word for this range's result. For a transposed output on the device, only the range's
+  /// columns.
+  std::uint32_t* out = nullptr;
   std::uint64_t size = 0;
   std::uint64_t first = 0;
   std::uint64_t count = 0;

@@ -35,6 +35,18 @@ struct stand_in_size {
   std::uint64_t rounds = 0;  ///< Of 16-byte loads, by each thread.
 };
 
+/// Where the words of a task's buffer lie, if its room is not in one piece.
+struct stand_in_pieces {
+  static constexpr std::size_t most = 4;
+
+  /// From this word on, add `shift` to a word's position.
+  struct later_piece {
+    std::uint64_t first_word = UINT64_MAX;
+    std::int64_t shift = 0;
+  };
+  later_piece later[most - 1];  // NOLINT(*-avoid-c-arrays): a kernel reads it.
+};
+
 /// The word of a buffer that a warp stamps, where `stamps` warps do.
 DOVETAIL_HOST_DEVICE constexpr std::uint64_t stamped_word(std::uint64_t warp, std::uint64_t stamps,
                                                           std::uint64_t words) {
@@ -53,7 +65,17 @@ DOVETAIL_HOST_DEVICE constexpr std::uint64_t stamped_word(std::uint64_t warp, st
 [[nodiscard]] std::uint32_t run_chain(std::uint32_t from, std::uint64_t steps);
 
 /// The same result, in logarithmic time.
-[[nodiscard]] std::uint32_t jump_chain(std::uint32_t from, std::uint64_t steps);
+[[nodiscard]] DOVETAIL_HOST_DEVICE constexpr std::uint32_t jump_chain(std::uint32_t from,
+                                                                      std::uint64_t steps) {
+  std::uint32_t multiplier = chain_multiplier;
+  std::uint32_t increment = chain_increment;
+  for (; steps > 0; steps /= 2) {
+    if (steps % 2 == 1) from = from * multiplier + increment;
+    increment *= multiplier + 1;
+    multiplier *= multiplier;
+  }
+  return from;
+}
 
 struct stand_in_task {
   const task* work = nullptr;

@@ -19,12 +19,22 @@ DOVETAIL_HOST_DEVICE constexpr std::uint32_t scramble(std::uint32_t word) {
   return word ^ (word >> 16U);
 }
 
+struct version_probe;
+
+/// What a command needs to check the versions of its buffers. It sets the fault of each probe that is wrong.
+struct version_link {
+  const version_probe* probes = nullptr;
+  std::uint8_t* faults = nullptr;
+  std::uint32_t count = 0;
+};
+
 /// What a command needs to pass the token on: `*slot = salt + the sum of scramble(*source)`.
 struct token_link {
   const std::uint32_t* const* sources = nullptr;
   std::uint32_t source_count = 0;
   std::uint32_t salt = 0;
   std::uint32_t* slot = nullptr;
+  version_link versions;
 };
 
 struct token_holder {

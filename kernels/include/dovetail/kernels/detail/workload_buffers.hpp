@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "dovetail/backend/internal/binding.hpp"
+#include "dovetail/kernels/detail/run_rooms.hpp"
 #include "dovetail/model/workload.hpp"
 
 namespace dovetail::detail {
 
-/// Where a task's data lies, or that of one job of a merged task. The pieces of a real kernel all have the
-/// buffers of their whole problem.
+/// Where a task's data lies, or that of one job of a merged task. On the host, the pieces of a real kernel
+/// all have the arrays of their whole problem. On the device, each has only the parts that it works on.
 struct job_buffers {
   const task* work = nullptr;
   std::array<deferred_address, 2> input;
@@ -27,8 +28,8 @@ struct job_buffers {
 /// Which buffers the tasks of a planned workload have, and what their copies move.
 class workload_buffers {
 public:
-  /// The workload must outlive it.
-  explicit workload_buffers(const workload& planned);
+  /// The workload must outlive it. `memory` is the machine's.
+  workload_buffers(const workload& planned, std::optional<byte_count> memory);
 
   /// One, unless the task is merged.
   [[nodiscard]] std::span<const job_buffers> jobs_of(task_id id) const { return jobs_[id]; }
@@ -40,23 +41,36 @@ public:
   [[nodiscard]] copy_operation upload(command_ref ref, std::size_t done) const;
   [[nodiscard]] copy_operation download(command_ref ref, std::size_t done) const;
 
-  static constexpr std::size_t page = 4096;
+  /// Whose room a task's copies use.
+  [[nodiscard]] memory_holder copied_by(task_id id) const;
+
+  /// A buffer has a copy on the host if it ever crosses the link, or the CPU uses it.
+  [[nodiscard]] bool has_host_copy(buffer_id id) const { return host_copies_[id].base != nullptr; }
+  [[nodiscard]] deferred_address host_copy(buffer_id id) const { return host_copies_[id]; }
+
+  static constexpr std::size_t page = run_rooms::page;
+  run_rooms rooms;
   memory_area input{page};  ///< Pinned, as is `output`.
   memory_area output{page};
-  memory_area device{page};
+  memory_area extras{page};    ///< On the device: what the testbed needs there, and the model does not count.
   memory_area pageable_input;  ///< These have the offsets of the pinned ones.
   memory_area pageable_output;
   bool has_pageable_copies = false;
   std::array<deferred_address, 2> spare;  ///< For all `memset` and `d2d` commands. Nothing else reads them.
 
 private:
-  [[nodiscard]] job_buffers add_stand_in(const task& work);
-  [[nodiscard]] job_buffers add_real_kernel(const task& work);
-  [[nodiscard]] std::vector<job_buffers> add_merged(const std::vector<task>& members);
+  void add_host_copies(const task& piece);
+  [[nodiscard]] job_buffers add_transfer(const task& work);
+  [[nodiscard]] job_buffers add_stand_in(task_id id);
+  [[nodiscard]] job_buffers add_real_kernel(task_id id);
+  [[nodiscard]] std::vector<job_buffers> add_merged(task_id id);
+  void lend_shared_inputs();
 
   const workload* work_;
   std::vector<std::vector<job_buffers>> jobs_;
   std::map<task_id, job_buffers> problems_;
+  std::vector<deferred_address> host_copies_;
+  deferred_address lone_words_;  // One for each task, for a stand-in that copies nothing.
 };
 
 }  // namespace dovetail::detail

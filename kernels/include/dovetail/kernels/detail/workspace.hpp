@@ -24,6 +24,9 @@ public:
   /// that much.
   void serve(workload_buffers& buffers);
 
+  /// The same, but the rooms get new memory of just their size. Gives how much the driver took for that.
+  [[nodiscard]] byte_count serve_anew(workload_buffers& buffers);
+
   /// Fills their outputs with what no run writes.
   void poison_outputs(workload_buffers& buffers);
 
@@ -35,10 +38,12 @@ private:
   std::uint64_t seed_;
   std::size_t input_size_ = 0;
   std::size_t output_size_ = 0;
-  std::size_t device_size_ = 0;
+  std::size_t rooms_size_ = 0;
+  std::size_t extras_size_ = 0;
   pinned_memory input_;
   pinned_memory output_;
-  device_memory device_;
+  device_memory rooms_;
+  device_memory extras_;
   std::vector<std::byte> pageable_input_;
   std::vector<std::byte> pageable_output_;
   std::tuple<std::size_t, std::uint64_t, std::ptrdiff_t, std::ptrdiff_t> kept_problem_;

@@ -7,6 +7,7 @@
 #include "dovetail/backend/internal/stream_device.hpp"
 #include "dovetail/kernels/detail/evidence.hpp"
 #include "dovetail/kernels/detail/stand_in_sizing.hpp"
+#include "dovetail/kernels/detail/version_checks.hpp"
 #include "dovetail/kernels/detail/workspace.hpp"
 #include "dovetail/model/machine.hpp"
 
@@ -19,18 +20,30 @@ public:
   bound_workload(const workload& planned, const machine& target, gpu_context& context, workspace& memory,
                  stand_in_sizing& sizing);
 
-  void enqueue(command_ref ref, cudaStream_t stream) override {
-    detail::enqueue(binding_[number_(ref)], context_->pool().calls(), stream);
-  }
-  std::function<void()> cpu_job(command_ref ref) override { return binding_.cpu_job(number_(ref)); }
+  void enqueue(command_ref ref, cudaStream_t stream) override;
+  std::function<void()> cpu_job(command_ref ref) override;
+  void finished(command_ref ref) override { buffers_.rooms.finished(ref); }
+
+  /// How many copies, memsets and launches each GPU command of the last run took, in the order of issue.
+  [[nodiscard]] const std::vector<std::size_t>& operation_counts() const { return operation_counts_; }
+
+  /// Set if the machine's memory cannot hold all of the workload at once: what the driver gave for its rooms.
+  [[nodiscard]] std::optional<byte_count> shared_memory() const { return shared_memory_; }
+
+  /// How often the last run waited for the GPU to drain, because the free room lay in too many pieces.
+  [[nodiscard]] std::size_t pauses() const { return buffers_.rooms.pauses(); }
 
   /// Before each run: wipes the device's buffers and the tokens, so that nothing stale can pass for a result,
   /// and takes the real kernels' arrays out of the host's caches, so that they gain nothing from the run
   /// before.
   void reset();
 
-  /// After a run: tokens and digests. It leaves the host's buffers and caches alone, so it suits timed runs.
-  void check_evidence() const { evidence_.verify(); }
+  /// After a run: the versions of buffers, tokens and digests. It leaves the host's buffers and caches alone,
+  /// so it suits timed runs.
+  void check_evidence() const {
+    versions_.verify();
+    evidence_.verify();
+  }
 
   void poison_outputs() { memory_->poison_outputs(buffers_); }
 
@@ -39,6 +52,8 @@ public:
 
 private:
   void bind_task(task_id id);
+  void find_rooms(command_ref ref, cudaStream_t stream);
+  void enqueue_in_pieces(command_ref ref, copy_operation copy, cudaStream_t stream);
   [[nodiscard]] bound_operation launch_for(command_ref ref);
   [[nodiscard]] built_in_job job_in(command_ref ref, const job_buffers& job, const token_link& token);
   [[nodiscard]] std::function<std::uint32_t()> cpu_work_for(command_ref ref) const;
@@ -54,12 +69,16 @@ private:
   stand_in_sizing* sizing_;
   duration kernel_gap_;
   command_numbers number_{*work_};
-  workload_buffers buffers_{*work_};
+  workload_buffers buffers_;
   run_evidence evidence_{*work_};
+  version_checks versions_{*work_, buffers_};
   binding binding_;
   copy_operation table_upload_;
   std::size_t real_jobs_ = 0;
   device_memory counters_;  // Two words for each of those, which stay 0 between runs.
+  deferred_address relay_;  // For the moves of a compaction.
+  std::optional<byte_count> shared_memory_;
+  std::vector<std::size_t> operation_counts_;
 };
 
 }  // namespace dovetail::detail

@@ -35,6 +35,7 @@ struct trial {
   std::string class_name;
   workload work;
   std::vector<trial_run> runs;
+  std::optional<byte_count> memory;  ///< If set, it replaces the machine's.
 };
 
 struct validation_record {
