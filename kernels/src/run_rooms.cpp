@@ -40,6 +40,15 @@ std::size_t run_rooms::bytes_wanted(const holder& taker) const {
   return std::max(taker.area.size(), work_->stays.empty() ? 0 : round_up(taker.accounted, buffer_alignment));
 }
 
+/// What a plan takes of memory that has not been used before. Without a plan of handovers, that is
+/// everything.
+std::size_t run_rooms::most_held() const {
+  std::size_t bytes = 0;
+  for (const holder& each : holders_) bytes += each.accounted;
+  for (const memory_handover& each : work_->handovers) bytes -= each.bytes.count;
+  return bytes;
+}
+
 void run_rooms::lay_out(std::optional<byte_count> memory) {
   memory_area all_at_once{page};
   std::size_t unaccounted = 0;  // Alignment, and the copies of tasks whose `memory` is less than those.
@@ -56,7 +65,7 @@ void run_rooms::lay_out(std::optional<byte_count> memory) {
     const double most_at_once = worst_ratio * static_cast<double>(memory->count);
     // Handovers are rounded up too. Some slack keeps that from pausing the run.
     constexpr double slack = 1 << 20;
-    capacity = memory->count +
+    capacity = std::min(memory->count, most_held()) +
                static_cast<std::size_t>(std::min(static_cast<double>(unaccounted), slack + most_at_once));
   }
   is_shared_ = capacity < all_at_once.size();

@@ -41,13 +41,13 @@ public:
   }
 
   /// Runs a kernel that reads `in`, which may be this buffer too, and gives its digest.
-  std::uint32_t stamp_from(const buffer_model& in, const stand_in_size& size) {
+  std::uint32_t stamp_from(const buffer_model& in, const stand_in_size& size, std::uint64_t known_words) {
     const std::uint32_t work = work_of_a_warp(size);
     const std::uint64_t stamps = stamp_count(size, in.words_, words_);
     std::uint32_t digest = 0;
     for (std::uint64_t warp = 0; warp < stamps; ++warp) {
       std::uint32_t word = 0;
-      if (in.words_ > 0)
+      if (in.words_ > 0 && stamped_word(warp, stamps, in.words_) < known_words)
         in.read(4 * stamped_word(warp, stamps, in.words_), std::as_writable_bytes(std::span(&word, 1)));
       word = work + scramble(word);
       if (words_ > 0) stamps_[stamped_word(warp, stamps, words_)] = {word, copied_in_};
@@ -89,6 +89,13 @@ std::uint64_t buffer_words(const task& work) {
          4;
 }
 
+std::uint64_t words_copied_in(const task& work, std::size_t before) {
+  std::uint64_t total = 0;
+  for (const command& each : std::span(work.commands).first(before))
+    total += each.kind == command_kind::h2d ? each.bytes.count : 0;
+  return total / 4;
+}
+
 std::uint32_t run_chain(std::uint32_t from, std::uint64_t steps) {
   for (std::uint64_t step = 0; step < steps; ++step) {
     from = from * chain_multiplier + chain_increment;
@@ -119,7 +126,8 @@ stand_in_result expected_result(const stand_in_task& given, bool with_output) {
         out.read(result.output.size() - bytes, std::span(result.output).last(bytes));
         break;
       case command_kind::kernel:
-        result.digests[index] = out.stamp_from(in, given.size_of(what));
+        result.digests[index] = out.stamp_from(
+            in, given.size_of(what), given.has_used_room ? words_copied_in(work, index) : UINT64_MAX);
         break;
       case command_kind::cpu:
         std::memcpy(&result.digests[index], given.input, sizeof(std::uint32_t));

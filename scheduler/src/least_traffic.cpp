@@ -1,10 +1,13 @@
 #include "least_traffic.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <set>
 #include <utility>
 
 #include "dovetail/scheduler/internal/pieces.hpp"
+#include "product_grid.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -86,6 +89,45 @@ double fetches_along_chain_us(const workload& work, const machine& target,
   return bound_us;
 }
 
+/// After Hong and Kung. Cut a run into spans of 2S fetches, where S buffers fit into the memory. A span sees
+/// at most 3S buffers. By the inequality of Loomis and Whitney, those allow at most S^1.5 tasks of a product,
+/// if each buffer has one of the three roles.
+double fetches_of_product_us(const workload& work, const machine& target) {
+  byte_count all;
+  for (const buffer& each : work.buffers) all += each.size;
+  if (all <= target.memory.value_or(all)) return 0;
+  double tasks = 0;
+  std::vector<std::uint8_t> roles(work.buffers.size());  // A bit for each.
+  for (const grid_task& each : find_product_grid(work.tasks, work.buffers.size()).tasks) {
+    if (!must_use_gpu(work.tasks[each.id])) continue;
+    ++tasks;
+    for (unsigned role = 0; role < 3; ++role)
+      roles[each.buffers.at(role)] |= static_cast<std::uint8_t>(1U << role);
+  }
+  if (tasks == 0) return 0;
+
+  byte_count smallest = all;
+  int most_roles = 1;
+  double without_fetch = 0;  // How often a buffer may come to be on the device without one.
+  for (buffer_id id = 0; id < roles.size(); ++id) {
+    if (roles[id] == 0) continue;
+    if (!moves_at_link_rate(work.buffers[id], command_kind::h2d, target)) return 0;
+    smallest = std::min(smallest, work.buffers[id].size);
+    most_roles = std::max(most_roles, std::popcount(roles[id]));
+    without_fetch += work.buffers[id].starts_on_device ? 1 : 0;
+  }
+  for (const task& each : work.tasks) {
+    for (const buffer_access& access : each.accesses)
+      without_fetch += !access.reads() && roles[access.buffer] != 0 ? 1 : 0;
+  }
+  const auto room =
+      static_cast<double>(std::max<std::uint64_t>(1, target.memory.value_or(all).count / smallest.count));
+  const double spans = tasks / std::pow(most_roles * room, 1.5);
+  // The last span may have fewer fetches, and the first has S more, since the memory starts empty.
+  const double fetches = spans > 1 ? 2 * room * (spans - 1) + room - without_fetch : 0;
+  return std::max(0.0, fetches) * to_us(link_for(target, command_kind::h2d).alone.time_for(smallest));
+}
+
 }  // namespace
 
 least_traffic least_traffic_of(const workload& resolved, const machine& target) {
@@ -113,6 +155,7 @@ least_traffic least_traffic_of(const workload& resolved, const machine& target) 
     if (last_writer[id] != nullptr && must_use_gpu(*last_writer[id]) && !each.is_scratch)
       least.write_backs_us += time_us(command_kind::d2h);
   }
+  least.fetches_us = std::max(least.fetches_us, fetches_of_product_us(resolved, target));
   least.along_chain_us = fetches_along_chain_us(resolved, target, is_only_read);
   return least;
 }

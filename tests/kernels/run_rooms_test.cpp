@@ -104,7 +104,7 @@ TEST(rooms, of_one_size_stay_whole_and_take_just_the_memory) {
     const schedule planned = schedule_for(experiments::generate(spec, 0, target), target, "darts");
     room_replay replay(planned, target);
     EXPECT_EQ(replay.first_clash(), "") << spec;
-    EXPECT_EQ(replay.buffers.rooms.pool.size(), mebibytes(100).count) << spec;
+    EXPECT_LE(replay.buffers.rooms.pool.size(), mebibytes(100).count) << spec;
     EXPECT_EQ(replay.most_pieces, 1U) << spec;
     EXPECT_EQ(replay.buffers.rooms.pauses(), 0U) << spec;
   }

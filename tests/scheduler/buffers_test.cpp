@@ -68,7 +68,7 @@ TEST(buffers, of_one_task_must_fit_together) {
               schedule_for(experiments::generate("cholesky:tiles=3,cpu=none", 0, target), target, policy));
         }),
         HasSubstr(
-            R"x(task "trsm(1,0)": it needs 16 MiB of device memory (8 MiB for "A(1,0)", 8 MiB for "A(0,0)"))x"));
+            R"x(task "trsm(1,0)": it needs 16 MiB of device memory (8 MiB for "A(0,0)", 8 MiB for "A(1,0)"))x"));
   }
 }
 
@@ -87,6 +87,22 @@ TEST(buffers, of_a_product_are_reused_in_blocks) {
   const workload work = experiments::generate("matmul:tiles=16", 0, target);
   EXPECT_LE(copies_in(simulate(work, target, "darts"), command_kind::h2d), 1'920U);
   EXPECT_LE(copies_in(simulate(work, target, "auto"), command_kind::h2d), 1'536U);
+  machine fast_link = machine_from("h200");
+  fast_link.memory = target.memory;
+  EXPECT_LE(copies_in(simulate(work, fast_link, "auto"), command_kind::h2d), 1'536U);
+}
+
+TEST(buffers, of_a_product_in_little_memory_raise_the_bound) {
+  const machine target = ideal_with("16 MB");
+  workload work = experiments::generate("matmul:tiles=12,tile=10", 0, target);
+  for (buffer& each : work.buffers) each.size = {1'000'000};
+  // 2 x 1,728 / sqrt(16) - 16 fetches of 100 us, where each buffer once would be 432.
+  EXPECT_EQ(lower_bound(resolve(work, target), target), 84'800us);
+  EXPECT_GE(simulate(work, target, "auto").makespan, 84'800us);
+  // A second pass over the same tiles is no larger product, since it can share each fetch with the first.
+  work.tasks.push_back(work.tasks.front());
+  work.tasks.back().name = "again";
+  EXPECT_EQ(lower_bound(resolve(work, target), target), 43'200us);
 }
 
 TEST(buffers, are_found_stale_where_a_task_does_not_wait_for_its_fetch) {

@@ -150,6 +150,7 @@ trial draw_buffers(seeded_random& random, const machine& target) {
     if (has_uneven_layers)
       each.size.count =
           static_cast<std::uint64_t>(static_cast<double>(each.size.count) * random.log_uniform(0.5, 2));
+    each.size.count = (each.size.count + 255) / 256 * 256;
     total += each.size;
   }
   auto memory = static_cast<std::uint64_t>(static_cast<double>(total.count) * random.log_uniform(0.15, 0.7));

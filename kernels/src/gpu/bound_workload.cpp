@@ -188,13 +188,16 @@ built_in_job bound_workload::job_in(command_ref ref, const job_buffers& job, con
   }
   const std::size_t index = work_->tasks[ref.task].members.empty() ? ref.index : kernel_index(*job.work);
   const stand_in_size size = sizing_->kernel_size(job.work->commands[index], kernel_gap_);
-  const auto call = [this, &job, size, ref] {
+  const std::uint64_t known_words =
+      buffers_.rooms.is_shared() ? words_copied_in(*job.work, index) : UINT64_MAX;
+  const auto call = [this, &job, size, ref, known_words] {
     stand_in_call made{size,
                        job.device_input[0].get<const std::uint32_t>(),
                        job.input_words,
                        job.device_output.get<std::uint32_t>(),
                        job.output_words,
                        evidence_.digest_of(ref)};
+    made.known_words = known_words;
     made.pieces = pieces_in(buffers_.rooms.room_of({true, ref.task}));
     return sizing_->with_scratch(made);
   };
@@ -251,8 +254,9 @@ stand_in_result bound_workload::expected_of(task_id id, const job_buffers& job, 
   const auto size_of = [&](const command& what) {
     return runs_on_gpu(what.kind) ? sizing_->kernel_size(what, kernel_gap_) : sizing_->cpu_size(what);
   };
-  return expected_result({job.work, size_of, job.input[0].get(), !work_->tasks[id].members.empty()},
-                         with_output);
+  return expected_result(
+      {job.work, size_of, job.input[0].get(), !work_->tasks[id].members.empty(), buffers_.rooms.is_shared()},
+      with_output);
 }
 
 void bound_workload::check_task(task_id id) const {
@@ -268,6 +272,10 @@ void bound_workload::check_task(task_id id) const {
 void bound_workload::check_stand_in(task_id id, const job_buffers& job) const {
   const task& work = work_->tasks[id];
   const std::vector<std::byte> output = expected_of(id, job, true).output;
+  // In a room that was not wiped, a byte that nothing wrote may hold anything.
+  const auto is_right = [&](std::byte expected, std::byte found) {
+    return found == expected || (expected == std::byte{poison_byte} && buffers_.rooms.is_shared());
+  };
   std::size_t checked = 0;
   for (std::uint32_t index = 0; index < work.commands.size(); ++index) {
     const command& what = work.commands[index];
@@ -276,7 +284,7 @@ void bound_workload::check_stand_in(task_id id, const job_buffers& job) const {
         std::span(output).subspan(checked, work.members.empty() ? what.bytes.count : output.size());
     const std::byte* found =
         (what.pageable ? buffers_.pageable_output : buffers_.output).at(job.output.offset + checked).get();
-    if (const auto wrong = std::mismatch(expected.begin(), expected.end(), found).first;
+    if (const auto wrong = std::mismatch(expected.begin(), expected.end(), found, is_right).first;
         wrong != expected.end()) {
       throw run_error(fmt::format("{} brought back wrong data, first at byte {} of the output of {}",
                                   describe(work, index), wrong - std::span(output).begin(),

@@ -90,8 +90,9 @@ public:
     const std::uint64_t warp = thread / warp_size;
     const bool is_stamper = thread % warp_size == 0 && warp < stamps_;
     const volatile std::uint32_t* in = call_.in;
-    const std::uint32_t input =
-        is_stamper && call_.in_words > 0 ? in[position_of(stamped_word(warp, stamps_, call_.in_words))] : 0;
+    const std::uint64_t word =
+        is_stamper && call_.in_words > 0 ? stamped_word(warp, stamps_, call_.in_words) : UINT64_MAX;
+    const std::uint32_t input = word < call_.known_words ? in[position_of(word)] : 0;
 
     std::uint32_t sum = warp_sum(work(thread, block.count * block_threads, order_check.probes_versions()));
     if (is_stamper) {

@@ -6,6 +6,7 @@
 
 #include "dovetail/model/internal/quantity.hpp"
 #include "plan_context.hpp"
+#include "search/blocked_orders.hpp"
 #include "search/evaluator.hpp"
 #include "search/flow_shop_search.hpp"
 #include "search/order_moves.hpp"
@@ -66,12 +67,13 @@ private:
 
   /// On a real machine, a schedule that counts on the driver's choices or on the host's prompt reaction is
   /// predicted less well, and must win by more. Of schedules that are about as fast, the one that copies less
-  /// is better.
+  /// is better, the more so on a real link, whose rate drifts.
   [[nodiscard]] double score_us(const candidate& trial) const {
     const bool is_hard_to_predict =
         trial.is_contested || trial.borrowed || trial.rule.streams > 0 || trial.rule.ahead > 0;
     const double margin = is_hard_to_predict ? 1.01 : trial.rule.kernel_lanes > 1 ? 1.003 : 1;
-    return to_us(trial.makespan) * (machine_->noise.host > 0 ? margin : 1) + 0.002 * trial.copies_us;
+    const bool is_real = machine_->noise.host > 0;
+    return to_us(trial.makespan) * (is_real ? margin : 1) + (is_real ? 0.05 : 0.002) * trial.copies_us;
   }
 
   [[nodiscard]] bool beats_best(const candidate& trial) const {
@@ -184,10 +186,30 @@ private:
     return false;
   }
 
+  void try_blocked_orders(candidate& best_order) {
+    constexpr std::size_t most_blockings = 12;
+    const blocked_orders orders(*as_given_.pieces);
+    std::optional<blocking> best;
+    const auto attempt = [&](blocking how) {
+      candidate trial = as_given_;
+      trial.order = orders.order(how);
+      consider(trial);
+      if (score_us(trial) >= score_us(best_order)) return;
+      best_order = std::move(trial);
+      best = how;
+    };
+    for (const blocking& each : orders.fitting(machine_->memory.value_or(byte_count{}), most_blockings))
+      attempt({each.down, each.across, 2});
+    for (const std::uint32_t skew : {0, 1, 3, 4, 6}) {
+      if (best) attempt({best->down, best->across, skew});
+    }
+  }
+
   /// Tries orders that reuse data in blocks of several sizes, and for the best of them, how early to fetch.
   void choose_what_stays() {
     candidate best_order = as_given_;
     consider(best_order);
+    try_blocked_orders(best_order);
     for (const char* open : {"1", "0.9", "1.1", "0.8", "0.65", "0.5"}) {
       if (is_at_bound()) return;
       auto trial = planned_as({std::string("darts:open=") + open}, [this] { budget_.check(); });

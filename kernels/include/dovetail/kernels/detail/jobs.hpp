@@ -26,7 +26,8 @@ struct stand_in_call {
   std::uint32_t* digest = nullptr;
   const void* scratch = nullptr;
   std::uint32_t first_vector = 0;
-  stand_in_pieces pieces;  ///< Only where `in` and `out` are one buffer.
+  std::uint64_t known_words = UINT64_MAX;  ///< The later words of `in` count as 0.
+  stand_in_pieces pieces;                  ///< Only where `in` and `out` are one buffer.
 };
 
 struct built_in_job {

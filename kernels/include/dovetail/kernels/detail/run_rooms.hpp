@@ -15,9 +15,9 @@ namespace dovetail::detail {
 
 /// Where each stay and each task's own data lie on the device during a run.
 ///
-/// If the machine's memory holds them all, each has a fixed place. Otherwise they share a pool of that size.
-/// A holder then gets its room as its first command is issued: from the holders that the plan hands it over
-/// from, and from those that have finished.
+/// If the machine's memory holds them all, each has a fixed place. Otherwise they share a pool of at most
+/// that size, and of what padding adds to it. A holder then gets its room as its first command is issued:
+/// from the holders that the plan hands it over from, and from those that have finished.
 class run_rooms {
 public:
   /// Waits until the GPU has run all that has been issued.
@@ -80,6 +80,7 @@ private:
   template <typename Visit>
   void for_each_holder(command_ref ref, Visit visit);
   [[nodiscard]] std::size_t bytes_wanted(const holder& taker) const;
+  [[nodiscard]] std::size_t most_held() const;
   [[nodiscard]] bool try_open(holder& taker);
   void open_after_pause(holder& taker, const drain_function& drain, const move_function& move);
   void point_to_room(holder& owner) const;

@@ -61,6 +61,9 @@ DOVETAIL_HOST_DEVICE constexpr std::uint64_t stamped_word(std::uint64_t warp, st
                                          std::uint64_t alignment = 1);
 [[nodiscard]] std::uint64_t buffer_words(const task& work);
 
+/// The whole words that its copies fill before the command at this position.
+[[nodiscard]] std::uint64_t words_copied_in(const task& work, std::size_t before);
+
 /// Runs the chain of multiply-adds, step by step.
 [[nodiscard]] std::uint32_t run_chain(std::uint32_t from, std::uint64_t steps);
 
@@ -83,6 +86,8 @@ struct stand_in_task {
   const std::byte* input = nullptr;                      ///< At least 4 bytes, if it has a CPU command.
   /// Its input and output are then two buffers, since each is part of a shared copy.
   bool is_merged = false;
+  /// Its room was not wiped, so its kernels take the words that no input has filled as 0.
+  bool has_used_room = false;
 };
 
 struct stand_in_result {
