@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
 
 #include <fmt/core.h>
 
@@ -11,6 +10,12 @@
 
 namespace dovetail::detail {
 namespace {
+
+/// As `<` on pairs, in half the instructions.
+template <typename Second>
+constexpr auto is_earlier = [](const std::pair<duration, Second>& a, const std::pair<duration, Second>& b) {
+  return a.first.count() != b.first.count() ? a.first.count() < b.first.count() : a.second < b.second;
+};
 
 struct time_span {
   duration from = duration::max();
@@ -53,35 +58,41 @@ class byte_versions {
 public:
   static constexpr std::uint32_t none = UINT32_MAX;
 
-  explicit byte_versions(std::uint32_t version = none) : from_{{byte_count{}, version}} {}
+  explicit byte_versions(std::uint32_t version = none) : first_(version) {}
 
-  void set(const buffer_access& part, std::uint32_t version) {
+  /// `size` is the buffer's.
+  void set(const buffer_access& part, byte_count size, std::uint32_t version) {
     if (part.begin >= part.end) return;
-    const std::uint32_t behind = holding(part.end)->second;
-    from_.erase(from_.lower_bound(part.begin), from_.upper_bound(part.end));
-    from_[part.begin] = version;
-    from_[part.end] = behind;
+    const std::uint32_t behind = at(part.end);
+    later_.erase(later_.lower_bound(part.begin), later_.upper_bound(part.end));
+    (part.begin.count == 0 ? first_ : later_[part.begin]) = version;
+    if (part.end < size) later_[part.end] = behind;
   }
 
-  void copy(const buffer_access& part, const byte_versions& source) {
-    for (auto run = source.holding(part.begin); run != source.from_.end() && run->first < part.end; ++run)
-      set({.begin = std::max(run->first, part.begin), .end = part.end}, run->second);
+  void copy(const buffer_access& part, byte_count size, const byte_versions& source) {
+    set(part, size, source.at(part.begin));
+    for (auto run = source.later_.upper_bound(part.begin);
+         run != source.later_.end() && run->first < part.end; ++run)
+      set({.begin = run->first, .end = part.end}, size, run->second);
   }
 
   [[nodiscard]] bool lie_within(const buffer_access& part, std::uint32_t oldest, std::uint32_t newest) const {
+    const auto is_within = [&](std::uint32_t version) { return version >= oldest && version <= newest; };
     return part.begin >= part.end ||
-           std::all_of(holding(part.begin), from_.lower_bound(part.end),
-                       [&](const auto& run) { return run.second >= oldest && run.second <= newest; });
+           (is_within(at(part.begin)) &&
+            std::all_of(later_.upper_bound(part.begin), later_.lower_bound(part.end),
+                        [&](const auto& run) { return is_within(run.second); }));
   }
 
 private:
-  using run_map = std::map<byte_count, std::uint32_t>;
-
-  [[nodiscard]] run_map::const_iterator holding(byte_count offset) const {
-    return std::prev(from_.upper_bound(offset));
+  [[nodiscard]] std::uint32_t at(byte_count offset) const {
+    const auto next = later_.upper_bound(offset);
+    return next == later_.begin() ? first_ : std::prev(next)->second;
   }
 
-  run_map from_;  // Each version holds up to the next entry.
+  // Each version holds up to the next. Most buffers have just the first.
+  std::uint32_t first_;
+  std::map<byte_count, std::uint32_t> later_;
 };
 
 class version_replay {
@@ -107,7 +118,7 @@ public:
         if (access.reads() && !seen.lie_within(access, access.version, after))
           return fmt::format("task {} read a stale copy of buffer {}", quote(piece.name),
                              name_of(access.buffer));
-        if (is_end && access.writes()) seen.set(access, after);
+        if (is_end && access.writes()) seen.set(access, planned_->buffers[access.buffer].size, after);
         latest_[access.buffer] = std::max(latest_[access.buffer], after);
       }
     }
@@ -132,7 +143,8 @@ private:
     const buffer_access& part = planned_->tasks[id].accesses.front();
     const bool is_fetch = planned_->tasks[id].commands.front().kind == command_kind::h2d;
     if (is_end) {
-      (is_fetch ? in_stay_[part.stay] : on_host_[part.buffer]).copy(part, under_way_.extract(id).mapped());
+      (is_fetch ? in_stay_[part.stay] : on_host_[part.buffer])
+          .copy(part, planned_->buffers[part.buffer].size, under_way_.extract(id).mapped());
     } else {
       under_way_.emplace(id, is_fetch ? on_host_[part.buffer] : in_stay_[part.stay]);
     }
@@ -177,7 +189,7 @@ byte_count peak_memory_with_buffers(const timeline& run, const workload& planned
   for (task_id id = 0; id < of_task.size(); ++id) hold(of_task[id], memory_of(planned.tasks[id]));
   for (stay_id id = 0; id < of_stay.size(); ++id)
     hold(of_stay[id], planned.buffers[planned.stays[id].buffer].size);
-  std::ranges::sort(changes);
+  std::ranges::stable_sort(changes, is_earlier<std::int64_t>);
   std::int64_t held = 0;
   std::int64_t peak = 0;
   for (const auto& change : changes) peak = std::max(peak, held += change.second);
@@ -192,16 +204,18 @@ std::optional<std::string> first_stale_access(const timeline& run, const workloa
     first_entry[entry.ref.task] = std::min(first_entry[entry.ref.task], at);
     last_entry[entry.ref.task] = at++;
   }
-  std::vector<std::tuple<duration, std::size_t, bool, task_id>> events;
+  std::vector<std::pair<duration, std::size_t>>
+      events;  // With twice the entry's position, and 1 more for an end.
+  events.reserve(2 * planned.tasks.size());
   for (task_id id = 0; const time_span span : spans_of_tasks(run, planned)) {
-    events.emplace_back(span.from, first_entry[id], false, id);
-    events.emplace_back(std::max(span.from, span.to), last_entry[id], true, id);
+    events.emplace_back(span.from, 2 * first_entry[id]);
+    events.emplace_back(std::max(span.from, span.to), 2 * last_entry[id] + 1);
     ++id;
   }
-  std::ranges::sort(events);
+  std::ranges::stable_sort(events, is_earlier<std::size_t>);
   version_replay replay(planned);
-  for (const auto& [time, position, is_end, id] : events) {
-    if (auto found = replay.step(id, is_end)) return found;
+  for (const auto& [time, position] : events) {
+    if (auto found = replay.step(run.entries[position / 2].ref.task, position % 2 == 1)) return found;
   }
   return replay.first_lost_write();
 }

@@ -84,6 +84,7 @@ void order_by_buffers(workload& work) {
     task& next = work.tasks[id];
     if (next.accesses.empty()) continue;
     join_repeated_accesses(next, id, work, histories);
+    next.after.reserve(next.after.size() + 2 * next.accesses.size());
     for (buffer_access& access : next.accesses) histories[access.buffer].add(next, id, access);
     std::ranges::sort(next.after);
     next.after.erase(std::unique(next.after.begin(), next.after.end()), next.after.end());
@@ -93,7 +94,9 @@ void order_by_buffers(workload& work) {
 void add_edge_buffers(workload& resolved) {
   const std::vector<data_edge> through_buffers = edges_through_buffers(resolved);
   std::unordered_set<std::string> names;
-  for (const buffer& each : resolved.buffers) names.insert(each.name);
+  for (const buffer& each : resolved.buffers) {
+    if (each.name.find("->") != std::string::npos) names.insert(each.name);
+  }
   std::map<std::pair<task_id, byte_count>, buffer_id> results;
   for (const data_edge& edge : resolved.data) {
     if (edge.bytes.count == 0) continue;
@@ -108,7 +111,8 @@ void add_edge_buffers(workload& resolved) {
     resolved.tasks[edge.to].accesses.push_back({.buffer = result->second, .version = 1});
   }
   resolved.data.insert(resolved.data.end(), through_buffers.begin(), through_buffers.end());
-  std::ranges::stable_sort(resolved.data, {}, &data_edge::to);
+  if (!std::ranges::is_sorted(resolved.data, {}, &data_edge::to))
+    std::ranges::stable_sort(resolved.data, {}, &data_edge::to);
 }
 
 byte_count memory_with_buffers(const task& work, std::span<const buffer> buffers) {

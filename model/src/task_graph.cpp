@@ -137,6 +137,8 @@ std::vector<command_ref> topological_order(const workload& work) {
 std::vector<duration> times_known(const workload& work) {
   edge_list edges;
   std::vector<duration> known(work.tasks.size());
+  if (std::ranges::all_of(work.tasks, [](const task& each) { return each.arrival == duration{}; }))
+    return known;
   for (task_id id = 0; const task& each : work.tasks) {
     known[id] = each.arrival;
     for (const task_id earlier : each.after) edges.emplace_back(earlier, id);

@@ -155,14 +155,18 @@ bool plan_context::needs_renumbering(const planner& batch, task_id id) const {
 
 /// Makes the node's task, or a copy of it, wait for planned tasks by the numbers that `number_nodes` gave.
 void plan_context::renumber(const planner& batch, task_id id, task& work) const {
-  std::vector<task_id> pieces;
-  for (const task_id source : std::exchange(work.after, {})) {
-    work.after.insert(work.after.end(), planned_for_[source].begin(), planned_for_[source].end());
-    if (const auto first = node_of(source)) batch.append_pieces(*first, pieces);
+  inputs_.clear();
+  std::size_t planned = 0;  // The first so many inputs are of earlier batches, and have their numbers.
+  for (const task_id source : work.after) {
+    inputs_.insert(inputs_.end(), planned_for_[source].begin(), planned_for_[source].end());
+    planned = inputs_.size();
   }
-  for (const task_id piece : pieces) {
-    if (number_of_[piece] != left_out) work.after.push_back(number_of_[piece]);
+  for (const task_id source : work.after) {
+    if (const auto first = node_of(source)) batch.append_pieces(*first, inputs_);
   }
+  for (task_id& piece : std::span(inputs_).subspan(planned)) piece = number_of_[piece];
+  std::erase(inputs_, left_out);
+  work.after.assign(inputs_.begin(), inputs_.end());
   std::ranges::sort(work.after);
   work.after.erase(std::unique(work.after.begin(), work.after.end()), work.after.end());
 
@@ -206,7 +210,8 @@ void plan_context::commit(planner& batch) {
                                     can_shrink(added) ? "; smaller tiles would fit" : ""));
     }
   }
-  for (task_id id = first; id < planned_.size() && !planned_for_.empty(); ++id) {
+  const bool is_last_batch = batch_rank_ + batch_sources_.size() == source_.tasks.size();
+  for (task_id id = first; id < planned_.size() && !planned_for_.empty() && !is_last_batch; ++id) {
     for (const task& part : jobs_in(*planned_[id])) {
       if (has_dependents_[part.source]) planned_for_[part.source].push_back(id);
     }

@@ -97,6 +97,7 @@ private:
   std::vector<bool> has_dependents_;
   std::vector<task_id> rank_;                      // By the time that it becomes known.
   std::vector<std::uint64_t> checksums_;           // Under `plan_guarded`.
+  mutable std::vector<task_id> inputs_;            // Kept, so that `renumber` seldom allocates.
   std::vector<std::vector<task_id>> planned_for_;  // Only of those with dependents; empty if none has any.
 
   // The batch being planned.

@@ -6,19 +6,45 @@
 #include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/seeded_random.hpp"
 #include "experiments/benchmarks/simulator/command_growth.hpp"
 #include "experiments/benchmarks/simulator/parts.hpp"
 
 namespace dovetail::experiments {
 namespace {
 
-double instructions_for(const std::string& work) {
+double instructions_for(const std::string& work, const std::string& target = "ideal") {
   const scratch_file profile("callgrind.out", "");
   run_process({"valgrind", "--quiet", "--tool=callgrind", "--callgrind-out-file=" + profile.path(),
-               own_dovetail(), "simulate", work, "--machine", "ideal", "--json"});
+               own_dovetail(), "simulate", work, "--machine", target, "--json"});
   constexpr std::string_view label = "\nsummary: ";
   const std::string text = read_file(profile.path()).text;
   return std::stod(text.substr(text.find(label) + label.size()));
+}
+
+/// Tasks that copy in, compute and copy out, or that read two buffers at random and update a third.
+std::string task_list(std::size_t tasks, std::size_t buffers) {
+  detail::seeded_random random(0);
+  const auto any = [&] { return fmt::format("b#{}", random.below(buffers)); };
+  nlohmann::json file;
+  if (buffers > 0) file["buffers"] = {{{"name", "b"}, {"repeat", buffers}, {"size", "1 MB"}}};
+  for (std::size_t count = 0; count < tasks; ++count) {
+    file["tasks"].push_back(buffers == 0
+                                ? nlohmann::json{{"h2d", "1 MB"}, {"kernel", "50 us"}, {"d2h", "1 MB"}}
+                                : nlohmann::json{{"kernel", "50 us"},
+                                                 {"reads", nlohmann::json::array({any(), any()})},
+                                                 {"updates", any()}});
+  }
+  return file.dump();
+}
+
+/// Of one run, with the reading of its file.
+double instructions_a_command(std::size_t tasks, std::size_t buffers, const std::string& target) {
+  const scratch_file work("work.json", task_list(tasks, buffers));
+  const scratch_file summary("summary.json", "");
+  run_process({own_dovetail(), "simulate", work.path(), "--machine", target, "--json"}, summary.path());
+  return instructions_for(work.path(), target) /
+         nlohmann::json::parse(read_file(summary.path()).text).at("commands").get<double>();
 }
 
 double evaluations_a_second(const std::string& program, const std::string& work, const std::string& policy) {
@@ -42,6 +68,15 @@ void benchmark_instructions(std::size_t tasks) {
   add("a CSV table", small.path(), large.path());
   fmt::print("`dovetail simulate --json` under in-order on ideal, from {} to {} tasks\n\n{}", tasks,
              3 * tasks, results.text());
+
+  constexpr std::size_t buffers = 10'000;
+  const scratch_file target("machine.json", R"({"base": "ideal", "memory": "5 GB"})");
+  const double plain = instructions_a_command(10 * buffers, 0, target.path());
+  const double staged = instructions_a_command(10 * buffers, buffers, target.path());
+  fmt::print(
+      "\n{} tasks from JSON take {:.0f} a command if they are plain, and {:.0f} over {} buffers of which "
+      "half fit: {:.2f}x\n",
+      10 * buffers, plain, staged, buffers, staged / plain);
 }
 
 void benchmark_evaluations(const std::string& rival, std::size_t repeats) {

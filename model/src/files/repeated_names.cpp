@@ -36,8 +36,10 @@ std::optional<repeat_range> repeated_names::find_repeat(std::string_view name) c
   const repeat_range& all = named->second;
   const std::string_view digits = name.substr(mark + 1);
   std::uint32_t number = 0;
-  std::from_chars(digits.begin(), digits.end(), number);
-  if (!all.is_numbered || digits != std::to_string(number) || number >= all.count) return std::nullopt;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+  const bool is_plain_number =
+      error == std::errc{} && end == digits.end() && (digits.size() == 1 || digits.front() != '0');
+  if (!all.is_numbered || !is_plain_number || number >= all.count) return std::nullopt;
   return repeat_range{all.entry, all.first + number, 1};
 }
 

@@ -65,6 +65,8 @@ void task_expansion::add(task_entry&& entry) {
         throw value_error(fmt::format("the command id {} is given twice", quote(id)));
     }
   });
+  result_.tasks.back().accesses.reserve(
+      std::ranges::count(entry.references, task_reference::form::buffer, &task_reference::kind));
   for (task_reference& wanted : entry.references) links_.push_back({range, std::move(wanted)});
 }
 

@@ -14,6 +14,8 @@ namespace {
 void add_references(task_entry& entry, const json_node& names, task_reference::form kind,
                     access_mode mode = {}) {
   const auto index = static_cast<std::uint32_t>(entry.fields.commands.size());
+  constexpr std::size_t usual_count = 4;
+  entry.references.reserve(usual_count);
   for (const json_node& name : names.is_list() ? names.elements() : std::vector{names})
     entry.references.push_back({.kind = kind, .name = name.text(), .index = index, .mode = mode});
 }

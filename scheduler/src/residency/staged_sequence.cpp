@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include "residency/commit_order.hpp"
 
@@ -74,14 +74,18 @@ task staged_sequence::task_for(const planned_copy& copy, const task& owner) {
   const bool is_fetch = copy.direction == command_kind::h2d;
   std::uint32_t* counts = &copies_so_far_[2 * std::size_t{copy.part.buffer}];
   const std::uint32_t count = ++counts[is_fetch ? 0 : 1];
-  std::string name = copied.is_edge && counts[0] + counts[1] == 1
-                         ? copied.name
-                         : fmt::format("{} {} of {}", is_fetch ? "fetch" : "write-back", count, copied.name);
+  std::string name = copied.is_edge && counts[0] + counts[1] == 1 ? copied.name
+                     : is_fetch ? fmt::format(FMT_COMPILE("fetch {} of {}"), count, copied.name)
+                                : fmt::format(FMT_COMPILE("write-back {} of {}"), count, copied.name);
+  constexpr std::size_t usual_inputs = 4;
+  std::vector<task_id> after;
+  after.reserve(usual_inputs);
   while (!names_like_copies_.empty() && !names_like_copies_.insert(name).second) name += '\'';
   return {.name = std::move(name),
           .commands = {{.kind = copy.direction,
                         .pageable = copied.pageable,
                         .bytes = copy.part.end - copy.part.begin}},
+          .after = std::move(after),
           .arrival = owner.arrival,
           .deadline = owner.deadline,
           .priority = owner.priority,

@@ -73,7 +73,7 @@ private:
         trial.is_contested || trial.borrowed || trial.rule.streams > 0 || trial.rule.ahead > 0;
     const double margin = is_hard_to_predict ? 1.01 : trial.rule.kernel_lanes > 1 ? 1.003 : 1;
     const bool is_real = machine_->noise.host > 0;
-    return to_us(trial.makespan) * (is_real ? margin : 1) + (is_real ? 0.05 : 0.002) * trial.copies_us;
+    return to_us(trial.makespan) * (is_real ? margin : 1) + (is_real ? 0.1 : 0.002) * trial.copies_us;
   }
 
   [[nodiscard]] bool beats_best(const candidate& trial) const {
