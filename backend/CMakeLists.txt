@@ -23,19 +23,8 @@ target_compile_definitions(dovetail_streams PRIVATE "DOVETAIL_VERSION=\"${PROJEC
 dovetail_library(memory memory/deferred_release.cpp memory/gpu.cpp memory/gpu_state.cpp)
 target_link_libraries(dovetail_memory PUBLIC dovetail::streams)
 
-dovetail_library(pipeline
-  pipeline/batch.cpp
-  pipeline/bound_group.cpp
-  pipeline/estimates.cpp
-  pipeline/executor.cpp
-  pipeline/failure_log.cpp
-  pipeline/host_footprint.cpp
-  pipeline/pipeline.cpp
-  pipeline/runtime.cpp
-  pipeline/runtime_planning.cpp
-  pipeline/slot_arena.cpp
-  pipeline/task_draft.cpp
-  pipeline/task_queue.cpp)
+file(GLOB sources CONFIGURE_DEPENDS pipeline/*.cpp)
+dovetail_library(pipeline ${sources})
 target_link_libraries(dovetail_pipeline PUBLIC dovetail::memory dovetail::scheduler)
 dovetail_uses_headers(dovetail_pipeline Boost::headers)
 

@@ -18,6 +18,8 @@ void check_allocation(cudaError_t status, std::size_t bytes, std::string_view ki
   throw run_error(fmt::format("CUDA: {} of {} memory is more than is free", pretty(byte_count{bytes}), kind));
 }
 
+dim3 as_dim3(extent size) { return {size.x, size.y, size.z}; }
+
 class cuda_driver final : public driver {
 public:
   explicit cuda_driver(gpu_properties card) : properties_(std::move(card)), context_(properties_.index) {
@@ -177,7 +179,6 @@ public:
   void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) override {
     const call_scope scope = enqueueing();
     const auto attempt = [&] {
-      const auto as_dim3 = [](extent size) { return dim3(size.x, size.y, size.z); };
       const cudaError_t status = cudaLaunchKernel(entry, as_dim3(shape.blocks), as_dim3(shape.threads),
                                                   arguments, shape.shared_bytes, stream);
       if (status != cudaSuccess) cudaGetLastError();  // Or the user's next launch would be blamed for it.
@@ -191,6 +192,32 @@ public:
                     cudaGetErrorString(status), cudaGetErrorName(status), shape.blocks.count(),
                     shape.threads.count(), pretty(byte_count{shape.shared_bytes})));
   }
+
+  graph_ref create_graph(std::span<const kernel_launch> launches) override {
+    const call_scope scope = calling();
+    cudaGraph_t outline = nullptr;
+    check(cudaGraphCreate(&outline, 0));
+    const std::unique_ptr<CUgraph_st, releaser<cudaGraphDestroy>> owned(outline);
+    cudaGraphNode_t last = nullptr;
+    for (const kernel_launch& each : launches) {
+      const cudaKernelNodeParams node{.func = const_cast<void*>(each.entry),
+                                      .gridDim = as_dim3(each.shape.blocks),
+                                      .blockDim = as_dim3(each.shape.threads),
+                                      .sharedMemBytes = static_cast<unsigned>(each.shape.shared_bytes),
+                                      .kernelParams = each.arguments};
+      cudaGraphNode_t before = last;
+      check(cudaGraphAddKernelNode(&last, outline, &before, before == nullptr ? 0 : 1, &node));
+    }
+    cudaGraphExec_t made = nullptr;
+    check(cudaGraphInstantiate(&made, outline, 0));
+    return made;
+  }
+
+  void launch_graph(graph_ref graph, stream_ref stream) override {
+    calling().check(cudaGraphLaunch(graph, stream));
+  }
+
+  void destroy(graph_ref graph) noexcept override { calling().report(cudaGraphExecDestroy(graph)); }
 
   void run_checked(const std::function<void()>& calls) override {
     const call_scope scope = calling();

@@ -5,11 +5,27 @@
 
 namespace dovetail::detail {
 
+kernel_load load_of(const queued_task& owner, const queued_step& step) {
+  if (const auto* call = std::get_if<call_step>(&step))
+    return {call->kind, 1.0 + static_cast<double>(owner.device_bytes + owner.handle_bytes)};
+  const auto* launch = std::get_if<launch_step>(&step);
+  if (launch == nullptr || launch->shape.blocks.count() == 0) return {nullptr, 0};
+  const launch_shape& shape = launch->shape;
+  return {launch->entry,
+          shape.work > 0 ? shape.work : std::max(1.0, shape.blocks.count() * shape.threads.count())};
+}
+
+bool estimates::has_timed(const void* kernel) const {
+  const auto found = kernels_.find(kernel);
+  return found != kernels_.end() &&
+         std::ranges::any_of(found->second, [](const auto& each) { return each.second.microseconds > 0; });
+}
+
 auto estimates::point_for(const command& what, kernel_load load) -> point* {
   const bool shows_link = learns_link_ && what.bytes >= mebibytes(1);  // A smaller copy is mostly latency.
   switch (what.kind) {
     case command_kind::kernel:
-      return &kernels_[load.kernel][std::ilogb(load.work)];
+      return load.kernel == nullptr ? nullptr : &kernels_[load.kernel][std::ilogb(load.work)];
     case command_kind::h2d:
       return shows_link ? &h2d_ : nullptr;
     case command_kind::d2h:
@@ -44,10 +60,16 @@ bool estimates::wants_sample(const command& what, kernel_load load) {
 void estimates::learn(const command& what, kernel_load load, duration time) {
   point* known = point_for(what, load);
   if (known == nullptr || time <= duration{}) return;
+  time /= static_cast<std::int64_t>(load.launches);
   const double work = is_copy(what.kind) ? static_cast<double>(what.bytes.count) : load.work;
   const double expected = known->work > 0 ? known->microseconds * work / known->work : to_us(time);
   known->microseconds = std::min(to_us(time), std::lerp(expected, to_us(time), 0.25));
   known->work = work;
+  if (const double rate = work / known->microseconds;
+      std::max(rate, known->revised_rate) > 1.5 * std::min(rate, known->revised_rate)) {
+    known->revised_rate = rate;
+    ++revision_;
+  }
   if (known == &h2d_) machine_.h2d.alone = {1e6 * work / known->microseconds};
   if (known == &d2h_) machine_.d2h.alone = {1e6 * work / known->microseconds};
 }
@@ -65,13 +87,15 @@ duration estimates::kernel_time(kernel_load load) const {
     if (each.work <= load.work) below = &each;
     if (each.work > load.work && above == nullptr) above = &each;
   }
+  const auto launches = static_cast<double>(load.launches);
   if (below != nullptr && above != nullptr) {
-    return from_us(std::lerp(below->microseconds, above->microseconds,
-                             (load.work - below->work) / (above->work - below->work)));
+    return from_us(launches * std::lerp(below->microseconds, above->microseconds,
+                                        (load.work - below->work) / (above->work - below->work)));
   }
   const point* nearest = below != nullptr ? below : above;
-  return from_us(nearest != nullptr ? std::min(most_us, nearest->microseconds * load.work / nearest->work)
-                                    : unknown_us);
+  return from_us(nearest != nullptr
+                     ? std::min(most_us, launches * nearest->microseconds * load.work / nearest->work)
+                     : unknown_us);
 }
 
 }  // namespace dovetail::detail

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/model/internal/text.hpp"
+
 namespace dovetail::detail {
 namespace {
 
@@ -19,87 +21,107 @@ void pause_after(duration waited) {
   }
 }
 
-void fail_in(work_item& owner, std::uint32_t index, std::string_view cause) {
-  const bool is_launch = owner.entries[index].kind == command_kind::kernel;
-  const std::string_view step = owner.is_call(index) ? "call" : is_launch ? "launch" : "copy";
-  owner.fail(fmt::format("failed in a {}: {}", step, cause));
+bool is_exclusive_call(const work_item& item, std::uint32_t index) {
+  return item.role_of(index).what == command_role::kind::call &&
+         !item.members().front()->has_independent_calls;
 }
 
 }  // namespace
 
-executor::executor(stream_pool& pool, estimates& known, const policy_choice& chosen, bool times_all,
-                   hooks owner)
-    : pool_(&pool),
+executor::executor(stream_pool& pool, item_sequence& items, failure_spread& failures, estimates& known,
+                   const policy_choice& chosen, bool times_all, hooks owner)
+    : items_(&items),
+      first_item_(items.first()),
       estimates_(&known),
+      chosen_(&chosen),
       times_all_(times_all),
       owner_(std::move(owner)),
       policy_(chosen.make()),
       dispatcher_(known.target(), chosen.name),
-      streams_(pool, *this) {
+      runner_(pool.calls(), items, failures),
+      streams_(pool, runner_) {
   streams_.prepare_timing();
 }
 
-void executor::submit(std::unique_ptr<work_item> next) {
-  next->entries.resize(next->work.commands.size());
-  next->is_sample.resize(next->work.commands.size());
-  const task* work = &items_.emplace_back(std::move(next))->work;
-  dispatcher_.submit({&work, 1});
+void executor::describe(work_item& next) const {
+  task& work = next.work;
+  work.commands = next.bound ? next.bound->commands() : std::vector<command>(1);
+  work.memory = byte_count{next.bound ? next.bound->device_bytes() : 0};
+  std::optional<std::uint32_t> first_use;
+  next.last_use = static_cast<std::uint32_t>(work.commands.size() - 1);
+  for (std::uint32_t index = 0; index < work.commands.size(); ++index) {
+    const command_role role = next.role_of(index);
+    if (work.commands[index].kind == command_kind::kernel)
+      work.commands[index].time = estimates_->kernel_time(role.load);
+    if (!role.uses_data) continue;
+    first_use = first_use.value_or(index);
+    next.last_use = index;
+  }
+  next.first_use = first_use.value_or(0);
+  // Such calls run one at a time, and follow each other soonest in one stream.
+  if (work.commands.size() == 1 && is_exclusive_call(next, 0) && !work.placed)
+    work.placed = engine_for(estimates_->target(), command_kind::kernel);
+}
+
+void executor::submit(work_item& next) {
+  describe(next);
+  task& work = next.work;
+  for (const std::uint64_t earlier : next.inputs) {
+    if (items_->is_unfinished(earlier)) work.after.push_back(earlier - first_item_);
+  }
+  for (const std::uint64_t earlier : next.data_inputs) {
+    if (items_->is_unfinished(earlier))
+      work.waits.push_back({next.first_use, {earlier - first_item_, (*items_)[earlier].last_use}});
+  }
+  next.entries.resize(work.commands.size());
+  next.is_sample.resize(work.commands.size());
+  const task* one = &work;
+  dispatcher_.submit({&one, 1});
 }
 
 void executor::step() {
-  dispatcher_.step(*policy_, *this, std::nullopt);
-  for (; !items_.empty() && items_.front()->is_retired; ++first_item_) items_.pop_front();
+  try {
+    dispatcher_.step(*policy_, *this, std::nullopt);
+  } catch (const std::bad_alloc&) {
+    throw;  // The dispatcher may have lost count of what is running.
+  } catch (...) {
+    give_up(fmt::format("failed as policy {} dispatched it: {}", quote(chosen_->name), current_cause()));
+  }
+  items_->drop_retired();
 }
 
+/// The items still go through the streams, where the failed ones do nothing. So no handle loses its data.
 void executor::give_up(const std::string& cause) {
-  owner_.has_new_work = [] { return false; };
-  for (std::vector<completion> finished; in_flight_ > 0; finished.clear()) wait(std::nullopt, finished);
-  for (const std::unique_ptr<work_item>& each : items_) {
-    if (each->is_retired) continue;
-    each->fail(cause);
-    retire(*each);
+  for (std::uint64_t number = items_->first(); number < first_item_ + dispatcher_.submitted(); ++number) {
+    const work_item& each = (*items_)[number];
+    if (!each.copied && each.issued < each.entries.size()) each.fail(cause);
   }
+  for (policy plain; !dispatcher_.is_idle();) dispatcher_.step(plain, *this, std::nullopt);
+  policy_ = chosen_->make();
 }
 
 ticket executor::issue(const request& next) {
-  work_item& owner = item_of(next.ref);
-  owner.entries[next.ref.index] = {.ref = next.ref,
-                                   .kind = next.what.kind,
-                                   .stream = next.stream,
-                                   .bytes = next.what.bytes,
-                                   .issued = now()};
+  work_item& owner = runner_.item_of(next.ref);
+  const std::uint32_t index = next.ref.index;
+  owner.entries[index] = {.ref = next.ref,
+                          .kind = next.what.kind,
+                          .stream = next.stream,
+                          .bytes = next.what.bytes,
+                          .issued = now()};
   const bool is_sample = (times_all_ && runs_on_gpu(next.what.kind)) ||
-                         estimates_->wants_sample(next.what, owner.bound->load_of(next.ref.index));
-  owner.is_sample[next.ref.index] = is_sample;
-  exclusion_fence::fenced_command own{
-      next.stream, next.what.kind, is_sample,
-      owner.is_call(next.ref.index) && !owner.members.front()->has_independent_calls};
+                         estimates_->wants_sample(next.what, owner.role_of(index).load);
+  owner.is_sample[index] = is_sample;
+  exclusion_fence::fenced_command own{next.stream, next.what.kind, is_sample,
+                                      is_exclusive_call(owner, index)};
   waits_.assign(next.after.begin(), next.after.end());
   fence_.add_waits(own, waits_);
+  runner_.before_issue(owner, index);
   own.number = streams_.issue({next.ref, next.what, next.stream, waits_});
+  runner_.after_issue(owner, index);
   fence_.note_issue(own);
+  ++owner.issued;
   ++in_flight_;
   return own.number;
-}
-
-void executor::enqueue(command_ref ref, stream_ref stream) {
-  work_item& owner = item_of(ref);
-  if (owner.failure) return;
-  driver& calls = pool_->calls();
-  calls.push_range(owner.work.name.c_str());
-  try {
-    (is_copy(owner.entries[ref.index].kind) ? owner.copies : owner.launches) +=
-        detail::enqueue(owner.bound->operations()[ref.index], calls, stream);
-  } catch (...) {
-    fail_in(owner, ref.index, current_cause());
-  }
-  calls.pop_range();
-}
-
-std::function<void()> executor::cpu_job(command_ref ref) {
-  const work_item& owner = item_of(ref);
-  if (owner.failure) return [] {};
-  return owner.bound->operations().cpu_job(ref.index);
 }
 
 void executor::wait(std::optional<duration> /*deadline*/, std::vector<completion>& finished) {
@@ -114,21 +136,18 @@ void executor::wait(std::optional<duration> /*deadline*/, std::vector<completion
 void executor::note(completion& done) {
   --in_flight_;
   fence_.note_end(done.number);
-  work_item& owner = item_of(done.ref);
+  work_item& owner = runner_.item_of(done.ref);
   timeline_entry& entry = owner.entries[done.ref.index];
   entry.start = done.start;
   entry.end = done.end;
   if (const auto failure = std::exchange(done.failure, std::nullopt))
-    fail_in(owner, done.ref.index, *failure);
-  if (owner.is_sample[done.ref.index] && !owner.failure)
-    estimates_->learn(owner.work.commands[done.ref.index], owner.bound->load_of(done.ref.index),
+    owner.fail(failure_in(owner, done.ref.index, *failure));
+  if (owner.is_sample[done.ref.index] && !owner.is_skipped && owner.failures() == 0)
+    estimates_->learn(owner.work.commands[done.ref.index], owner.role_of(done.ref.index).load,
                       entry.length());
-  if (++owner.finished == owner.entries.size()) retire(owner);
-}
-
-void executor::retire(work_item& done) const {
-  done.is_retired = true;
-  owner_.retired(done);
+  if (++owner.finished < owner.entries.size()) return;
+  owner.is_retired = true;
+  owner_.retired(owner);
 }
 
 }  // namespace dovetail::detail

@@ -16,9 +16,11 @@ task_error error_of(const queued_task& failed, std::string_view cause) {
 
 }  // namespace
 
-void settle(const queued_task& done, const std::optional<std::string>& failure) {
+void settle(const queued_task& done, const std::string* failure) {
+  if (!done.extras) return;
+  for (const auto& each : std::exchange(done.extras->loans, {})) each->remove();
   if (!done.has_future()) return;
-  if (failure) {
+  if (failure != nullptr) {
     done.extras->completion->set_exception(std::make_exception_ptr(error_of(done, *failure)));
   } else {
     done.extras->completion->set_value();
@@ -37,22 +39,26 @@ void failure_log::count_in(const entry& more) {
   }
 }
 
-heard_position failure_log::add(const task_group& failed, const std::string& cause, std::uint64_t ended) {
-  for (const queued_task* each : failed) count_in({each->producer, error_of(*each, cause)});
+heard_position failure_log::add(const queued_task& failed, std::uint64_t ended) {
+  count_in({failed.producer, error_of(failed, *failed.failure)});
   // A future is about to tell of it, and whether it is asked cannot be known.
-  if (std::ranges::all_of(failed, &queued_task::has_future))
-    return std::make_shared<std::atomic<std::uint64_t>>(ended);
+  if (failed.has_future()) return std::make_shared<std::atomic<std::uint64_t>>(ended);
   unheard_->lacks_future = true;
   return {unheard_, &unheard_->heard_at};
 }
 
-void failure_log::abandon(const queued_task& lost, std::uint64_t position) noexcept {
-  if (!first_lost_ || position < first_lost_->first) first_lost_ = {position, lost.id};
-  unheard_->lacks_future |= !lost.has_future();
+void failure_log::abandon(const queued_task& lost) noexcept {
+  if (lost.kind == entry_kind::task) {
+    if (!first_lost_ || lost.position < first_lost_->first) first_lost_ = {lost.position, lost.id};
+    unheard_->lacks_future |= !lost.has_future();
+  }
   try {
-    settle(lost, "did not finish: " + *stop_cause_);
+    const std::string cause = "did not finish: " + *stop_cause_;
+    settle(lost, &cause);
   } catch (const std::bad_alloc&) {
-    if (lost.has_future()) lost.extras->completion->set_exception(unnamed_error_);
+    if (lost.has_future())
+      std::exchange(lost.extras->completion, std::nullopt)->set_exception(unnamed_error_);
+    settle(lost, nullptr);
   }
 }
 

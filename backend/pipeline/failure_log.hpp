@@ -15,21 +15,22 @@ namespace dovetail::detail {
 /// number. Any thread may read it.
 using heard_position = std::shared_ptr<const std::atomic<std::uint64_t>>;
 
-/// Fulfils its promise, if it has one that is not fulfilled yet.
-void settle(const queued_task& done, const std::optional<std::string>& failure);
+/// Returns the arrays that it has borrowed, and fulfils its promise, if it has one that is not fulfilled yet.
+/// `failure` is null if it has finished well.
+void settle(const queued_task& done, const std::string* failure);
 
 /// All failures that `synchronize` has yet to throw. `ended` is always how many tasks have ended so far.
 class failure_log {
 public:
-  /// The tasks' futures are not settled yet.
-  [[nodiscard]] heard_position add(const task_group& failed, const std::string& cause, std::uint64_t ended);
+  /// The task's future is not settled yet.
+  [[nodiscard]] heard_position add(const queued_task& failed, std::uint64_t ended);
 
   /// The pipeline cannot go on, and takes no more tasks.
   void stop(std::string cause) noexcept { stop_cause_ = std::move(cause); }
   [[nodiscard]] bool has_stopped() const { return stop_cause_.has_value(); }
 
-  /// Fails a task because of the stop, even with no memory left. The one with the lowest `position` is named.
-  void abandon(const queued_task& lost, std::uint64_t position) noexcept;
+  /// Fails a task because of the stop, even with no memory left. The one that ended first is named.
+  void abandon(const queued_task& lost) noexcept;
 
   /// Throws a `task_error` for this producer's failures, and for others' that no thread has heard of, since
   /// their producers may never ask. After a stop it always throws.

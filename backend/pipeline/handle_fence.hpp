@@ -11,28 +11,27 @@ namespace dovetail::detail {
 /// those may be filling data that the tasks read.
 class handle_fence {
 public:
-  explicit handle_fence(std::shared_ptr<gpu_state> handle) : handle_(std::move(handle)) {}
+  /// The handle must outlive it.
+  explicit handle_fence(gpu_state& handle) : handle_(&handle) {}
 
-  /// Closes the fence until the handle's work so far has ended. It costs nothing if there is none.
-  void close() {
+  /// An event behind the handle's work so far, or null if that is known to have ended.
+  [[nodiscard]] std::shared_ptr<CUevent_st> current() {
+    driver& calls = *handle_->calls();
     const std::uint64_t issued = handle_->issued();
-    if (issued <= std::max(covered_, handle_->seen_to_end())) return;
-    if (handle_->calls()->is_capturing(handle_->stream())) return;
-    covered_ = issued;
-    handle_->calls()->record(ended_.get(), handle_->stream());
-    is_closed_ = true;
-  }
-
-  [[nodiscard]] bool is_open() {
-    if (is_closed_) is_closed_ = !handle_->calls()->has_passed(ended_.get());
-    return !is_closed_;
+    if (issued > std::max(covered_, handle_->seen_to_end()) && !calls.is_capturing(handle_->stream())) {
+      covered_ = issued;
+      ended_ = own_event(calls, false);
+      calls.record(ended_.get(), handle_->stream());
+    } else if (ended_ && calls.has_passed(ended_.get())) {
+      ended_.reset();
+    }
+    return ended_;
   }
 
 private:
-  std::shared_ptr<gpu_state> handle_;
-  owned_event ended_ = own_event(*handle_->calls(), false);
+  gpu_state* handle_;
+  std::shared_ptr<CUevent_st> ended_;
   std::uint64_t covered_ = 0;  // The handle's first so many commands come before that event.
-  bool is_closed_ = false;
 };
 
 }  // namespace dovetail::detail

@@ -14,6 +14,10 @@ std::span<const host_access> access_finder::accesses_of(const queued_task& work)
   if (regions_.size() < pointers.size()) regions_.resize(pointers.size());
   for (std::size_t at = 0; at < pointers.size(); ++at) {
     const queued_pointer& given = pointers[at];
+    if (given.is_loan) {
+      accesses_.push_back({range_of(given.address, given.bytes), given.is_written, true});
+      continue;
+    }
     memory_region& region = regions_[at];
     if (!region.holds(given.address, 1)) region = driver_->locate(given.address);
     if (region.space == memory_space::device || region.size == 0) continue;
@@ -62,13 +66,9 @@ bool address_set::overlaps(const address_set& other) const {
 }
 
 void host_footprint::add(std::span<const host_access> accesses) {
-  for (const host_access& each : accesses) (each.is_write ? written_ : read_).add(each.range);
-}
-
-bool host_footprint::conflicts_with(std::span<const host_access> accesses) const {
-  return std::ranges::any_of(accesses, [&](const host_access& each) {
-    return written_.overlaps(each.range) || (each.is_write && read_.overlaps(each.range));
-  });
+  for (const host_access& each : accesses) {
+    if (!each.is_loan) (each.is_write ? written_ : read_).add(each.range);
+  }
 }
 
 bool host_footprint::conflicts_with(const host_footprint& other) const {

@@ -25,10 +25,24 @@ struct address_range {
 struct host_access {
   address_range range;
   bool is_write = false;
+  bool is_loan = false;    ///< It is on the device after all: a `device_buffer` or `lazy_vector`.
+  std::uint32_t task = 0;  ///< Among those of a window.
 };
 
+/// The earlier task must finish before the later one starts.
+struct task_edge {
+  std::uint32_t to = 0;
+  std::uint32_t from = 0;
+
+  friend auto operator<=>(task_edge, task_edge) = default;
+};
+
+/// Appends edges that order the conflicts among those accesses that are loans, or among the others. They must
+/// come in the order of their tasks.
+void add_conflicts(std::span<const host_access> accesses, bool of_loans, std::vector<task_edge>& edges);
+
 /// Lists the host memory that a task uses: that of its copies, and pinned or managed memory that its
-/// arguments point to.
+/// arguments point to. It lists the arrays that the task has borrowed too.
 class access_finder {
 public:
   /// Both must outlive it. It remembers what the driver says, so the tasks' memory must outlive it too.
@@ -54,11 +68,11 @@ public:
   }
   [[nodiscard]] bool overlaps(address_range other) const;
   [[nodiscard]] bool overlaps(const address_set& other) const;
-
-  /// No two of them touch.
-  [[nodiscard]] const std::vector<address_range>& sorted() const;
+  [[nodiscard]] bool empty() const { return bounds_.end == 0; }
 
 private:
+  /// No two of them touch.
+  [[nodiscard]] const std::vector<address_range>& sorted() const;
   [[nodiscard]] bool may_overlap(address_range other) const {
     return other.first < bounds_.end && bounds_.first < other.end;
   }
@@ -72,11 +86,11 @@ private:
 class host_footprint {
 public:
   void add(std::span<const host_access> accesses);
-  [[nodiscard]] bool conflicts_with(std::span<const host_access> accesses) const;
+  [[nodiscard]] bool empty() const { return read_.empty() && written_.empty(); }
+  [[nodiscard]] bool overlaps(address_range other) const {
+    return read_.overlaps(other) || written_.overlaps(other);
+  }
   [[nodiscard]] bool conflicts_with(const host_footprint& other) const;
-
-  [[nodiscard]] const address_set& read() const { return read_; }
-  [[nodiscard]] const address_set& written() const { return written_; }
 
 private:
   address_set read_;

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/backend/detail/gpu_state.hpp"
 #include "runtime.hpp"
 
 namespace dovetail {
@@ -23,17 +22,26 @@ void check_ranges(const pipeline_options& options) {
 
 pipeline::pipeline(const gpu& card, const pipeline_options& options) {
   check_ranges(options);
-  runtime_ = std::make_unique<detail::runtime>(detail::state_of(card).shared_from_this(), options);
+  runtime_ = std::make_unique<detail::runtime>(card, options);
 }
 
 pipeline::~pipeline() = default;
 
 pipeline_task pipeline::begin(std::uint64_t id, const task_options& options) {
-  return pipeline_task({runtime_->queue(), id, options});
+  return pipeline_task({*runtime_->core(), id, options});
 }
 
-void pipeline::synchronize() { runtime_->queue().synchronize(); }
-pipeline_statistics pipeline::statistics() const { return runtime_->queue().statistics(); }
+std::shared_ptr<detail::data_owner> pipeline::add_data(const detail::data_layout& layout,
+                                                       const data_options& options) {
+  return std::make_shared<detail::data_owner>(runtime_->core(), layout, options);
+}
+
+void pipeline::synchronize() {
+  runtime_->hand_back();
+  runtime_->core()->queue.synchronize();
+}
+
+pipeline_statistics pipeline::statistics() const { return runtime_->core()->queue.statistics(); }
 recording pipeline::recorded() const { return runtime_->recorded(); }
 
 }  // namespace dovetail

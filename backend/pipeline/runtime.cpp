@@ -1,11 +1,9 @@
 #include "runtime.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <utility>
 
-#include <fmt/core.h>
-
-#include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/plugin.hpp"
 
 namespace dovetail::detail {
@@ -13,12 +11,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A producer's loop hands over dozens of tasks in this time, so waiting for it gives the policy a choice.
-constexpr auto gathering_time = 10us;
 /// Waking the scheduler adds tens of microseconds, which shows where work comes back sooner than this.
 constexpr auto idle_spin = 50ms;
 
-constexpr byte_count most_pinned = mebibytes(1024);
+/// The most work items under way. The driver would soon block the issue of more.
+constexpr std::size_t most_running = 256;
 
 /// Times count picoseconds, which last for 106 days.
 constexpr auto oldest_executor = 24h * 30;
@@ -30,10 +27,11 @@ policy_choice policy_for(const pipeline_options& options) {
 }
 
 byte_count budget_for(const pipeline_options& options, driver& calls) {
-  return options.memory ? *options.memory : byte_count{calls.free_memory().count / 2};
+  return {(options.memory ? options.memory->count : calls.free_memory().count / 2) / buffer_alignment *
+          buffer_alignment};
 }
 
-/// The arenas decide what fits, since only they know of holes.
+/// Admission decides what fits, since only the arenas know of holes.
 machine machine_for(const pipeline_options& options, const driver& calls) {
   machine target = options.target ? *options.target : assumed_machine(calls.properties());
   target.memory.reset();
@@ -42,21 +40,32 @@ machine machine_for(const pipeline_options& options, const driver& calls) {
 
 }  // namespace
 
-runtime::runtime(const std::shared_ptr<gpu_state>& card, const pipeline_options& options)
-    : driver_(card->calls()),
+runtime::runtime(const gpu& card, const pipeline_options& options)
+    : core_(
+          std::make_shared<pipeline_core>(card, options.queue, budget_for(options, *state_of(card).calls()))),
+      queue_(core_->queue),
       policy_(policy_for(options)),
       slots_(options.slots),
       records_(options.record),
-      queue_(options.queue, budget_for(options, *driver_)),
-      estimates_(machine_for(options, *driver_), !options.target),
-      device_memory_(*driver_, memory_space::device, queue_.budget()),
-      pinned_memory_(*driver_, memory_space::pinned, std::min(most_pinned, queue_.budget())),
-      pool_(*driver_),
-      handle_(card),
+      estimates_(machine_for(options, core_->calls()), !options.target),
+      memory_(core_->calls(), queue_.budget()),
+      pool_(core_->calls()),
+      handle_(state_of(card)),
+      failures_(core_->calls()),
+      data_(state_of(card).calls(), memory_, items_),
       executor_(make_executor()),
       thread_([this] { run(); }) {}
 
+void runtime::hand_back() const {
+  if (!core_->tracked.empty()) queue_.request(entry_kind::hand_back, nullptr, false);
+}
+
 runtime::~runtime() {
+  try {
+    hand_back();
+  } catch (const std::exception& error) {
+    report_lost(error.what());
+  }
   queue_.close();
   thread_.join();
   const bool must_end = queue_.has_unreported_failure() && std::uncaught_exceptions() <= exceptions_before_;
@@ -74,9 +83,10 @@ runtime::~runtime() {
 }
 
 std::unique_ptr<executor> runtime::make_executor() {
-  return std::make_unique<executor>(pool_, estimates_, policy_, records_,
-                                    executor::hooks{[this] { return can_take_batch() || can_plan(); },
-                                                    [this](work_item& done) { retire(done); }});
+  return std::make_unique<executor>(
+      pool_, items_, failures_, estimates_, policy_, records_,
+      executor::hooks{[this] { return can_admit_more_ || can_take_batch() || can_plan(); },
+                      [this](work_item& done) { retire(done); }});
 }
 
 void runtime::run() noexcept {
@@ -90,18 +100,14 @@ void runtime::run() noexcept {
 }
 
 void runtime::schedule() {
-  driver_->make_current();
+  core_->calls().make_current();
   for (;;) {
     if (can_take_batch()) take_batch();
-    if (can_plan()) plan_some();
+    if (can_plan()) plan_window();
     admit();
-    if (executor_ && !executor_->is_idle()) {
-      execute();
-    } else if (!handle_.is_open()) {
-      std::this_thread::yield();
-    }
+    if (running_ > 0) executor_->step();
     publish();
-    if (!batches_.empty()) continue;
+    if (!batches_.empty() || items_.first() < items_.size()) continue;
     if (queue_.is_closed() && !queue_.has_tasks()) return;
     wait_for_tasks();
   }
@@ -115,136 +121,122 @@ void runtime::wait_for_tasks() {
   }
 }
 
-bool runtime::has_ungrouped() const {
-  return !batches_.empty() && batches_.back().grouped < batches_.back().list.tasks.size();
+bool runtime::has_room() const {
+  return admitted_ == items_.size() && slots_held_ < slots_ && running_ < most_running;
+}
+
+bool runtime::has_unplanned() const {
+  return !batches_.empty() && batches_.back().planned < batches_.back().list.tasks.size();
 }
 
 /// While there is other work for the free slots, the queue may as well go on filling.
 bool runtime::can_take_batch() {
   if (!queue_.has_tasks()) return false;
-  if (admitted_ == slots_ || !planned_.empty() || has_ungrouped()) {
+  if (!has_room() || has_unplanned()) {
     has_backlog_ = true;
     return false;
   }
-  if (!first_seen_) first_seen_ = clock::now();
-  return queue_.is_awaited() || clock::now() - *first_seen_ >= gathering_time;
+  return gathering_.is_over(*core_, estimates_.target().h2d.alone);
 }
 
 void runtime::take_batch() {
   if (spare_batches_.empty()) spare_batches_.emplace_back();
   batches_.splice(batches_.end(), spare_batches_, spare_batches_.begin());
   batch& next = batches_.back();
+  gathering_.restart(*core_);
   const bool was_full = queue_.take(next.list);
   // Tasks that the pipeline itself kept waiting would have come sooner under a better policy.
   if (!std::exchange(has_backlog_, false) && !was_full && records_) last_arrival_ = clock::now() - origin_;
   next.arrival = last_arrival_;
-  next.first_position = std::exchange(tasks_taken_, tasks_taken_ + next.list.tasks.size());
-  next.grouped = 0;
+  next.planned = 0;
   next.unfinished = next.list.tasks.size();
-  first_seen_.reset();
-  handle_.close();
-  missing_.forget_before(batches_.front().first_position);
+  entries_taken_ += next.unfinished;
+  next.fence = handle_.current();
+  failures_.forget_before(batches_.front().first_position());
 }
 
-void runtime::admit() {
-  for (; !planned_.empty() && admitted_ < slots_; planned_.pop_front()) {
-    work_item& next = *planned_.front();
-    try {
-      if (!try_to_admit(next)) return;
-    } catch (...) {
-      next.fail("could not begin: " + current_cause());
-      retire(next);
-      continue;
-    }
-    ++admitted_;
-    next.is_admitted = true;
-    executor_->submit(std::move(planned_.front()));
+void runtime::plan_window() {
+  batch& source = batches_.back();
+  const task_window next = cut_window(
+      source,
+      {++windows_, slots_, queue_.budget().count, planner_.policy_merges(), core_->is_short_of_memory(),
+       [this](address_range memory) { return builder_.is_in_use(memory); }},
+      core_->calls());
+  const std::uint64_t first = items_.size();
+  if (!next.tasks.empty()) {
+    const byte_count memory = data_.make_room_for(next, windows_, queue_.budget());
+    const window_plan& plan = planner_.plan(next, resident_data::buffers_of(next, windows_), memory);
+    starts_alone_ = plan.is_for_alike_tasks;
+    builder_.add_items(next, plan, memory);
   }
+  for (queued_task* each : next.requests) {
+    data_.serve(*each);
+    open_request& added = requests_.emplace_back(&source, each);
+    if (const handle_state* subject = each->extras->subject.get()) {
+      added.items = subject->users.readers;
+      if (subject->users.writer) added.items.push_back(*subject->users.writer);
+    } else {
+      added.all_before = items_.size();
+    }
+    has_progress_ = true;
+  }
+  for (std::uint64_t number = first; number < items_.size(); ++number) {
+    items_[number].arrival = source.arrival;
+    items_[number].fence = source.fence;
+  }
+}
+
+/// In turns, so that the GPU has work while a long plan is bound.
+void runtime::admit() {
+  const std::size_t most = running_ == 0 && starts_alone_ ? 1 : slots_;
+  std::size_t count = 0;
+  for (; count < most && admitted_ < items_.size() && running_ < most_running &&
+         try_to_admit(items_[admitted_]);
+       ++count) {
+    work_item& next = items_[admitted_++];
+    ++running_;
+    slots_held_ += next.holds_slot ? 1 : 0;
+    for (std::vector<std::uint64_t>* numbers : {&next.inputs, &next.data_inputs}) {
+      std::ranges::sort(*numbers);
+      numbers->erase(std::unique(numbers->begin(), numbers->end()), numbers->end());
+    }
+    executor_->submit(next);
+    if (records_) last_uses_.push_back(next.last_use);
+  }
+  can_admit_more_ = count == most && admitted_ < items_.size();
 }
 
 bool runtime::try_to_admit(work_item& next) {
-  if (executor_ && executor_->now() > oldest_executor) {
-    if (!executor_->is_idle()) return false;
-    executor_.reset();
+  if (executor_->now() > oldest_executor) {
+    if (running_ > 0) return false;
+    executor_ = make_executor();
   }
-  if (!executor_) executor_ = make_executor();
-  const auto take = [](slot_arena& arena, std::size_t bytes, std::span<std::byte>& slot) {
-    if (slot.size() < bytes) slot = arena.take(bytes);
-    return slot.size() >= bytes;
+  if (!next.tasks.empty() &&
+      std::ranges::all_of(next.tasks, [](const queued_task* each) { return each->failure != nullptr; })) {
+    next.bound.reset();
+    return true;
+  }
+  const auto try_to_place = [&]() -> std::optional<bool> {
+    try {
+      if (!next.bound)
+        next.bound.emplace(next.steps(), next.members(), next.form, next.fence.get(), core_->calls());
+      next.holds_slot = next.bound->device_bytes() + next.bound->pinned_bytes() > 0;
+      return (!next.holds_slot || slots_held_ < slots_) && memory_.try_to_place(next);
+    } catch (const run_error& error) {
+      next.fail(std::string("could not begin: ") + error.what());
+      return std::nullopt;
+    }
   };
-  if (!take(device_memory_, next.bound->device_bytes(), next.device_slot) ||
-      !take(pinned_memory_, next.bound->pinned_bytes(), next.pinned_slot))
-    return false;
-  next.bound->move_to(next.device_slot.data(), next.pinned_slot.data());
+  std::optional<bool> is_placed = try_to_place();
+  if (is_placed == false && running_ > 0) return false;
+  if (is_placed == false) {
+    memory_.gather_for(next, pool_.stream(0));
+    is_placed = try_to_place();
+  }
+  if (is_placed == true) return true;
+  next.fail("could not begin: it needs more device memory than is free beside the data of handles");
+  next.bound.reset();
   return true;
-}
-
-void runtime::execute() {
-  try {
-    executor_->step();
-  } catch (const std::bad_alloc&) {
-    throw;  // The executor may have lost count of what is running.
-  } catch (...) {
-    executor_->give_up(
-        fmt::format("failed as policy {} dispatched it: {}", quote(policy_.name), current_cause()));
-    executor_.reset();  // The next tasks get a fresh policy.
-  }
-}
-
-void runtime::retire(work_item& done) {
-  device_memory_.give_back(done.device_slot);
-  pinned_memory_.give_back(done.pinned_slot);
-  if (done.is_admitted) --admitted_;
-  if (done.is_admitted && records_ && !done.failure) record(done);
-  order_.remove(done);
-  if (done.failure) {
-    missing_.note_failure(done, queue_.add_failure(done.members, *done.failure));
-    totals_.failed += done.members.size();
-  } else {
-    missing_.note_success(done);
-  }
-  for (const queued_task* member : done.members) settle(*member, done.failure);
-  totals_.finished += done.members.size();
-  totals_.copies += done.copies;
-  totals_.launches += done.launches;
-  done.source->unfinished -= done.members.size();
-  has_progress_ = true;
-}
-
-void runtime::record(const work_item& done) {
-  std::vector<timeline_entry> entries = done.entries;
-  for (timeline_entry& each : entries) {
-    for (duration* time : {&each.issued, &each.start, &each.end}) *time += executor_->origin() - origin_;
-  }
-  task work = done.work;
-  work.arrival = done.source->arrival;
-  work.after = done.recorded_inputs;
-  for (work_item* later : done.dependents) later->recorded_inputs.push_back(done.work.source);
-  const std::scoped_lock lock(recording_mutex_);
-  recorder_.add(done.work.source, std::move(work), std::move(entries));
-  recorded_machine_.h2d.alone = estimates_.target().h2d.alone;
-  recorded_machine_.d2h.alone = estimates_.target().d2h.alone;
-}
-
-recording runtime::recorded() const {
-  if (!records_) throw input_error("this pipeline does not record; its option \"record\" turns that on");
-  const std::scoped_lock lock(recording_mutex_);
-  return recorder_.finish(recorded_machine_, policy_.name);
-}
-
-void runtime::publish() {
-  constexpr std::size_t most_spare = 4;
-  if (!std::exchange(has_progress_, false)) return;
-  for (auto next = batches_.begin(); next != batches_.end();) {
-    const auto each = next++;
-    if (each->unfinished > 0) continue;
-    each->list.clear();
-    spare_batches_.splice(spare_batches_.begin(), batches_, each);
-  }
-  if (spare_batches_.size() > most_spare) spare_batches_.resize(most_spare);
-  totals_.device_memory = device_memory_.peak();
-  totals_.pinned_memory = pinned_memory_.peak();
-  queue_.publish(totals_, batches_.empty() ? tasks_taken_ : batches_.front().first_position);
 }
 
 }  // namespace dovetail::detail

@@ -37,25 +37,50 @@ std::span<std::byte> slot_arena::take(std::size_t bytes) {
 
 std::span<std::byte> slot_arena::cut(std::size_t bytes) {
   for (chunk& each : chunks_) {
-    const auto hole =
-        std::ranges::find_if(each.holes, [&](range found) { return boost::icl::length(found) >= bytes; });
-    if (hole == each.holes.end()) continue;
-    const std::size_t offset = hole->lower();
-    each.holes -= range(offset, offset + bytes);
+    if (each.holes.largest_free() < bytes) continue;
+    room taken;
+    each.holes.take(taken, bytes);
     ++slots_taken_;
-    return {each.first + offset, bytes};
+    return {each.first + taken.front().offset, bytes};
   }
   return {};
 }
 
-void slot_arena::give_back(std::span<std::byte> slot) {
+void slot_arena::give_back(std::span<std::byte> slot) noexcept try {
   if (slot.empty()) return;
   const auto offset_in = [&](const chunk& each) {
     return reinterpret_cast<std::uintptr_t>(slot.data()) - reinterpret_cast<std::uintptr_t>(each.first);
   };
   chunk& own = *std::ranges::find_if(chunks_, [&](const chunk& each) { return offset_in(each) < each.size; });
-  own.holes += range(offset_in(own), offset_in(own) + slot.size());
   --slots_taken_;
+  own.holes.add_free({offset_in(own), slot.size()});
+} catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the slot is lost, and the pipeline about
+                                   // to stop.
+}
+
+void slot_arena::reserve(std::size_t bytes) {
+  bytes = std::min(bytes, budget_);
+  if (slots_taken_ == 0 && (held_ < bytes || chunks_.size() > 1)) release_idle();
+  if (held_ < bytes) static_cast<void>(try_to_grow(bytes - held_));
+}
+
+bool slot_arena::try_to_compact(std::span<device_room* const> rooms, std::size_t wanted,
+                                std::span<std::byte> relay, stream_ref stream) {
+  std::size_t in_use = 0;
+  for (const device_room* each : rooms) in_use += each->bytes;
+  if (chunks_.size() != 1 || in_use + wanted > held_) return false;
+  chunk& own = chunks_.front();
+  std::vector<room> places(rooms.size());
+  std::vector<room*> all(rooms.size());
+  for (std::size_t at = 0; at < rooms.size(); ++at) {
+    places[at] = {{static_cast<std::size_t>(rooms[at]->first - own.first), rooms[at]->bytes}};
+    all[at] = &places[at];
+  }
+  const std::vector<pool_move> moves = own.holes.compact(all, wanted);
+  for (std::size_t at = 0; at < rooms.size(); ++at) rooms[at]->first = own.first + places[at].front().offset;
+  for (const pool_move& each : moves) enqueue(each, own.first, relay, *driver_, stream);
+  driver_->synchronize(stream);
+  return true;
 }
 
 bool slot_arena::try_to_grow(std::size_t bytes) {

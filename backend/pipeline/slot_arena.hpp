@@ -2,11 +2,15 @@
 
 #include <vector>
 
-#include <boost/icl/interval_set.hpp>
-
-#include "dovetail/backend/detail/driver.hpp"
+#include "dovetail/backend/internal/room_pool.hpp"
 
 namespace dovetail::detail {
+
+/// The slot in which a handle's data stays for a while.
+struct device_room {
+  std::size_t bytes = 0;       ///< A multiple of `buffer_alignment`.
+  std::byte* first = nullptr;  ///< Null until a work item that uses it is admitted.
+};
 
 /// Memory for tasks, reused from one to the next. It grows as needed, in few steps, up to a budget.
 class slot_arena {
@@ -22,19 +26,26 @@ public:
   /// Empty if there is no room until a slot is given back. With none taken it never is: it then goes past the
   /// budget if it must, or throws `run_error`.
   [[nodiscard]] std::span<std::byte> take(std::size_t bytes);
-  void give_back(std::span<std::byte> slot);
+  void give_back(std::span<std::byte> slot) noexcept;
+
+  /// Grows to so many bytes in one step, as far as the budget and the driver allow.
+  void reserve(std::size_t bytes);
+
+  /// If its one chunk has so many bytes free, moves the rooms until they are in one piece, and waits for
+  /// that. Otherwise it gives false. No other slot may be taken, and nothing may use the rooms meanwhile.
+  /// `relay` is other memory that the GPU reaches.
+  [[nodiscard]] bool try_to_compact(std::span<device_room* const> rooms, std::size_t wanted,
+                                    std::span<std::byte> relay, stream_ref stream);
 
   [[nodiscard]] byte_count peak() const { return {peak_}; }
 
 private:
-  using range = boost::icl::right_open_interval<std::size_t>;
-
   struct chunk {
     std::byte* first = nullptr;
     std::size_t size = 0;
-    boost::icl::interval_set<std::size_t, std::less, range> holes{range(0, size)};
+    room_pool holes{size};
 
-    [[nodiscard]] bool is_idle() const { return boost::icl::length(holes) == size; }
+    [[nodiscard]] bool is_idle() const { return holes.largest_free() == size; }
   };
 
   [[nodiscard]] std::span<std::byte> cut(std::size_t bytes);

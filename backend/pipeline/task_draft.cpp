@@ -1,5 +1,7 @@
 #include "dovetail/backend/detail/task_draft.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -7,7 +9,7 @@
 
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
-#include "task_queue.hpp"
+#include "pipeline_core.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -23,10 +25,35 @@ producer_cache& own_cache() {
   return own;
 }
 
+/// Up to this size of its buffers, a task gains from sharing its copies.
+constexpr byte_count largest_to_join = mebibytes(2);
+
+void add_to(std::uint64_t& hash, auto... values) {
+  ((hash = mixed(hash, static_cast<std::uint64_t>(values))), ...);
+}
+
+std::uintptr_t number_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
+void keep_apart(queued_task& own) { own.may_share_copies = own.only_launches = false; }
+
+/// Settles what depends on all of its steps.
+void complete(queued_task& own, const task_list& list) {
+  const bool copies = std::ranges::any_of(
+      list.steps, [](const queued_step& each) { return std::holds_alternative<copy_step>(each); });
+  own.may_share_launches &= own.may_share_copies && own.parts == 0 && !list.steps.empty();
+  own.may_share_copies = own.may_share_launches || (own.may_share_copies && own.parts == 0 && copies &&
+                                                    own.device_bytes <= largest_to_join.count);
+  add_to(own.form, own.priority, own.may_share_launches, own.may_share_copies,
+         std::hash<std::string>()(own.name));
+  add_to(own.sizes, own.parts, own.has_independent_calls);
+  if (!own.extras) return;
+  for (const auto& each : own.extras->loans) each->add();
+}
+
 }  // namespace
 
-task_draft::task_draft(task_queue& queue, std::uint64_t id, const task_options& options)
-    : queue_(&queue),
+task_draft::task_draft(pipeline_core& core, std::uint64_t id, const task_options& options)
+    : core_(&core),
       list_(std::move(own_cache().spare)),
       owner_(own_cache().next_owner++),
       exceptions_before_(std::uncaught_exceptions()) {
@@ -35,13 +62,14 @@ task_draft::task_draft(task_queue& queue, std::uint64_t id, const task_options& 
   own.id = id;
   own.name = options.name;
   own.priority = options.priority;
-  own.is_mergeable = options.mergeable;
+  own.may_share_launches = options.mergeable;
+  own.parts = options.divisible_into;
   own.has_independent_calls = options.independent_calls;
   own.producer = this_producer();
   constexpr int most_priority = 1'000'000'000;  // As in a workload file.
   if (own.priority < -most_priority || own.priority > most_priority)
     refuse(fmt::format("its priority must be from {} to {}", -most_priority, most_priority));
-  queue.open(own);
+  core.queue.open(own);
 }
 
 task_draft::task_draft(task_draft&& other) noexcept = default;
@@ -69,23 +97,68 @@ void task_draft::check_owner(const buffer_place& place) {
   if (place.owner != owner_) refuse("it was given another task's buffer");
 }
 
+queued_task& task_draft::own_task() { return list().tasks.front(); }
+
+const gpu& task_draft::card() const { return core_->card; }
+
+void task_draft::check_undivided(std::string_view what) {
+  if (own_task().parts > 0) refuse(fmt::format("it is divisible, so it cannot {}", what));
+}
+
+void task_draft::check_room(std::size_t more_bytes) {
+  const queued_task& own = own_task();
+  const std::size_t total =
+      (own.device_bytes + own.handle_bytes + more_bytes) / std::max<std::size_t>(own.parts, 1);
+  if (total <= core_->queue.budget().count) return;
+  refuse(fmt::format("{} needs {} of device memory, but the pipeline's option \"memory\" allows {}",
+                     own.parts > 0 ? "each of its parts" : "it", pretty(byte_count{total}),
+                     pretty(core_->queue.budget())));
+}
+
+void task_draft::check_untracked(const void* address, std::size_t bytes, bool is_written) {
+  if (const auto name = core_->tracked.conflict_with(
+          {static_cast<std::byte*>(const_cast<void*>(address)), bytes, 1, bytes}, is_written))
+    refuse(fmt::format("it was given memory that belongs to handle {}; give it that handle", quote(*name)));
+}
+
 buffer_place task_draft::add_buffer(std::size_t count, std::size_t each, std::size_t alignment) {
-  task_list& own = list();
-  std::size_t& total = own.tasks.front().device_bytes;
+  queued_task& own = own_task();
   if (count > max_size.count / each)
     refuse(fmt::format("{} elements of {} bytes are more than any memory holds", count, each));
-  total += round_up(count * each, buffer_alignment);
-  if (total > queue_->budget().count) {
-    refuse(fmt::format("it needs {} of device memory, but the pipeline's option \"memory\" allows {}",
-                       pretty(byte_count{total}), pretty(queue_->budget())));
+  if (own.parts > 0 && count % own.parts != 0)
+    refuse(fmt::format("a buffer of {} elements cannot be divided into its {} parts", count, own.parts));
+  check_room(round_up(count * each, buffer_alignment));
+  own.device_bytes += round_up(count * each, buffer_alignment);
+  own.only_launches = false;
+  add_to(own.form, 'b', alignment);
+  add_to(own.sizes, count * each);
+  list_->buffers.push_back({count * each, alignment});
+  return {owner_, static_cast<std::uint32_t>(list_->buffers.size() - 1)};
+}
+
+buffer_place task_draft::add_handle(const std::shared_ptr<data_owner>& data, access_mode mode) {
+  check_undivided("use a handle");
+  if (!data) refuse("it was given a data_handle that names no data");
+  if (data->core.get() != core_)
+    refuse(fmt::format("handle {} belongs to another pipeline", quote(data->state->name)));
+  std::vector<queued_buffer>& buffers = list_->buffers;
+  if (const auto same = std::ranges::find(buffers, data->state.get(), &queued_buffer::handle);
+      same != buffers.end()) {
+    if (same->mode != mode) same->mode = access_mode::update;
+    return {owner_, static_cast<std::uint32_t>(same - buffers.begin())};
   }
-  own.buffers.push_back({count * each, alignment});
-  return {owner_, static_cast<std::uint32_t>(own.buffers.size() - 1)};
+  const std::size_t bytes = round_up(data->state->bytes, buffer_alignment);
+  check_room(bytes);
+  own_task().handle_bytes += bytes;
+  add_to(own_task().form, 'h');
+  list_->handles.push_back(data);
+  buffers.push_back({.bytes = data->state->bytes, .handle = data->state.get(), .mode = mode});
+  return {owner_, static_cast<std::uint32_t>(buffers.size() - 1)};
 }
 
 void task_draft::add_copy(bool is_output, const buffer_place& device, std::size_t device_bytes,
                           const void* host, std::size_t host_bytes) {
-  task_list& own = list();
+  queued_task& own = own_task();
   check_owner(device);
   if (device_bytes != host_bytes) {
     refuse(fmt::format("a copy has {} bytes on the host and {} on the device; part() picks some of a buffer",
@@ -93,46 +166,106 @@ void task_draft::add_copy(bool is_output, const buffer_place& device, std::size_
   }
   if (host_bytes == 0) return;
   if (host == nullptr) refuse("a copy's host memory is null");
-  // A shared copy covers its tasks' buffers from end to end.
-  if (device_bytes != own.buffers[device.buffer].bytes) own.tasks.front().is_mergeable = false;
-  own.steps.emplace_back(copy_step{is_output, device.buffer, device.offset, host_bytes,
-                                   static_cast<std::byte*>(const_cast<void*>(host))});
+  check_untracked(host, host_bytes, is_output);
+  // A shared copy covers its tasks' own buffers from end to end.
+  if (const queued_buffer& whole = list_->buffers[device.buffer];
+      device_bytes != whole.bytes || whole.handle != nullptr) {
+    check_undivided("copy a part of a buffer");
+    keep_apart(own);
+  }
+  own.only_launches = false;
+  add_to(own.form, is_output ? 'o' : 'i', device.buffer);
+  add_to(own.sizes, host_bytes);
+  list_->steps.emplace_back(copy_step{is_output, device.buffer, device.offset, host_bytes,
+                                      static_cast<std::byte*>(const_cast<void*>(host))});
 }
 
 void task_draft::add_launch(const void* entry, const void* merged_entry, const launch_shape& shape) {
-  task_list& own = list();
+  queued_task& own = own_task();
   if (entry == nullptr) refuse("a kernel is null");
   if (merged_entry != nullptr && (shape.blocks.y != 1 || shape.blocks.z != 1))
     refuse("a functor's blocks must lie in one row");
   if (std::isnan(shape.work) || shape.work < 0 || shape.work > 1e30)
     refuse("a launch's work must be from 0 to 1e30");
-  if (merged_entry == nullptr) own.tasks.front().is_mergeable = false;
-  own.steps.emplace_back(launch_step{entry,
-                                     merged_entry,
-                                     shape,
-                                     {static_cast<std::uint32_t>(own.arguments.size())},
-                                     {static_cast<std::uint32_t>(own.bytes.size())}});
+  own.may_share_launches &= merged_entry != nullptr;
+  add_to(own.form, number_of(entry), shape.threads.x, shape.threads.y, shape.threads.z, shape.shared_bytes);
+  add_to(own.sizes, std::bit_cast<std::uint64_t>(shape.blocks.count()),
+         std::bit_cast<std::uint64_t>(shape.work));
+  list_->steps.emplace_back(launch_step{entry,
+                                        merged_entry,
+                                        shape,
+                                        {static_cast<std::uint32_t>(list_->arguments.size())},
+                                        {static_cast<std::uint32_t>(list_->bytes.size())}});
 }
 
-void task_draft::add_argument(const void* value, std::size_t size, std::size_t alignment,
-                              const buffer_place* place) {
-  if (place != nullptr) check_owner(*place);
+void task_draft::add_argument(const void* value, std::size_t size, std::size_t alignment) {
   task_list& own = list();
   auto& launch = std::get<launch_step>(own.steps.back());
   const auto position = static_cast<std::uint32_t>((launch.bytes.count + alignment - 1) & ~(alignment - 1));
   launch.bytes.count = position + static_cast<std::uint32_t>(size);
   ++launch.arguments.count;
-  own.arguments.push_back({position, place != nullptr ? place->buffer : queued_argument::no_buffer});
+  own.arguments.push_back({position});
   own.bytes.resize(launch.bytes.first + launch.bytes.count);
-  std::byte* to = &own.bytes[launch.bytes.first + position];
-  std::memcpy(to, value, size);
-  if (place != nullptr) std::memcpy(to, &place->offset, sizeof place->offset);
+  std::memcpy(&own.bytes[launch.bytes.first + position], value, size);
+}
+
+void task_draft::add_buffer_argument(const void* value, std::size_t size, const buffer_place& place,
+                                     std::size_t bytes) {
+  check_owner(place);
+  add_argument(value, size, alignof(void*));
+  queued_argument& added = list_->arguments.back();
+  added.buffer = place.buffer;
+  added.is_span = size > sizeof(void*);
+  const auto& launch = std::get<launch_step>(list_->steps.back());
+  std::memcpy(&list_->bytes[launch.bytes.first + added.position], &place.offset, sizeof place.offset);
+  if (bytes != list_->buffers[place.buffer].bytes) check_undivided("give a kernel a part of a buffer");
+  if (const std::size_t parts = own_task().parts;
+      parts > 0 && !added.is_span && launch.shape.blocks.x % parts != 0)
+    refuse(
+        "its blocks do not divide into its parts, so its kernel must take buffers as device_span, to know "
+        "where a tile ends");
 }
 
 void task_draft::add_pointer(const volatile void* address, std::size_t bytes, bool is_written) {
   if (address == nullptr) return;
+  check_untracked(const_cast<const void*>(address), std::max<std::size_t>(bytes, 1), is_written);
   list().pointers.push_back(
       {static_cast<const std::byte*>(const_cast<const void*>(address)), bytes, is_written});
+}
+
+void task_draft::add_loan(const void* address, std::size_t bytes, bool is_written,
+                          std::shared_ptr<array_loans> loans) {
+  if (is_written) check_undivided("change an array that all its tiles would share");
+  if (bytes == 0) return;
+  own_task().with_extras().loans.push_back(std::move(loans));
+  list_->pointers.push_back({static_cast<const std::byte*>(address), bytes, is_written, true});
+}
+
+void task_draft::add_input(task_handle earlier) {
+  if (earlier.pipeline_ == 0) return;
+  if (earlier.pipeline_ != core_->number) refuse("it cannot wait for a task of another pipeline");
+  if (earlier.position_ == task_handle::cancelled) refuse("it cannot wait for a task that was cancelled");
+  list().inputs.push_back(earlier.position_);
+}
+
+void task_draft::add_wait(stream_ref stream) {
+  check_undivided("wait for a stream or an event");
+  queued_task& own = own_task();
+  owned_event reached = own_event(core_->calls(), false);
+  core_->calls().record(reached.get(), stream);
+  keep_apart(own);
+  add_to(own.form, 'w');
+  list_->steps.emplace_back(
+      event_operation{own.with_extras().awaited.emplace_back(std::move(reached)).get()});
+}
+
+/// The user may record the event again, or destroy it, before the scheduler comes to this task.
+void task_draft::add_wait(event_ref event) {
+  if (event == nullptr) refuse("an event is null");
+  const std::scoped_lock lock(core_->relay_mutex);
+  if (!core_->relay) core_->relay = own_stream(core_->calls());
+  core_->calls().wait_for(event, core_->relay.get());
+  add_wait(core_->relay.get());
 }
 
 void task_draft::add_possible_pointers(const void* object, std::size_t bytes) {
@@ -143,24 +276,41 @@ void task_draft::add_possible_pointers(const void* object, std::size_t bytes) {
     const void* address = nullptr;
     std::memcpy(static_cast<void*>(&address), static_cast<const std::byte*>(object) + offset, sizeof address);
     const auto number = reinterpret_cast<std::uintptr_t>(address);
-    if (number >= lowest_address && number < highest_address) add_pointer(address, 0, true);
+    if (number >= lowest_address && number < highest_address)
+      list().pointers.push_back({static_cast<const std::byte*>(address), 0, true});
   }
 }
 
 void task_draft::add_call(const void* kind, stream_call call) {
-  queued_task& own = list().tasks.front();
-  if (!own.extras) own.extras = std::make_unique<task_extras>();
-  own.is_mergeable = false;
-  own.extras->calls.push_back(std::move(call));
+  check_undivided("have a call");
+  queued_task& own = own_task();
+  keep_apart(own);
+  add_to(own.form, number_of(kind));
+  own.with_extras().calls.push_back(std::move(call));
   list_->steps.emplace_back(call_step{kind, static_cast<std::uint32_t>(own.extras->calls.size() - 1)});
 }
 
 std::future<void> task_draft::end_with_future() {
-  queued_task& own = list().tasks.front();
-  if (!own.extras) own.extras = std::make_unique<task_extras>();
-  std::future<void> done = own.extras->completion.emplace().get_future();
+  std::future<void> done = own_task().with_extras().completion.emplace().get_future();
   end();
   return done;
+}
+
+/// The scheduler fulfils the task's promise as soon as it has recorded the event.
+task_handle task_draft::end_before(stream_ref stream) {
+  check_undivided("hand over to a stream");
+  const bool was_cancelled = std::exchange(is_cancelled_, true);  // Until nothing can throw before it ends.
+  core_->queue.check_caller();
+  const owned_event done = own_event(core_->calls(), false);
+  keep_apart(own_task());
+  add_to(own_task().form, 's');
+  list_->steps.emplace_back(event_operation{done.get(), false});
+  std::future<void> issued = own_task().with_extras().completion.emplace().get_future();
+  is_cancelled_ = was_cancelled;
+  end();
+  core_->queue.await(std::move(issued));
+  core_->calls().wait_for(done.get(), stream);
+  return ended_;
 }
 
 void task_draft::cancel() {
@@ -168,17 +318,24 @@ void task_draft::cancel() {
   end();
 }
 
-void task_draft::end() {
-  if (!list_) return;
+task_handle task_draft::end() {
+  if (!list_) return ended_;
   std::unique_ptr<task_list> own = std::move(list_);
+  queued_task& ending = own->tasks.front();
+  ended_.pipeline_ = core_->number;
   if (is_cancelled_) {
-    queue_->drop(own->tasks.front());
-    settle(own->tasks.front(), "did not run, since a step was refused");
+    ended_.position_ = task_handle::cancelled;
+    core_->queue.drop(ending);
+    if (ending.extras) ending.extras->loans.clear();
+    static const std::string cause = "did not run, since a step was refused";
+    settle(ending, &cause);
   } else {
-    queue_->push(*own);
+    complete(ending, *own);
+    ended_.position_ = core_->queue.push(*own);
   }
   own->clear();
   own_cache().spare = std::move(own);
+  return ended_;
 }
 
 }  // namespace dovetail::detail

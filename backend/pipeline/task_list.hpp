@@ -10,9 +10,12 @@
 #include <vector>
 
 #include "dovetail/backend/detail/task_draft.hpp"
-#include "dovetail/backend/internal/layout.hpp"
+#include "dovetail/backend/internal/binding.hpp"
 
 namespace dovetail::detail {
+
+struct device_room;
+struct handle_state;
 
 /// Part of one of a list's arrays.
 struct index_range {
@@ -23,11 +26,18 @@ struct index_range {
   [[nodiscard]] std::span<const T> in(const std::vector<T>& all) const {
     return std::span(all).subspan(first, count);
   }
+  template <typename T>
+  [[nodiscard]] std::span<T> in(std::vector<T>& all) const {
+    return std::span(all).subspan(first, count);
+  }
 };
 
 struct queued_buffer {
   std::size_t bytes = 0;
   std::size_t alignment = 1;
+  handle_state* handle = nullptr;  ///< Null for a buffer of the task's own.
+  access_mode mode = access_mode::read;
+  device_room* room = nullptr;  ///< The scheduler sets where the handle's data will be.
 };
 
 struct copy_step {
@@ -35,7 +45,9 @@ struct copy_step {
   std::uint32_t buffer = 0;
   std::size_t offset = 0;
   std::size_t bytes = 0;
-  std::byte* host = nullptr;
+  std::byte* host = nullptr;  ///< Null for an input of zeros.
+  std::size_t rows = 1;       ///< On the host, into which its bytes are divided.
+  std::size_t pitch = 0;
 };
 
 /// Its ranges count from the task's own first argument and byte.
@@ -52,13 +64,14 @@ struct call_step {
   std::uint32_t call = 0;
 };
 
-using queued_step = std::variant<copy_step, launch_step, call_step>;
+using queued_step = std::variant<copy_step, launch_step, call_step, event_operation>;
 
 struct queued_argument {
   static constexpr std::uint32_t no_buffer = UINT32_MAX;
 
   std::uint32_t position = 0;        ///< Among its launch's bytes.
   std::uint32_t buffer = no_buffer;  ///< If it has one, it begins with an offset into that.
+  bool is_span = false;              ///< A count of elements follows that offset.
 };
 
 /// An argument that points to memory which is not one of the task's buffers.
@@ -66,33 +79,75 @@ struct queued_pointer {
   const std::byte* address = nullptr;
   std::size_t bytes = 0;  ///< 0 if that is not known.
   bool is_written = false;
+  bool is_loan = false;  ///< It is all of a `device_buffer` or `lazy_vector`.
 };
 
 /// What few tasks have.
 struct task_extras {
   std::optional<std::promise<void>> completion;
   std::vector<stream_call> calls;
+  std::vector<owned_event> awaited;
+  std::vector<std::shared_ptr<array_loans>> loans;
+  std::shared_ptr<handle_state> subject;  ///< Of a request.
 };
+
+/// Beside tasks, the queue takes requests for the data of handles, which are answered in their turn.
+enum class entry_kind : std::uint8_t {
+  task,
+  hand_back,  ///< All tracked memory is to be the program's again.
+  read,
+  edit,
+  release,  ///< The last handle has gone.
+};
+
+/// For hashes of 64 bits, which stand for what they were made of.
+[[nodiscard]] constexpr std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
+  hash = (hash ^ value) * 0x9E3779B97F4A7C15U + 1;
+  return hash ^ (hash >> 29U);
+}
 
 struct queued_task {
   std::uint64_t id = 0;
   std::uint64_t producer = 0;
   std::string name;
   int priority = 0;
-  bool is_mergeable = false;
+  entry_kind kind = entry_kind::task;
+  bool may_share_copies = true;
+  bool may_share_launches = false;
   bool has_independent_calls = false;
-  std::size_t device_bytes = 0;  ///< If it runs alone.
+  bool only_launches = true;     ///< It has no other step, and no buffer of its own.
+  std::size_t parts = 0;         ///< 0 unless it is divisible.
+  std::size_t device_bytes = 0;  ///< Of its own buffers, if it runs alone.
+  std::size_t handle_bytes = 0;
+  std::uint64_t form = 0;   ///< A hash of what must be equal for tasks to share their steps.
+  std::uint64_t sizes = 0;  ///< A hash of the rest that its cost depends on.
   index_range buffers;
   index_range steps;
   index_range arguments;
   index_range bytes;
   index_range pointers;
+  index_range inputs;
   std::unique_ptr<task_extras> extras;
+  std::uint64_t position = 0;  ///< In the order in which the pipeline's entries ended.
+
+  // The scheduler's.
+  std::uint64_t first_item = 0;  ///< The numbers of its work items lie from here up to `end_item`.
+  std::uint64_t end_item = 0;
+  std::uint32_t items_left = 0;
+  std::unique_ptr<std::string> failure;  ///< From then on its steps do nothing.
+
+  void fail(const std::string& cause) {
+    if (!failure) failure = std::make_unique<std::string>(cause);
+  }
+
+  task_extras& with_extras() { return *(extras ? extras : extras = std::make_unique<task_extras>()); }
 
   [[nodiscard]] bool has_future() const { return extras && extras->completion; }
 
   /// Such as `frame#7`.
-  [[nodiscard]] std::string label() const { return name + '#' + std::to_string(id); }
+  [[nodiscard]] std::string label() const {
+    return kind == entry_kind::task ? name + '#' + std::to_string(id) : name;
+  }
 };
 
 /// Tasks in a few flat arrays, so that handing one over allocates nothing.
@@ -103,6 +158,10 @@ struct task_list {
   std::vector<queued_argument> arguments;
   std::vector<std::byte> bytes;
   std::vector<queued_pointer> pointers;
+  std::vector<std::uint64_t> inputs;  ///< The positions of tasks that must finish first.
+
+  /// Only in a draft. A handle that is dropped is released behind the tasks that use it.
+  std::vector<std::shared_ptr<data_owner>> handles;
 
   [[nodiscard]] std::span<const queued_argument> arguments_of(const queued_task& owner,
                                                               const launch_step& launch) const {
@@ -123,6 +182,7 @@ struct task_list {
     next.arguments = add(arguments, draft.arguments);
     next.bytes = add(bytes, draft.bytes);
     next.pointers = add(pointers, draft.pointers);
+    next.inputs = add(inputs, draft.inputs);
     tasks.push_back(std::move(next));
   }
 
@@ -133,6 +193,8 @@ struct task_list {
     arguments.clear();
     bytes.clear();
     pointers.clear();
+    inputs.clear();
+    handles.clear();
   }
 };
 

@@ -7,6 +7,7 @@
 
 #include "dovetail/backend/internal/worker_pool.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "handle_state.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -70,7 +71,7 @@ void task_queue::drop(const queued_task& draft) {
   release_memory(lock, finished_in_order_);
 }
 
-void task_queue::push(task_list& draft) {
+std::uint64_t task_queue::push(task_list& draft) {
   std::unique_lock lock(mutex_);
   const auto has_room = [&] {
     return failures_.has_stopped() ||
@@ -83,28 +84,76 @@ void task_queue::push(task_list& draft) {
     has_room_.wait(lock, has_room);
     --waiters_;
   }
+  return append(lock, draft);
+}
+
+std::uint64_t task_queue::append(std::unique_lock<std::mutex>& lock, task_list& draft) {
+  queued_task& added = draft.tasks.front();
+  const entry_kind kind = added.kind;
+  const std::uint64_t position = added.position = pushed_;
+  handle_bytes_.store(handle_bytes() + added.handle_bytes, std::memory_order_relaxed);
   try {
     if (!failures_.has_stopped()) waiting_.append(draft);
   } catch (const std::bad_alloc&) {
     failures_.stop(current_cause());  // A task mostly ends in a destructor, which cannot throw.
   }
   if (failures_.has_stopped()) {
-    failures_.abandon(draft.tasks.front(), pushed_);
-    close_draft(draft.tasks.front());
+    failures_.abandon(added);
+    if (kind == entry_kind::task) close_draft(added);
     release_memory(lock, finished_in_order_);
-    return;
+    return position;
   }
   ++pushed_;
-  close_draft(draft.tasks.front());
+  if (kind == entry_kind::hand_back) last_hand_back_ = position;
+  if (kind == entry_kind::task) {
+    ++tasks_pushed_;
+    last_hand_back_.reset();
+    close_draft(added);
+  }
   if (waiting_.tasks.size() == 1) has_tasks_ = true;
-  if (!std::exchange(is_asleep_, false)) return;
-  lock.unlock();
-  has_work_.notify_one();
+  if (std::exchange(is_asleep_, false)) has_work_.notify_one();
+  return position;
+}
+
+void task_queue::request(entry_kind kind, std::shared_ptr<handle_state> subject, bool waits) {
+  task_list draft;
+  queued_task& asked = draft.tasks.emplace_back();
+  asked.kind = kind;
+  asked.name = subject ? subject->name : "synchronize";
+  asked.with_extras().subject = std::move(subject);
+  std::future<void> answer;
+  if (waits && std::this_thread::get_id() != scheduler_)
+    answer = asked.extras->completion.emplace().get_future();
+  {
+    std::unique_lock lock(mutex_);
+    if (is_closed_) return;
+    append(lock, draft);
+  }
+  if (answer.valid()) await(std::move(answer));
+}
+
+void task_queue::await(std::future<void> answer) {
+  ++waiters_;
+  const auto until = std::chrono::steady_clock::now() + longest_spin;
+  while (answer.wait_for(0s) != std::future_status::ready && std::chrono::steady_clock::now() < until)
+    std::this_thread::yield();
+  answer.wait();
+  --waiters_;
+  answer.get();
+}
+
+void task_queue::check_caller() const {
+  if (std::this_thread::get_id() == scheduler_)
+    throw input_error("a policy or a call cannot wait for the pipeline that runs it");
+}
+
+bool task_queue::has_handed_back() const {
+  const std::scoped_lock lock(mutex_);
+  return last_hand_back_ && *last_hand_back_ < finished_in_order_;
 }
 
 void task_queue::synchronize() {
-  if (std::this_thread::get_id() == scheduler_)
-    throw input_error("a policy or a call cannot wait for the pipeline that runs it");
+  check_caller();
   std::unique_lock lock(mutex_);
   for (const open_task& each : open_) {
     if (each.draft->producer != this_producer()) continue;
@@ -138,9 +187,9 @@ void task_queue::close() {
   has_work_.notify_one();
 }
 
-heard_position task_queue::add_failure(const task_group& failed, const std::string& cause) {
+heard_position task_queue::add_failure(const queued_task& failed) {
   const std::scoped_lock lock(mutex_);
-  return failures_.add(failed, cause, pushed_);
+  return failures_.add(failed, pushed_);
 }
 
 bool task_queue::take(task_list& all) {
@@ -150,10 +199,12 @@ bool task_queue::take(task_list& all) {
   return std::exchange(was_full_, false);
 }
 
-void task_queue::publish(const pipeline_statistics& totals, std::uint64_t finished_in_order) {
+void task_queue::publish(const pipeline_statistics& totals, std::uint64_t finished,
+                         std::uint64_t finished_in_order) {
   std::unique_lock lock(mutex_);
   release_memory(lock, finished_in_order);
   totals_ = totals;
+  finished_ = finished;
   finished_in_order_ = finished_in_order;
   lock.unlock();
   has_room_.notify_all();
@@ -164,12 +215,13 @@ void task_queue::stop(std::string cause, const std::list<batch>& taken) noexcept
   std::unique_lock lock(mutex_);
   failures_.stop(std::move(cause));
   for (const batch& each : taken) {
-    for (const queued_task& lost : each.list.tasks) failures_.abandon(lost, each.first_position);
+    for (const queued_task& lost : each.list.tasks) failures_.abandon(lost);
   }
-  for (const queued_task& lost : waiting_.tasks) failures_.abandon(lost, pushed_ - waiting_.tasks.size());
+  for (const queued_task& lost : waiting_.tasks) failures_.abandon(lost);
   release_memory(lock, pushed_);
-  totals_.failed += unfinished();
-  totals_.finished = pushed_;
+  totals_.failed += tasks_pushed_ - totals_.finished;
+  totals_.finished = tasks_pushed_;
+  finished_ = pushed_;
   finished_in_order_ = pushed_;
   lock.unlock();
   has_room_.notify_all();

@@ -23,9 +23,24 @@ public:
 
   // For producers.
   void open(const queued_task& draft);
-  void push(task_list& draft);
+  /// Gives its position.
+  std::uint64_t push(task_list& draft);
   void drop(const queued_task& draft);
   void synchronize();
+
+  /// Adds a request for the scheduler. If `waits`, it returns once that is answered, and throws what it
+  /// failed with. It does nothing once the queue is closed.
+  void request(entry_kind kind, std::shared_ptr<handle_state> subject, bool waits);
+
+  /// Has the scheduler hurry, and then reads the future.
+  void await(std::future<void> answer);
+
+  /// Throws `input_error` on the scheduler's own thread, which would wait for itself.
+  void check_caller() const;
+
+  /// Whether all tracked memory is the program's, since no task has ended after a finished `synchronize`.
+  [[nodiscard]] bool has_handed_back() const;
+
   [[nodiscard]] pipeline_statistics statistics() const;
 
   /// Whether a task has failed that no future and no `synchronize` has told of.
@@ -38,14 +53,16 @@ public:
   [[nodiscard]] bool has_tasks() const { return has_tasks_; }
   [[nodiscard]] bool is_awaited() const { return waiters_ > 0 || is_closed(); }
   [[nodiscard]] bool is_closed() const { return is_closed_; }
+  /// Over all tasks so far, the bytes of the handles that they use.
+  [[nodiscard]] std::uint64_t handle_bytes() const { return handle_bytes_.load(std::memory_order_relaxed); }
   void set_scheduler(std::thread::id id) { scheduler_ = id; }
 
   /// Swaps all that waits for an empty list. Gives whether a producer was held up since the last call.
   bool take(task_list& all);
-  [[nodiscard]] heard_position add_failure(const task_group& failed, const std::string& cause);
+  [[nodiscard]] heard_position add_failure(const queued_task& failed);
 
-  /// All of the first `finished_in_order` tasks to end have finished.
-  void publish(const pipeline_statistics& totals, std::uint64_t finished_in_order);
+  /// So many entries have finished, and all of the first `finished_in_order` are among them.
+  void publish(const pipeline_statistics& totals, std::uint64_t finished, std::uint64_t finished_in_order);
 
   /// The scheduler cannot go on, and nothing runs any more. The tasks of these batches that have not finished
   /// fail, and so do all that wait or end later. It works without memory.
@@ -70,7 +87,8 @@ private:
   [[nodiscard]] bool will_release();
 
   // These need the lock.
-  [[nodiscard]] std::uint64_t unfinished() const { return pushed_ - totals_.finished; }
+  [[nodiscard]] std::uint64_t unfinished() const { return pushed_ - finished_; }
+  std::uint64_t append(std::unique_lock<std::mutex>& lock, task_list& draft);
   void close_draft(const queued_task& draft);
   void release_memory(std::unique_lock<std::mutex>& lock, std::uint64_t finished);
 
@@ -87,6 +105,10 @@ private:
   alignas(64) mutable std::mutex mutex_;
   task_list waiting_;
   std::uint64_t pushed_ = 0;
+  std::uint64_t finished_ = 0;
+  std::uint64_t tasks_pushed_ = 0;               // Without the requests.
+  std::optional<std::uint64_t> last_hand_back_;  // Its position, unless a task has ended since.
+  std::atomic<std::uint64_t> handle_bytes_{0};
   bool is_asleep_ = false;
   bool was_full_ = false;
   pipeline_statistics totals_;

@@ -45,6 +45,11 @@ struct enqueuer {
     });
   }
 
+  std::size_t operator()(const event_operation& use) const {
+    use.is_wait ? calls->wait_for(use.event, stream) : calls->record(use.event, stream);
+    return 0;
+  }
+
   std::size_t operator()(const call_operation& call) const {
     calls->run_checked([&] { call(stream); });
     return 1;

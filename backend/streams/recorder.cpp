@@ -21,6 +21,19 @@ void make_names_unique(workload& work) {
   }
 }
 
+/// From positions to ids. A task that has failed or is still running is not in the recording.
+void renumber_inputs(task& work, const std::map<std::uint64_t, task_id>& id_at, task_id own) {
+  const auto id_of = [&](std::uint64_t position) {
+    return id_at.contains(position) ? id_at.at(position) : own;
+  };
+  for (task_id& earlier : work.after) earlier = id_of(earlier);
+  for (event_wait& wait : work.waits) wait.on.task = id_of(wait.on.task);
+  std::erase(work.after, own);
+  std::erase_if(work.waits, [&](const event_wait& wait) { return wait.on.task == own; });
+  std::ranges::sort(work.after);
+  work.after.erase(std::unique(work.after.begin(), work.after.end()), work.after.end());
+}
+
 }  // namespace
 
 machine assumed_machine(const gpu_properties& card) {
@@ -56,7 +69,7 @@ recording recorder::finish(const machine& target, const std::string& policy) con
     const task_id id = id_at[position] = made.work.tasks.size();
     task& work = made.work.tasks.emplace_back(each.work);
     work.arrival -= origin;
-    for (task_id& earlier : work.after) earlier = id_at.at(earlier);
+    renumber_inputs(work, id_at, id);
     for (timeline_entry entry : each.entries) {
       entry.ref.task = id;
       entry.engine = engine_for(target, entry.kind);

@@ -91,7 +91,7 @@ std::vector<pool_move> room_pool::compact(std::span<room* const> rooms, std::siz
   std::ranges::sort(pieces, {}, &pool_piece::offset);
   std::vector<pool_move> moves;
   for (pool_piece* each : pieces) {
-    if (by_offset_.size() <= 1 || by_size_.rbegin()->first >= wanted) break;
+    if (by_offset_.size() <= 1 || largest_free() >= wanted) break;
     if (each->offset < by_offset_.begin()->first) continue;
     const pool_piece gap = remove_free(by_offset_.begin());
     moves.push_back({each->offset, gap.offset, each->bytes});

@@ -27,7 +27,7 @@ void stream_device::drain_streams() noexcept {
 
 ticket stream_device::issue(const request& next) {
   const ticket number = operations_.past_last();
-  const duration issued = operations_.push({.ref = next.ref, .issued = now()}).issued;
+  const duration issued = operations_.push({.ref = next.ref, .issued = now(), .stream = next.stream}).issued;
   try {
     start(number, next);
     if (runs_on_host(next.what.kind)) complete(number, issued, now());
@@ -47,18 +47,33 @@ void stream_device::enqueue(ticket number, const request& next) {
   if (queue == busy_streams_.end()) {
     busy_streams_.push_back({next.stream, number, number});
   } else {
+    // An event that came later would also wait for this task, which has nothing to do with that one.
+    if (operations_[queue->last].ref.task != next.ref.task) static_cast<void>(with_event(queue->last));
     operations_[std::exchange(queue->last, number)].next_in_stream = number;
   }
 
   for (const ticket earlier : next.after) {
-    if (!operations_[earlier].is_over) calls.wait_for(operations_[earlier].done.get(), stream);
+    if (const operation& marked = with_event(earlier); !marked.is_over)
+      calls.wait_for(marked.done.get(), stream);
   }
   operation& op = operations_[number];
   const bool is_timed = runner_->wants_times(next.ref);
   if (is_timed) calls.record((op.began = pool_->take_event(true)).get(), stream);
-  op.done = pool_->take_event(is_timed);
+  if (is_timed || runner_->wants_event(next.ref)) op.done = pool_->take_event(is_timed);
   runner_->enqueue(next.ref, stream);
-  calls.record(op.done.get(), stream);
+  if (op.done) calls.record(op.done.get(), stream);
+}
+
+/// The first command from this one on in its stream that has an event, or is over. If there is none, the last
+/// gets an event.
+auto stream_device::with_event(ticket number) -> operation& {
+  operation* op = &operations_[number];
+  while (!op->done && !op->is_over && op->next_in_stream) op = &operations_[*op->next_in_stream];
+  if (op->done || op->is_over) return *op;
+  owned_event event = pool_->take_event(false);
+  pool_->calls().record(event.get(), pool_->stream(op->stream));
+  op->done = std::move(event);
+  return *op;
 }
 
 void stream_device::spend(duration time) const {
@@ -98,9 +113,10 @@ void stream_device::complete(ticket number, duration start, duration end,
       {.number = number, .ref = op.ref, .start = start, .end = end, .failure = std::move(failure)});
 }
 
-bool stream_device::has_ended(const operation& op, stream_id stream) {
+bool stream_device::has_ended(ticket number, stream_id stream) {
   try {
-    return pool_->calls().has_passed(op.done.get());
+    const operation& marked = with_event(number);
+    return marked.is_over || pool_->calls().has_passed(marked.done.get());
   } catch (const run_error&) {
     // That a query failed does not show that the command is over. After a kernel's fault this throws too.
     pool_->calls().synchronize(pool_->stream(stream));
@@ -112,7 +128,7 @@ bool stream_device::try_complete(ticket number, stream_id stream) {
   operation& op = operations_[number];
   if (op.is_over) return true;  // It could not be issued.
   try {
-    if (!has_ended(op, stream)) return false;
+    if (!has_ended(number, stream)) return false;
     const auto [start, end] = op.began
                                   ? event_clock_.value().span_of(op.began, op.done.get(), op.issued, now())
                                   : std::pair(op.issued, now());

@@ -88,7 +88,7 @@ version_plan plan_version_probes(const workload& planned) {
                    [&](const planned_probe& probe) { plan.initial.push_back(probe); });
     for_each_probe(
         planned, {.buffer = id, .version = last_versions[id], .end = each.size}, [&](planned_probe probe) {
-          probe.action.checks = !each.is_scratch && marked.contains({id, last_versions[id], probe.offset});
+          probe.action.checks = each.ends_on_host() && marked.contains({id, last_versions[id], probe.offset});
           if (probe.action.checks) plan.results.push_back(probe);
         });
     ++id;

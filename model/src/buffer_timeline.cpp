@@ -99,7 +99,7 @@ class version_replay {
 public:
   explicit version_replay(const workload& planned) : planned_(&planned), latest_(planned.buffers.size()) {
     for (const buffer& each : planned.buffers)
-      on_host_.emplace_back(each.starts_on_device ? byte_versions::none : 0);
+      on_host_.emplace_back(each.starts_on_host() ? 0 : byte_versions::none);
     for (const planned_stay& each : planned.stays)
       in_stay_.emplace_back(each.is_initial ? 0 : byte_versions::none);
   }
@@ -128,7 +128,7 @@ public:
   [[nodiscard]] std::optional<std::string> first_lost_write() const {
     for (buffer_id id = 0; id < latest_.size(); ++id) {
       const buffer& each = planned_->buffers[id];
-      if (latest_[id] > 0 && !each.is_scratch &&
+      if (latest_[id] > 0 && each.ends_on_host() &&
           !on_host_[id].lie_within({.end = each.size}, latest_[id], latest_[id]))
         return fmt::format("the last write of buffer {} did not reach the host", name_of(id));
     }

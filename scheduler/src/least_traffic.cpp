@@ -152,7 +152,7 @@ least_traffic least_traffic_of(const workload& resolved, const machine& target) 
     const double fetch_us = is_fetched[id] && !each.starts_on_device ? time_us(command_kind::h2d) : 0;
     least.fetches_us += fetch_us;
     is_only_read[id] = fetch_us > 0 && last_writer[id] == nullptr;
-    if (last_writer[id] != nullptr && must_use_gpu(*last_writer[id]) && !each.is_scratch)
+    if (last_writer[id] != nullptr && must_use_gpu(*last_writer[id]) && each.ends_on_host())
       least.write_backs_us += time_us(command_kind::d2h);
   }
   least.fetches_us = std::max(least.fetches_us, fetches_of_product_us(resolved, target));

@@ -7,10 +7,8 @@
 
 namespace dovetail::detail {
 
-/// Pinned inputs, one kernel and pinned outputs. A real kernel must also fit the GPU in one wave of blocks.
-[[nodiscard]] bool has_mergeable_form(const task& work, const machine& target);
-
-/// One copy in, one launch and one copy out for all the jobs.
+/// One copy in, one launch for their first kernels, one for their second and so on, and one copy out for all
+/// the jobs.
 [[nodiscard]] task merge_jobs(std::vector<task> jobs, const machine& target);
 
 }  // namespace dovetail::detail

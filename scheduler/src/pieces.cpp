@@ -1,5 +1,7 @@
 #include "dovetail/scheduler/internal/pieces.hpp"
 
+#include <ranges>
+
 namespace dovetail::detail {
 namespace {
 
@@ -34,6 +36,27 @@ std::vector<std::vector<task_id>> pieces_by_source(const workload& planned, std:
     for (const task& job : piece.members) pieces[job.source].push_back(id);
   }
   return pieces;
+}
+
+std::vector<task_id> with_inputs_first(std::span<const task> tasks, std::span<const task_id> wanted) {
+  std::vector<task_id> order;
+  order.reserve(tasks.size());
+  std::vector<bool> is_seen(tasks.size());
+  std::vector<std::pair<task_id, bool>> stack;  // With whether its inputs have been placed.
+  const auto add = [&](task_id root) {
+    for (stack.emplace_back(root, false); !stack.empty();) {
+      const auto [id, has_inputs] = stack.back();
+      stack.pop_back();
+      if (has_inputs) order.push_back(id);
+      if (is_seen[id]) continue;
+      is_seen[id] = true;
+      stack.emplace_back(id, true);
+      for (const task_id earlier : std::views::reverse(tasks[id].after)) stack.emplace_back(earlier, false);
+    }
+  };
+  std::ranges::for_each(wanted, add);
+  for (task_id id = 0; id < tasks.size(); ++id) add(id);
+  return order;
 }
 
 }  // namespace dovetail::detail

@@ -116,7 +116,7 @@ flaw flaw_in_pieces(const task& whole, task_id source, const workload& planned, 
 
 /// A merged launch must be what the planner makes of its jobs.
 bool is_true_merge(const task& launch, const machine& target) {
-  const auto has_form = [&](const task& job) { return has_mergeable_form(job, target); };
+  const auto has_form = [&](const task& job) { return obstacle_to_merging(job, target).empty(); };
   if (!std::ranges::all_of(launch.members, has_form)) return false;
   const task expected = merge_jobs(launch.members, target);
   return launch.commands == expected.commands && launch.memory == expected.memory;

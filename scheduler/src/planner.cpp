@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/pieces.hpp"
 #include "dovetail/scheduler/internal/plugin_checks.hpp"
 #include "merging.hpp"
 #include "ordering/depths.hpp"
@@ -171,7 +172,7 @@ void planner::tile(task_id id, const tiling& how) {
 
 bool planner::can_merge(task_id id) const {
   const task& job = (*this)[id];
-  return job.mergeable && !is_final(id) && detail::has_mergeable_form(job, target());
+  return job.mergeable && !is_final(id) && detail::obstacle_to_merging(job, target()).empty();
 }
 
 std::optional<std::size_t> planner::common_depth(std::span<const task_id> jobs) {

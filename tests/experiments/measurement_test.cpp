@@ -94,12 +94,16 @@ TEST(trace_overlay, skips_set_up_operations_and_corrects_the_clock) {
   const timeline seen{
       .entries = {{.issued = 10us, .end = 50us}, {.kind = command_kind::cpu, .start = 1us, .end = 2us}}};
   std::vector<detail::traced_operation> operations{{zero - 90us, zero - 80us}, {zero + 4us, zero + 34us}};
-  const timeline traced = experiments::overlay({{seen, zero}}, operations).at(0);
+  const timeline traced = experiments::overlay({{seen, zero, {1}}}, operations).at(0);
   EXPECT_EQ(traced.entries[0].start, 10us);
   EXPECT_EQ(traced.entries[0].end, 40us);
   EXPECT_EQ(traced.entries[1], seen.entries[1]);
+  // A copy in two pieces lasts from the start of the first to the end of the second.
+  operations.push_back({zero + 35us, zero + 39us});
+  EXPECT_EQ(experiments::overlay({{seen, zero, {2}}}, operations).at(0).entries[0].length(), 35us);
   operations.clear();
-  EXPECT_THROW(static_cast<void>(experiments::overlay({{seen, zero}}, operations)), detail::tracing_error);
+  EXPECT_THROW(static_cast<void>(experiments::overlay({{seen, zero, {1}}}, operations)),
+               detail::tracing_error);
 }
 
 }  // namespace

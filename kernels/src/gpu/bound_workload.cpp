@@ -85,7 +85,7 @@ bound_workload::bound_workload(const workload& planned, const machine& target, g
       if (job.work->use || work.is_transfer) continue;
       for (const auto& [index, digest] : expected_of(id, job, false).digests)
         evidence_.add_expected_digest(
-            {id, work.members.empty() ? index : static_cast<std::uint32_t>(kernel_index(work))}, digest);
+            {id, static_cast<std::uint32_t>(index + kernel_index(work) - kernel_index(*job.work))}, digest);
     }
   }
 }
@@ -171,13 +171,18 @@ bound_operation bound_workload::launch_for(command_ref ref) {
   token_link token = evidence_.link_of(ref);
   token.versions = versions_.link_of(ref);
   std::vector<built_in_job> jobs;
-  for (const job_buffers& each : buffers_.jobs_of(ref.task))  // The first job passes the token on for all.
-    jobs.push_back(job_in(ref, each, jobs.empty() ? token : token_link{}));
+  for (const job_buffers& each : buffers_.jobs_of(ref.task)) {
+    const std::size_t index = ref.index - kernel_index(work_->tasks[ref.task]) + kernel_index(*each.work);
+    // The first job passes the token on for all.
+    if (index < each.work->commands.size() && each.work->commands[index].kind == command_kind::kernel)
+      jobs.push_back(job_in(ref, each, index, jobs.empty() ? token : token_link{}));
+  }
   if (work_->tasks[ref.task].members.empty()) return launch_of(jobs.front(), context_->properties());
   return launch_of(std::move(jobs), context_->properties(), binding_);
 }
 
-built_in_job bound_workload::job_in(command_ref ref, const job_buffers& job, const token_link& token) {
+built_in_job bound_workload::job_in(command_ref ref, const job_buffers& job, std::size_t index,
+                                    const token_link& token) {
   if (job.work->use) {
     const auto data = [this, &job, number = real_jobs_++] {
       kernel_arguments all = arguments_on_device(job);
@@ -186,7 +191,6 @@ built_in_job bound_workload::job_in(command_ref ref, const job_buffers& job, con
     };
     return job_for(*job.work->use, data, token);
   }
-  const std::size_t index = work_->tasks[ref.task].members.empty() ? ref.index : kernel_index(*job.work);
   const stand_in_size size = sizing_->kernel_size(job.work->commands[index], kernel_gap_);
   const std::uint64_t known_words =
       buffers_.rooms.is_shared() ? words_copied_in(*job.work, index) : UINT64_MAX;

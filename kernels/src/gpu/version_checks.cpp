@@ -41,8 +41,9 @@ version_probe version_checks::with_address(const planned_probe& probe) const {
 void version_checks::reset(cudaStream_t stream) {
   for (const planned_probe& probe : plan_.initial) {
     if (buffers_->has_host_copy(probe.buffer)) {
-      // The host's copy of a buffer that starts on the device must not pass for any version.
-      const auto mark = static_cast<std::uint8_t>(probe.action.mark - (probe.stay == no_stay ? 0 : 1));
+      // The host's copy of a buffer that starts only on the device must not pass for any version.
+      const auto mark = static_cast<std::uint8_t>(probe.action.mark -
+                                                  (work_->buffers[probe.buffer].starts_on_host() ? 0 : 1));
       *(buffers_->host_copy(probe.buffer) + probe.offset).get<std::uint8_t>() = mark;
     }
     if (probe.stay != no_stay && !buffers_->rooms.room_of({.id = probe.stay}).empty())

@@ -35,4 +35,18 @@ depths by_depth(const planner& waiting) {
   return result;
 }
 
+std::vector<std::vector<job>> independent_groups(const planner& waiting) {
+  constexpr std::size_t most_at_once = 2'048;
+  depths tasks = by_depth(waiting);
+  tasks.levels.push_back(std::move(tasks.in_cycles));
+  std::vector<std::vector<job>> groups;
+  for (const std::vector<task_id>& level : tasks.levels) {
+    for (std::size_t at = 0; at < level.size(); ++at) {
+      if (at % most_at_once == 0) groups.emplace_back();
+      groups.back().push_back(job_for(waiting, level[at]));
+    }
+  }
+  return groups;
+}
+
 }  // namespace dovetail::detail

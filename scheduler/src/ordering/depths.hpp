@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "dovetail/scheduler/planner.hpp"
+#include "ordering/flow_shop.hpp"
 
 namespace dovetail::detail {
 
@@ -12,5 +13,9 @@ struct depths {
 };
 
 [[nodiscard]] depths by_depth(const planner& waiting);
+
+/// The waiting tasks in groups that are small enough for a quadratic heuristic. Each group waits only for
+/// earlier ones, as far as the tasks allow.
+[[nodiscard]] std::vector<std::vector<job>> independent_groups(const planner& waiting);
 
 }  // namespace dovetail::detail

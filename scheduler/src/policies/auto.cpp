@@ -48,7 +48,8 @@ public:
       options.evaluations = usual_evaluations(resolved);
       options.simulated_commands = usual_commands_with_tiles;
     }
-    if (orders_only_ || scope == search_scope::order) options.only_order_on = rule_;
+    options.orders_only = orders_only_ || scope == search_scope::order;
+    if (options.orders_only || scope == search_scope::pieces) options.dispatch = rule_;
     return search_schedule(resolved, target, options);
   }
 

@@ -16,6 +16,7 @@ policy_registry built_in_policies() {
   registry.add(detail::earliest_deadline_policy());
   registry.add(detail::dmdas_policy());
   registry.add(detail::darts_policy());
+  registry.add(detail::quick_policy());
   registry.add(detail::auto_policy());
   return registry;
 }

@@ -16,6 +16,7 @@ policy_info shortest_first_policy();
 policy_info earliest_deadline_policy();
 policy_info dmdas_policy();
 policy_info darts_policy();
+policy_info quick_policy();
 policy_info auto_policy();
 
 }  // namespace dovetail::detail

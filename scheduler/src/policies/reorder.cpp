@@ -13,23 +13,6 @@
 namespace dovetail::detail {
 namespace {
 
-/// The heuristics are quadratic, so longer runs of tasks are ordered in pieces.
-constexpr std::size_t most_at_once = 2'048;
-
-/// Each group waits only for earlier ones, as far as the tasks allow.
-std::vector<std::vector<job>> groups_in(const planner& waiting) {
-  depths tasks = by_depth(waiting);
-  tasks.levels.push_back(std::move(tasks.in_cycles));
-  std::vector<std::vector<job>> groups;
-  for (const std::vector<task_id>& level : tasks.levels) {
-    for (std::size_t at = 0; at < level.size(); ++at) {
-      if (at % most_at_once == 0) groups.emplace_back();
-      groups.back().push_back(job_for(waiting, level[at]));
-    }
-  }
-  return groups;
-}
-
 class reorder final : public laned_policy {
 public:
   explicit reorder(const arguments& given)
@@ -52,7 +35,7 @@ public:
                            : method_ == method::quick   ? order_by_flow_shop
                                                         : order_by_neh;
     std::vector<task_id> order;
-    for (std::vector<job>& group : groups_in(waiting)) heuristic(waiting, std::move(group), order);
+    for (std::vector<job>& group : independent_groups(waiting)) heuristic(waiting, std::move(group), order);
 
     if (method_ != method::neh && method_ != method::exact) {
       waiting.order(std::move(order));

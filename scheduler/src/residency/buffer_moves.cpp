@@ -69,7 +69,7 @@ void residency::note_use(const buffer_access& access) {
   state.device_begin =
       is_on_gpu ? std::min(state.device_begin, access.begin) : std::max(state.device_begin, access.end);
   --needs_left_[state.first_version + state.version];
-  if (--state.writes_left == 0 && !buffers_[access.buffer].is_scratch && state.host_end < size)
+  if (--state.writes_left == 0 && buffers_[access.buffer].ends_on_host() && state.host_end < size)
     copy(command_kind::d2h, access.buffer, state.host_end, size);
 }
 

@@ -79,7 +79,8 @@ void residency::place_initial_buffers() {
   byte_count held;
   for (buffer_id id = 0; id < states_.size(); ++id) {
     buffer_state& state = states_[id];
-    state.host_end = state.device_begin = buffers_[id].starts_on_device ? byte_count{} : buffers_[id].size;
+    state.host_end = buffers_[id].starts_on_host() ? buffers_[id].size : byte_count{};
+    state.device_begin = buffers_[id].starts_on_device ? byte_count{} : buffers_[id].size;
     if (!buffers_[id].starts_on_device) continue;
     held += buffers_[id].size;
     state.stay = static_cast<stay_id>(stays_.size());

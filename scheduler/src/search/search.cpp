@@ -5,8 +5,8 @@
 #include <exception>
 
 #include "dovetail/model/internal/quantity.hpp"
+#include "ordering/blocked_orders.hpp"
 #include "plan_context.hpp"
-#include "search/blocked_orders.hpp"
 #include "search/evaluator.hpp"
 #include "search/flow_shop_search.hpp"
 #include "search/order_moves.hpp"
@@ -61,7 +61,7 @@ public:
   }
 
 private:
-  [[nodiscard]] bool is_free() const { return !options_.only_order_on; }
+  [[nodiscard]] bool is_free() const { return !options_.orders_only; }
   [[nodiscard]] bool is_short_of_memory() const { return as_given_.lacks_copies; }
   [[nodiscard]] bool can_reshape() const { return is_free() && shapes_.flexible_tasks() > 0; }
 
@@ -95,7 +95,7 @@ private:
   candidate planned_by(const policy_choice& chosen, const watchdog& watch) const {
     const std::unique_ptr<policy> rules = chosen.make();
     candidate trial(plan_context(*source_, *machine_, chosen, watch).plan(*rules).work, *machine_, *rules);
-    trial.rule = options_.only_order_on.value_or(lane_rule{});
+    trial.rule = options_.dispatch.value_or(lane_rule{});
     return trial;
   }
 
@@ -104,7 +104,7 @@ private:
     static const policy_registry others = built_in_policies();
     const auto chosen = std::make_shared<const policy_choice>(others.choose(other.spec));
     candidate trial = planned_by(*chosen, watch);
-    if (is_free() && !other.is_on_lanes) trial.borrowed = chosen;
+    if (!other.is_on_lanes) trial.borrowed = chosen;
     return trial;
   } catch (const input_error&) {
     return std::nullopt;
@@ -188,7 +188,7 @@ private:
 
   void try_blocked_orders(candidate& best_order) {
     constexpr std::size_t most_blockings = 12;
-    const blocked_orders orders(*as_given_.pieces);
+    const blocked_orders orders(as_given_.pieces->tasks, as_given_.pieces->buffers);
     std::optional<blocking> best;
     const auto attempt = [&](blocking how) {
       candidate trial = as_given_;
@@ -274,8 +274,8 @@ private:
       vary_fetching(trial, random_);
       return trial;
     }
-    if (!(is_free() && random_.one_in(16)) && vary_order(trial, random_)) return trial;
-    if (!is_free()) return std::nullopt;
+    if ((options_.dispatch || !random_.one_in(16)) && vary_order(trial, random_)) return trial;
+    if (options_.dispatch) return std::nullopt;
     vary_dispatch(trial, random_);
     return trial;
   }

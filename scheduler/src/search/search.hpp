@@ -14,8 +14,8 @@ struct search_options {
   std::uint64_t simulated_commands = UINT64_MAX;  ///< It also stops improving after so many.
   std::uint64_t seed = 0;
   std::uint32_t threads = 0;
-  /// If set, the search keeps to this and to whole tasks, and chooses only their order.
-  std::optional<lane_rule> only_order_on;
+  std::optional<lane_rule> dispatch;  ///< If set, the search keeps to it.
+  bool orders_only = false;           ///< It keeps to whole tasks too, and to the usual staging.
 };
 
 /// docs/auto.md describes its steps. Throws `input_error` if no plan fits into device memory.

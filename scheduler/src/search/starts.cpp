@@ -9,7 +9,9 @@
 namespace dovetail::detail {
 
 std::vector<start> starts_for(const workload& resolved, const search_options& options) {
-  if (options.only_order_on) return {{"critical-path"}, {"reorder:method=johnson"}, {"reorder"}};
+  if (options.orders_only)
+    return {{"critical-path", true}, {"reorder:method=johnson", true}, {"reorder", true}};
+  if (options.dispatch) return {{"quick", true}, {"critical-path", true}, {"merge", true}, {"split", true}};
 
   std::vector<start> starts{{fmt::format("heft:threads={}", options.threads)},
                             {"critical-path"},

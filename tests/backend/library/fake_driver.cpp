@@ -57,7 +57,7 @@ void fake_driver::check_health() const {
 
 std::size_t fake_driver::resources() const {
   const std::scoped_lock lock(mutex_);
-  return streams_.size() + events_.size() + regions_.size();
+  return streams_.size() + events_.size() + graphs_.size() + regions_.size();
 }
 
 byte_count fake_driver::peak_memory() const {
@@ -153,6 +153,7 @@ void fake_driver::destroy(event_ref event) noexcept {
 }
 
 void fake_driver::record(event_ref event, stream_ref stream) {
+  ++events_recorded_;
   enqueue(stream, {.reached = *reinterpret_cast<mark*>(event) = std::make_shared<mark::element_type>()});
 }
 
@@ -248,6 +249,25 @@ void fake_driver::launch(const void* entry, const launch_shape& shape, void** ar
   if (shape.threads.count() > 1024 || shape.blocks.count() == 0) throw run_error("an invalid configuration");
   const std::scoped_lock lock(kernels().mutex);
   enqueue(stream, {kernels().by_entry.at(entry)(shape, arguments)});
+}
+
+detail::graph_ref fake_driver::create_graph(std::span<const detail::kernel_launch> launches) {
+  fake_graph made;
+  for (const std::scoped_lock lock(kernels().mutex); const detail::kernel_launch& each : launches)
+    made.push_back(kernels().by_entry.at(each.entry)(each.shape, each.arguments));
+  const std::scoped_lock lock(mutex_);
+  return reinterpret_cast<detail::graph_ref>(&graphs_.emplace_back(std::move(made)));
+}
+
+void fake_driver::launch_graph(detail::graph_ref graph, stream_ref stream) {
+  enqueue(stream, {[launches = *reinterpret_cast<fake_graph*>(graph)] {
+            for (const auto& each : launches) each();
+          }});
+}
+
+void fake_driver::destroy(detail::graph_ref graph) noexcept {
+  const std::scoped_lock lock(mutex_);
+  graphs_.remove_if([&](const fake_graph& each) { return &each == reinterpret_cast<fake_graph*>(graph); });
 }
 
 }  // namespace dovetail::test

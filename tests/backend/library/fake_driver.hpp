@@ -40,10 +40,11 @@ public:
   /// The GPU's clock goes forward by this much at once.
   void skip(duration time);
 
-  /// Of any kind that is still held: memory, streams and events.
+  /// Of any kind that is still held: memory, streams, events and graphs.
   [[nodiscard]] std::size_t resources() const;
   [[nodiscard]] byte_count peak_memory() const;
   [[nodiscard]] std::string last_range() const;
+  [[nodiscard]] std::size_t events_recorded() const { return events_recorded_; }
 
   [[nodiscard]] const gpu_properties& properties() const override { return properties_; }
   void make_current() override {}
@@ -70,6 +71,9 @@ public:
   void copy_scattered(std::span<const detail::copy_piece> pieces, stream_ref stream) override;
   void zero(std::byte* memory, std::size_t bytes, stream_ref stream) override;
   void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) override;
+  detail::graph_ref create_graph(std::span<const detail::kernel_launch> launches) override;
+  void launch_graph(detail::graph_ref graph, stream_ref stream) override;
+  void destroy(detail::graph_ref graph) noexcept override;
   void run_checked(const std::function<void()>& calls) override { calls(); }
   void push_range(const char* name) noexcept override;
   void pop_range() noexcept override {}
@@ -83,6 +87,8 @@ private:
     mark awaited;
     mark reached;
   };
+
+  using fake_graph = std::vector<std::function<void()>>;
 
   struct fake_stream {
     std::deque<operation> queue;
@@ -100,12 +106,14 @@ private:
   std::condition_variable changed_;
   std::list<fake_stream> streams_;
   std::list<mark> events_;
+  std::list<fake_graph> graphs_;
   std::map<std::uintptr_t, detail::memory_region> regions_;
   byte_count held_;
   byte_count peak_;
   std::string last_range_;
   std::atomic<duration> oversleep_{};
   std::atomic<int> refused_queries_{0};
+  std::atomic<std::size_t> events_recorded_{0};
   std::chrono::nanoseconds skipped_{};
   bool is_paused_ = false;
   bool has_crashed_ = false;

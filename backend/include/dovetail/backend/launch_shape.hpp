@@ -7,11 +7,15 @@
 #include <limits>
 
 struct CUstream_st;  // NOLINT(readability-identifier-naming): CUDA's name.
+struct CUevent_st;   // NOLINT(readability-identifier-naming): CUDA's name.
 
 namespace dovetail {
 
 /// The same type as `cudaStream_t`.
 using stream_ref = CUstream_st*;
+
+/// The same type as `cudaEvent_t`.
+using event_ref = CUevent_st*;
 
 /// A number, three numbers or a `dim3`.
 struct extent {

@@ -93,6 +93,15 @@ public:
     return all;
   }
 
+  /// For a pipeline, which orders its tasks itself. Whatever else needs the device's copy waits for those.
+  [[nodiscard]] detail::lent_array<T> lend(const gpu& card, bool is_written) const
+    requires detail::plain<T>
+  {
+    detail::lent_array<T> all = mirror_.lend(card);
+    if (is_written) mirror_.mark_written();
+    return all;
+  }
+
   // The hooks of device_traits.hpp.
   [[nodiscard]] device_type transform(const gpu& card) const { return mirror_.on(card); }
   [[nodiscard]] device_reference<device_type> get_device_reference(const gpu& card) const {

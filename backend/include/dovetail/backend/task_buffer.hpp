@@ -18,8 +18,8 @@ struct buffer_place {
 
 }  // namespace detail
 
-/// An array in a task's device memory. It has no address until the task runs; a kernel then takes it as `T*`
-/// or `device_span<T>`, or the same of `const T`.
+/// An array in a task's device memory, or the data of a handle as one task sees it. It has no address until
+/// the task runs; a kernel then takes it as `T*` or `device_span<T>`, or the same of `const T`.
 template <typename T>
 class task_buffer {
 public:

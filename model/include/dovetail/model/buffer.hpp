@@ -21,6 +21,12 @@ struct buffer {
   /// Set by a plan on the result of a `data_edge`. Of a task that is partly on the CPU, each side reads only
   /// its share.
   bool is_edge = false;
+  // A pipeline sets these two, since its buffers outlast each workload.
+  bool starts_on_both = false;     ///< It starts on the device, and the host has the same contents.
+  bool may_end_on_device = false;  ///< Its last write need not reach the host.
+
+  [[nodiscard]] bool starts_on_host() const { return !starts_on_device || starts_on_both; }
+  [[nodiscard]] bool ends_on_host() const { return !is_scratch && !may_end_on_device; }
 
   friend bool operator==(const buffer&, const buffer&) = default;
 };

@@ -33,6 +33,8 @@ struct task {
   std::optional<byte_count> memory;  ///< Device memory that it holds; by default its copies' bytes.
   bool divisible = false;            ///< A plan may cut it into tiles.
   bool mergeable = false;            ///< A plan may put it into one launch with others.
+  /// Set by a pipeline on a mergeable task that can share its copies, but keeps its own launches.
+  bool launches_apart = false;
   std::optional<duration> cpu_time;  ///< The whole task on one CPU thread. Permits offload.
   detail::boxed<kernel_use> use;  ///< The real kernel that it runs, if any. It reads like a `std::optional`.
   std::uint32_t line = 0;         ///< In the workload's file; 0 if it has none.

@@ -17,6 +17,8 @@ enum class search_scope : std::uint8_t {
   /// Only the order and the streams of whole tasks. They will join others under the policy's own `dispatch`,
   /// as in a pipeline.
   order,
+  /// The same, and also the pieces: tiles, merged launches and the copies of buffers.
+  pieces,
 };
 
 /// Decides in what pieces, in what order and where work runs. Every hook is optional.

@@ -10,11 +10,12 @@
 #include "dovetail/backend/gpu_properties.hpp"
 #include "dovetail/backend/launch_shape.hpp"
 
-struct CUevent_st;  // NOLINT(readability-identifier-naming): CUDA's name.
+struct CUgraphExec_st;  // NOLINT(readability-identifier-naming): CUDA's name.
 
 namespace dovetail::detail {
 
-using event_ref = CUevent_st*;
+using dovetail::event_ref;
+using graph_ref = CUgraphExec_st*;
 
 enum class memory_space : std::uint8_t {
   device,
@@ -41,11 +42,19 @@ struct copy_piece {
   std::size_t bytes = 0;
 };
 
+inline constexpr std::size_t largest_pitch = (std::size_t{1} << 31U) - 1;
+
 /// The rows that follow a copy's first piece.
 struct copy_rows {
   std::size_t count = 1;
   std::size_t to_pitch = 0;
   std::size_t from_pitch = 0;
+};
+
+struct kernel_launch {
+  const void* entry = nullptr;
+  launch_shape shape;
+  void** arguments = nullptr;
 };
 
 /// The calls of CUDA that Dovetail's streams, memory and pipeline make, for one GPU and from any thread.
@@ -99,6 +108,12 @@ public:
   virtual void zero(std::byte* memory, std::size_t bytes, stream_ref stream) = 0;
   virtual void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) = 0;
 
+  /// A graph of launches that run one after another. It has copies of their arguments, and may be destroyed
+  /// while it runs.
+  [[nodiscard]] virtual graph_ref create_graph(std::span<const kernel_launch> launches) = 0;
+  virtual void launch_graph(graph_ref graph, stream_ref stream) = 0;
+  virtual void destroy(graph_ref graph) noexcept = 0;
+
   /// Runs a user's own CUDA calls, and throws for an error that they left behind, as `<<<>>>` does.
   virtual void run_checked(const std::function<void()>& calls) = 0;
 
@@ -114,6 +129,7 @@ struct driver_releaser {
 
 using owned_stream = std::unique_ptr<CUstream_st, driver_releaser>;
 using owned_event = std::unique_ptr<CUevent_st, driver_releaser>;
+using owned_graph = std::unique_ptr<CUgraphExec_st, driver_releaser>;
 
 [[nodiscard]] inline owned_stream own_stream(driver& calls) { return {calls.create_stream(), {&calls}}; }
 [[nodiscard]] inline owned_event own_event(driver& calls, bool is_timed) {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "dovetail/backend/detail/array_loans.hpp"
 #include "dovetail/backend/device_span.hpp"
 #include "dovetail/backend/device_traits.hpp"
 
@@ -38,6 +39,7 @@ public:
       return;
     }
     host_ = other.host_;
+    other.image_->loans->wait();
     make_room(other.image_->card);
     state_of(image_->card).copy_within(image_->memory.get(), other.image_->memory.get(), bytes());
     behind_ = side::host;
@@ -70,6 +72,7 @@ public:
   }
 
   [[nodiscard]] device_span<element> on(const gpu& card) {
+    if (image_) image_->loans->wait();
     if (image_ && image_->card != card) {
       static_cast<void>(edit());
       image_.reset();
@@ -77,6 +80,12 @@ public:
     // An element's transform may do more than give its image, as an inner vector's does.
     if (behind_ == side::device || (!plain<T> && behind_ == side::neither)) send(card);
     return {reinterpret_cast<element*>(image_->memory.get()), host_.size()};
+  }
+
+  /// As `on`, but it waits for tasks only if the image must change.
+  [[nodiscard]] lent_array<element> lend(const gpu& card) {
+    if (behind_ == side::device || image_->card != card) static_cast<void>(on(card));
+    return {{reinterpret_cast<element*>(image_->memory.get()), host_.size()}, image_->loans};
   }
 
   /// The same one for as long as the image stays where it is.
@@ -106,6 +115,7 @@ private:
     std::vector<element> table;  ///< What it holds, where elements are transformed.
     std::optional<device_reference<device_span<element>>> reference;
     std::size_t referred_size = 0;
+    std::shared_ptr<array_loans> loans = std::make_shared<array_loans>();
   };
 
   [[nodiscard]] std::size_t bytes() const { return sizeof(element) * host_.size(); }
@@ -135,6 +145,7 @@ private:
   }
 
   void fetch() {
+    image_->loans->wait();
     if constexpr (plain<T>) {
       state_of(image_->card).download(host_.data(), image_->memory.get(), bytes());
     } else if constexpr (comes_back<T>) {

@@ -15,7 +15,8 @@ namespace dovetail::detail {
 /// Gathers finished tasks. Their times may count from any one origin.
 class recorder {
 public:
-  /// Takes an entry for each command. `position` orders the workload, and `after` names positions.
+  /// Takes an entry for each command. `position` orders the workload, and its `after` and `waits` name
+  /// earlier positions.
   void add(std::uint64_t position, task work, std::vector<timeline_entry> entries) {
     tasks_[position] = {std::move(work), std::move(entries)};
   }

@@ -53,13 +53,20 @@ struct merged_operation {
 /// Code that puts work of its own on the stream, as a library does.
 using call_operation = std::function<void(stream_ref)>;
 
+/// The stream waits for an event, or else records it.
+struct event_operation {
+  event_ref event = nullptr;
+  bool is_wait = true;
+};
+
 struct cpu_operation {
   std::function<void()> run;
 };
 
 /// A command of the issuing thread is bound to nothing.
-using bound_operation = std::variant<std::monostate, copy_operation, scatter_operation, zero_operation,
-                                     launch_operation, merged_operation, call_operation, cpu_operation>;
+using bound_operation =
+    std::variant<std::monostate, copy_operation, scatter_operation, zero_operation, launch_operation,
+                 merged_operation, call_operation, event_operation, cpu_operation>;
 
 /// Puts it on the stream, and gives how many copies or launches that took.
 std::size_t enqueue(const bound_operation& what, driver& calls, stream_ref stream);

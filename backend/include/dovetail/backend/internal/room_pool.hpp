@@ -35,11 +35,14 @@ public:
   /// Takes that many free bytes in as few pieces as it can, or all of them if there are fewer.
   void take(room& taker, std::size_t bytes);
 
-  /// The same, from another room.
+  [[nodiscard]] std::size_t largest_free() const { return by_size_.empty() ? 0 : by_size_.rbegin()->first; }
+
+  /// As `take`, from another room.
   static void take_from(room& giver, room& taker, std::size_t bytes);
 
   /// Empties the room.
   void release(room& held);
+  void add_free(pool_piece freed);
 
   /// Moves rooms down, from the lowest on, until one free piece has `wanted` bytes or all free bytes. It must
   /// be given every room that is not empty. The caller copies their contents, in the order of the result.
@@ -48,7 +51,6 @@ public:
 private:
   using free_pieces = std::map<std::size_t, std::size_t>;
 
-  void add_free(pool_piece freed);
   pool_piece remove_free(free_pieces::iterator place);
 
   free_pieces by_offset_;                                  // To their sizes. No two touch.

@@ -28,6 +28,10 @@ public:
   /// `enqueue`.
   [[nodiscard]] virtual bool wants_times(command_ref /*ref*/) { return false; }
 
+  /// Whether another task or the host is likely to wait for this very command. If not, it gets an event only
+  /// on demand, and its end may be seen together with that of the next in its stream.
+  [[nodiscard]] virtual bool wants_event(command_ref /*ref*/) { return true; }
+
   /// The command has ended, or has failed and holds no memory any more.
   virtual void finished(command_ref /*ref*/) {}
 };
@@ -56,7 +60,8 @@ private:
     command_ref ref;
     duration issued{};
     owned_event began;  ///< Only if it is timed.
-    owned_event done;   ///< CUDA cannot record an event afterwards, so every GPU command gets one.
+    owned_event done;   ///< If it has none, the next one in its stream stands for it.
+    stream_id stream = 0;
     std::optional<ticket> next_in_stream;
     bool is_over = false;
   };
@@ -69,11 +74,12 @@ private:
   };
 
   void enqueue(ticket number, const request& next);
+  [[nodiscard]] operation& with_event(ticket number);
   void spend(duration time) const;
   void start(ticket number, const request& next);
   void poll();
   void drain_streams() noexcept;
-  [[nodiscard]] bool has_ended(const operation& op, stream_id stream);
+  [[nodiscard]] bool has_ended(ticket number, stream_id stream);
   [[nodiscard]] bool try_complete(ticket number, stream_id stream);
   void complete(ticket number, duration start, duration end,
                 std::optional<std::string> failure = std::nullopt);

@@ -55,7 +55,8 @@ private:
   void find_rooms(command_ref ref, cudaStream_t stream);
   void enqueue_in_pieces(command_ref ref, copy_operation copy, cudaStream_t stream);
   [[nodiscard]] bound_operation launch_for(command_ref ref);
-  [[nodiscard]] built_in_job job_in(command_ref ref, const job_buffers& job, const token_link& token);
+  [[nodiscard]] built_in_job job_in(command_ref ref, const job_buffers& job, std::size_t index,
+                                    const token_link& token);
   [[nodiscard]] std::function<std::uint32_t()> cpu_work_for(command_ref ref) const;
 
   [[nodiscard]] stand_in_result expected_of(task_id id, const job_buffers& job, bool with_output) const;

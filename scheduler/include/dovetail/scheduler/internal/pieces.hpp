@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "dovetail/model/machine.hpp"
@@ -19,6 +21,14 @@ namespace dovetail::detail {
 
 /// How much of a task one of its pieces does on the host's side of the link, from 0 to 1.
 [[nodiscard]] double cpu_share_of(const task& piece, const task& whole);
+
+/// Why a task's commands cannot be merged with others', in words. It is empty if they can.
+[[nodiscard]] std::string_view obstacle_to_merging(const task& work, const machine& target);
+
+/// The tasks in the wanted order, except that each is preceded by all that it runs after. Those that `wanted`
+/// leaves out come last.
+[[nodiscard]] std::vector<task_id> with_inputs_first(std::span<const task> tasks,
+                                                     std::span<const task_id> wanted);
 
 struct division {
   std::uint32_t on_gpu = 0;  ///< Tiles. None on either side for a task that was merged.

@@ -1,11 +1,10 @@
-#include "search/blocked_orders.hpp"
+#include "ordering/blocked_orders.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
-#include <ranges>
-#include <utility>
+
+#include "dovetail/scheduler/internal/pieces.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -19,42 +18,16 @@ std::vector<std::uint32_t> useful_counts(std::uint32_t side) {
   return counts;
 }
 
-class input_first_order {
-public:
-  explicit input_first_order(std::span<const task> pieces) : pieces_(pieces), is_seen_(pieces.size()) {}
-
-  /// Appends a piece, behind all that it runs after.
-  void add(task_id wanted) {
-    for (stack_.emplace_back(wanted, false); !stack_.empty();) {
-      const auto [id, has_inputs] = stack_.back();
-      stack_.pop_back();
-      if (has_inputs) ids.push_back(id);
-      if (is_seen_[id]) continue;
-      is_seen_[id] = true;
-      stack_.emplace_back(id, true);
-      for (const task_id earlier : std::views::reverse(pieces_[id].after))
-        stack_.emplace_back(earlier, false);
-    }
-  }
-
-  std::vector<task_id> ids;
-
-private:
-  std::span<const task> pieces_;
-  std::vector<bool> is_seen_;
-  std::vector<std::pair<task_id, bool>> stack_;
-};
-
 }  // namespace
 
-blocked_orders::blocked_orders(const workload& pieces)
-    : pieces_(&pieces), grid_(find_product_grid(pieces.tasks, pieces.buffers.size())) {}
+blocked_orders::blocked_orders(std::span<const task> tasks, std::span<const buffer> buffers)
+    : tasks_(tasks), buffers_(buffers), grid_(find_product_grid(tasks, buffers.size())) {}
 
 std::vector<blocking> blocked_orders::fitting(byte_count memory, std::size_t most) const {
   std::array<double, 3> sizes{};  // Of a tile of A, B and C, on average.
   for (const grid_task& each : grid_.tasks) {
     for (std::size_t role = 0; role < sizes.size(); ++role)
-      sizes.at(role) += static_cast<double>(pieces_->buffers[each.buffers.at(role)].size.count) /
+      sizes.at(role) += static_cast<double>(buffers_[each.buffers.at(role)].size.count) /
                         static_cast<double>(grid_.tasks.size());
   }
   const auto [a, b, c] = sizes;
@@ -80,9 +53,7 @@ std::vector<task_id> blocked_orders::order(blocking how) const {
     const std::uint64_t across = std::uint64_t{each.column} * how.across / grid_.columns;
     return down * how.across + across;
   };
-  const auto version_of = [&](const grid_task& each) {
-    return pieces_->tasks[each.id].accesses.back().version;
-  };
+  const auto version_of = [&](const grid_task& each) { return tasks_[each.id].accesses.back().version; };
   std::vector<std::uint32_t> last_versions(std::size_t{how.down} * how.across);
   for (const grid_task& each : grid_.tasks)
     last_versions[block_of(each)] = std::max(last_versions[block_of(each)], version_of(each));
@@ -97,11 +68,11 @@ std::vector<task_id> blocked_orders::order(blocking how) const {
   }
   std::ranges::sort(keys);
 
-  input_first_order order(pieces_->tasks);
-  for (const auto& key : keys) order.add(key.back());
-  for (task_id id = 0; id < pieces_->tasks.size(); ++id) order.add(id);
-  std::ranges::stable_sort(order.ids, {}, [&](task_id id) { return pieces_->tasks[id].arrival; });
-  return std::move(order.ids);
+  std::vector<task_id> order(keys.size());
+  std::ranges::transform(keys, order.begin(), [](const auto& key) { return key.back(); });
+  order = with_inputs_first(tasks_, order);
+  std::ranges::stable_sort(order, {}, [&](task_id id) { return tasks_[id].arrival; });
+  return order;
 }
 
 }  // namespace dovetail::detail

@@ -18,8 +18,8 @@ struct blocking {
 /// Orders of a plan's pieces that reuse data as a blocked matrix product does.
 class blocked_orders {
 public:
-  /// The workload must outlive it.
-  explicit blocked_orders(const workload& pieces);
+  /// Both must outlive it.
+  blocked_orders(std::span<const task> tasks, std::span<const buffer> buffers);
 
   /// Up to `most` whose blocks fit into the memory, those with the least traffic first. There are none unless
   /// the pieces have the shape of a product.
@@ -29,7 +29,8 @@ public:
   [[nodiscard]] std::vector<task_id> order(blocking how) const;
 
 private:
-  const workload* pieces_;
+  std::span<const task> tasks_;
+  std::span<const buffer> buffers_;
   product_grid grid_;
 };
 
