@@ -26,6 +26,13 @@ std::string hint_for(const estimate& value) {
   return fmt::format("{:.6g}{}", value.mean, value.margin ? fmt::format(" ± {:.3g}", *value.margin) : "");
 }
 
+/// Where all values are whole multiples of 2^20, as sizes often are, this gives "80Mi" and not "83.8861M".
+std::string x_label(double x, bool is_binary) {
+  if (!is_binary || x == 0) return tick_label(x);
+  return std::fmod(x, 0x1p30) == 0 ? fmt::format("{:.6g}Gi", x / 0x1p30)
+                                   : fmt::format("{:.6g}Mi", x / 0x1p20);
+}
+
 /// Gives the height that it took.
 double draw_lines(svg_page& page, const chart_panel& panel, std::string_view x_title, double top) {
   constexpr double left = 80;
@@ -50,10 +57,12 @@ double draw_lines(svg_page& page, const chart_panel& panel, std::string_view x_t
     page.text(left - 8, y_of(tick), tick_label(tick), "end");
   }
   double free_from = 0;
+  const bool is_binary = std::ranges::all_of(xs, [](double x) { return std::fmod(x, 0x1p20) == 0; });
   for (const double x : xs) {
-    if (x_of(x) - width_of(tick_label(x)) / 2 < free_from) continue;
-    page.text(x_of(x), top + height + 14, tick_label(x), "middle");
-    free_from = x_of(x) + width_of(tick_label(x)) / 2 + letter_width;
+    const std::string label = x_label(x, is_binary);
+    if (x_of(x) - width_of(label) / 2 < free_from) continue;
+    page.text(x_of(x), top + height + 14, label, "middle");
+    free_from = x_of(x) + width_of(label) / 2 + letter_width;
   }
   page.text(left + plot_width / 2, top + height + 34, x_title, "middle");
 
