@@ -1,11 +1,11 @@
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp src/charts/*.cpp src/explanation/*.cpp src/report/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp src/charts/*.cpp src/explanation/*.cpp src/memory/*.cpp src/report/*.cpp)
 dovetail_library(analysis ${sources})
 target_link_libraries(dovetail_analysis PUBLIC dovetail::model)
 dovetail_uses_headers(dovetail_analysis Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json)
 
 # The scripts are joined in this order, into one scope.
-set(web_files page.html page.css data.js run.js lane.js layout.js painters.js picture.js viewer.js pointer.js keys.js
-              knobs.js main.js)
+set(web_files page.html page.css data.js memory.js run.js lane.js layout.js painters.js picture.js
+              memory_picture.js refetch_table.js viewer.js pointer.js keys.js knobs.js main.js)
 list(TRANSFORM web_files PREPEND src/report/web/)
 dovetail_embed("${CMAKE_CURRENT_BINARY_DIR}/generated/web_files.inc" ${web_files})
 target_include_directories(dovetail_analysis PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "charts/svg_page.hpp"
+#include "dovetail/analysis/internal/memory_account.hpp"
 #include "dovetail/analysis/internal/pictures.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
@@ -132,6 +133,34 @@ std::string rows_text(const timeline& run, const legend& key, std::size_t cells,
   return text;
 }
 
+/// Each cell has the most that was in use during it, in tenths of the capacity or else of the peak.
+std::string memory_row_text(const memory_account& account, std::size_t cells, double cell_us) {
+  const auto whole =
+      static_cast<double>(std::max<std::uint64_t>(1, account.capacity.value_or(account.peak.total()).count));
+  constexpr double rounding = 1e-9;  // A level that ends on the border of a cell does not reach into it.
+  std::vector<byte_count> most(cells);
+  for (std::size_t at = 0; at + 1 < account.levels.size(); ++at) {
+    const auto first = static_cast<std::size_t>(to_us(account.levels[at].from) / cell_us + rounding);
+    const double to = to_us(account.levels[at + 1].from) / cell_us - rounding;
+    for (std::size_t spot = first; spot < cells && static_cast<double>(spot) < to; ++spot)
+      most[spot] = std::max(most[spot], account.levels[at].total());
+  }
+  std::string text;
+  for (const byte_count held : most) {
+    const double tenths = std::min(10.0, std::round(10 * static_cast<double>(held.count) / whole));
+    text += held.count == 0 ? '.' : std::string_view("0123456789#").at(static_cast<std::size_t>(tenths));
+  }
+  return fmt::format("  {:<{}} {}\n", "memory", margin - 3, text);
+}
+
+/// Empty if no timeline has a row for its memory.
+std::string memory_legend_text(std::span<const titled_timeline> runs) {
+  const auto shown = std::ranges::find_if(runs, [](const auto& each) { return each.memory != nullptr; });
+  if (shown == runs.end()) return "";
+  return fmt::format("  Memory in use is in tenths of {}; # is ten.\n",
+                     shown->memory->capacity ? "the machine's" : "its peak");
+}
+
 std::string axis_text(std::size_t cells, double cell_us) {
   constexpr double least_cells_between_marks = 12;
   const double step = round_step(cell_us * least_cells_between_marks);
@@ -163,8 +192,9 @@ std::string draw(std::span<const titled_timeline> runs, drawing_style style) {
   for (const titled_timeline& each : runs) {
     text += fmt::format("{}: {}\n", printable(each.title), pretty(each.run->makespan));
     text += rows_text(*each.run, key, cells, cell_us, style.colour);
+    if (each.memory) text += memory_row_text(*each.memory, cells, cell_us);
   }
-  return text + axis_text(cells, cell_us) + key.text(style.width);
+  return text + axis_text(cells, cell_us) + key.text(style.width) + memory_legend_text(runs);
 }
 
 }  // namespace dovetail::detail

@@ -18,10 +18,10 @@ std::vector<double> in_us(std::span<const duration> times) {
 
 double quantile(std::vector<double> values, double fraction) {
   std::ranges::sort(values);
-  const double position = fraction * static_cast<double>(values.size() - 1);
-  const double below = std::floor(position);
+  const double rank = fraction * static_cast<double>(values.size() - 1);
+  const double below = std::floor(rank);
   return std::lerp(values.at(static_cast<std::size_t>(below)),
-                   values.at(static_cast<std::size_t>(std::ceil(position))), position - below);
+                   values.at(static_cast<std::size_t>(std::ceil(rank))), rank - below);
 }
 
 double median(std::vector<double> values) { return quantile(std::move(values), 0.5); }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "dovetail/analysis/internal/memory_account.hpp"
 #include "dovetail/analysis/internal/pictures.hpp"
 #include "dovetail/model/internal/json_output.hpp"
 
@@ -36,6 +37,7 @@ public:
       add_arrow_end(R"("ph":"s")", run.entries[edge.from], tids[edge.from]);
       add_arrow_end(R"("ph":"f","bp":"e")", run.entries[edge.to], tids[edge.to]);
     }
+    if (const auto memory = with_memory(shown, {}).memory) add_memory_counter(*memory);
   }
 
   [[nodiscard]] std::string finish() && { return std::move(file_).finish(); }
@@ -81,6 +83,16 @@ private:
   void add_arrow_end(std::string_view phase, const timeline_entry& entry, std::size_t tid) {
     file_.add_row(fmt::format(R"({{{},"name":"after","cat":"dependency","id":{},"pid":{},"tid":{},"ts":{}}})",
                               phase, flow_, pid_, tid, in_us(rounded(entry.start + entry.length() / 2))));
+  }
+
+  /// A viewer draws a track for each of the counter's arguments.
+  void add_memory_counter(const memory_account& account) {
+    for (const memory_level& level : account.levels) {
+      file_.add_row(
+          fmt::format(R"({{"ph":"C","name":"memory","pid":{},"ts":{},"args":{{"buffers":{}{}}}}})", pid_,
+                      in_us(rounded(level.from)), level.of_buffers.count,
+                      account.includes_tasks ? fmt::format(R"(,"tasks":{})", level.of_tasks.count) : ""));
+    }
   }
 
   json_writer file_;

@@ -22,14 +22,13 @@ void explain_command(const invocation& call) {
   findings.summary["policy"] = run.policy;
   findings.summary["source"] = run.source;
   const std::string title = run.policy.empty() ? path : run.policy + (run.replay ? ", replayed" : "");
-  const std::array drawn{detail::titled_timeline{detail::printable(title), &shown}};
+  const bool needs_context = call.page().is_wanted() || !shown.residency.empty();
+  const recovered_context context(shown, needs_context ? input : std::nullopt);
+  const std::array drawn{detail::with_memory({detail::printable(title), &shown}, context.get())};
   add_verification(findings, run, path);
   findings.text += call.draw(drawn);
-  if (call.page().is_wanted()) {
-    const recovered_context context(shown, input);
-    call.page().add_timelines(is_untraced || run.is_prediction() ? "Predicted" : "Measured",
-                              std::array{detail::figure_run{drawn[0], context.get()}});
-  }
+  call.page().add_timelines(is_untraced || run.is_prediction() ? "Predicted" : "Measured",
+                            std::array{detail::figure_run{drawn[0], context.get()}});
   add_explanation(findings, call.given(), run, input ? &*input : nullptr, nullptr);
   call.print(findings.summary, findings.text, findings.lists);
 }

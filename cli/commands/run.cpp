@@ -77,8 +77,9 @@ report present_gpu_run(const invocation& call, const problem& input, const gpu_o
   const run_record& run = outcome.run;
   const gpu_record& gpu = run.gpu.value();
   const std::string measured = is_recorded ? "recorded" : "measured";
-  std::vector<detail::titled_timeline> shown{{"predicted", &gpu.predicted}};
-  if (!run.commands.entries.empty()) shown.push_back({measured, &run.commands});
+  const detail::explanation_context known{is_recorded ? nullptr : &outcome.planned, &input.target};
+  std::vector shown{detail::with_memory({"predicted", &gpu.predicted}, known)};
+  if (!run.commands.entries.empty()) shown.push_back(detail::with_memory({measured, &run.commands}, known));
   call.save(run, input);
   call.save_trace(shown);
 

@@ -34,7 +34,8 @@ void simulate_command(const invocation& call) {
   show_stage("simulating");
   const run_record run = call.record(input, chosen.name, detail::predict_on(clocks, planned, input.target));
   detail::check_lower_bound(chosen, planned.work, input.target, run.makespan, bound);
-  const std::array shown{detail::titled_timeline{"predicted", &run.commands}};
+  const detail::explanation_context context{&planned.work, &detail::machine_seen(planned, input.target)};
+  const std::array shown{detail::with_memory({"predicted", &run.commands}, context)};
   call.save(run, input);
   call.save_trace(shown);
 
@@ -46,7 +47,6 @@ void simulate_command(const invocation& call) {
   const std::string heading =
       fmt::format("{}{} on {}", detail::printable(chosen.name), run.replay ? ", replayed," : "",
                   detail::printable(input.target.name));
-  const detail::explanation_context context{&planned.work, &detail::machine_seen(planned, input.target)};
   call.page().add_timelines(heading, std::array{detail::figure_run{shown[0], context}});
   findings.text = call.page().without(fmt::format("{}\n\n{}\n", heading, call.draw(shown)));
   add_service(findings, detail::service_of(run.commands, planned.work, terms));

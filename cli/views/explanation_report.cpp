@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/process/progress.hpp"
+#include "cli/views/memory_report.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/model/internal/quantity.hpp"
@@ -131,6 +132,7 @@ void add_explanation(report& findings, const settings& given, const detail::titl
   const scoped_stage explaining("explaining");
   const timeline& run = *shown.run;
   detail::explanation found = detail::explain(run, context, given.all ? detail::listing_limits{} : brief);
+  const detail::titled_timeline accounted = detail::with_memory(shown, context);
   if (given.wants_text()) {
     findings.text += explanation_text(run, found, given.all);
     if (bound) {
@@ -138,6 +140,7 @@ void add_explanation(report& findings, const settings& given, const detail::titl
       findings.text +=
           gives_hint ? bound_text_with_hint(run.makespan, *bound) : bound_text(run.makespan, *bound);
     }
+    if (accounted.memory) findings.text += memory_text(run, *accounted.memory, given.all);
   }
   if (!given.json) return;
   findings.summary["explanation"] = {
@@ -146,6 +149,7 @@ void add_explanation(report& findings, const settings& given, const detail::titl
       {"lower_bound_us", bound ? json(to_us(*bound)) : json()},
       {"above_bound_percent", bound ? json(error_percent(run.makespan, *bound)) : json()}};
   add_explanation_json(findings, run, std::move(found), given.all);
+  if (accounted.memory) add_memory_json(findings, accounted, given.all);
 }
 
 void add_explanation(report& findings, const settings& given, const run_record& run, const problem* input,

@@ -1,5 +1,4 @@
 #include <map>
-#include <numeric>
 
 #include <fmt/format.h>
 
@@ -48,58 +47,24 @@ struct copy_total {
   }
 };
 
-/// Names the buffer that was fetched again most often after an eviction, and the first that took its room.
-std::string refetches_in_words(const workload& planned) {
-  std::vector<std::size_t> refetches(planned.buffers.size());
-  std::vector<const planned_stay*> evicted(planned.buffers.size());
-  std::vector<stay_id> fetched_into(planned.stays.size());
-  for (const task& each : planned.tasks) {
-    if (each.is_transfer && each.commands.front().kind == command_kind::h2d)
-      ++fetched_into[each.accesses.front().stay];
-  }
-  for (stay_id id = 0; const planned_stay& stay : planned.stays) {
-    if (fetched_into[id++] > 0 && evicted[stay.buffer] != nullptr) ++refetches[stay.buffer];
-    if (stay.is_evicted && evicted[stay.buffer] == nullptr) evicted[stay.buffer] = &stay;
-  }
-  const auto worst = static_cast<std::size_t>(std::ranges::max_element(refetches) - refetches.begin());
-  if (refetches[worst] == 0) return "";
-  const buffer_id taker = evicted[worst]->evicted_for;
-  return fmt::format(
-      "Fetches that follow an eviction: {}. The most are of {} ({}), which was first evicted for {}.\n",
-      std::reduce(refetches.begin(), refetches.end()), detail::quote(planned.buffers[worst].name),
-      refetches[worst],
-      taker == no_buffer ? "a task's own memory" : detail::quote(planned.buffers[taker].name));
-}
-
 void add_traffic(report& findings, const plan_input& given, const workload& planned) {
   copy_total up;
   copy_total down;
   copy_total of_edges;
-  copy_total fetches;
-  copy_total write_backs;
   for (const task& each : planned.tasks) {
     for (const command& what : each.commands) {
       if (is_copy(what.kind)) (what.kind == command_kind::h2d ? up : down).add(what);
     }
-    if (!each.is_transfer) continue;
-    const command& copy = each.commands.front();
-    (copy.kind == command_kind::h2d ? fetches : write_backs).add(copy);
-    if (planned.buffers[each.accesses.front().buffer].is_edge) of_edges.add(copy);
+    if (each.is_transfer && planned.buffers[each.accesses.front().buffer].is_edge)
+      of_edges.add(each.commands.front());
   }
-  const auto evictions = std::ranges::count_if(planned.stays, &planned_stay::is_evicted);
   if (given.data_edges > 0) {
     findings.text += fmt::format("\nOf {} edges with data, {} cross the link, with {}.\n", given.data_edges,
                                  of_edges.count, detail::pretty(of_edges.bytes));
   }
-  if (evictions > 0 || !std::ranges::all_of(planned.buffers, &buffer::is_edge)) {
-    findings.text +=
-        fmt::format("\nFetches of buffers: {}, with {}. Write-backs: {}, with {}. Evictions: {}.\n{}",
-                    fetches.count, detail::pretty(fetches.bytes), write_backs.count,
-                    detail::pretty(write_backs.bytes), evictions, refetches_in_words(planned));
-  }
   findings.summary["h2d_bytes"] = up.bytes.count;
   findings.summary["d2h_bytes"] = down.bytes.count;
-  findings.summary["evictions"] = evictions;
+  findings.summary["evictions"] = std::ranges::count_if(planned.stays, &planned_stay::is_evicted);
   findings.summary["edge_copies"] = of_edges.count;
 }
 

@@ -91,8 +91,8 @@ void add_comparison(report& findings, const detail::titled_timeline& a, const de
 /// `all` adds a table of the path and one of the gaps.
 [[nodiscard]] std::string explanation_text(const timeline& run, const detail::explanation& found, bool all);
 
-/// Adds the critical path, the causes of idle time, the overlap and the distance to the bound. The timeline
-/// must last until the report is printed.
+/// Adds the critical path, the causes of idle time, the overlap, the distance to the bound and, where there
+/// are buffers, the memory. The timeline must last until the report is printed.
 void add_explanation(report& findings, const settings& given, const detail::titled_timeline& shown,
                      detail::explanation_context context, std::optional<duration> bound);
 

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "dovetail/analysis/internal/memory_account.hpp"
 #include "dovetail/analysis/internal/wording.hpp"
 #include "dovetail/model/internal/json_output.hpp"
 #include "dovetail/model/internal/quantity.hpp"
@@ -22,7 +23,9 @@ ordered_json printable_list(std::span<const std::string> all) {
 }
 
 std::int64_t in_ns(duration time) { return std::chrono::round<std::chrono::nanoseconds>(time).count(); }
-std::int64_t or_none(position at) { return at == nobody ? -1 : std::int64_t{at}; }
+
+/// Takes a position, a buffer or a stay, all of which have the same number for none.
+std::int64_t or_none(std::uint32_t id) { return id == nobody ? -1 : std::int64_t{id}; }
 
 /// Rows of numbers, stored as one array for each column. An array holds the difference from each row to the
 /// next, which is short and quick to parse.
@@ -75,6 +78,44 @@ void add_explanation(ordered_json& run, const explanation& found) {
   run["gaps"] = std::move(gaps).take();
 }
 
+ordered_json memory_json(const timeline& run, const memory_account& account) {
+  columns levels{"from", "buffers", "tasks"};
+  for (const memory_level& each : account.levels)
+    levels.add(in_ns(each.from), each.of_buffers.count, each.of_tasks.count);
+
+  std::vector<std::int64_t> return_causes(run.residency.size(), -1);
+  for (const refetch& each : account.refetches) {
+    if (each.left != no_stay) return_causes[each.into] = static_cast<std::int64_t>(each.cause);
+  }
+  columns stays{"buffer", "bytes", "from", "until", "evicted", "taker", "next", "cause"};
+  for (std::size_t id = 0; id < run.residency.size(); ++id) {
+    const buffer_stay& each = run.residency[id];
+    stays.add(each.buffer, each.bytes.count, in_ns(each.from), in_ns(each.to), each.is_evicted,
+              or_none(each.evicted_for), or_none(account.next_stay[id]), return_causes[id]);
+  }
+
+  columns refetched{"buffer", "count", "bytes", "time", "evicted", "changed", "cause", "left", "into"};
+  for (const buffer_id id : account.refetched) {
+    const buffer_traffic& own = account.buffers[id];
+    const refetch& first = account.refetches[own.first_refetch];
+    refetched.add(id, own.refetches.count, own.refetches.bytes.count, in_ns(own.refetches.link_time),
+                  own.refetches_by_cause[static_cast<std::size_t>(refetch_cause::evicted)],
+                  own.refetches_by_cause[static_cast<std::size_t>(refetch_cause::changed_by_cpu)],
+                  first.cause, or_none(first.left), first.into);
+  }
+
+  ordered_json out = ordered_json::object();
+  out.get_ref<ordered_json::object_t&>().reserve(7);  // To grow, it would copy its members.
+  out["capacity"] = account.capacity ? ordered_json(account.capacity->count) : ordered_json();
+  out["peak"] = account.peak.total().count;
+  out["includesTasks"] = account.includes_tasks;
+  out["buffers"] = printable_list(run.buffers);
+  out["levels"] = std::move(levels).take();
+  out["stays"] = std::move(stays).take();
+  out["refetched"] = std::move(refetched).take();
+  return out;
+}
+
 ordered_json figure_json(const figure_run& shown) {
   const timeline& run = *shown.drawn.run;
   columns commands{"task", "index", "kind", "engine", "stream", "bytes", "issued", "start", "end"};
@@ -97,7 +138,7 @@ ordered_json figure_json(const figure_run& shown) {
   members.reserve(run.sources.size());
   for (const auto& [id, names] : run.sources) members.emplace_back(std::to_string(id), printable_list(names));
   ordered_json out = ordered_json::object();
-  out.get_ref<ordered_json::object_t&>().reserve(10);  // To grow, it would copy its members.
+  out.get_ref<ordered_json::object_t&>().reserve(11);  // To grow, it would copy its members.
   out["title"] = printable(shown.drawn.title);
   out["makespan"] = in_ns(run.makespan);
   out["shown"] = shown.is_shown;
@@ -106,6 +147,8 @@ ordered_json figure_json(const figure_run& shown) {
   out["sources"] = std::move(sources);
   out["commands"] = std::move(commands).take();
   add_explanation(out, shown.context ? explain(run, *shown.context) : explanation{});
+  if (const auto memory = with_memory(shown.drawn, shown.context.value_or(explanation_context{})).memory)
+    out["memory"] = memory_json(run, *memory);
   return out;
 }
 
@@ -145,7 +188,8 @@ std::string vocabulary_json() {
                       {"queued", queued_reason_for(cause, "{waiting}", "{blamed}",
                                                    {"{queued}", "{length}", "{behind}"})}});
   }
-  return dump_json({{"kinds", command_kind_names}, {"causes", causes}});
+  return dump_json(
+      {{"kinds", command_kind_names}, {"causes", causes}, {"refetchCauses", refetch_cause_names}});
 }
 
 struct knob_figure::content {

@@ -11,6 +11,7 @@
  * @property {Record<"task"|"index"|"kind"|"engine"|"stream"|"bytes"|"issued"|"start"|"end", number[]>} commands
  * @property {Record<"from"|"until"|"command"|"cause", number[]>} path
  * @property {Record<"engine"|"from"|"until"|"cause"|"waiting"|"blamed"|"queued"|"length"|"behind"|"others", number[]>} gaps
+ * @property {MemoryData} [memory] Where there are buffers.
  * @property {{run: number, command: number, text: string}} [divergence] From an earlier run of the figure.
  */
 
@@ -44,7 +45,7 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-/** @type {{kinds: string[], causes: CauseWords[]}} */
+/** @type {{kinds: string[], causes: CauseWords[], refetchCauses: string[]}} */
 const vocabulary = JSON.parse(part(document, "#vocabulary", HTMLScriptElement).text);
 
 /**
@@ -55,7 +56,13 @@ function parseFigure(json) {
   const data = JSON.parse(json);
   /** @type {RunData[]} */
   const runs = data.settings?.map((/** @type {{run: RunData}} */ each) => each.run) ?? data;
-  for (const column of runs.flatMap((run) => [run.commands, run.path, run.gaps].flatMap(Object.values)))
+  const tables = runs.flatMap(({ commands, path, gaps, memory }) => [
+    commands,
+    path,
+    gaps,
+    ...(memory ? [memory.levels, memory.stays, memory.refetched] : []),
+  ]);
+  for (const column of tables.flatMap(Object.values))
     for (let at = 1; at < column.length; ++at) column[at] += column[at - 1];
   return data;
 }

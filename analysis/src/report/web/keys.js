@@ -55,10 +55,9 @@ function goAlongPath(viewer) {
  */
 function goThrough(viewer, spots, what) {
   if (spots.length === 0) return viewer.say(`There is no ${what}.`);
-  const { selected, view } = viewer;
+  const { selected } = viewer;
   const next = (spots.findIndex(({ lane, at }) => lane === selected?.lane && at === selected.at) + 1) % spots.length;
-  const { lane, at } = spots[next];
-  if (300 * (lane.until[at] - lane.from[at]) < view.until - view.from) viewer.zoomTo(spots[next]);
+  viewer.zoomIfTiny(spots[next]);
   viewer.select(spots[next], `${next + 1} of ${spots.length}`);
 }
 
@@ -75,6 +74,14 @@ function goToNextGap(viewer) {
     spotsIn(lanesOf(viewer, "gap")).sort((a, b) => length(b) - length(a)),
     "idle gap in these rows",
   );
+}
+
+/** @param {Viewer} viewer */
+function goToNextEviction(viewer) {
+  const evicted = spotsIn(lanesOf(viewer, "stay"))
+    .filter(({ lane, at }) => lane.run.memory?.data.stays.evicted[lane.ids[at]])
+    .sort((a, b) => a.lane.until[a.at] - b.lane.until[b.at]);
+  goThrough(viewer, evicted, "eviction in these rows");
 }
 
 /** @param {Viewer} viewer */
@@ -116,6 +123,7 @@ function wireKeys(viewer) {
       t: () => goToTwin(viewer),
       c: () => goAlongPath(viewer),
       g: () => goToNextGap(viewer),
+      e: () => goToNextEviction(viewer),
       d: () => goToDivergence(viewer),
     }),
   );

@@ -18,14 +18,14 @@ function firstAbove(rising, limit) {
 class Lane {
   /**
    * @param {Run} run
-   * @param {"command"|"gap"|"path"} holds
+   * @param {"command"|"gap"|"path"|"stay"|"level"} holds
    * @param {number[]} ids By start.
    * @param {number} top
    * @param {number} height
    */
   constructor(run, holds, ids, top, height) {
-    const { commands, gaps, path } = run.data;
-    const times = { command: { from: commands.start, until: commands.end }, gap: gaps, path }[holds];
+    const { commands } = run.data;
+    const times = run.timesOf(holds);
     this.run = run;
     this.holds = holds;
     this.ids = ids;
@@ -44,8 +44,8 @@ class Lane {
 
   /** @param {number} at */
   commandAt(at) {
-    if (this.holds === "gap") return -1;
-    return this.holds === "path" ? this.run.data.path.command[this.ids[at]] : this.ids[at];
+    if (this.holds === "command") return this.ids[at];
+    return this.holds === "path" ? this.run.data.path.command[this.ids[at]] : -1;
   }
 
   /**

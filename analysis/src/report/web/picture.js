@@ -100,8 +100,11 @@ class Picture {
 
   /** @param {Lane} lane */
   drawLane(lane) {
-    const single = (/** @type {number} */ at) =>
+    const { memory } = lane.run;
+    if (memory && lane.holds === "level") return drawLevels(this, lane, memory);
+    const barOrIdle = (/** @type {number} */ at) =>
       lane.commandAt(at) < 0 ? this.drawIdle({ lane, at }) : this.drawBar({ lane, at });
+    const single = memory && lane.holds === "stay" ? stayDrawer(this, lane, memory) : barOrIdle;
     // Neighbouring crowds that look alike become one rectangle.
     let open = { left: 0, right: 0, colour: "", opacity: 0 };
     const close = () => {
@@ -197,7 +200,7 @@ class Picture {
       painter.fill(x, bottom + 12, 18, 3, theme.ink);
       item("on the critical path");
     }
-    if (lanes.some((lane) => lane.holds !== "command")) {
+    if (lanes.some((lane) => lane.holds === "gap" || lane.holds === "path")) {
       painter.hatch(x, bottom + 7, 18, 12, theme.idle);
       item("idle while work is left");
     }
@@ -210,6 +213,7 @@ class Picture {
       item("a crowd; paler if less busy");
     }
     if (!options.byStream) painter.text(x, bottom + 13, "A colour is a task.", { colour: theme.quiet, size: 11 });
+    if (this.scene.layout.hasMemory) drawMemoryLegend(this, bottom + 31);
   }
 
   /**
@@ -222,6 +226,8 @@ class Picture {
     const own = layout.placeOf(spot.lane.run, spot.lane.commandAt(spot.at)) ?? spot;
     const twins = layout.twinsOf(spot).flatMap((each) => each.spots.slice(0, 256));
     const isInView = (/** @type {Spot} */ { lane, at }) => lane.until[at] >= view.from && lane.from[at] <= view.until;
+    const { holds, run } = spot.lane;
+    if (run.memory && holds === "stay" && isInView(spot)) drawStay(this, spot, run.memory); // Others may hide it.
     for (const { x, y, width, height } of [spot, own, ...twins].filter(isInView).map((each) => this.boxOf(each)))
       this.painter.line(
         [

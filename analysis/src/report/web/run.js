@@ -9,10 +9,22 @@ class Run {
     this.hasOneSource = new Set(data.tasks.flatMap((name, task) => data.sources[task] ?? name)).size === 1;
     this.hasIssueTimes = data.path.from.length > 0 || data.commands.issued.some((time) => time > 0);
     this.critical = new Set(data.path.command);
+    this.memory = data.memory && new Memory(data.memory, data.title);
     /** @type {Map<string, number[]>|undefined} */
     this.bySource = undefined;
     /** @type {{run: Run, command: number, text: string}|undefined} */
     this.divergence = undefined;
+  }
+
+  /**
+   * @param {Lane["holds"]} holds
+   * @returns {{from: number[], until: number[]}}
+   */
+  timesOf(holds) {
+    const { commands, gaps, path } = this.data;
+    const command = { from: commands.start, until: commands.end };
+    const times = { command, gap: gaps, path, stay: this.memory?.data.stays, level: this.memory?.levelTimes };
+    return times[holds] ?? { from: [], until: [] };
   }
 
   /** @param {number} id */

@@ -44,7 +44,8 @@ class Viewer {
   /** @returns {Options} */
   options() {
     const byStream = part(this.figure, "[name=rows]", HTMLSelectElement).value === "stream";
-    return { byStream, showsPath: this.input("path").checked, showsGaps: this.input("gaps").checked };
+    const [showsPath, showsGaps, showsMemory] = ["path", "gaps", "memory"].map((name) => this.input(name).checked);
+    return { byStream, showsPath, showsGaps, showsMemory };
   }
 
   wireControls() {
@@ -86,6 +87,8 @@ class Viewer {
     }
     const isExplained = all.some((data) => data.path.from.length > 0);
     for (const name of ["path", "gaps"]) this.input(name).closest("label")?.toggleAttribute("hidden", !isExplained);
+    const hasMemory = all.some((data) => data.memory);
+    this.input("memory").closest("label")?.toggleAttribute("hidden", !hasMemory);
     this.arrange();
     this.look(0, this.extent);
   }
@@ -103,9 +106,18 @@ class Viewer {
     );
     this.canvas.style.height = `${this.layout.height}px`;
     this.button("divergence").hidden = !shown.some((run) => run.divergence?.run.data.shown);
+    this.showRefetches(this.layout.options.showsMemory ? shown : []);
     this.hovered = undefined;
     this.look(wasWhole ? 0 : view.from, wasWhole ? this.extent : view.until);
     this.select(selected && this.layout.placeOf(selected.lane.run, selected.lane.commandAt(selected.at)));
+  }
+
+  /** @param {Run[]} runs */
+  showRefetches(runs) {
+    const tables = runs.flatMap((run) =>
+      run.memory?.data.refetched.buffer.length ? [refetchTable(this, run, run.memory)] : [],
+    );
+    part(this.figure, ".tables", HTMLElement).replaceChildren(...tables);
   }
 
   /**
@@ -140,6 +152,11 @@ class Viewer {
   zoomTo({ lane, at }) {
     const length = lane.until[at] - lane.from[at];
     this.look(lane.from[at] - length, lane.until[at] + length);
+  }
+
+  /** @param {Spot} spot */
+  zoomIfTiny({ lane, at }) {
+    if (300 * (lane.until[at] - lane.from[at]) < this.view.until - this.view.from) this.zoomTo({ lane, at });
   }
 
   /**
