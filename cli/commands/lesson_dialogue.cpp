@@ -48,8 +48,8 @@ public:
     const stage& shown = taught_->shown;
     const std::array settings{shown.changed(shown.start(), taught_->opening), shown.start()};
     const std::array played{play(shown.scene_for(settings[0])), play(shown.scene_for(settings[1]))};
-    const std::array drawn{detail::titled_timeline{shown.spell(settings[0]), &played[0].run},
-                           detail::titled_timeline{shown.spell(settings[1]), &played[1].run}};
+    const std::array drawn{played[0].titled(shown.spell(settings[0])),
+                           played[1].titled(shown.spell(settings[1]))};
     const lesson_text text = text_of(*taught_, played[0].run.makespan, played[1].run.makespan);
     summary_["before_us"] = to_us(played[0].run.makespan);
     summary_["after_us"] = to_us(played[1].run.makespan);
@@ -82,8 +82,7 @@ public:
     summary_["makespan_us"] = to_us(played.run.makespan);
     report findings;
     if (!call_->given().json)
-      add_explanation(findings, call_->given(), {"", &played.run}, {&played.planned.work, &played.target},
-                      played.bound);
+      add_explanation(findings, call_->given(), {"", &played.run}, played.context(), played.bound);
     put(findings.text);
     if (gpu_) measure(setting);
   }
@@ -142,7 +141,7 @@ private:
 
   [[nodiscard]] played_scene show(const stage& family, const knob_setting& setting) const {
     played_scene played = play(family.scene_for(setting));
-    put(call_->draw(std::array{detail::titled_timeline{family.spell(setting), &played.run}}));
+    put(call_->draw(std::array{played.titled(family.spell(setting))}));
     return played;
   }
 

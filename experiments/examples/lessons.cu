@@ -10,6 +10,11 @@ namespace {
 
 using namespace lessons;
 
+bool reported(const char* name, bool is_right) {
+  std::printf("%-16s %s\n", name, is_right ? "verified" : "WRONG");
+  return is_right;
+}
+
 struct bench {
   job whole = make_job(4 << 20);
   std::array<job, 4> quarters;
@@ -31,12 +36,38 @@ struct bench {
     check(cudaDeviceSynchronize());
     body();
     check(cudaDeviceSynchronize());
-    const bool is_right = std::equal(whole.in, whole.in + whole.count, whole.out,
-                                     [](float in, float out) { return out == in * in; });
-    std::printf("%-16s %s\n", name, is_right ? "verified" : "WRONG");
-    return is_right;
+    return reported(name, std::equal(whole.in, whole.in + whole.count, whole.out,
+                                     [](float in, float out) { return out == in * in; }));
   }
 };
+
+/// Runs 12 layers three times in 8 slots, of which every second layer has its own. Layer n adds 3 to the
+/// power of n, so a kernel that reads another layer's weights changes the sum. All sums are exact.
+bool adds_all_layers(job x, streams pool) {
+  constexpr int passes = 3;
+  std::array<slot, 8> slots;
+  for (slot& each : slots) {
+    check(cudaMalloc(&each.device, x.bytes()));
+    check(cudaEventCreateWithFlags(&each.filled, cudaEventDisableTiming));
+    check(cudaEventCreateWithFlags(&each.used, cudaEventDisableTiming));
+  }
+  std::array<layer, 12> all;
+  float weight = 1;
+  float added = 0;
+  for (std::size_t n = 0; n < all.size(); ++n, weight *= 3) {
+    float* weights = nullptr;
+    check(cudaMallocHost(&weights, x.bytes()));
+    std::fill_n(weights, x.count, weight);
+    all[n] = {weights, n % 2 == 0 ? &slots[n / 2] : nullptr};
+    added += passes * weight;
+  }
+  upload(x, pool[1]);
+  run_layers(all, passes, std::span(slots).last(2), x, pool[0], pool[1]);
+  read_back(x, pool[1]);
+  check(cudaDeviceSynchronize());
+  return reported("layers", std::equal(x.in, x.in + x.count, x.out,
+                                       [&](float in, float out) { return out == in + added; }));
+}
 
 }  // namespace
 
@@ -73,6 +104,7 @@ int main() {
                        }),
         on.squares_all("cpu-offload", [&] { with_the_cpu(on.whole, 0.2, pool); }),
         on.squares_all("merging", [&] { merged(on.whole, 64, pool[0]); }),
+        adds_all_layers(on.whole, pool),
     });
   });
 }

@@ -9,11 +9,6 @@ namespace {
 
 constexpr auto one_queue = R"({"base": "ideal-one-queue"})";
 
-knob turning(std::string name, std::vector<std::string> values, std::string_view start = {}) {
-  const auto at = start.empty() ? 0 : std::ranges::find(values, start) - values.begin();
-  return {std::move(name), std::move(values), static_cast<std::size_t>(at)};
-}
-
 knob streams_from(std::string_view start) {
   return turning("streams", {"1", "2", "3", "4", "6", "8"}, start);
 }
@@ -245,8 +240,9 @@ lesson merging() {
 }  // namespace
 
 std::span<const lesson> course() {
-  static const std::array all{overlap(),    pinned_memory(),   issue_order(),  out_of_order(), tiles(),
-                              task_order(), both_directions(), hidden_syncs(), cpu_offload(),  merging()};
+  static const std::array all{overlap(),     pinned_memory(), issue_order(),     out_of_order(),
+                              tiles(),       task_order(),    both_directions(), hidden_syncs(),
+                              cpu_offload(), merging(),       layers_lesson()};
   return all;
 }
 

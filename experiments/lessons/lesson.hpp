@@ -1,6 +1,7 @@
 #pragma once
 
-// The course. Each lesson has its words in text/, its CUDA in plain_cuda.cuh and its workloads in course.cpp.
+// The course. Each lesson has its words in text/, its CUDA in plain_cuda.cuh and its workloads in course.cpp
+// or a file of its own.
 
 #include <map>
 #include <span>
@@ -14,6 +15,9 @@ namespace dovetail::experiments {
 
 using detail::knob;
 
+/// A knob that starts at the value `start`, or else at its first.
+[[nodiscard]] knob turning(std::string name, std::vector<std::string> values, std::string_view start = {});
+
 /// A value for each knob, by its name.
 using knob_setting = std::map<std::string, std::string, std::less<>>;
 
@@ -21,6 +25,7 @@ struct scene {
   std::string tasks;  ///< The members of a workload's list.
   std::string policy = "in-order";
   std::string machine = R"({"base": "ideal"})";
+  std::string other_keys;  ///< Of the workload, such as its buffers. Each ends with a comma.
 };
 
 /// A family of scenes.
@@ -51,6 +56,10 @@ struct lesson {
 
 [[nodiscard]] std::span<const lesson> course();
 
+// In layers.cpp. Scenes may name its policy beside the built-in ones.
+[[nodiscard]] lesson layers_lesson();
+[[nodiscard]] policy_info keep_layers_policy();
+
 /// A guess this near is right.
 inline constexpr double guess_tolerance = 0.1;
 
@@ -62,6 +71,11 @@ struct played_scene {
   schedule planned;
   timeline run;
   duration bound{};
+
+  [[nodiscard]] detail::explanation_context context() const { return {&planned.work, &target}; }
+  [[nodiscard]] detail::titled_timeline titled(std::string title) const {
+    return detail::with_memory({std::move(title), &run}, context());
+  }
 };
 
 [[nodiscard]] played_scene play(const scene& given);

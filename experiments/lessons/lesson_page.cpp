@@ -9,7 +9,7 @@ namespace dovetail::experiments {
 namespace {
 
 detail::figure_run figure_of(const stage& family, const knob_setting& setting, const played_scene& played) {
-  return {{family.spell(setting), &played.run}, {{&played.planned.work, &played.target}}};
+  return {played.titled(family.spell(setting)), played.context()};
 }
 
 template <typename Verdict>

@@ -168,6 +168,45 @@ inline void merged(job side_by_side, unsigned count, cudaStream_t s) {
   read_back(side_by_side, s);
 }
 
+// ---- layers
+
+struct slot {
+  float* device = nullptr;
+  const float* holds = nullptr;  ///< The weights that were last sent to it.
+  cudaEvent_t filled = nullptr;
+  cudaEvent_t used = nullptr;
+};
+
+struct layer {
+  const float* weights = nullptr;  ///< Pinned, on the host.
+  slot* own = nullptr;             ///< Null if the layer does not stay.
+};
+
+static __global__ void add_weights(float* x, const float* weights, std::size_t count) {
+  const std::size_t at = blockIdx.x * std::size_t{blockDim.x} + threadIdx.x;
+  if (at < count) x[at] += weights[at];
+}
+
+// The host runs ahead, so a fetch starts as soon as its slot's last kernel ends.
+inline void run_layers(std::span<const layer> all, int passes, std::span<slot> shared, job x,
+                       cudaStream_t copies, cudaStream_t kernels) {
+  std::size_t turn = 0;
+  for (int pass = 0; pass < passes; ++pass) {
+    for (const layer& l : all) {
+      slot& s = l.own != nullptr ? *l.own : shared[turn++ % shared.size()];
+      if (s.holds != l.weights) {
+        s.holds = l.weights;
+        check(cudaStreamWaitEvent(copies, s.used));  // No wait if never recorded.
+        check(cudaMemcpyAsync(s.device, s.holds, x.bytes(), cudaMemcpyHostToDevice, copies));
+        check(cudaEventRecord(s.filled, copies));
+        check(cudaStreamWaitEvent(kernels, s.filled));
+      }
+      add_weights<<<x.blocks(), 256, 0, kernels>>>(x.device, s.device, x.count);
+      check(cudaEventRecord(s.used, kernels));
+    }
+  }
+}
+
 // ---- end
 
 }  // namespace lessons

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -11,10 +12,36 @@ namespace dovetail::experiments {
 namespace {
 
 workload workload_of(const scene& given, const machine& target) {
-  return resolve(parse_workload({"the lesson", R"({"tasks": [)" + given.tasks + "]}"}), target);
+  return resolve(
+      parse_workload({"the lesson", fmt::format(R"({{{} "tasks": [{}]}})", given.other_keys, given.tasks)}),
+      target);
+}
+
+policy_choice policy_of(const scene& given) {
+  policy_registry policies = built_in_policies();
+  policies.add(keep_layers_policy());
+  return policies.choose(given.policy);
+}
+
+/// Plans a scene for a card. Its buffers grow until a fetch takes as long as in the lesson, and the lesson's
+/// limit on memory grows with them.
+schedule plan_for_card(const scene& given, const machine& taught, machine card, const plan_options& options) {
+  const double growth = card.h2d.alone.bytes_per_second / taught.h2d.alone.bytes_per_second;
+  workload work = workload_of(given, card);
+  for (buffer& each : work.buffers)
+    each.size = {static_cast<std::uint64_t>(std::max(1.0, growth * static_cast<double>(each.size.count)))};
+  if (taught.memory)
+    card.memory =
+        byte_count{static_cast<std::uint64_t>(std::ceil(growth * static_cast<double>(taught.memory->count)))};
+  return plan_run(std::move(work), card, policy_of(given), options);
 }
 
 }  // namespace
+
+knob turning(std::string name, std::vector<std::string> values, std::string_view start) {
+  const auto at = start.empty() ? 0 : std::ranges::find(values, start) - values.begin();
+  return {std::move(name), std::move(values), static_cast<std::size_t>(at)};
+}
 
 knob_setting stage::start() const {
   knob_setting setting;
@@ -44,7 +71,7 @@ std::string stage::spell(const knob_setting& setting) const {
 played_scene play(const scene& given) {
   const machine target = parse_machine({"the lesson's machine", given.machine}, shipped_machines());
   const workload work = workload_of(given, target);
-  played_scene played{target, plan_under(given.policy, work, target)};
+  played_scene played{target, make_schedule(work, target, policy_of(given))};
   played.run = predict(played.planned, target);
   played.bound = lower_bound(work, target);
   return played;
@@ -58,8 +85,8 @@ std::vector<measured_scene> measure_scenes(std::span<const scene> scenes, const 
     const played_scene played = play(given);
     const bool is_strict = std::ranges::count(played.target.engines, 1U, &engine::queues) > 0;
     results.push_back({played.run.makespan, is_strict});
-    schedules.push_back(plan_run(workload_of(given, card), card, built_in_policies().choose(given.policy),
-                                 {.emulated = is_strict ? std::optional(played.target) : std::nullopt}));
+    schedules.push_back(plan_for_card(given, played.target, card,
+                                      {.emulated = is_strict ? std::optional(played.target) : std::nullopt}));
   }
   std::vector<measurement> measured = instrument.measure(schedules);
   for (std::size_t at = 0; at < results.size(); ++at) results[at].measured = std::move(measured[at]);

@@ -23,7 +23,8 @@ const std::vector<known_lesson>& known_lessons() {
                                              {"both-directions", 8'000, 6'000, "readback=after"},
                                              {"hidden-syncs", 4'000, 8'000, "remove=cudaFree"},
                                              {"cpu-offload", 4'250, 8'000, "cpu=0.3"},
-                                             {"merging", 965.1, 27.9, "jobs=4"}};
+                                             {"merging", 965.1, 27.9, "jobs=4"},
+                                             {"layers", 73'000, 57'000, "slots=10,keep=spread"}};
   return all;
 }
 
@@ -45,6 +46,28 @@ TEST(learn, gives_the_times_and_solutions_that_its_texts_argue_for) {
         dovetail({"learn", known.name, "--answer", taught.exercise.spell(taught.exercise.start())}).status,
         1);
   }
+}
+
+TEST(learn, spreading_the_layers_that_stay_hides_the_same_fetches) {
+  const auto makespan_us = [](const char* setting) {
+    return dovetail({"learn", "layers", "--set", setting, "--json"}).json()["makespan_us"];
+  };
+  EXPECT_EQ(makespan_us("keep=spread"), 49'000);
+  EXPECT_EQ(makespan_us("keep=recent,slots=12"), 49'000);
+  EXPECT_EQ(makespan_us("keep=recent,slots=11"), 73'000);
+  for (const char* setting : {"keep=first", "keep=spread"}) {
+    EXPECT_THAT(dovetail({"learn", "layers", "--set", setting}).out,
+                HasSubstr("6 buffers were fetched again, in 12 fetches with 228.9 MiB and 24000.0 us"));
+  }
+  EXPECT_THAT(dovetail({"learn", "layers", "--answer", "slots=12,keep=first"}).out,
+              HasSubstr("61 ms is the best time, but fewer slots reach it"));
+}
+
+TEST(learn, scales_the_layers_and_their_memory_to_the_card) {
+  const auto runs =
+      dovetail({"learn", "layers", "--gpu", "--repeats", "1", "--json"}, fake_gpu()).json()["gpu"]["runs"];
+  EXPECT_NEAR(runs[0]["predicted_us"], 73'000, 2'000);
+  EXPECT_NEAR(runs[1]["predicted_us"], 57'000, 2'000);
 }
 
 TEST(learn, waits_for_a_reader_and_lets_them_try_again) {
@@ -89,7 +112,7 @@ TEST(learn, reads_answers_as_people_write_them) {
 
 TEST(learn, names_what_is_wrong_with_a_request) {
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
-      {{"learn", "11"}, "the lesson's number"},
+      {{"learn", "12"}, "the lesson's number"},
       {{"learn", "tile"}, R"(did you mean "tiles")"},
       {{"learn", "1", "--set", "stream=2"}, R"(--set: unknown knob "stream")"},
       {{"learn", "3", "--answer", "6"}, "expected the form streams=1,issue=depth"},

@@ -14,4 +14,4 @@ fi
 web=../../analysis/src/report/web
 node_modules/.bin/prettier --check --print-width 120 "$web"/*.{js,css} ./*.js
 node_modules/.bin/tsc --project "$web/jsconfig.json"
-node --test --test-reporter=spec page.test.js
+node --test --test-reporter=spec --test-concurrency=1 ./*.test.js
