@@ -140,9 +140,10 @@ std::string memory_row_text(const memory_account& account, std::size_t cells, do
   constexpr double rounding = 1e-9;  // A level that ends on the border of a cell does not reach into it.
   std::vector<byte_count> most(cells);
   for (std::size_t at = 0; at + 1 < account.levels.size(); ++at) {
-    const auto first = static_cast<std::size_t>(to_us(account.levels[at].from) / cell_us + rounding);
+    const double from =
+        std::min(to_us(account.levels[at].from) / cell_us + rounding, static_cast<double>(cells));
     const double to = to_us(account.levels[at + 1].from) / cell_us - rounding;
-    for (std::size_t spot = first; spot < cells && static_cast<double>(spot) < to; ++spot)
+    for (auto spot = static_cast<std::size_t>(from); spot < cells && static_cast<double>(spot) < to; ++spot)
       most[spot] = std::max(most[spot], account.levels[at].total());
   }
   std::string text;

@@ -83,7 +83,7 @@ std::string memory_tables_text(const timeline& run, const memory_account& accoun
                  std::to_string(each.refetches.count), pretty(each.refetches.bytes),
                  pretty(each.refetches.link_time)});
   }
-  const std::string text = fmt::format("\nEvery buffer:\n{}\n", buffers.text());
+  std::string text = fmt::format("\nEvery buffer:\n{}\n", buffers.text());
   if (account.refetches.empty()) return text;
   table refetches({"buffer", "why", "from", "length"}, 2);
   for (const detail::refetch& each : account.refetches) {
