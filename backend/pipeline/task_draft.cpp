@@ -43,9 +43,8 @@ void complete(queued_task& own, const task_list& list) {
   own.may_share_launches &= own.may_share_copies && own.parts == 0 && !list.steps.empty();
   own.may_share_copies = own.may_share_launches || (own.may_share_copies && own.parts == 0 && copies &&
                                                     own.device_bytes <= largest_to_join.count);
-  add_to(own.form, own.priority, own.may_share_launches, own.may_share_copies,
-         std::hash<std::string>()(own.name));
-  add_to(own.sizes, own.parts, own.has_independent_calls);
+  add_to(own.form, own.priority, own.may_share_launches, own.may_share_copies);
+  add_to(own.sizes, own.parts, own.has_independent_calls, std::hash<std::string>()(own.name));
   if (!own.extras) return;
   for (const auto& each : own.extras->loans) each->add();
 }

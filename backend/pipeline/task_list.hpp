@@ -120,7 +120,7 @@ struct queued_task {
   std::size_t device_bytes = 0;  ///< Of its own buffers, if it runs alone.
   std::size_t handle_bytes = 0;
   std::uint64_t form = 0;   ///< A hash of what must be equal for tasks to share their steps.
-  std::uint64_t sizes = 0;  ///< A hash of the rest that its cost depends on.
+  std::uint64_t sizes = 0;  ///< A hash of the rest that a policy sees, but for its id.
   index_range buffers;
   index_range steps;
   index_range arguments;

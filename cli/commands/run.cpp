@@ -118,7 +118,7 @@ void run_command(const invocation& call) {
     add_service(findings,
                 detail::service_of(outcome.run.commands, outcome.planned, detail::terms_of(input.work)));
   }
-  add_plan(findings, plan_input(input.work), outcome.planned);
+  add_plan(findings, plan_input(input.work), outcome.planned, input.target, chosen.name);
   add_search(findings, outcome.searched,
              lower_bound(input.work, parse_machine({"the run's machine", outcome.run.machine_json})));
   call.print(findings.summary, findings.text, findings.lists);

@@ -27,7 +27,7 @@ void simulate_command(const invocation& call) {
   findings.summary["policy"] = chosen.name;
   findings.summary["machine"] = input.target.name;
   findings.summary["tasks"] = terms.size();
-  add_plan(findings, given, planned.work);
+  add_plan(findings, given, planned.work, input.target, chosen.name);
   add_search(findings, planned.searched, bound);
   const std::string pieces = std::exchange(findings.text, {});
 

@@ -1,4 +1,5 @@
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -7,6 +8,7 @@
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/internal/pieces.hpp"
+#include "dovetail/scheduler/internal/specs.hpp"
 
 namespace dovetail::cli {
 namespace {
@@ -68,6 +70,30 @@ void add_traffic(report& findings, const plan_input& given, const workload& plan
   findings.summary["edge_copies"] = of_edges.count;
 }
 
+std::string why_nothing_was_merged(const workload& planned, const machine& target) {
+  std::string first_obstacle;
+  std::size_t candidates = 0;
+  std::set<std::tuple<duration, int, std::size_t>> kinds;  // By arrival, priority and depth.
+  std::vector<std::size_t> depths(planned.tasks.size());
+  for (const task_id id : detail::with_inputs_first(planned.tasks, {})) {
+    const task& each = planned.tasks[id];
+    for (const task_id earlier : each.after) depths[id] = std::max(depths[id], depths[earlier] + 1);
+    const std::string_view obstacle =
+        each.waits.empty() ? detail::obstacle_to_merging(each, target) : "it waits for an event";
+    if (each.mergeable && obstacle.empty()) {
+      ++candidates;
+      kinds.emplace(each.arrival, each.priority, depths[id]);
+    } else if (each.mergeable && first_obstacle.empty()) {
+      first_obstacle = fmt::format("task {} may be merged, but {}", detail::quote(each.name), obstacle);
+    }
+  }
+  if (candidates < 2)
+    return first_obstacle.empty() ? R"(fewer than two tasks have "mergeable": true)" : first_obstacle;
+  if (kinds.size() == candidates)
+    return "the tasks that may be merged depend on each other, arrive apart, or differ in priority";
+  return "the model predicts no gain, or `jobs` or the memory allows only one task in a launch";
+}
+
 }  // namespace
 
 plan_input::plan_input(const workload& given) : data_edges(given.data.size()) {
@@ -77,7 +103,8 @@ plan_input::plan_input(const workload& given) : data_edges(given.data.size()) {
   }
 }
 
-void add_plan(report& findings, const plan_input& given, const workload& planned) {
+void add_plan(report& findings, const plan_input& given, const workload& planned, const machine& target,
+              std::string_view policy) {
   constexpr std::size_t most_listed = 8;
   json rows = json::array();
   std::size_t listed = 0;
@@ -105,6 +132,11 @@ void add_plan(report& findings, const plan_input& given, const workload& planned
   }
   if (jobs > 0)
     findings.text += fmt::format("\n{} jobs share {} launch{}.\n", jobs, launches, launches == 1 ? "" : "es");
+  if (jobs == 0 && detail::name_in_spec(policy) == "merge") {
+    const std::string cause = why_nothing_was_merged(planned, target);
+    findings.text += fmt::format("\nNothing was merged: {}.\n", cause);
+    findings.summary["why_nothing_was_merged"] = cause;
+  }
   add_traffic(findings, given, planned);
   findings.summary["divided"] = std::move(rows);
   findings.summary["merged_jobs"] = jobs;

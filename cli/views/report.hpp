@@ -59,7 +59,8 @@ struct plan_input {
 };
 
 /// Adds what the plan divided, moved and merged.
-void add_plan(report& findings, const plan_input& given, const workload& planned);
+void add_plan(report& findings, const plan_input& given, const workload& planned, const machine& target,
+              std::string_view policy);
 
 /// Says so if a saved run failed verification on its GPU.
 void add_verification(report& findings, const run_record& run, const std::string& path);

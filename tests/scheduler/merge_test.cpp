@@ -1,3 +1,4 @@
+#include "dovetail/experiments/generators.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace dovetail::test {
@@ -25,6 +26,31 @@ TEST(merge, coalesces_the_copies_of_different_kinds_of_job) {
   ASSERT_EQ(run.entries.size(), 3U);
   EXPECT_EQ(run.entries[0].bytes.count, 3U * 112 + 2 * 32);
   EXPECT_EQ(run.entries[2].bytes.count, 4U * 16);
+}
+
+TEST(merge, takes_chains_of_several_kernels_and_tasks_that_only_copy) {
+  const timeline chains = simulate(R"({"repeat": 50, "mergeable": true, "commands": [{"h2d": 16}, {"h2d": 16},
+    {"kernel": "3 us", "share": 0.01}, {"kernel": "2 us", "share": 0.01}, {"d2h": 16}]},)" +
+                                       small_jobs("shorter", 50),
+                                   hundred_units, "merge:jobs=100");
+  ASSERT_EQ(chains.entries.size(), 4U);
+  EXPECT_EQ(chains.entries[0].bytes.count, 50U * 32);
+  EXPECT_EQ(chains.entries[1].length(), 10us);
+  EXPECT_EQ(chains.entries[2].length(), 2us);
+  EXPECT_EQ(simulate(R"({"repeat": 100, "d2h": "10 KB", "mergeable": true})", hundred_units, "merge:jobs=100")
+                .makespan,
+            2us + 100us);
+}
+
+TEST(quick, merges_small_tasks_tiles_a_large_one_and_blocks_a_product) {
+  EXPECT_EQ(simulate(small_jobs("j", 100), hundred_units, "quick").makespan, 5us + 10us);
+  EXPECT_EQ(
+      simulate(R"({"h2d": "32 MiB", "kernel": "1 ms", "d2h": "32 MiB", "divisible": true})", "ideal", "quick")
+          .tasks.size(),
+      16U);
+  const machine small = machine_from(R"({"base": "ideal", "memory": "800 MiB"})");
+  const timeline product = simulate(experiments::generate("matmul:tiles=16", 0, small), small, "quick");
+  EXPECT_LE(std::ranges::count(product.entries, command_kind::h2d, &timeline_entry::kind), 1'280);
 }
 
 TEST(merge, leaves_alone_what_may_not_or_cannot_be_merged) {

@@ -26,6 +26,19 @@ struct increment_job {
 
 __global__ void increment(int* values, std::size_t size) { increment_job()({blockIdx.x}, values, size); }
 
+__global__ void add_both(const int* first, const int* second, int* sum) { *sum += *first + *second + 1; }
+
+/// It reads two of the handles and updates a third.
+void submit_with_handles(pipeline& pipe, std::size_t id, std::span<const data_handle<int>> all) {
+  pipe.begin(id).launch(add_both, {1, 1}, all[id % 16], all[16 + id % 7], all[32 + id % 32]);
+}
+
+std::vector<data_handle<int>> many_handles(pipeline& pipe) {
+  std::vector<data_handle<int>> all(64);
+  std::ranges::generate(all, [&] { return pipe.create<int>(1); });
+  return all;
+}
+
 void submit_increment(pipeline& pipe, std::size_t id, std::span<int> values, bool mergeable) {
   auto work = pipe.begin(id, {.mergeable = mergeable});
   const auto on_device = work.copy_in(values);
@@ -79,11 +92,16 @@ void benchmark_submission(const library_benchmark& bench) {
     return per_command(tasks, 3, submit, wait);
   };
   const auto large = [&](std::size_t id) { optics::submit(pipe, id, sweep[id]); };
+  const std::vector<data_handle<int>> handles = many_handles(pipe);
+  const auto with_handles = [&](std::size_t id) { submit_with_handles(pipe, id, handles); };
   const std::vector<double> times =
-      medians_in_turns({small(false), small(true), per_command(tasks, 10, large, wait)}, bench.repeats);
+      medians_in_turns({small(false), small(true), per_command(tasks, 10, large, wait),
+                        per_command(tasks, 1, with_handles, wait)},
+                       bench.repeats);
   expect_all(values, 2 * (bench.repeats + 1));
   std::printf("us for each command: %.3f in tasks of three, %.3f if mergeable, %.3f in optics tasks\n",
               times[0], times[1], times[2]);
+  std::printf("us for a task with three handles: %.3f\n", times[3]);
 }
 
 void benchmark_memory(const library_benchmark& /*bench*/) {
@@ -119,6 +137,16 @@ void benchmark_memory(const library_benchmark& /*bench*/) {
     expect_all(part(0, 16'000'000), mergeable ? 2 : 3);
     std::puts(" right");
   }
+  pipeline pipe(card);
+  const std::vector<data_handle<int>> handles = many_handles(pipe);
+  std::printf("tasks with three handles:");
+  for (std::size_t id = 0; id < 1'000'000; ++id) {
+    submit_with_handles(pipe, id, handles);
+    if (id + 1 == 100'000 || id + 1 == 500'000 || id + 1 == 1'000'000)
+      std::printf(" %.1f and %.0f at %zu;", resident_mib(), used_on_device_mib(), id + 1);
+  }
+  expect_all(handles.back().read(), 1'000'000 / 32);
+  std::puts(" right");
 }
 
 void benchmark_kernel_call(const library_benchmark& bench) {

@@ -26,8 +26,10 @@ void benchmark_optics(const library_benchmark& /*bench*/) {
 int main(int argc, char** argv) try {
   using namespace dovetail::experiments;
   const std::map<std::string, void (*)(const library_benchmark&)> benchmarks{
-      {"equal", benchmark_equal_tasks}, {"mix", benchmark_mixed_tasks}, {"optics", benchmark_optics},
-      {"submit", benchmark_submission}, {"memory", benchmark_memory},   {"call", benchmark_kernel_call}};
+      {"equal", benchmark_equal_tasks},       {"mix", benchmark_mixed_tasks},
+      {"optics", benchmark_optics},           {"submit", benchmark_submission},
+      {"memory", benchmark_memory},           {"call", benchmark_kernel_call},
+      {"ordinary", benchmark_ordinary_tasks}, {"chain", benchmark_repeated_chain}};
   std::vector<std::string> names;
   library_benchmark bench;
   CLI::App app("The pipeline and the C++ layer against plain CUDA, on this GPU");

@@ -15,6 +15,8 @@ struct library_benchmark {
 
 void benchmark_equal_tasks(const library_benchmark& bench);
 void benchmark_mixed_tasks(const library_benchmark& bench);
+void benchmark_ordinary_tasks(const library_benchmark& bench);
+void benchmark_repeated_chain(const library_benchmark& bench);
 void benchmark_optics(const library_benchmark& bench);
 void benchmark_submission(const library_benchmark& bench);
 void benchmark_memory(const library_benchmark& bench);

@@ -98,12 +98,10 @@ void order_in_blocks(planner& waiting) {
       outlines[at].after.push_back(positions[earlier]);
   }
   // The rest of the memory takes what is fetched ahead.
-  const byte_count for_blocks{waiting.target().memory.value_or(byte_count{}).count / 100 *
-                              (std::getenv("QF") ? std::atoi(std::getenv("QF")) : 80)};
+  const byte_count for_blocks{waiting.target().memory.value_or(byte_count{}).count / 5 * 4};
   const blocked_orders orders(outlines, waiting.buffers());
   for (const blocking& best : orders.fitting(for_blocks, 1)) {
-    std::vector<task_id> order = orders.order(
-        {best.down, best.across, (unsigned)(std::getenv("QS") ? std::atoi(std::getenv("QS")) : 2)});
+    std::vector<task_id> order = orders.order({best.down, best.across, 2});
     for (task_id& each : order) each = ids[each];
     waiting.order(std::move(order));
   }

@@ -11,8 +11,8 @@ function(library_tests name prefix)
 endfunction()
 
 library_tests(dovetail-library-tests library.
-  binding_test.cpp event_clock_test.cpp failure_test.cpp fake_driver.cpp memory_test.cpp pipeline_test.cpp
-  queueing_test.cpp sharing_test.cpp)
+  binding_test.cpp event_clock_test.cpp failure_test.cpp fake_driver.cpp handles_test.cpp memory_test.cpp pieces_test.cpp
+  pipeline_test.cpp queueing_test.cpp sharing_test.cpp)
 uses_test_plugins(dovetail-library-tests)
 if(DOVETAIL_HAS_CUDA)
   library_tests(dovetail-library-gpu-tests on_gpu. on_gpu.cu)

@@ -35,6 +35,8 @@ __device__ inline unsigned thread_in_block() { return threadIdx.x; }
 __device__ inline unsigned threads_in_block() { return blockDim.x; }
 __device__ inline job_block own_block() { return {blockIdx.x, gridDim.x}; }
 
+__device__ inline bool is_set(const volatile int* flag) { return *flag != 0; }
+
 /// Keeps a kernel running, so that work which does not wait for it overtakes it.
 __device__ inline void linger(int milliseconds) {
   for (int step = 0; step < 2 * milliseconds; ++step) __nanosleep(500'000);
@@ -70,6 +72,7 @@ inline unsigned& own_layer() {
   thread_local unsigned layer = 0;
   return layer;
 }
+inline bool is_set(const int* flag) { return std::atomic_ref(*const_cast<int*>(flag)) != 0; }
 inline void linger(int milliseconds) { std::this_thread::sleep_for(std::chrono::milliseconds{milliseconds}); }
 
 template <typename... Parameters>

@@ -4,7 +4,9 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
+#include "handles_test.cpp"
 #include "memory_test.cpp"
+#include "pieces_test.cpp"
 #include "pipeline_test.cpp"
 #include "sharing_test.cpp"
 
@@ -68,7 +70,7 @@ struct rank_in_grid_job {
 
 TEST_F(sharing, a_merged_functor_sees_its_own_grid_in_all_three_dimensions) {
   std::vector<int> out(20 * 64);
-  pipeline pipe(card());
+  pipeline pipe(card(), {.slots = 20});
   gate held(pipe);
   for (std::size_t id = 0; id < 20; ++id) {
     auto work = pipe.begin(id, {.mergeable = true});

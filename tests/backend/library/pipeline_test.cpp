@@ -242,7 +242,7 @@ TEST_F(pipeline_runs, a_policy_that_throws_or_stalls_names_the_task_and_the_pipe
 TEST_F(pipeline_runs, a_recording_is_a_valid_run_of_a_workload_that_the_model_takes) {
   const auto in = counting(12 * 5000);
   std::vector<int> out(in.size());
-  pipeline pipe(card(), {.record = true});
+  pipeline pipe(card(), {.policy = "reorder", .record = true});
   for (std::size_t id = 0; id < 12; ++id) {
     auto work = pipe.begin(id / 2, {.name = "a \"b\""});
     add_scaling(work, part_of(in, id, 5000), part_of(out, id, 5000), 2);

@@ -38,7 +38,7 @@ TEST_F(queueing, a_full_queue_blocks_the_producer) {
 TEST_F(queueing, mergeable_tasks_share_one_command_for_each_step_and_one_for_their_arguments) {
   const gpu card(fake);
   pinned_buffer<int> data(card, 303);
-  pipeline pipe(card);
+  pipeline pipe(card, {.slots = 128});
   gate held(pipe);
   for (std::size_t id = 0; id < 101; ++id) {
     auto work = pipe.begin(id, {.name = "small", .mergeable = id != 5});
@@ -82,7 +82,7 @@ TEST_F(queueing, it_learns_kernel_times_and_puts_the_long_kernel_before_the_long
 
 TEST_F(queueing, memory_and_events_do_not_grow_with_the_tasks) {
   const auto in = counting(1000);
-  pipeline pipe(gpu(fake), {.slots = 4});
+  pipeline pipe(gpu(fake), {.policy = "reorder", .slots = 4});
   for (std::size_t id = 0; id < 2000; ++id) static_cast<void>(pipe.begin(id).copy_in(in));
   pipe.synchronize();
   EXPECT_EQ(fake->peak_memory(), mebibytes(2));

@@ -272,7 +272,7 @@ TEST_F(sharing, a_functor_that_reads_its_grid_is_right_when_merged) {
   constexpr std::size_t size = 300;
   const auto in = counting(40 * size);
   std::vector<int> out(in.size());
-  pipeline pipe(card());
+  pipeline pipe(card(), {.slots = 40});
   gate held(pipe);
   for (std::size_t id = 0; id < 40; ++id) {
     auto work = pipe.begin(id, {.mergeable = true});
