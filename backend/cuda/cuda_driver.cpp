@@ -1,4 +1,5 @@
 #include <array>
+#include <tuple>
 
 #include <fmt/core.h>
 #include <nvtx3/nvToolsExt.h>
@@ -170,6 +171,23 @@ public:
     // A block on each multiprocessor fills the link, and leaves room for the user's kernels.
     launch(copy_kernel(), {std::min<std::size_t>(count, properties_.multiprocessors), copy_kernel_threads},
            arguments.data(), stream);
+  }
+
+  void copy_batch(std::span<const copy_piece> pieces, stream_ref stream) override {
+#if CUDART_VERSION >= 13000
+    if (stream != cudaStreamLegacy) {  // Which a batch does not take.
+      std::vector<void*> to(pieces.size());
+      std::vector<const void*> from(pieces.size());
+      std::vector<std::size_t> sizes(pieces.size());
+      for (std::size_t at = 0; at < pieces.size(); ++at)
+        std::tie(to[at], from[at], sizes[at]) = std::tie(pieces[at].to, pieces[at].from, pieces[at].bytes);
+      cudaMemcpyAttributes rules{.srcAccessOrder = cudaMemcpySrcAccessOrderStream};
+      std::size_t first = 0;
+      return calling().check(cudaMemcpyBatchAsync(to.data(), from.data(), sizes.data(), pieces.size(), &rules,
+                                                  &first, 1, stream));
+    }
+#endif
+    for (const copy_piece& each : pieces) copy(each, {}, stream);
   }
 
   void zero(std::byte* memory, std::size_t bytes, stream_ref stream) override {

@@ -12,6 +12,10 @@ namespace {
 /// A block copies one piece of a scattered copy, so large buffers are cut.
 constexpr std::size_t largest_piece = kibibytes(32).count;
 
+/// From this size of a piece on, the copy engines beat a kernel, which cannot keep both directions of the
+/// link full.
+constexpr std::size_t least_for_engines = kibibytes(128).count;
+
 /// Pageable memory gets the bounds of a device's page, which saves asking for each of its neighbours.
 memory_region region_of(const copy_step& copy, driver& calls) {
   constexpr std::size_t page = mebibytes(2).count;
@@ -91,9 +95,14 @@ auto bound_group::bind(const copy_step& first, std::uint32_t step) -> bound_step
   } else if (!host.is_in_one_piece && host.is_in_rows) {
     copy.bytes = first.bytes;
     copy.rows = {members_.size(), padded(first.bytes), host.pitch};
+  } else if (!host.is_in_one_piece && host.bytes >= least_for_engines * members_.size()) {
+    bound.action = batch_operation{members_.size(),
+                                   [this, step](copy_piece* list) { write_pieces(step, SIZE_MAX, list); }};
+    return bound;
   } else if (!host.is_in_one_piece) {
-    bound.action = scatter_operation{pinned_.add(host.pieces * sizeof(copy_piece)), host.pieces,
-                                     [this, step](copy_piece* list) { write_pieces(step, list); }};
+    bound.action =
+        scatter_operation{pinned_.add(host.pieces * sizeof(copy_piece)), host.pieces,
+                          [this, step](copy_piece* list) { write_pieces(step, largest_piece, list); }};
     return bound;
   }
   if (first.is_output) {
@@ -128,12 +137,12 @@ void bound_group::stage(std::uint32_t step, std::byte* staged) const {
   }
 }
 
-void bound_group::write_pieces(std::uint32_t step, copy_piece* next) const {
+void bound_group::write_pieces(std::uint32_t step, std::size_t most_bytes, copy_piece* next) const {
   for (std::size_t member = 0; member < members_.size(); ++member) {
     const auto& own = step_of<copy_step>(member, step);
-    for (std::size_t done = 0; done < own.bytes; done += largest_piece)
+    for (std::size_t done = 0; done < own.bytes; done += std::min(most_bytes, own.bytes))
       *next++ = piece_for(own, own.host + done, buffer_of(member, own.buffer).get() + done,
-                          std::min(largest_piece, own.bytes - done));
+                          std::min(most_bytes, own.bytes - done));
   }
 }
 

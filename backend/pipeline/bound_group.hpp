@@ -92,7 +92,7 @@ private:
   [[nodiscard]] host_pattern pattern_of(std::uint32_t step) const;
   [[nodiscard]] bound_step bind(const copy_step& first, std::uint32_t step);
   void stage(std::uint32_t step, std::byte* staged) const;
-  void write_pieces(std::uint32_t step, copy_piece* next) const;
+  void write_pieces(std::uint32_t step, std::size_t most_bytes, copy_piece* next) const;
 
   const task_list* list_;
   std::span<queued_task* const> members_;

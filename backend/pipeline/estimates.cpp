@@ -66,7 +66,7 @@ void estimates::learn(const command& what, kernel_load load, duration time) {
   known->microseconds = std::min(to_us(time), std::lerp(expected, to_us(time), 0.25));
   known->work = work;
   if (const double rate = work / known->microseconds;
-      std::max(rate, known->revised_rate) > 1.5 * std::min(rate, known->revised_rate)) {
+      std::max(rate, known->revised_rate) > 1.3 * std::min(rate, known->revised_rate)) {
     known->revised_rate = rate;
     ++revision_;
   }

@@ -43,14 +43,15 @@ void item_builder::add_items(const task_window& next, const window_plan& plan, b
 
   const std::uint64_t first = items_->size();
   std::vector<std::uint64_t> last_items;  // Of each piece.
-  last_items.reserve(plan.pieces.size());
-  for (const planned_piece& piece : plan.pieces) {
-    open_stays(piece);
-    add_piece(piece);
-    const std::uint64_t own = last_items.emplace_back(items_->size() - 1);
-    for (const std::uint32_t earlier :
-         std::span(piece.after).first(plan.reuses_memory ? piece.after.size() : 0))
-      (*items_)[own].room_inputs.push_back(last_items[earlier]);
+  for (first_task_ = 0; first_task_ < next.tasks.size();
+       first_task_ += static_cast<std::uint32_t>(plan.tasks)) {
+    for (const planned_piece& piece : plan.pieces) {
+      open_stays(piece);
+      add_piece(piece);
+      if (!plan.reuses_memory) continue;
+      work_item& added = (*items_)[last_items.emplace_back(items_->size() - 1)];
+      for (const std::uint32_t earlier : piece.after) added.room_inputs.push_back(last_items[earlier]);
+    }
   }
   for (buffer_id id = 0; id < next.handles.size(); ++id) {
     if (!plan.ends_resident[id]) data_->end_stay(*next.handles[id]);
@@ -75,11 +76,11 @@ void item_builder::add_piece(const planned_piece& piece) {
   if (!fuses || (fusing_ != nullptr && fusing_->tasks.size() == most_fused)) fusing_ = nullptr;
   if (piece.tasks.empty()) {
     data_->add_copy(*window_->handles[piece.stays.front().first], piece.is_fetch);
-  } else if (piece.tasks.front() >= window_->tasks.size()) {
+  } else if (first_task_ + piece.tasks.front() >= window_->tasks.size()) {
     return;  // The plan was made for more tasks.
   } else if (fuses) {
-    if (fusing_ == nullptr) fusing_ = &begin_item(piece, piece.tasks.front());
-    add_task(*fusing_, piece.tasks.front());
+    if (fusing_ == nullptr) fusing_ = &begin_item(piece, first_task_ + piece.tasks.front());
+    add_task(*fusing_, first_task_ + piece.tasks.front());
     if (fusing_->tasks.size() > 1) fusing_->form = group_form::fused;
   } else if (piece.share < 1) {
     add_tiles(piece);
@@ -91,7 +92,8 @@ void item_builder::add_piece(const planned_piece& piece) {
 /// A policy may merge tasks with different steps, which then make several groups.
 void item_builder::add_groups(const planned_piece& piece) {
   std::vector<std::uint32_t> left(piece.tasks.begin(),
-                                  std::ranges::lower_bound(piece.tasks, window_->tasks.size()));
+                                  std::ranges::lower_bound(piece.tasks, window_->tasks.size() - first_task_));
+  for (std::uint32_t& index : left) index += first_task_;
   while (!left.empty()) {
     const queued_task& first = *window_->tasks[left.front()];
     work_item& item = begin_item(piece, left.front());
@@ -111,7 +113,7 @@ void item_builder::add_groups(const planned_piece& piece) {
 
 /// Tiles are alike, so each takes the next parts.
 void item_builder::add_tiles(const planned_piece& piece) {
-  const std::uint32_t index = piece.tasks.front();
+  const std::uint32_t index = first_task_ + piece.tasks.front();
   const queued_task& whole = *window_->tasks[index];
   std::size_t& done = parts_done_[index];
   const auto wanted =

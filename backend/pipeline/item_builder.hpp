@@ -43,6 +43,7 @@ private:
   const task_window* window_ = nullptr;
   const window_plan* plan_ = nullptr;
   std::size_t memory_ = 0;
+  std::uint32_t first_task_ = 0;         // The window's task that is the plan's first, in this turn.
   std::vector<stay_id> stays_;           // By buffer.
   std::vector<std::size_t> parts_done_;  // By task.
   work_item* fusing_ = nullptr;          // The last item, if tiny tasks may join it.

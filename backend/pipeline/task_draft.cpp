@@ -1,6 +1,7 @@
 #include "dovetail/backend/detail/task_draft.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -33,6 +34,8 @@ void add_to(std::uint64_t& hash, auto... values) {
 }
 
 std::uintptr_t number_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
+[[noreturn]] void refuse_ended() { throw input_error("a task that has ended takes no more steps"); }
 
 void keep_apart(queued_task& own) { own.may_share_copies = own.only_launches = false; }
 
@@ -82,8 +85,8 @@ task_draft::~task_draft() {
   }
 }
 
-task_list& task_draft::list() {
-  if (!list_) throw input_error("a task that has ended takes no more steps");
+[[gnu::always_inline]] inline task_list& task_draft::list() {
+  if (!list_) refuse_ended();
   return *list_;
 }
 
@@ -104,17 +107,17 @@ void task_draft::check_undivided(std::string_view what) {
   if (own_task().parts > 0) refuse(fmt::format("it is divisible, so it cannot {}", what));
 }
 
-void task_draft::check_room(std::size_t more_bytes) {
+/// For a task whose buffers together exceed the budget.
+[[gnu::noinline]] void task_draft::check_parts_fit() {
   const queued_task& own = own_task();
-  const std::size_t total =
-      (own.device_bytes + own.handle_bytes + more_bytes) / std::max<std::size_t>(own.parts, 1);
-  if (total <= core_->queue.budget().count) return;
+  const std::size_t each = (own.device_bytes + own.handle_bytes) / std::max<std::size_t>(own.parts, 1);
+  if (each <= core_->queue.budget().count) return;
   refuse(fmt::format("{} needs {} of device memory, but the pipeline's option \"memory\" allows {}",
-                     own.parts > 0 ? "each of its parts" : "it", pretty(byte_count{total}),
+                     own.parts > 0 ? "each of its parts" : "it", pretty(byte_count{each}),
                      pretty(core_->queue.budget())));
 }
 
-void task_draft::check_untracked(const void* address, std::size_t bytes, bool is_written) {
+[[gnu::noinline]] void task_draft::check_untracked(const void* address, std::size_t bytes, bool is_written) {
   if (const auto name = core_->tracked.conflict_with(
           {static_cast<std::byte*>(const_cast<void*>(address)), bytes, 1, bytes}, is_written))
     refuse(fmt::format("it was given memory that belongs to handle {}; give it that handle", quote(*name)));
@@ -122,14 +125,14 @@ void task_draft::check_untracked(const void* address, std::size_t bytes, bool is
 
 buffer_place task_draft::add_buffer(std::size_t count, std::size_t each, std::size_t alignment) {
   queued_task& own = own_task();
-  if (count > max_size.count / each)
+  if (std::size_t bytes = 0; __builtin_mul_overflow(count, each, &bytes) || bytes > max_size.count)
     refuse(fmt::format("{} elements of {} bytes are more than any memory holds", count, each));
   if (own.parts > 0 && count % own.parts != 0)
     refuse(fmt::format("a buffer of {} elements cannot be divided into its {} parts", count, own.parts));
-  check_room(round_up(count * each, buffer_alignment));
   own.device_bytes += round_up(count * each, buffer_alignment);
+  if (own.device_bytes + own.handle_bytes > core_->queue.budget().count) check_parts_fit();
   own.only_launches = false;
-  add_to(own.form, 'b', alignment);
+  add_to(own.form, alignment);
   add_to(own.sizes, count * each);
   list_->buffers.push_back({count * each, alignment});
   return {owner_, static_cast<std::uint32_t>(list_->buffers.size() - 1)};
@@ -146,10 +149,10 @@ buffer_place task_draft::add_handle(const std::shared_ptr<data_owner>& data, acc
     if (same->mode != mode) same->mode = access_mode::update;
     return {owner_, static_cast<std::uint32_t>(same - buffers.begin())};
   }
-  const std::size_t bytes = round_up(data->state->bytes, buffer_alignment);
-  check_room(bytes);
-  own_task().handle_bytes += bytes;
-  add_to(own_task().form, 'h');
+  queued_task& own = own_task();
+  own.handle_bytes += round_up(data->state->bytes, buffer_alignment);
+  if (own.device_bytes + own.handle_bytes > core_->queue.budget().count) check_parts_fit();
+  add_to(own.form, 0);
   list_->handles.push_back(data);
   buffers.push_back({.bytes = data->state->bytes, .handle = data->state.get(), .mode = mode});
   return {owner_, static_cast<std::uint32_t>(buffers.size() - 1)};
@@ -165,7 +168,7 @@ void task_draft::add_copy(bool is_output, const buffer_place& device, std::size_
   }
   if (host_bytes == 0) return;
   if (host == nullptr) refuse("a copy's host memory is null");
-  check_untracked(host, host_bytes, is_output);
+  if (!core_->tracked.empty()) check_untracked(host, host_bytes, is_output);
   // A shared copy covers its tasks' own buffers from end to end.
   if (const queued_buffer& whole = list_->buffers[device.buffer];
       device_bytes != whole.bytes || whole.handle != nullptr) {
@@ -173,7 +176,7 @@ void task_draft::add_copy(bool is_output, const buffer_place& device, std::size_
     keep_apart(own);
   }
   own.only_launches = false;
-  add_to(own.form, is_output ? 'o' : 'i', device.buffer);
+  add_to(own.form, std::uint64_t{device.buffer} << 32U | (is_output ? 'o' : 'i'));
   add_to(own.sizes, host_bytes);
   list_->steps.emplace_back(copy_step{is_output, device.buffer, device.offset, host_bytes,
                                       static_cast<std::byte*>(const_cast<void*>(host))});
@@ -204,22 +207,23 @@ void task_draft::add_argument(const void* value, std::size_t size, std::size_t a
   launch.bytes.count = position + static_cast<std::uint32_t>(size);
   ++launch.arguments.count;
   own.arguments.push_back({position});
-  own.bytes.resize(launch.bytes.first + launch.bytes.count);
-  std::memcpy(&own.bytes[launch.bytes.first + position], value, size);
+  own.bytes.resize(launch.bytes.first + position);  // Padding, which is seldom needed.
+  own.bytes.insert(own.bytes.end(), static_cast<const std::byte*>(value),
+                   static_cast<const std::byte*>(value) + size);
 }
 
-void task_draft::add_buffer_argument(const void* value, std::size_t size, const buffer_place& place,
-                                     std::size_t bytes) {
+void task_draft::add_buffer_argument(const buffer_place& place, std::size_t bytes,
+                                     std::optional<std::size_t> elements) {
   check_owner(place);
-  add_argument(value, size, alignof(void*));
+  const std::array<std::size_t, 2> value{place.offset, elements.value_or(0)};  // As a `device_span` lies.
+  add_argument(value.data(), elements ? sizeof value : sizeof(void*), alignof(void*));
   queued_argument& added = list_->arguments.back();
   added.buffer = place.buffer;
-  added.is_span = size > sizeof(void*);
+  added.is_span = elements.has_value();
+  if (own_task().parts == 0) return;
   const auto& launch = std::get<launch_step>(list_->steps.back());
-  std::memcpy(&list_->bytes[launch.bytes.first + added.position], &place.offset, sizeof place.offset);
   if (bytes != list_->buffers[place.buffer].bytes) check_undivided("give a kernel a part of a buffer");
-  if (const std::size_t parts = own_task().parts;
-      parts > 0 && !added.is_span && launch.shape.blocks.x % parts != 0)
+  if (!added.is_span && launch.shape.blocks.x % own_task().parts != 0)
     refuse(
         "its blocks do not divide into its parts, so its kernel must take buffers as device_span, to know "
         "where a tile ends");
@@ -227,7 +231,8 @@ void task_draft::add_buffer_argument(const void* value, std::size_t size, const 
 
 void task_draft::add_pointer(const volatile void* address, std::size_t bytes, bool is_written) {
   if (address == nullptr) return;
-  check_untracked(const_cast<const void*>(address), std::max<std::size_t>(bytes, 1), is_written);
+  if (!core_->tracked.empty())
+    check_untracked(const_cast<const void*>(address), std::max<std::size_t>(bytes, 1), is_written);
   list().pointers.push_back(
       {static_cast<const std::byte*>(const_cast<const void*>(address)), bytes, is_written});
 }

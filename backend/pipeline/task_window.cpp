@@ -99,6 +99,7 @@ task_window cut_window(batch& from, const window_rules& rules, driver& calls) {
   task_window cut{.source = &from};
   access_finder finder(from.list, calls);
   double slots_filled = 0;
+  cut.accesses.reserve(std::min<std::size_t>(from.list.steps.size(), 16'384));
   for (; from.planned < from.list.tasks.size(); ++from.planned) {
     queued_task& next = from.list.tasks[from.planned];
     if (next.kind != entry_kind::task) {

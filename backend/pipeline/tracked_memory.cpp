@@ -58,7 +58,6 @@ void tracked_memory::remove(const handle_state& gone) {
 }
 
 std::optional<std::string> tracked_memory::conflict_with(const host_rows& memory, bool is_written) const {
-  if (empty()) return std::nullopt;
   const std::scoped_lock lock(mutex_);
   const handle_state* found = find(memory, is_written);
   return found == nullptr ? std::nullopt : std::optional(found->name);

@@ -64,6 +64,27 @@ bool window_planner::make_key(const task_window& next, std::span<const buffer> b
   return are_alike;
 }
 
+/// Kernels that have not been timed count as 0.
+std::array<double, 2> window_planner::basis_of(const task_window& next) const {
+  double kernels_us = 0;
+  for (const queued_task* each : next.tasks) {
+    for (const queued_step& step : each->steps.in(next.source->list.steps)) {
+      const kernel_load load = load_of(*each, step);
+      if (estimates_->has_timed(load.kernel)) kernels_us += to_us(estimates_->kernel_time(load));
+    }
+  }
+  return {kernels_us / static_cast<double>(next.tasks.size()),
+          estimates_->target().h2d.alone.bytes_per_second};
+}
+
+bool window_planner::is_stale(kept_plan& kept, const task_window& next) const {
+  if (kept.revision == estimates_->revision() || clock::now() < kept.may_renew_at) return false;
+  kept.revision = estimates_->revision();
+  return !std::ranges::equal(kept.basis, basis_of(next), [](double then, double now) {
+    return std::max(then, now) <= 1.3 * std::min(then, now);
+  });
+}
+
 window_plan window_planner::make_plan(const task_window& next, std::vector<buffer> buffers,
                                       std::optional<byte_count> limit, const policy_choice& chosen) const {
   workload work = workload_of(next, std::move(buffers), *estimates_);
@@ -88,8 +109,7 @@ const window_plan& window_planner::plan(const task_window& next, std::vector<buf
   }
   const auto [place, is_new] = kept_.try_emplace(key_);
   kept_plan& kept = place->second;
-  const bool is_stale = kept.revision != estimates_->revision() && clock::now() >= kept.may_renew_at;
-  if (is_stale || kept.plan.tasks < next.tasks.size()) {
+  if (kept.plan.tasks == 0 || is_stale(kept, next)) {
     const clock::time_point start = clock::now();
     kept_tasks_ += is_new ? next.tasks.size() + least_kept_tasks : 0;
     try {
@@ -106,6 +126,7 @@ const window_plan& window_planner::plan(const task_window& next, std::vector<buf
     ++plans_made_;
     kept.plan.is_for_alike_tasks = are_alike;
     kept.revision = estimates_->revision();
+    kept.basis = basis_of(next);
     // Planning anew may take a fiftieth of the time, unless the window is small.
     kept.may_renew_at = next.tasks.size() <= least_kept_tasks ? start : start + 50 * (clock::now() - start);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <map>
 #include <optional>
@@ -26,7 +27,8 @@ struct planned_piece {
 /// What a policy has made of a window, in a form that serves any window like it.
 struct window_plan {
   std::vector<planned_piece> pieces;  ///< Each comes behind all that it depends on.
-  std::size_t tasks = 0;              ///< It serves a window of fewer too, if they are all alike.
+  /// If they are all alike, it serves a window of fewer too, and one of more in turns.
+  std::size_t tasks = 0;
   bool is_for_alike_tasks = false;
   bool has_merges = false;
   bool reuses_memory = false;        ///< A stay takes the room of another.
@@ -55,9 +57,13 @@ private:
 
   struct kept_plan {
     window_plan plan;
-    std::uint64_t revision = 0;  ///< Of the estimates that it rests on.
+    std::uint64_t revision = 0;     ///< Of the estimates, when it was last held against them.
+    std::array<double, 2> basis{};  ///< The time of its kernels and the link's rate, when it was made.
     clock::time_point may_renew_at;
   };
+
+  [[nodiscard]] std::array<double, 2> basis_of(const task_window& next) const;
+  [[nodiscard]] bool is_stale(kept_plan& kept, const task_window& next) const;
 
   /// Sets `key_`, and gives whether the tasks are all alike and independent.
   bool make_key(const task_window& next, std::span<const buffer> buffers, std::optional<byte_count> limit);

@@ -22,6 +22,13 @@ struct enqueuer {
     return 1;
   }
 
+  std::size_t operator()(const batch_operation& copy) const {
+    std::vector<copy_piece> list(copy.pieces);
+    copy.write_list(list.data());
+    calls->copy_batch(list, stream);
+    return 1;
+  }
+
   std::size_t operator()(const zero_operation& fill) const {
     calls->zero(fill.memory.get(), fill.bytes, stream);
     return 1;

@@ -90,7 +90,8 @@ bool run(std::span<char*> arguments) {
   example::blocked_by_hand by_hand(card, work, side / blocks, side / 24);
   std::vector<example::version> versions{{"the pipeline", on(pipe)},
                                          {"blocked by hand", [&] { by_hand.run(); }}};
-  for (const std::size_t tiles : {4, 3, 2}) versions.push_back(example::with_cublas_xt(work, side / tiles));
+  // It holds two tiles of each matrix, so larger ones would not fit into 3 GiB at a side of 24,576.
+  for (const std::size_t tiles : {6, 4, 3}) versions.push_back(example::with_cublas_xt(work, side / tiles));
 
   // Freivalds' check: x (A B) is (x A) B.
   std::vector<double> weights(side);

@@ -1,5 +1,7 @@
 #include "policies/laned_policy.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 namespace dovetail::detail {
@@ -12,11 +14,19 @@ std::string lane_rule::in_words() const {
          (ahead > 0 ? fmt::format(", with up to {} commands in flight", ahead) : ", all issued ahead");
 }
 
-stream_id laned_policy::stream_for(const dispatch_view& view, const ready_command& next) const {
-  if (next.owner->placed || !runs_on_gpu(next.what->kind)) return view.lane(next);
+stream_id laned_policy::stream_for(const dispatch_view& view, const ready_command& next) {
+  const task& work = *next.owner;
+  if (work.placed || !runs_on_gpu(next.what->kind)) return view.lane(next);
   if (rule_.streams > 0) return static_cast<stream_id>(next.ref.task % rule_.streams);
-  const task_id turn = next.what->kind == command_kind::kernel ? next.ref.task % rule_.kernel_lanes : 0;
-  return turn == 0 ? view.lane(next) : static_cast<stream_id>(view.target().engines.size() + turn - 1);
+  if (next.what->kind != command_kind::kernel) return view.lane(next);
+  // On another lane, a kernel that needs the last one could not start sooner, and would need an event.
+  const bool follows_last =
+      last_task_ == next.ref.task || std::ranges::count(work.after, last_task_) > 0 ||
+      std::ranges::any_of(work.waits, [&](const event_wait& each) { return each.on.task == last_task_; });
+  if (!follows_last) last_turn_ = next.ref.task % rule_.kernel_lanes;
+  last_task_ = next.ref.task;
+  return last_turn_ == 0 ? view.lane(next)
+                         : static_cast<stream_id>(view.target().engines.size() + last_turn_ - 1);
 }
 
 void laned_policy::dispatch(dispatch_view& view) {

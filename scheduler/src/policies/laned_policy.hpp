@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "dovetail/scheduler/policy.hpp"
@@ -8,7 +9,7 @@
 namespace dovetail::detail {
 
 struct lane_rule {
-  std::uint32_t kernel_lanes = 1;  ///< Kernels take them in turn.
+  std::uint32_t kernel_lanes = 1;  ///< Kernels take them in turn, unless one needs the last.
   std::uint32_t streams = 0;       ///< If not 0, whole tasks take this many plain streams in turn instead.
   std::uint32_t ahead = 0;         ///< If not 0, the most commands in flight.
 
@@ -25,10 +26,12 @@ public:
   void dispatch(dispatch_view& view) override;
 
 private:
-  [[nodiscard]] stream_id stream_for(const dispatch_view& view, const ready_command& next) const;
+  [[nodiscard]] stream_id stream_for(const dispatch_view& view, const ready_command& next);
 
   lane_rule rule_;
   lookahead fetching_;
+  std::optional<task_id> last_task_;  // Of the last kernel,
+  task_id last_turn_ = 0;             // and its lane among those for kernels.
 };
 
 }  // namespace dovetail::detail

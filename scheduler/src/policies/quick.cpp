@@ -43,10 +43,14 @@ bool gains_from_merging(const planner& waiting, task_id id) {
 
 /// Each group costs its calls, and the first and the last overlap nothing. The sum is least at a square root.
 std::size_t jobs_in_a_group(const planner& waiting, std::span<const task_id> jobs) {
-  constexpr double calls_us = 20;
+  const double calls_us = 5.0 * static_cast<double>(1 + waiting[jobs.front()].commands.size());
   double copies_us = 0;
-  for (const task_id id : jobs)
-    copies_us += to_us(waiting.target().h2d.alone.time_for(memory_of(waiting[id]))) / 2;
+  for (const task_id id : jobs) {
+    for (const command& each : waiting[id].commands)
+      copies_us += is_copy(each.kind)
+                       ? to_us(link_for(waiting.target(), each.kind).alone.time_for(each.bytes)) / 2
+                       : 0;
+  }
   const double groups = std::max(1.0, std::floor(std::sqrt(copies_us / calls_us)));
   // Launches of their own take so long to issue that the copies need not be as large.
   const std::size_t most = waiting[jobs.front()].launches_apart ? 64 : 1'024;

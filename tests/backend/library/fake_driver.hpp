@@ -69,6 +69,9 @@ public:
   detail::memory_region locate(const std::byte* address) override;
   void copy(detail::copy_piece first, detail::copy_rows rows, stream_ref stream) override;
   void copy_scattered(std::span<const detail::copy_piece> pieces, stream_ref stream) override;
+  void copy_batch(std::span<const detail::copy_piece> pieces, stream_ref stream) override {
+    for (const detail::copy_piece& each : pieces) copy(each, {}, stream);
+  }
   void zero(std::byte* memory, std::size_t bytes, stream_ref stream) override;
   void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) override;
   detail::graph_ref create_graph(std::span<const detail::kernel_launch> launches) override;

@@ -66,6 +66,23 @@ TEST_F(pieces, ordinary_small_tasks_share_their_copies_wherever_their_memory_lie
   }
 }
 
+TEST_F(pieces, large_scattered_inputs_and_outputs_go_as_a_batch) {
+  constexpr std::size_t size = 32'768;
+  pinned_buffer<int> data(card(), 8 * size);
+  std::iota(data.begin(), data.end(), 0);
+  pipeline pipe(card(), {.policy = "merge:jobs=8"});
+  gate held(pipe);
+  for (std::size_t id = 0; id < 8; ++id) {
+    auto work = pipe.begin(id);
+    add_scaling(work, std::span(data).subspan(id * 3 % 8 * size, size),
+                std::span(data).subspan(id * 3 % 8 * size, size), 2);
+  }
+  held.open();
+  pipe.synchronize();
+  EXPECT_TRUE(is_scaled(counting(data.size()), data, 2));
+  EXPECT_EQ(pipe.statistics().copies, 2U);
+}
+
 TEST_F(pieces, a_task_that_fails_among_joined_ones_fails_alone) {
   const auto in = counting(10);
   pinned_buffer<int> pinned(card(), 30);

@@ -228,8 +228,8 @@ private:
   template <typename Parameter, typename T>
   void add_argument(const task_buffer<T>& given) {
     static_assert(detail::view_of<Parameter, T>, "a task_buffer<T> goes to a T* or a device_span<T>");
-    const device_span<T> span(nullptr, given.size());
-    draft_.add_buffer_argument(&span, sizeof(Parameter), given.place_, sizeof(T) * given.size());
+    draft_.add_buffer_argument(given.place_, sizeof(T) * given.size(),
+                               std::is_pointer_v<Parameter> ? std::nullopt : std::optional(given.size()));
   }
 
   template <typename Parameter, typename T>

@@ -105,6 +105,9 @@ public:
 
   /// In one launch. The list is in pinned memory, and none of the pieces is pageable.
   virtual void copy_scattered(std::span<const copy_piece> pieces, stream_ref stream) = 0;
+
+  /// The same by the copy engines, in any order. The list is read before this returns.
+  virtual void copy_batch(std::span<const copy_piece> pieces, stream_ref stream) = 0;
   virtual void zero(std::byte* memory, std::size_t bytes, stream_ref stream) = 0;
   virtual void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) = 0;
 

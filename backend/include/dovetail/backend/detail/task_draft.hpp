@@ -3,8 +3,8 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <optional>
 #include <string_view>
-#include <vector>
 
 #include "dovetail/backend/data_handle.hpp"
 #include "dovetail/backend/detail/array_loans.hpp"
@@ -73,8 +73,8 @@ public:
   /// Its arguments follow.
   void add_launch(const void* entry, const void* merged_entry, const launch_shape& shape);
   void add_argument(const void* value, std::size_t size, std::size_t alignment);
-  /// The value is a pointer or a `device_span`, which is to point to so many bytes at this place.
-  void add_buffer_argument(const void* value, std::size_t size, const buffer_place& place, std::size_t bytes);
+  /// A pointer to so many bytes at this place, or with `elements` a `device_span`.
+  void add_buffer_argument(const buffer_place& place, std::size_t bytes, std::optional<std::size_t> elements);
 
   /// The task's GPU work may use this memory. With no `bytes`, it may use all of its allocation.
   void add_pointer(const volatile void* address, std::size_t bytes, bool is_written);
@@ -103,7 +103,7 @@ public:
 private:
   task_list& list();
   queued_task& own_task();
-  void check_room(std::size_t more_bytes);
+  void check_parts_fit();
   void check_untracked(const void* address, std::size_t bytes, bool is_written);
   void check_undivided(std::string_view what);
   [[noreturn]] void refuse(std::string_view cause);

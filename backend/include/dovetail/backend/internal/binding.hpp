@@ -27,6 +27,12 @@ struct scatter_operation {
   std::function<void(copy_piece*)> write_list;
 };
 
+/// The same by the copy engines, for large pieces. Its list is written as it is issued.
+struct batch_operation {
+  std::size_t pieces = 0;
+  std::function<void(copy_piece*)> write_list;
+};
+
 struct zero_operation {
   deferred_address memory;
   std::size_t bytes = 0;
@@ -65,8 +71,8 @@ struct cpu_operation {
 
 /// A command of the issuing thread is bound to nothing.
 using bound_operation =
-    std::variant<std::monostate, copy_operation, scatter_operation, zero_operation, launch_operation,
-                 merged_operation, call_operation, event_operation, cpu_operation>;
+    std::variant<std::monostate, copy_operation, scatter_operation, batch_operation, zero_operation,
+                 launch_operation, merged_operation, call_operation, event_operation, cpu_operation>;
 
 /// Puts it on the stream, and gives how many copies or launches that took.
 std::size_t enqueue(const bound_operation& what, driver& calls, stream_ref stream);
