@@ -15,8 +15,8 @@ endif()
 
 # All above the driver is plain C++, and is built and tested without CUDA too.
 dovetail_library(streams
-  streams/binding.cpp streams/event_clock.cpp streams/job_table.cpp streams/recorder.cpp
-  streams/room_pool.cpp streams/stream_device.cpp)
+  streams/binding.cpp streams/event_clock.cpp streams/issuing_threads.cpp streams/job_table.cpp
+  streams/recorder.cpp streams/room_pool.cpp streams/stream_device.cpp)
 target_link_libraries(dovetail_streams PUBLIC dovetail::model dovetail::workers)
 target_compile_definitions(dovetail_streams PRIVATE "DOVETAIL_VERSION=\"${PROJECT_VERSION}\"")
 

@@ -37,6 +37,10 @@ struct trace_settings {
   std::optional<std::uint32_t> streams;
   std::optional<double> kernel_speed;
   std::optional<double> link_speed;
+  bool uses_graphs = false;
+  bool prefetches = false;
+  bool batches_copies = false;
+  std::optional<duration> untraced;
 };
 
 struct lesson_settings {
@@ -72,6 +76,7 @@ struct settings {
   bool gpu = false;
   bool all = false;
   bool merge = false;
+  std::string rank_by;
   std::optional<duration> tolerance;
   duration plugin_timeout = std::chrono::seconds{60};  ///< Only `rank` has one.
   measure_options measuring;

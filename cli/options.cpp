@@ -52,6 +52,10 @@ void declare_runs(const command_list& command, settings& given) {
       .traces()
       .measures()
       .flag("--gpu", given.gpu, "Measure them too, interleaved")
+      .text("--by", given.rank_by, "FIGURE",
+            "Such as latency_p99_us, or CLASS.latency_p99_us (default missed_deadlines if there are "
+            "deadlines, or "
+            "else makespan_us)")
       .text("--policy", given.policies, spec_type, "Rank this variant too; may be repeated")
       .timeout(given.plugin_timeout, "a plug-in to load, and for each of its policies");
   command("compare", compare_command, "Two saved runs, command by command",

@@ -36,6 +36,10 @@ void declare_whatif(command_builder whatif, settings& given) {
   };
   whatif->add_flag("--pinned", wanted.pins, "Pageable copies become pinned ones");
   whatif->add_flag("--no-syncs", wanted.drops_syncs, "The host never waits for the GPU");
+  whatif->add_flag("--graphs", wanted.uses_graphs, "Each iteration's kernels are launched as one CUDA graph");
+  whatif->add_flag("--prefetch", wanted.prefetches,
+                   "Inputs go ahead on a copy stream; kernels keep their order");
+  whatif->add_flag("--batch-copies", wanted.batches_copies, "Runs of small copies move as one");
   whatif->add_flag("--independent", wanted.is_independent,
                    "The iterations are independent, so a policy may order and place them");
   whatif
@@ -47,6 +51,12 @@ void declare_whatif(command_builder whatif, settings& given) {
               factor_into(wanted.kernel_speed))
       .parsed("--faster-link", "FACTOR", "The link is this many times as fast",
               factor_into(wanted.link_speed))
+      .parsed("--untraced", "TIME",
+              "How long the traced stretch takes without the profiler, which sharpens the answer",
+              [&wanted](const std::string& text) {
+                wanted.untraced = detail::parse_time(text);
+                if (*wanted.untraced <= duration{}) throw detail::value_error("it must be above 0");
+              })
       .machine("the one fitted to the trace")
       .policy()
       .saves("the predicted run")
@@ -73,11 +83,12 @@ void declare_trace_commands(const command_list& command, settings& given) {
   importing->add_flag("--sizes", given.tracing.gives_sizes,
                       "Give copies as sizes, for other machines, and not as their traced times");
 
-  declare_whatif(reading_a_trace(command("whatif", whatif_command,
-                                         "Predict what a change would gain for a traced program",
-                                         "whatif trace.json.gz --pinned --streams 3"),
-                                 given),
-                 given);
+  declare_whatif(
+      reading_a_trace(command("whatif", whatif_command,
+                              "Predict what a change, or each usual cure, would gain for a traced program",
+                              "whatif trace.json.gz --pinned --streams 3"),
+                      given),
+      given);
 }
 
 }  // namespace dovetail::cli

@@ -9,7 +9,7 @@ file(GLOB shipped RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS
 dovetail_embed("${CMAKE_CURRENT_BINARY_DIR}/generated/shipped.inc" ${samples} ${shipped})
 
 file(GLOB_RECURSE simulated CONFIGURE_DEPENDS
-  ../model/*.?pp ../scheduler/*.?pp ../analysis/src/service.cpp ../analysis/src/validity.cpp
+  ../model/*.?pp ../scheduler/*.?pp ../analysis/src/validity.cpp
   ../kernels/src/catalog.cpp ../kernels/src/real/*.?pp src/sweep/case_result.cpp src/generators/*.?pp)
 add_custom_command(OUTPUT generated/simulation_digest.inc DEPENDS ${simulated} VERBATIM
   COMMAND "${CMAKE_COMMAND}" -DOUTPUT=generated/simulation_digest.inc "-DINPUTS=${simulated}"

@@ -1,6 +1,7 @@
 #include "dovetail/analysis/validity.hpp"
 
 #include <algorithm>
+#include <map>
 #include <queue>
 #include <span>
 #include <utility>
@@ -63,6 +64,16 @@ private:
     bool may_be_overfull = false;
   };
 
+  /// A sync of the device need not cover what other threads issue meanwhile.
+  struct thread_state {
+    position last_on_host = nobody;
+    position last_to_end = nobody;
+  };
+
+  void keep_later(position& kept, position other) const {
+    if (kept == nobody || entries_[other].end > entries_[kept].end) kept = other;
+  }
+
   [[nodiscard]] std::string name(command_ref ref) const {
     return describe(work_->tasks[ref.task], ref.index);
   }
@@ -105,8 +116,9 @@ private:
   void check_command(const timeline_entry& entry) {
     const task& owner = work_->tasks[entry.ref.task];
     const command& what = owner.commands[entry.ref.index];
-    if (entry.kind != what.kind || entry.engine != engine_of_(what.kind))
-      report(entry.ref, "ran on the wrong engine");
+    const command_kind kind =
+        owner.may_be_rejected && run_->is_rejected(entry.ref.task) ? command_kind::host : what.kind;
+    if (entry.kind != kind || entry.engine != engine_of_(kind)) report(entry.ref, "ran on the wrong engine");
     if (entry.end < entry.start) report(entry.ref, "ended before it started");
     if (entry.start + rules_.tolerance < entry.issued) report(entry.ref, "started before it was issued");
     if (entry.issued < owner.arrival) report(entry.ref, "was issued before its task arrived");
@@ -123,16 +135,18 @@ private:
   void check_streams() {
     detail::position_by_stream last_on;
     detail::position_by_stream last_on_worker;
-    position last_on_host = nobody;
+    std::map<std::optional<thread_id>, thread_state> threads;
     position last_on_default = nobody;
     position last_to_end = nobody;
     for (position at = 0; const timeline_entry& entry : entries_) {
-      expect_ended(last_on_host, entry, "that held the host");
+      thread_state& thread = threads[entry.thread];
+      expect_ended(thread.last_on_host, entry, "that held the host");
       const bool is_default = entry.stream == default_stream;
       switch (detail::resource_of(entry.kind)) {
         case command_resource::link:
         case command_resource::memory_bus:
         case command_resource::multiprocessors:
+        case command_resource::stream:
           expect_ended(is_default ? last_to_end : std::exchange(last_on[entry.stream], at), entry,
                        "that is ahead of it in its stream");
           if (is_default) {
@@ -140,7 +154,8 @@ private:
           } else {
             expect_ended(last_on_default, entry, "that is on the default stream");
           }
-          if (last_to_end == nobody || entry.end > entries_[last_to_end].end) last_to_end = at;
+          keep_later(last_to_end, at);
+          keep_later(thread.last_to_end, at);
           break;
         case command_resource::worker_thread:
           expect_ended(std::exchange(last_on_worker[entry.stream], at), entry,
@@ -148,9 +163,9 @@ private:
           break;
         case command_resource::issuing_thread:
           if (entry.kind == command_kind::sync)
-            check_sync(entry, is_default || command_of(entry.ref).whole_device ? last_to_end
+            check_sync(entry, is_default || command_of(entry.ref).whole_device ? thread.last_to_end
                                                                                : last_on[entry.stream]);
-          last_on_host = at;
+          thread.last_on_host = at;
           break;
       }
       ++at;
@@ -190,7 +205,7 @@ private:
   /// From its start to its end, which a kernel that may have run in waves need not have done.
   [[nodiscard]] std::int64_t parts_held(const timeline_entry& entry) const {
     const command& what = command_of(entry.ref);
-    if (is_copy(what.kind) && link_for(*machine_, what.kind).is_small(what)) return 0;
+    if (what.waves > 1 || (is_copy(what.kind) && link_for(*machine_, what.kind).is_small(what))) return 0;
     if (!machine_->engines[entry.engine].runs_waves) return detail::parts_of(what);
     const bool ran_whole = !what.memory_bound && entry.length() == time_alone(*machine_, what);
     return ran_whole ? detail::blocks_of(what, *machine_) : 0;
@@ -219,6 +234,7 @@ private:
       firsts[id] = std::min(firsts[id], at);
       ends[id] = std::max(ends[id], entries_[at].end);
     }
+    for (const task_id id : run_->rejected) firsts[id] = nobody;
     std::erase(firsts, nobody);
     const auto holding_of = [&](const timeline_entry& first) {
       return holding{first.issued, ends[first.ref.task], memory_of(work_->tasks[first.ref.task]).count};

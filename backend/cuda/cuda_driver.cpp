@@ -59,6 +59,15 @@ public:
     return stream;
   }
 
+  stream_ref create_urgent_stream() override {
+    const call_scope scope = calling();
+    int highest = 0;
+    check(cudaDeviceGetStreamPriorityRange(nullptr, &highest));
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithPriority(&stream, cudaStreamDefault, highest));
+    return stream;
+  }
+
   stream_ref legacy_stream() override { return cudaStreamLegacy; }
 
   event_ref create_event(bool is_timed) override {
@@ -173,7 +182,7 @@ public:
            arguments.data(), stream);
   }
 
-  void copy_batch(std::span<const copy_piece> pieces, stream_ref stream) override {
+  std::size_t copy_batch(std::span<const copy_piece> pieces, stream_ref stream) override {
 #if CUDART_VERSION >= 13000
     if (stream != cudaStreamLegacy) {  // Which a batch does not take.
       std::vector<void*> to(pieces.size());
@@ -183,11 +192,13 @@ public:
         std::tie(to[at], from[at], sizes[at]) = std::tie(pieces[at].to, pieces[at].from, pieces[at].bytes);
       cudaMemcpyAttributes rules{.srcAccessOrder = cudaMemcpySrcAccessOrderStream};
       std::size_t first = 0;
-      return calling().check(cudaMemcpyBatchAsync(to.data(), from.data(), sizes.data(), pieces.size(), &rules,
-                                                  &first, 1, stream));
+      calling().check(cudaMemcpyBatchAsync(to.data(), from.data(), sizes.data(), pieces.size(), &rules,
+                                           &first, 1, stream));
+      return 1;
     }
 #endif
     for (const copy_piece& each : pieces) copy(each, {}, stream);
+    return pieces.size();
   }
 
   void zero(std::byte* memory, std::size_t bytes, stream_ref stream) override {

@@ -44,6 +44,26 @@ gpu_context::gpu_context() : calls_(open_first_gpu()), pool_(*calls_) {
   }
 }
 
+owned_graph gpu_context::capture(const std::function<void(cudaStream_t)>& enqueue) {
+  check(cudaStreamBeginCapture(stream(0), cudaStreamCaptureModeRelaxed));
+  const auto end_capture = [&] {
+    cudaGraph_t outline = nullptr;
+    report(cudaStreamEndCapture(stream(0), &outline));
+    return std::unique_ptr<CUgraph_st, releaser<cudaGraphDestroy>>(outline);
+  };
+  try {
+    enqueue(stream(0));
+  } catch (...) {
+    end_capture();
+    throw;
+  }
+  cudaGraphExec_t made = nullptr;
+  check(cudaGraphInstantiate(&made, end_capture().get(), 0));
+  owned_graph graph(made, {calls_.get()});
+  check(cudaGraphUpload(made, stream(0)));
+  return graph;
+}
+
 void gpu_context::shuffle_copy_queues() {
   constexpr stream_id copy_queues = 4;
   constexpr byte_count size = kibibytes(128);  // Large enough to need a copy engine.

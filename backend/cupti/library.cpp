@@ -38,6 +38,7 @@ cupti_library load_cupti() {
   look_up(library, "cuptiActivityDisable", calls.disable);
   look_up(library, "cuptiActivityFlushAll", calls.flush_all);
   look_up(library, "cuptiActivityGetNextRecord", calls.next_record);
+  look_up(library, "cuptiGetStreamIdEx", calls.stream_number);
   if (Dl_info place{}; dladdr(reinterpret_cast<void*>(calls.enable), &place) != 0)
     calls.path = place.dli_fname;
   return calls;

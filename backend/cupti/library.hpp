@@ -16,6 +16,7 @@ struct cupti_library {
   decltype(&cuptiActivityDisable) disable = nullptr;
   decltype(&cuptiActivityFlushAll) flush_all = nullptr;
   decltype(&cuptiActivityGetNextRecord) next_record = nullptr;
+  decltype(&cuptiGetStreamIdEx) stream_number = nullptr;
 };
 
 /// Loads it on first use, and never closes it. Throws `tracing_error`.

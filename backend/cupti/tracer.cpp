@@ -24,7 +24,8 @@ constexpr std::size_t buffer_size = std::size_t{4} << 20U;
 /// CUPTI's callbacks take no pointer of ours, and may come on a thread of its own.
 struct inbox {
   std::mutex mutex;
-  std::map<std::uint32_t, traced_operation> by_call;
+  std::map<std::pair<std::uint32_t, std::uint64_t>, traced_operation>
+      by_call;  ///< And for a graph, by start.
 };
 
 inbox& records() {
@@ -44,9 +45,10 @@ template <typename Record>
 void keep(const CUpti_Activity* raw) {
   const auto* record = reinterpret_cast<const Record*>(raw);
   const traced_operation part{steady_clock::time_point(nanoseconds(record->start)),
-                              steady_clock::time_point(nanoseconds(record->end))};
-  traced_operation& whole = records().by_call.try_emplace(record->correlationId, part).first->second;
-  whole = {std::min(whole.start, part.start), std::max(whole.end, part.end)};
+                              steady_clock::time_point(nanoseconds(record->end)), record->streamId};
+  const std::pair key(record->correlationId, record->graphNodeId == 0 ? 0 : record->start);
+  traced_operation& whole = records().by_call.try_emplace(key, part).first->second;
+  whole = {std::min(whole.start, part.start), std::max(whole.end, part.end), whole.stream};
 }
 
 void CUPTIAPI give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
@@ -79,6 +81,12 @@ void stop() {
 }
 
 }  // namespace
+
+std::uint32_t traced_number_of(CUstream_st* stream) {
+  std::uint32_t number = 0;
+  check(cupti().stream_number(nullptr, stream, 0, &number));
+  return number;
+}
 
 tracer::tracer() {
   cupti();  // If it cannot be loaded, there is nothing to stop.

@@ -60,6 +60,7 @@ std::byte* bring_to_host(const std::shared_ptr<data_owner>& data, bool to_edit) 
     throw input_error(
         fmt::format("handle {}: its data has gone with its pipeline", quote(data->state->name)));
   queue.check_caller();
+  queue.check_none_open(data->state.get());
   queue.request(to_edit ? entry_kind::edit : entry_kind::read, data->state, true);
   return data->state->host.first;
 }

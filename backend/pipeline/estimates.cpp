@@ -35,6 +35,7 @@ auto estimates::point_for(const command& what, kernel_load load) -> point* {
     case command_kind::cpu:
     case command_kind::host:
     case command_kind::sync:
+    case command_kind::wait:
       break;
   }
   return nullptr;

@@ -5,6 +5,13 @@
 #include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::detail {
+namespace {
+
+handle_state::failed_writer as_writer(const queued_task& failed) {
+  return {failed.label(), failed.id, failed.position, failed.producer};
+}
+
+}  // namespace
 
 bool failure_spread::threatens(const work_item& item) const {
   return !ranges_.empty() || !missing_handles_.empty() ||
@@ -17,7 +24,7 @@ const std::string* failure_spread::writer_of_missing(const task_list& list, cons
                                                      side which) const {
   for (const queued_buffer& each : next.buffers.in(list.buffers)) {
     if (which == side::device && each.handle != nullptr && each.mode != access_mode::write &&
-        each.handle->missing)
+        each.handle->is_missing_for(next.producer))
       return &each.handle->missing->label;
   }
   if (ranges_.empty()) return nullptr;
@@ -26,7 +33,7 @@ const std::string* failure_spread::writer_of_missing(const task_list& list, cons
     if (each.is_loan != (which == side::device) || (each.is_write && !each.is_loan)) continue;
     for (auto [found, end] = ranges_.equal_range(range(each.range.first, each.range.end)); found != end;
          ++found) {
-      if (next.position < found->second.writer->heard()) return &found->second.writer->label;
+      if (next.position < found->second.source->heard()) return &found->second.source->writer.label;
     }
   }
   return nullptr;
@@ -36,7 +43,8 @@ void failure_spread::check_inputs(const task_list& list, queued_task& next, side
   if (failed_.empty() && missing_handles_.empty()) return;
   for (const std::uint64_t earlier : next.inputs.in(list.inputs)) {
     if (const auto found = failed_.find(earlier); found != failed_.end())
-      next.fail(fmt::format("did not run, since it waits for {}, which failed", quote(found->second.label)));
+      next.fail(
+          fmt::format("did not run, since it waits for {}, which failed", quote(found->second.writer.label)));
   }
   if (const std::string* culprit = next.failure ? nullptr : writer_of_missing(list, next, which))
     next.fail(fmt::format("did not run, since it reads the output of {}, which failed", quote(*culprit)));
@@ -49,7 +57,7 @@ void failure_spread::note_outputs(const task_list& list, const queued_task& issu
     issued.failure ? mark_missing(*each.handle, issued) : clear_missing(*each.handle, issued.position);
   }
   if (issued.failure) {
-    const cause own{&failed_.try_emplace(issued.position, failed_task{issued.label()}).first->second};
+    const cause own{&failed_.try_emplace(issued.position, failed_task{as_writer(issued)}).first->second};
     access_finder finder(list, *driver_);
     for (const host_access& each : finder.accesses_of(issued)) {
       if (each.is_write && each.is_loan == (which == side::device))
@@ -68,11 +76,11 @@ void failure_spread::note_outputs(const task_list& list, const queued_task& issu
 }
 
 void failure_spread::note_reported(const queued_task& failed, heard_position heard_at) {
-  failed_.insert_or_assign(failed.position, failed_task{failed.label(), std::move(heard_at)});
+  failed_.insert_or_assign(failed.position, failed_task{as_writer(failed), std::move(heard_at)});
 }
 
 void failure_spread::mark_missing(handle_state& data, const queued_task& writer) {
-  data.missing = {writer.label(), writer.id, writer.position};
+  data.missing = as_writer(writer);
   missing_handles_.insert(data.shared_from_this());
 }
 
@@ -82,14 +90,29 @@ void failure_spread::clear_missing(handle_state& data, std::uint64_t position) {
   missing_handles_.erase(data.shared_from_this());
 }
 
-void failure_spread::clear_handed_back(std::uint64_t position) {
+void failure_spread::inherit_missing(handle_state& data, std::uint64_t position) {
+  for (std::size_t row = 0; row < data.host.rows && !ranges_.empty(); ++row) {
+    const address_range own = range_of(data.host.first + row * data.host.pitch, data.host.row_bytes);
+    for (auto [found, end] = ranges_.equal_range(range(own.first, own.end)); found != end; ++found) {
+      if (position >= found->second.source->heard()) continue;
+      data.missing = found->second.source->writer;
+      missing_handles_.insert(data.shared_from_this());
+      return;
+    }
+  }
+}
+
+void failure_spread::clear_handed_back(const queued_task& request) {
   for (const std::shared_ptr<handle_state>& each : std::set(missing_handles_)) {
-    if (each->is_tracked && !each->stays) clear_missing(*each, position);
+    handle_state::failed_writer& writer = each->missing.value();
+    if (!each->is_tracked || each->stays || writer.position > request.position) continue;
+    writer.is_handed_back = true;
+    if (writer.producer == request.producer) clear_missing(*each, request.position);
   }
 }
 
 void failure_spread::forget_before(std::uint64_t position) {
-  boost::icl::erase_if([&](const auto& each) { return each.second.writer->heard() <= position; }, ranges_);
+  boost::icl::erase_if([&](const auto& each) { return each.second.source->heard() <= position; }, ranges_);
 }
 
 }  // namespace dovetail::detail

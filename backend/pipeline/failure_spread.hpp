@@ -39,9 +39,12 @@ public:
 
   void mark_missing(handle_state& data, const queued_task& writer);
 
+  /// At a handle's first use: its data is missing if its memory was when it became the handle's.
+  void inherit_missing(handle_state& data, std::uint64_t position);
+
   /// The program has got these handles back, or a task has replaced their data. Later failures stay.
   void clear_missing(handle_state& data, std::uint64_t position);
-  void clear_handed_back(std::uint64_t position);
+  void clear_handed_back(const queued_task& request);
 
   /// Forgets what only the tasks before `position` could miss.
   void forget_before(std::uint64_t position);
@@ -50,18 +53,18 @@ private:
   using range = boost::icl::right_open_interval<std::uintptr_t>;
 
   struct failed_task {
-    std::string label;
+    handle_state::failed_writer writer;
     heard_position heard_at;  ///< Null until it has finished.
 
     [[nodiscard]] std::uint64_t heard() const { return heard_at ? heard_at->load() : UINT64_MAX; }
   };
 
   struct cause {
-    const failed_task* writer = nullptr;
+    const failed_task* source = nullptr;
 
     bool operator==(const cause&) const = default;
     bool operator<(const cause& other) const {
-      return writer == nullptr || writer->heard() < other.writer->heard();
+      return source == nullptr || source->heard() < other.source->heard();
     }
   };
 

@@ -55,8 +55,14 @@ struct handle_state : std::enable_shared_from_this<handle_state> {
     std::string label;
     std::uint64_t id = 0;
     std::uint64_t position = 0;
+    std::uint64_t producer = 0;
+    bool is_handed_back = false;  ///< To another thread than that one, which has yet to hear of it.
   };
   std::optional<failed_writer> missing;
+
+  [[nodiscard]] bool is_missing_for(std::uint64_t producer) const {
+    return missing && (!missing->is_handed_back || missing->producer == producer);
+  }
 };
 
 }  // namespace dovetail::detail

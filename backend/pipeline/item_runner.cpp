@@ -14,6 +14,13 @@ constexpr std::array both_sides{side::host, side::device};
 /// Fused tasks may depend on each other, so each is checked between the launches of the others.
 bool checks_as_it_launches(const work_item& owner) { return owner.form == group_form::fused && owner.bound; }
 
+/// Merged tasks give up their shared launch if one of them must not run.
+bool launches_each_member(const work_item& owner, std::uint32_t index) {
+  const command_role role = owner.role_of(index);
+  return role.what == command_role::kind::launches ||
+         (owner.form == group_form::merged && role.load.kernel != nullptr && owner.failures() > 0);
+}
+
 }  // namespace
 
 std::string failure_in(const work_item& owner, std::uint32_t index, std::string_view cause) {
@@ -31,9 +38,8 @@ void item_runner::before_issue(work_item& owner, std::uint32_t index) const {
   for (queued_task* each : owner.tasks) {
     if (index == 0) failures_->check_inputs(owner.source->list, *each, side::host);
     if (index == owner.first_use) failures_->check_inputs(owner.source->list, *each, side::device);
-    // Merged tasks share their launches, and a tile is a part of its task.
-    if (each->failure && owner.form != group_form::joined && owner.form != group_form::fused)
-      owner.fail(std::string(*each->failure));
+    // A tile is a part of its task.
+    if (each->failure && owner.form == group_form::alone) owner.fail(std::string(*each->failure));
   }
 }
 
@@ -53,7 +59,7 @@ void item_runner::enqueue(command_ref ref, stream_ref stream) {
   if (!owner.bound || owner.is_skipped) return;
   driver_->push_range(owner.work.name.c_str());
   try {
-    if (owner.role_of(ref.index).what == command_role::kind::launches) {
+    if (launches_each_member(owner, ref.index)) {
       enqueue_launches(owner, ref.index, stream);
     } else {
       enqueue_whole(owner, ref.index, stream);

@@ -160,7 +160,8 @@ void runtime::plan_window() {
   const task_window next = cut_window(
       source,
       {++windows_, slots_, queue_.budget().count, planner_.policy_merges(), core_->is_short_of_memory(),
-       [this](address_range memory) { return builder_.is_in_use(memory); }},
+       [this](address_range memory) { return builder_.is_in_use(memory); },
+       [this](handle_state& data, std::uint64_t position) { failures_.inherit_missing(data, position); }},
       core_->calls());
   const std::uint64_t first = items_.size();
   if (!next.tasks.empty()) {
@@ -172,11 +173,12 @@ void runtime::plan_window() {
   for (queued_task* each : next.requests) {
     data_.serve(*each);
     open_request& added = requests_.emplace_back(&source, each);
-    if (const handle_state* subject = each->extras->subject.get()) {
-      added.items = subject->users.readers;
-      if (subject->users.writer) added.items.push_back(*subject->users.writer);
-    } else {
+    const handle_state* subject = each->extras->subject.get();
+    // Before its first use, a handle's memory may be that of any task's copy.
+    if (subject == nullptr || (subject->is_new && subject->is_tracked && each->has_future())) {
       added.all_before = items_.size();
+    } else {
+      added.items = items_using(*subject, each->has_future());
     }
     has_progress_ = true;
   }
@@ -184,6 +186,21 @@ void runtime::plan_window() {
     items_[number].arrival = source.arrival;
     items_[number].fence = source.fence;
   }
+}
+
+/// Its last writer and its readers since then, and with `all`, every other unfinished task that uses it.
+std::vector<std::uint64_t> runtime::items_using(const handle_state& data, bool all) {
+  std::vector<std::uint64_t> found = data.users.readers;
+  if (data.users.writer) found.push_back(*data.users.writer);
+  for (std::uint64_t number = items_.first(); all && number < items_.size(); ++number) {
+    const work_item& item = items_[number];
+    const auto uses_it = [&](const queued_task* each) {
+      return std::ranges::count(each->buffers.in(item.source->list.buffers), &data, &queued_buffer::handle) >
+             0;
+    };
+    if (!item.is_retired && std::ranges::any_of(item.tasks, uses_it)) found.push_back(number);
+  }
+  return found;
 }
 
 /// In turns, so that the GPU has work while a long plan is bound.

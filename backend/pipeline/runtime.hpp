@@ -50,6 +50,7 @@ private:
   void take_batch();
   [[nodiscard]] bool can_plan() const { return has_room() && has_unplanned(); }
   void plan_window();
+  [[nodiscard]] std::vector<std::uint64_t> items_using(const handle_state& data, bool all);
   void admit();
   [[nodiscard]] bool try_to_admit(work_item& next);
 

@@ -44,11 +44,13 @@ void runtime::finish(batch& source, queued_task& done) {
 void runtime::answer(const open_request& done) {
   queued_task& asked = *done.entry;
   handle_state* subject = asked.extras->subject.get();
+  if (subject != nullptr && subject->is_new && subject->is_tracked && asked.kind == entry_kind::read)
+    failures_.inherit_missing(*subject, asked.position);
   if (subject == nullptr) {
-    failures_.clear_handed_back(asked.position);
+    failures_.clear_handed_back(asked);
   } else if (asked.kind != entry_kind::read) {
     failures_.clear_missing(*subject, asked.position);
-  } else if (subject->missing && subject->missing->position < asked.position) {
+  } else if (subject->is_missing_for(asked.producer) && subject->missing.value().position < asked.position) {
     asked.id = subject->missing->id;
     asked.fail(fmt::format("cannot be read, since it is the output of {}, which failed",
                            quote(subject->missing->label)));

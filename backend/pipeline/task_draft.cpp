@@ -71,7 +71,7 @@ task_draft::task_draft(pipeline_core& core, std::uint64_t id, const task_options
   constexpr int most_priority = 1'000'000'000;  // As in a workload file.
   if (own.priority < -most_priority || own.priority > most_priority)
     refuse(fmt::format("its priority must be from {} to {}", -most_priority, most_priority));
-  core.queue.open(own);
+  core.queue.open(*list_);
 }
 
 task_draft::task_draft(task_draft&& other) noexcept = default;
@@ -241,7 +241,11 @@ void task_draft::add_loan(const void* address, std::size_t bytes, bool is_writte
                           std::shared_ptr<array_loans> loans) {
   if (is_written) check_undivided("change an array that all its tiles would share");
   if (bytes == 0) return;
-  own_task().with_extras().loans.push_back(std::move(loans));
+  task_extras& extras = own_task().with_extras();
+  if (extras.loans.empty()) extras.borrower = std::this_thread::get_id();
+  extras.loans.reserve(extras.loans.size() + 1);  // So that nothing throws between the next two steps.
+  loans->open(extras.borrower);
+  extras.loans.push_back(std::move(loans));
   list_->pointers.push_back({static_cast<const std::byte*>(address), bytes, is_written, true});
 }
 
@@ -280,8 +284,9 @@ void task_draft::add_possible_pointers(const void* object, std::size_t bytes) {
     const void* address = nullptr;
     std::memcpy(static_cast<void*>(&address), static_cast<const std::byte*>(object) + offset, sizeof address);
     const auto number = reinterpret_cast<std::uintptr_t>(address);
-    if (number >= lowest_address && number < highest_address)
-      list().pointers.push_back({static_cast<const std::byte*>(address), 0, true});
+    if (number < lowest_address || number >= highest_address) continue;
+    if (!core_->tracked.empty()) check_untracked(address, 1, false);
+    list().pointers.push_back({static_cast<const std::byte*>(address), 0, true});
   }
 }
 
@@ -327,6 +332,9 @@ task_handle task_draft::end() {
   std::unique_ptr<task_list> own = std::move(list_);
   queued_task& ending = own->tasks.front();
   ended_.pipeline_ = core_->number;
+  if (ending.extras) {
+    for (const auto& each : ending.extras->loans) each->close(ending.extras->borrower);
+  }
   if (is_cancelled_) {
     ended_.position_ = task_handle::cancelled;
     core_->queue.drop(ending);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <thread>
 #include <variant>
 #include <vector>
 
@@ -88,6 +89,7 @@ struct task_extras {
   std::vector<stream_call> calls;
   std::vector<owned_event> awaited;
   std::vector<std::shared_ptr<array_loans>> loans;
+  std::thread::id borrower;               ///< That took those.
   std::shared_ptr<handle_state> subject;  ///< Of a request.
 };
 

@@ -28,9 +28,9 @@ std::uint64_t this_producer() {
   return own;
 }
 
-void task_queue::open(const queued_task& draft) {
+void task_queue::open(const task_list& draft) {
   const std::scoped_lock lock(mutex_);
-  open_.push_back({&draft});
+  open_.push_back({&draft, &draft.tasks.front()});
 }
 
 /// It allocates nothing.
@@ -119,6 +119,7 @@ void task_queue::request(entry_kind kind, std::shared_ptr<handle_state> subject,
   task_list draft;
   queued_task& asked = draft.tasks.emplace_back();
   asked.kind = kind;
+  asked.producer = this_producer();
   asked.name = subject ? subject->name : "synchronize";
   asked.with_extras().subject = std::move(subject);
   std::future<void> answer;
@@ -152,14 +153,21 @@ bool task_queue::has_handed_back() const {
   return last_hand_back_ && *last_hand_back_ < finished_in_order_;
 }
 
-void task_queue::synchronize() {
-  check_caller();
-  std::unique_lock lock(mutex_);
+void task_queue::check_none_open(const handle_state* used) const {
+  const std::scoped_lock lock(mutex_);
   for (const open_task& each : open_) {
     if (each.draft->producer != this_producer()) continue;
+    if (used != nullptr && std::ranges::count(each.steps->buffers, used, &queued_buffer::handle) == 0)
+      continue;
     throw input_error(fmt::format("{} is still open, so it cannot be waited for; call its end() first",
                                   quote(each.draft->label())));
   }
+}
+
+void task_queue::synchronize() {
+  check_caller();
+  check_none_open(nullptr);
+  std::unique_lock lock(mutex_);
   const auto is_done = [&, wanted = pushed_] { return finished_in_order_ >= wanted; };
   lock.unlock();
   ++waiters_;

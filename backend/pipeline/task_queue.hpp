@@ -22,7 +22,7 @@ public:
   [[nodiscard]] byte_count budget() const { return budget_; }
 
   // For producers.
-  void open(const queued_task& draft);
+  void open(const task_list& draft);
   /// Gives its position.
   std::uint64_t push(task_list& draft);
   void drop(const queued_task& draft);
@@ -37,6 +37,9 @@ public:
 
   /// Throws `input_error` on the scheduler's own thread, which would wait for itself.
   void check_caller() const;
+
+  /// Throws `input_error` if this thread has a task open that uses this handle, or with null, any task.
+  void check_none_open(const handle_state* used) const;
 
   /// Whether all tracked memory is the program's, since no task has ended after a finished `synchronize`.
   [[nodiscard]] bool has_handed_back() const;
@@ -79,6 +82,7 @@ private:
   };
 
   struct open_task {
+    const task_list* steps = nullptr;  ///< Only its producer may read these.
     const queued_task* draft = nullptr;
     std::list<kept_buffer> kept;  ///< What was dropped while it was open.
   };

@@ -35,6 +35,7 @@ bool may_use_handles(const task_window& cut, const queued_task& next, const wind
     };
     if (std::ranges::any_of(cut.accesses, overlaps) || rules.is_in_use(own)) return false;
     each.handle->is_new = false;
+    rules.on_first_use(*each.handle, next.position);
   }
   return true;
 }

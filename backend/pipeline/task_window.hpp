@@ -43,6 +43,8 @@ struct window_rules {
       false;  ///< It then gets all tasks with handles that there are, to look ahead through.
   /// Whether unfinished work of earlier windows copies or points to any of this host memory.
   std::function<bool(address_range)> is_in_use;
+  /// Called when a task, at this position, is the first to use tracked memory.
+  std::function<void(handle_state&, std::uint64_t)> on_first_use;
 };
 
 /// No less than it takes of the device's memory, alone or in a group.

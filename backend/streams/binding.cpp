@@ -25,8 +25,7 @@ struct enqueuer {
   std::size_t operator()(const batch_operation& copy) const {
     std::vector<copy_piece> list(copy.pieces);
     copy.write_list(list.data());
-    calls->copy_batch(list, stream);
-    return 1;
+    return calls->copy_batch(list, stream);
   }
 
   std::size_t operator()(const zero_operation& fill) const {

@@ -7,10 +7,20 @@
 #include "dovetail/model/errors.hpp"
 
 namespace dovetail::detail {
+namespace {
+
+void spend(duration time) {
+  if (time == duration{}) return;
+  for (const auto from = std::chrono::steady_clock::now(); std::chrono::steady_clock::now() - from < time;) {
+  }
+}
+
+}  // namespace
 
 stream_device::stream_device(stream_pool& pool, command_runner& work) : pool_(&pool), runner_(&work) {}
 
 stream_device::~stream_device() {
+  threads_.reset();
   drain_streams();
   pool_->workers().drain();
 }
@@ -27,10 +37,15 @@ void stream_device::drain_streams() noexcept {
 
 ticket stream_device::issue(const request& next) {
   const ticket number = operations_.past_last();
-  const duration issued = operations_.push({.ref = next.ref, .issued = now(), .stream = next.stream}).issued;
+  if (!next.thread) release_threads();
+  const duration issued = now();
+  operations_.push({.ref = next.ref, .issued = issued, .stream = next.stream, .is_watched = next.is_watched});
   try {
-    start(number, next);
-    if (runs_on_host(next.what.kind)) complete(number, issued, now());
+    if (next.thread) {
+      hand_to_thread(number, next);
+    } else {
+      start(number, next);
+    }
   } catch (const std::exception& error) {
     // Whoever hears of its end reuses its memory, and no longer waits for what it waited for.
     if (runs_on_gpu(next.what.kind)) drain_streams();
@@ -39,67 +54,99 @@ ticket stream_device::issue(const request& next) {
   return number;
 }
 
-void stream_device::enqueue(ticket number, const request& next) {
-  driver& calls = pool_->calls();
+void stream_device::start(ticket number, const request& next) {
+  if (runs_on_gpu(next.what.kind)) {
+    const gpu_call call = prepare(number, next);
+    make(call, awaited_);
+  } else if (runs_on_host(next.what.kind)) {
+    run_on_host(next.what, next.what.kind == command_kind::sync ? pool_->stream(next.stream) : nullptr);
+    complete(number, operations_[number].issued, now());
+  } else {
+    pool_->workers().submit(static_cast<std::size_t>(next.stream), number, runner_->cpu_job(next.ref));
+  }
+}
+
+void stream_device::hand_to_thread(ticket number, const request& next) {
+  if (!threads_) {
+    const bool has_begun = number > 0 || has_waited_;
+    threads_ = std::make_unique<issuing_threads>(*pool_);
+    if (has_begun) threads_->release();
+  }
+  std::function<void()> job;
+  if (runs_on_gpu(next.what.kind)) {
+    const gpu_call call = prepare(number, next);
+    job = [this, call, awaited = awaited_] { make(call, awaited); };
+  } else {
+    job = [this, what = next.what, stream = pool_->stream(next.stream)] { run_on_host(what, stream); };
+  }
+  threads_->submit(number, next, std::move(job));
+  operation& op = operations_[number];
+  op.is_with_thread = true;
+  op.is_called = false;
+  op.is_on_host = runs_on_host(next.what.kind);
+}
+
+void stream_device::release_threads() {
+  if (!threads_ || threads_->is_released()) return;
+  origin_ = std::chrono::steady_clock::now();
+  threads_->release();
+}
+
+/// Leaves the events that it waits for in `awaited_`.
+auto stream_device::prepare(ticket number, const request& next) -> gpu_call {
   stream_ref stream = pool_->stream(next.stream);
-  // It is listed first, so that the stream is drained if a call below fails with work already on it.
+  awaited_.clear();
+  for (const ticket earlier : next.after) {
+    if (const operation& marked = with_event(earlier); !marked.is_over) awaited_.push_back(marked.done.get());
+  }
+  // It is listed before its call, so that the stream is drained if that fails with work already on it.
   const auto queue = std::ranges::find(busy_streams_, next.stream, &stream_queue::stream);
   if (queue == busy_streams_.end()) {
     busy_streams_.push_back({next.stream, number, number});
   } else {
     // An event that came later would also wait for this task, which has nothing to do with that one.
-    if (operations_[queue->last].ref.task != next.ref.task) static_cast<void>(with_event(queue->last));
+    const operation& last = operations_[queue->last];
+    if (last.is_watched && last.ref.task != next.ref.task) static_cast<void>(with_event(queue->last));
     operations_[std::exchange(queue->last, number)].next_in_stream = number;
-  }
-
-  for (const ticket earlier : next.after) {
-    if (const operation& marked = with_event(earlier); !marked.is_over)
-      calls.wait_for(marked.done.get(), stream);
   }
   operation& op = operations_[number];
   const bool is_timed = runner_->wants_times(next.ref);
-  if (is_timed) calls.record((op.began = pool_->take_event(true)).get(), stream);
-  if (is_timed || runner_->wants_event(next.ref)) op.done = pool_->take_event(is_timed);
-  runner_->enqueue(next.ref, stream);
-  if (op.done) calls.record(op.done.get(), stream);
+  if (is_timed) op.began = pool_->take_event(true);
+  if (is_timed || (next.is_watched && runner_->wants_event(next.ref))) op.done = pool_->take_event(is_timed);
+  return {next.ref, next.what.call, stream, op.began.get(), op.done.get()};
 }
 
-/// The first command from this one on in its stream that has an event, or is over. If there is none, the last
-/// gets an event.
+void stream_device::make(const gpu_call& call, std::span<const event_ref> awaited) const {
+  driver& calls = pool_->calls();
+  spend(call.extra);
+  for (event_ref event : awaited) calls.wait_for(event, call.stream);
+  if (call.began != nullptr) calls.record(call.began, call.stream);
+  runner_->enqueue(call.ref, call.stream);
+  if (call.done != nullptr) calls.record(call.done, call.stream);
+}
+
+void stream_device::run_on_host(const command& what, stream_ref stream) const {
+  if (what.kind == command_kind::host) return spend(what.time);
+  what.whole_device ? pool_->calls().synchronize_device() : pool_->calls().synchronize(stream);
+}
+
+/// The first command from this one on in its stream that has an event or is over, or else the last.
+ticket stream_device::first_marked_from(ticket number) const {
+  for (const operation* op = &operations_[number]; !op->done && !op->is_over && op->next_in_stream;
+       op = &operations_[number])
+    number = *op->next_in_stream;
+  return number;
+}
+
+/// That command, which gets an event if it is the last and has none.
 auto stream_device::with_event(ticket number) -> operation& {
-  operation* op = &operations_[number];
-  while (!op->done && !op->is_over && op->next_in_stream) op = &operations_[*op->next_in_stream];
-  if (op->done || op->is_over) return *op;
+  operation& op = operations_[first_marked_from(number)];
+  for (; !op.done && !op.is_called; collect_calls()) release_threads();
+  if (op.done || op.is_over) return op;
   owned_event event = pool_->take_event(false);
-  pool_->calls().record(event.get(), pool_->stream(op->stream));
-  op->done = std::move(event);
-  return *op;
-}
-
-void stream_device::spend(duration time) const {
-  if (time == duration{}) return;
-  for (const duration until = now() + time; now() < until;) {
-  }
-}
-
-void stream_device::start(ticket number, const request& next) {
-  switch (next.what.kind) {
-    case command_kind::h2d:
-    case command_kind::kernel:
-    case command_kind::d2h:
-    case command_kind::memset:
-    case command_kind::d2d:
-      spend(next.what.call);
-      return enqueue(number, next);
-    case command_kind::cpu:
-      return pool_->workers().submit(static_cast<std::size_t>(next.stream), number,
-                                     runner_->cpu_job(next.ref));
-    case command_kind::host:
-      return spend(next.what.time);
-    case command_kind::sync:
-      if (next.what.whole_device) return pool_->calls().synchronize_device();
-      return pool_->calls().synchronize(pool_->stream(next.stream));
-  }
+  pool_->calls().record(event.get(), pool_->stream(op.stream));
+  op.done = std::move(event);
+  return op;
 }
 
 void stream_device::complete(ticket number, duration start, duration end,
@@ -107,28 +154,36 @@ void stream_device::complete(ticket number, duration start, duration end,
   operation& op = operations_[number];
   op.is_over = true;
   runner_->finished(op.ref);
+  if (op.done && op.is_with_thread) threads_->retire(std::move(op.done));
   if (op.done) pool_->give_back(std::move(op.done), op.began != nullptr);
   if (op.began) pool_->give_back(std::move(op.began), true);
-  unreported_.push_back(
-      {.number = number, .ref = op.ref, .start = start, .end = end, .failure = std::move(failure)});
+  unreported_.push_back({.number = number,
+                         .ref = op.ref,
+                         .start = start,
+                         .end = end,
+                         .failure = std::move(failure),
+                         .issued = op.is_with_thread ? std::optional(op.issued) : std::nullopt});
 }
 
-bool stream_device::has_ended(ticket number, stream_id stream) {
+bool stream_device::has_ended(ticket number, stream_queue& queue) {
   try {
-    const operation& marked = with_event(number);
-    return marked.is_over || pool_->calls().has_passed(marked.done.get());
+    queue.unmarked_below = first_marked_from(std::max(number, queue.unmarked_below));
+    if (!operations_[queue.unmarked_below].is_called) return false;
+    operation& marked = with_event(queue.unmarked_below);
+    return marked.is_over || marked.has_passed ||
+           (marked.has_passed = pool_->calls().has_passed(marked.done.get()));
   } catch (const run_error&) {
     // That a query failed does not show that the command is over. After a kernel's fault this throws too.
-    pool_->calls().synchronize(pool_->stream(stream));
+    pool_->calls().synchronize(pool_->stream(queue.stream));
     return true;
   }
 }
 
-bool stream_device::try_complete(ticket number, stream_id stream) {
+bool stream_device::try_complete(ticket number, stream_queue& queue) {
   operation& op = operations_[number];
   if (op.is_over) return true;  // It could not be issued.
   try {
-    if (!has_ended(number, stream)) return false;
+    if (!op.is_called || !has_ended(number, queue)) return false;
     const auto [start, end] = op.began
                                   ? event_clock_.value().span_of(op.began, op.done.get(), op.issued, now())
                                   : std::pair(op.issued, now());
@@ -139,20 +194,36 @@ bool stream_device::try_complete(ticket number, stream_id stream) {
   return true;
 }
 
+void stream_device::collect_calls() {
+  results_.clear();
+  threads_->collect(results_);
+  for (worker_pool::result& each : results_) {
+    operation& op = operations_[each.tag];
+    op.is_called = true;
+    op.issued = each.start - origin_;
+    if (each.failure && !op.is_on_host) drain_streams();
+    if (each.failure || op.is_on_host)
+      complete(each.tag, op.issued, each.end - origin_, std::move(each.failure));
+  }
+}
+
 void stream_device::poll() {
+  if (threads_) collect_calls();
   for (stream_queue& queue : busy_streams_) {
-    while (queue.first && try_complete(*queue.first, queue.stream))
+    while (queue.first && try_complete(*queue.first, queue))
       queue.first = operations_[*queue.first].next_in_stream;
   }
   std::erase_if(busy_streams_, [](const stream_queue& queue) { return !queue.first; });
-  cpu_results_.clear();
-  pool_->workers().collect(cpu_results_);
-  for (worker_pool::result& each : cpu_results_) {
+  results_.clear();
+  pool_->workers().collect(results_);
+  for (worker_pool::result& each : results_) {
     complete(each.tag, each.start - origin_, each.end - origin_, std::move(each.failure));
   }
 }
 
 void stream_device::wait(std::optional<duration> deadline, std::vector<completion>& finished) {
+  has_waited_ = true;
+  release_threads();
   // It spins, since blocking in the driver adds tens of microseconds to every reaction. Only a long idle wait
   // sleeps.
   constexpr duration waking_time = std::chrono::milliseconds{2};

@@ -1,5 +1,3 @@
-
-
 #include "cli/commands.hpp"
 #include "cli/commands/figure_rows.hpp"
 #include "cli/process/progress.hpp"
@@ -19,19 +17,30 @@ using detail::pretty;
 void add_service_row(const ranked_policy& each, table& lines) {
   if (!each.service) return;
   const service_figures& service = *each.service;
-  lines.add(
-      {each.policy, pretty(service.mean_latency), pretty(service.p99_latency),
-       service.deadlines > 0 ? fmt::format("{} of {}", service.missed_deadlines, service.deadlines) : "-",
-       fmt::format("{:.5g}", service.tasks_per_second), pretty(service.peak_memory)});
+  lines.add({each.policy, pretty(service.mean_latency), pretty(service.p99_latency),
+             misses_in_words(service) +
+                 (service.rejected > 0 ? fmt::format(" ({} rejected)", service.rejected) : ""),
+             fmt::format("{:.5g}", service.tasks_per_second), pretty(service.peak_memory)});
+}
+
+std::string ranked_figure_in_words(const ranked_policy& each, const detail::run_figure& by) {
+  if (!each.service) return "-";
+  const double value = by.value_in(*each.service);
+  if (by.unit() == detail::figure_unit::microseconds) return pretty(from_us(value));
+  if (by.unit() == detail::figure_unit::bytes) return pretty(byte_count{static_cast<std::uint64_t>(value)});
+  return fmt::format("{:.7g}", value);
 }
 
 std::vector<row_figure> figures_of(const ranked_policy& each, const ranking& all) {
   const duration makespan = each.makespan();
   const duration predicted = each.predicted.makespan;
-  const double speed_up = 1 + error_percent(all.policies.back().makespan(), makespan) / 100;
+  const duration slowest = std::ranges::max_element(all.policies, {}, &ranked_policy::makespan)->makespan();
+  const double speed_up = 1 + error_percent(slowest, makespan) / 100;
   std::vector<row_figure> row{word_figure("policy", "policy", each.policy),
                               {"makespan_us", to_us(makespan)},
                               time_figure("predicted_us", "predicted", predicted)};
+  if (!all.by.is_makespan())
+    row.insert(row.begin() + 1, word_figure("", all.by.name(), ranked_figure_in_words(each, all.by)));
   if (each.measured) {
     const gpu_record& gpu = each.measured->record;
     row.insert(row.end(), {time_figure("measured_us", "measured", makespan),
@@ -50,6 +59,7 @@ std::vector<row_figure> figures_of(const ranked_policy& each, const ranking& all
 rank_options rank_options_of(const invocation& call) {
   rank_options options{.variants = call.given().policies,
                        .seed = call.given().seed,
+                       .by = call.given().rank_by,
                        .timeout = call.given().plugin_timeout,
                        .on_step = show_stage};
   for (const auto& [name, path] : call.plugins()) options.untrusted.insert(name);
@@ -76,7 +86,8 @@ report ranking_report(const ranking& all, const problem& input) {
     if (each.service) rows.objects.back().update(service_json(*each.service));
     add_service_row(each, service);
   }
-  rows.lines.add({"lower bound", pretty(bound)});
+  rows.lines.add(all.by.is_makespan() ? std::vector<std::string>{"lower bound", pretty(bound)}
+                                      : std::vector<std::string>{"lower bound", "", pretty(bound)});
 
   report findings;
   findings.text = fmt::format("{} on {}\n\n{}", detail::printable(input.work.origin),
@@ -88,6 +99,7 @@ report ranking_report(const ranking& all, const problem& input) {
     refused.push_back({{"policy", policy}, {"cause", cause}});
   }
   findings.summary = {{"machine", all.target.name},
+                      {"by", all.by.name()},
                       {"lower_bound_us", to_us(bound)},
                       {"policies", rows.objects},
                       {"refused", refused}};

@@ -28,6 +28,7 @@ std::string add_figures(json& summary, const gpu_outcome& outcome, const std::st
                   {"predicted_us", to_us(gpu.predicted.makespan)},
                   {"measured_us", to_us(run.makespan)},
                   {"spread_percent", spread},
+                  {"predicted_spread_percent", or_null(outcome.predicted_spread_percent)},
                   {"error_percent", error},
                   {"unrefreshed_predicted_us", to_us(gpu.predicted_unrefreshed)},
                   {"unrefreshed_error_percent", unrefreshed_error},
@@ -41,7 +42,10 @@ std::string add_figures(json& summary, const gpu_outcome& outcome, const std::st
   lines.add({"predicted", pretty(gpu.predicted.makespan),
              fmt::format("error {:+.1f}%; without the refresh {:+.1f}%", error, unrefreshed_error)});
   lines.add({measured, pretty(run.makespan),
-             fmt::format("median of {} untraced repeats, spread {:.1f}%", gpu.repeats.size(), spread)});
+             fmt::format("median of {} untraced repeats, spread {:.1f}%{}", gpu.repeats.size(), spread,
+                         outcome.predicted_spread_percent
+                             ? fmt::format(" (predicted {:.1f}%)", *outcome.predicted_spread_percent)
+                             : "")});
   if (is_traced)
     lines.add(
         {"traced", pretty(run.commands.makespan), fmt::format("tracing stretched it by {:+.1f}%", stretch)});
@@ -68,8 +72,13 @@ gpu_outcome run_on_gpu(const invocation& call, const problem& input, const polic
   auto [planned, measured] = measure(input.work, input.target, chosen, call.opener(input.target),
                                      call.given().measuring, call.planning());
   if (!measured.why_untraced.empty()) call.note("there is no measured timeline: " + measured.why_untraced);
-  return {call.record(chosen.name, measured), measured.faults, std::move(planned.work), planned.searched,
-          measured.memory};
+  const double spread = predicted_spread_percent(planned, measured.predicted_on);
+  return {call.record(chosen.name, measured),
+          measured.faults,
+          std::move(planned.work),
+          planned.searched,
+          measured.memory,
+          spread};
 }
 
 report present_gpu_run(const invocation& call, const problem& input, const gpu_outcome& outcome,
@@ -113,10 +122,14 @@ void run_command(const invocation& call) {
   const problem input = call.load(true);
   const gpu_outcome outcome = run_on_gpu(call, input, chosen);
   report findings = present_gpu_run(call, input, outcome, false);
+  const detail::service_terms terms = detail::terms_of(input.work);
+  report predicted;
+  add_service(predicted, detail::service_of(outcome.run.gpu.value().predicted, outcome.planned, terms));
+  findings.summary["prediction"] = predicted.summary;
+  findings.text += "\nIn the prediction:\n" + predicted.text;
   if (!outcome.run.commands.entries.empty()) {
     findings.text += "\nIn the traced run:\n";
-    add_service(findings,
-                detail::service_of(outcome.run.commands, outcome.planned, detail::terms_of(input.work)));
+    add_service(findings, detail::service_of(outcome.run.commands, outcome.planned, terms));
   }
   add_plan(findings, plan_input(input.work), outcome.planned, input.target, chosen.name);
   add_search(findings, outcome.searched,

@@ -21,19 +21,19 @@ void simulate_command(const invocation& call) {
   problem input = call.load(false);
   const duration bound = lower_bound(input.work, input.target);
   const plan_input given(input.work);
-  const std::vector<detail::task_terms> terms = detail::terms_of(input.work);
+  const detail::service_terms terms = detail::terms_of(input.work);
   const schedule planned = plan_run(std::move(input.work), input.target, chosen, call.planning());
   report findings;
   findings.summary["policy"] = chosen.name;
   findings.summary["machine"] = input.target.name;
-  findings.summary["tasks"] = terms.size();
+  findings.summary["tasks"] = terms.tasks.size();
   add_plan(findings, given, planned.work, input.target, chosen.name);
   add_search(findings, planned.searched, bound);
   const std::string pieces = std::exchange(findings.text, {});
 
   show_stage("simulating");
   const run_record run = call.record(input, chosen.name, detail::predict_on(clocks, planned, input.target));
-  detail::check_lower_bound(chosen, planned.work, input.target, run.makespan, bound);
+  detail::check_lower_bound(chosen, planned.work, input.target, run.commands, bound);
   const detail::explanation_context context{&planned.work, &detail::machine_seen(planned, input.target)};
   const std::array shown{detail::with_memory({"predicted", &run.commands}, context)};
   call.save(run, input);

@@ -62,6 +62,7 @@ void add_scores(report& findings, const std::vector<class_score>& scores) {
          percent_figure("unrefreshed_median_error_percent", "unrefreshed", each.unrefreshed_error.median),
          percent_figure("unrefreshed_p95_error_percent", "p95", each.unrefreshed_error.p95),
          percent_figure("noise_percent", "noise", each.noise_percent),
+         percent_figure("predicted_noise_percent", "predicted", each.predicted_noise_percent),
          {"rank_correlation", or_null(rank), "rank", rank ? fmt::format("{:.2f}", *rank) : "-"},
          percent_figure("mean_loss_percent", "loss", each.mean_loss_percent),
          percent_figure("worst_loss_percent", "worst", each.worst_loss_percent)});
@@ -71,7 +72,8 @@ void add_scores(report& findings, const std::vector<class_score>& scores) {
       rows.lines.text() +
       "\n  error, p95   the median and 95th percentile of the makespan's error; bias is its median with sign"
       "\n  unrefreshed  the same from the machine alone, without the link's rates of the moment"
-      "\n  noise        the interquartile range of a run's repeats, at the median"
+      "\n  noise        the interquartile range of a run's repeats, at the median, and what the model "
+      "predicts for it"
       "\n  rank         how well the model ranks a workload's policies (1 is perfectly), at the mean"
       "\n  loss, worst  the time lost by trusting the model's pick, at the mean and at worst\n";
 }

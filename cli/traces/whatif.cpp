@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/traces/cure_report.hpp"
 #include "cli/traces/trace_input.hpp"
 #include "cli/views/wrapping.hpp"
 #include "dovetail/experiments/internal/table.hpp"
@@ -19,7 +20,11 @@ program_changes changes_in(const invocation& call, const policy_choice& chosen) 
           .is_independent = wanted.is_independent,
           .streams = wanted.streams,
           .kernel_speed = wanted.kernel_speed,
-          .link_speed = wanted.link_speed};
+          .link_speed = wanted.link_speed,
+          .uses_graphs = wanted.uses_graphs,
+          .prefetches = wanted.prefetches,
+          .batches_copies = wanted.batches_copies,
+          .untraced = wanted.untraced};
 }
 
 json change_json(const predicted_change& answer) {
@@ -44,8 +49,8 @@ std::string change_table(const predicted_change& answer) {
   lines.add({"as it is", pretty(answer.as_it_is.run.makespan),
              fmt::format("without {} of the profiler's", pretty(answer.profiler_cost))});
   lines.add({"changed", pretty(answer.changed.run.makespan),
-             fmt::format("{:.2f}x as fast; {} to {} under other guesses", answer.speedup(),
-                         pretty(answer.range.start), pretty(answer.range.end))});
+             fmt::format("{:.2f}x as fast; likely {} to {}", answer.speedup(), pretty(answer.range.start),
+                         pretty(answer.range.end))});
   lines.add({"lower bound", pretty(answer.bound), "for any schedule of the changed program"});
   return lines.text();
 }
@@ -57,11 +62,15 @@ void whatif_command(const invocation& call) {
   const detail::trace source = load_trace(call);
   const detail::device_work work = one_device(call, source);
   const program_changes wanted = changes_in(call, chosen);
-  if (!wanted.has_any())
-    call.note("no change was asked for; try --pinned, --streams 3 or --faster-kernels 2");
   predicted_change answer = predict_change(work, wanted);
+  std::vector<tried_cures> tried;
+  if (!wanted.has_any() && answer.distortions.empty()) tried = try_cures(work, wanted.untraced);
+  // The timelines and the saved run are those of the best cure, and the summary's own figures those of the
+  // program as it is.
+  predicted_change& shown_change =
+      tried.empty() || !is_worthwhile(tried.front()) ? answer : tried.front().answer;
   const simulated_program& before = answer.as_it_is;
-  const simulated_program& after = answer.changed;
+  const simulated_program& after = shown_change.changed;
   const std::vector<std::string>& reasons = answer.distortions;
 
   report findings{change_json(answer)};
@@ -69,7 +78,7 @@ void whatif_command(const invocation& call) {
     const std::array shown{detail::titled_timeline{"as it is", &before.run},
                            detail::titled_timeline{"changed", &after.run}};
     if (call.given().output) {
-      const problem input = call.problem_of(std::move(answer.work), after.program.target);
+      const problem input = call.problem_of(std::move(shown_change.work), after.program.target);
       call.save(call.record(input, chosen.name, after.run), input);
     }
     call.save_trace(shown);
@@ -80,7 +89,8 @@ void whatif_command(const invocation& call) {
               detail::figure_run{.drawn = shown[0], .context = before.context(), .labels = before.labels()},
               detail::figure_run{.drawn = shown[1], .context = after.context(), .labels = after.labels()}});
     }
-    findings.text = fmt::format("{}\n{}", call.draw(shown), change_table(answer));
+    findings.text = fmt::format("{}\n{}", call.draw(shown), change_table(shown_change));
+    if (!wanted.has_any()) add_cures(findings, tried, source.format.starts_with("PyTorch"));
   } else if (call.given().wants_text()) {
     findings.text = draw_trace(call, source, work.id);
   }

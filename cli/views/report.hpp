@@ -6,7 +6,7 @@
 
 #include "cli/invocation.hpp"
 #include "dovetail/analysis/internal/explanation.hpp"
-#include "dovetail/analysis/internal/service.hpp"
+#include "dovetail/model/internal/service.hpp"
 
 namespace dovetail::cli {
 
@@ -40,6 +40,7 @@ struct gpu_outcome {
   workload planned;
   std::optional<search_report> searched;
   std::optional<experiments::memory_use> memory;
+  std::optional<double> predicted_spread_percent;
 };
 
 [[nodiscard]] gpu_outcome run_on_gpu(const invocation& call, const problem& input,
@@ -73,6 +74,9 @@ void add_service(report& findings, const detail::service_figures& service);
 
 /// The same figures as a JSON object.
 [[nodiscard]] json service_json(const detail::service_figures& service);
+
+/// Such as "3 of 200", or a dash if there are no deadlines.
+[[nodiscard]] std::string misses_in_words(const detail::task_service& service);
 
 /// Appends a policy or a generator to the text, and gives it as JSON.
 [[nodiscard]] json list_entry(std::string& text, std::string_view name, std::string_view summary,

@@ -4,18 +4,57 @@
 
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/internal/statistics.hpp"
+#include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/run_figure.hpp"
 #include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 
+namespace {
+
+template <typename Source>
+void add_figures_of(json& object, std::span<const detail::figure_of<Source>> figures, const Source& source) {
+  for (const auto& each : figures) {
+    const double value = each.value(source);
+    const bool is_whole = each.unit == detail::figure_unit::count || each.unit == detail::figure_unit::bytes;
+    object[std::string(each.name)] = is_whole ? json(static_cast<std::uint64_t>(value)) : json(value);
+  }
+}
+
+json task_service_json(const detail::task_service& service) {
+  json object{{"deadlines", service.deadlines}};
+  add_figures_of(object, detail::task_figures(), service);
+  return object;
+}
+
+std::string class_table(const detail::service_figures& service) {
+  table lines({"class", "tasks", "mean latency", "median", "99th percentile", "deadlines missed", "rejected",
+               "in time/s"},
+              1);
+  for (const auto& [name, own] : service.classes) {
+    lines.add({name, fmt::to_string(own.tasks), detail::pretty(own.mean_latency),
+               detail::pretty(own.median_latency), detail::pretty(own.p99_latency), misses_in_words(own),
+               fmt::to_string(own.rejected), fmt::format("{:.5g}", own.goodput)});
+  }
+  return lines.text();
+}
+
+}  // namespace
+
+std::string misses_in_words(const detail::task_service& service) {
+  return service.deadlines > 0 ? fmt::format("{} of {}", service.missed_deadlines, service.deadlines) : "-";
+}
+
 json service_json(const detail::service_figures& service) {
-  return {{"latency_mean_us", to_us(service.mean_latency)},
-          {"latency_p99_us", to_us(service.p99_latency)},
-          {"deadlines", service.deadlines},
-          {"missed_deadlines", service.missed_deadlines},
-          {"throughput_per_s", service.tasks_per_second},
-          {"peak_memory_bytes", service.peak_memory.count}};
+  json object = task_service_json(service);
+  // The makespan comes first among those, and is left to the caller, who knows whether it was measured.
+  add_figures_of(object, detail::whole_run_figures().subspan(1), service);
+  for (const auto& [name, own] : service.classes) {
+    json& row = object["classes"][name] = task_service_json(own);
+    row["tasks"] = own.tasks;
+  }
+  return object;
 }
 
 void add_service(report& findings, const detail::service_figures& service) {
@@ -24,9 +63,13 @@ void add_service(report& findings, const detail::service_figures& service) {
       fmt::format("  latency {} on average and {} at the 99th percentile; {:.5g} tasks/s; peak memory {}\n",
                   detail::pretty(service.mean_latency), detail::pretty(service.p99_latency),
                   service.tasks_per_second, detail::pretty(service.peak_memory));
-  if (service.deadlines > 0)
+  if (service.deadlines > 0) {
     findings.text +=
-        fmt::format("  {} of {} deadlines missed\n", service.missed_deadlines, service.deadlines);
+        fmt::format("  {} deadlines missed{}; {:.5g} tasks/s in time\n", misses_in_words(service),
+                    service.rejected > 0 ? fmt::format(", {} of them by rejection", service.rejected) : "",
+                    service.goodput);
+  }
+  if (!service.classes.empty()) findings.text += '\n' + class_table(service);
 }
 
 void add_verification(report& findings, const run_record& run, const std::string& path) {

@@ -25,11 +25,14 @@ std::string chain_in_words(const task& work) {
         step += ' ' + detail::pretty(what.time);
         break;
       case command_kind::sync:
+      case command_kind::wait:
         break;
     }
     if (what.pageable) step += " pageable";
     if (what.memory_bound) step += " memory-bound";
     if (what.share != 1) step += fmt::format(" on {} of the GPU", what.share);
+    if (what.waves > 1) step += fmt::format(" in {} waves", what.waves);
+    if (what.pieces > 0) step += fmt::format(" in {} pieces", what.pieces);
   }
   return fmt::format("{}", fmt::join(steps, ", "));
 }
@@ -58,6 +61,10 @@ std::string traits_in_words(const workload& all, task_id id) {
   if (work.stream)
     traits.push_back(*work.stream == default_stream ? "default stream"
                                                     : fmt::format("stream {}", *work.stream));
+  if (work.urgent) traits.emplace_back("urgent");
+  if (work.is_graph) traits.emplace_back("one graph");
+  if (work.thread) traits.push_back(fmt::format("thread {}", *work.thread));
+  if (!work.class_name.empty()) traits.push_back("class " + work.class_name);
   if (work.divisible) traits.emplace_back("divisible");
   if (work.mergeable) traits.emplace_back("mergeable");
   if (work.cpu_time) traits.push_back("cpu " + detail::pretty(*work.cpu_time));

@@ -89,12 +89,13 @@ replay_check check_replay(const detail::device_work& work, const timeline& run) 
   const std::vector<duration> starts = call_starts(work);
   std::vector<double> percents;
   std::vector<duration> errors;
-  for (std::size_t at = 0; at < on_gpu.size(); ++at) {
+  for (std::size_t at = 0, first = 0; at < on_gpu.size(); ++at) {
     const detail::traced_launch& launch = work.launches[at];
+    if (!launch.continues_graph) first = at;  // All of a graph counts from the start of its launch.
     if (launch.call == nullptr) continue;
     // The clocks cannot tell shorter times apart.
-    const duration traced = std::max({launch->end - starts[at], launch->length(), detail::clock_slack});
-    errors.push_back(std::chrono::abs(on_gpu[at].end - on_gpu[at].issued - traced));
+    const duration traced = std::max({launch->end - starts[first], launch->length(), detail::clock_slack});
+    errors.push_back(std::chrono::abs(on_gpu[at].end - on_gpu[first].issued - traced));
     percents.push_back(100 * to_us(errors.back()) / to_us(traced));
   }
   if (errors.empty()) return check;

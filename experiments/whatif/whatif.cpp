@@ -5,28 +5,42 @@
 #include "dovetail/model/costs.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/scheduler/internal/specs.hpp"
+#include "experiments/whatif/untraced.hpp"
 
 namespace dovetail::experiments {
 namespace {
 
 using detail::guess_set;
 
-detail::traced_program without_profiler(const detail::device_work& work, guess_set view,
-                                        double earlier_speed = 1) {
-  detail::traced_program program = detail::program_of(work, view, earlier_speed);
-  detail::take_out_profiler(program, view);
-  return program;
+untraced_pace pace_for(const detail::device_work& work, const program_changes& wanted, guess_set view) {
+  return wanted.untraced ? fit_untraced(work, view, *wanted.untraced) : untraced_pace{};
 }
 
 simulated_program simulate_changed(const detail::device_work& work, const program_changes& wanted,
-                                   guess_set view) {
+                                   guess_set view, untraced_pace pace) {
   detail::traced_program program =
-      without_profiler(work, view, view == guess_set::optimistic ? 1 : wanted.kernel_speed.value_or(1));
+      without_profiler(work, view, pace, view == guess_set::optimistic ? 1 : wanted.kernel_speed.value_or(1));
+  if (wanted.untraced) {
+    program.assumptions.push_back(
+        fmt::format("To take {} untraced, the host's work and pageable copies take {:.2f} times as long as "
+                    "that leaves, and all else {:.2f} times",
+                    detail::pretty(*wanted.untraced), pace.host, pace.device));
+  }
   if (wanted.target) detail::take_link_and_engines(program, *wanted.target);
   if (wanted.pins) detail::pin_memory(program, view);
   if (wanted.link_speed) detail::speed_up_link(program, *wanted.link_speed);
   if (wanted.kernel_speed) detail::speed_up_kernels(program, *wanted.kernel_speed);
-  if (wanted.streams || wanted.is_independent) {
+  if (wanted.batches_copies) detail::batch_copies(program);
+  const bool frees_iterations = wanted.streams || wanted.is_independent;
+  if (wanted.uses_graphs) {
+    if (wanted.drops_syncs) detail::drop_syncs(program);  // First, so that no graph ends at one.
+    detail::launch_as_graphs(program, view);
+  }
+  if (wanted.prefetches && !frees_iterations) detail::prefetch_inputs(program);
+  if (wanted.prefetches && frees_iterations)
+    program.assumptions.emplace_back(
+        "Independent iterations overlap their inputs anyway, so --prefetch adds nothing");
+  if (frees_iterations) {
     detail::free_iterations(program);
   } else if (wanted.policy) {
     program.assumptions.emplace_back(
@@ -37,12 +51,13 @@ simulated_program simulate_changed(const detail::device_work& work, const progra
         fmt::format("{} chooses streams itself, so --streams only says that the iterations are independent",
                     wanted.policy->name));
   }
-  if (wanted.drops_syncs) detail::drop_syncs(program);
+  if (wanted.drops_syncs && !wanted.uses_graphs) detail::drop_syncs(program);
   return simulate_program(std::move(program), {.streams = wanted.streams}, wanted.policy);
 }
 
-/// Of the span. To be wrong about more could make the answer 1.5 times what it should be.
-constexpr double most_guessed_part = 1.0 / 3;
+// Of the span. To be wrong about more could make the answer 1.5 times what it should be.
+constexpr double most_unknown_part = 1.0 / 3;
+constexpr double most_guessed_part = 0.5;
 
 /// The part of the program's time that is taken out on the guess of what the profiler's events cost.
 double part_guessed_away(const detail::device_work& work, const predicted_change& answer) {
@@ -79,7 +94,7 @@ std::string cure_for_guesses(const detail::device_work& work, const detail::trac
       !work.has_calls() ? "the host's calls too"
       : !work.guessed_waits.empty()
           ? "which events are waited for, and fewer host events (no stacks or shapes)"
-          : "with fewer host events (no stacks, shapes or CPU activities)";
+          : "with fewer host events (no stacks, shapes or CPU activities), or give --untraced";
   const bool is_link_unknown = changed.pinned_rate_guess && changed.pinned_rate_guess->link.empty() &&
                                std::ranges::any_of(changed.steps, [](const detail::program_step& step) {
                                  return is_copy(step.what.kind);
@@ -93,13 +108,13 @@ std::vector<std::string> distortions_of(const detail::device_work& work, const p
   constexpr double widest_range = 1.5;
   std::vector<std::string> reasons;
   if (const auto misfit = answer.check.misfit()) reasons.push_back(*misfit);
-  if (const double part = part_guessed_away(work, answer); part > most_guessed_part) {
+  if (const double part = wanted.untraced ? 0 : part_guessed_away(work, answer); part > most_guessed_part) {
     reasons.push_back(fmt::format(
-        "{:.0f}% of the span would be taken out as the profiler's, on a guess. Record without stacks, shapes "
-        "or CPU activities",
+        "{:.0f}% of the span would be taken out as the profiler's, on a guess. Give the time without it as "
+        "--untraced, or record without stacks, shapes or CPU activities",
         100 * part));
   }
-  if (const double part = wanted.pins ? part_maybe_pageable(work) : 0; part > most_guessed_part) {
+  if (const double part = wanted.pins ? part_maybe_pageable(work) : 0; part > most_unknown_part) {
     reasons.push_back(fmt::format(
         "it does not say whether the copies that take {:.0f}% of its span are pageable", 100 * part));
   }
@@ -113,18 +128,32 @@ std::vector<std::string> distortions_of(const detail::device_work& work, const p
 
 }  // namespace
 
+duration predict_makespan(const detail::device_work& work, const program_changes& wanted) {
+  return simulate_changed(work, wanted, guess_set::usual, pace_for(work, wanted, guess_set::usual))
+      .run.makespan;
+}
+
 predicted_change predict_change(const detail::device_work& work, const program_changes& wanted) {
-  predicted_change answer{.changed = simulate_changed(work, wanted, guess_set::usual)};
+  const untraced_pace pace = pace_for(work, wanted, guess_set::usual);
+  predicted_change answer{.changed = simulate_changed(work, wanted, guess_set::usual, pace)};
   answer.range = {answer.changed.run.makespan, answer.changed.run.makespan};
-  for (const guess_set view : {guess_set::optimistic, guess_set::pessimistic}) {
-    const duration other = simulate_changed(work, wanted, view).run.makespan;
+  const auto cover = [&](guess_set view, untraced_pace other_pace) {
+    const duration other = simulate_changed(work, wanted, view, other_pace).run.makespan;
     answer.range = {std::min(answer.range.start, other), std::max(answer.range.end, other)};
-  }
+  };
+  const untraced_pace optimistic = pace_for(work, wanted, guess_set::optimistic);
+  const untraced_pace pessimistic = pace_for(work, wanted, guess_set::pessimistic);
+  cover(guess_set::optimistic, optimistic);
+  cover(guess_set::pessimistic, pessimistic);
   const timeline profiled = simulate_program(detail::program_of(work)).run;
   answer.check = check_replay(work, profiled);
-  answer.as_it_is = simulate_program(without_profiler(work, guess_set::usual));
+  answer.as_it_is = simulate_program(without_profiler(work, guess_set::usual, pace));
   answer.profiler_cost = profiled.makespan - answer.as_it_is.run.makespan;
   answer.distortions = distortions_of(work, wanted, answer);
+  // Beside what is guessed, each side's speed drifts between one run of a program and the next.
+  constexpr untraced_pace drift{.host = 1.07, .device = 1.025};
+  cover(guess_set::optimistic, {optimistic.host / drift.host, optimistic.device / drift.device});
+  cover(guess_set::pessimistic, {pessimistic.host * drift.host, pessimistic.device * drift.device});
 
   const detail::traced_program& changed = answer.changed.program;
   answer.work = detail::to_workload(changed, {.streams = wanted.streams}).work;

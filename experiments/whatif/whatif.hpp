@@ -75,9 +75,16 @@ struct program_changes {
   std::optional<std::uint32_t> streams;  ///< The iterations are independent, and take so many in turn.
   std::optional<double> kernel_speed;
   std::optional<double> link_speed;
+  bool uses_graphs = false;
+  bool prefetches = false;
+  bool batches_copies = false;
+
+  /// No change: how long the traced stretch of the program takes without the profiler.
+  std::optional<duration> untraced;
 
   [[nodiscard]] bool has_any() const {
-    return target || policy || pins || drops_syncs || is_independent || streams || kernel_speed || link_speed;
+    return target || policy || pins || drops_syncs || is_independent || streams || kernel_speed ||
+           link_speed || uses_graphs || prefetches || batches_copies;
   }
 };
 
@@ -86,7 +93,7 @@ struct predicted_change {
   simulated_program as_it_is;
   simulated_program changed;
   workload work;           ///< The changed program, before it was resolved.
-  detail::interval range;  ///< Of the changed program's makespan, under all guesses.
+  detail::interval range;  ///< Of the changed program's makespan, in which the real one is likely to lie.
   duration bound{};        ///< For any schedule of the changed program.
   duration profiler_cost{};
   replay_check check;
@@ -99,5 +106,29 @@ struct predicted_change {
 
 /// Throws `input_error` if iterations are to be independent and there are none.
 [[nodiscard]] predicted_change predict_change(const detail::device_work& work, const program_changes& wanted);
+
+/// A usual change of a program, and how to make it.
+struct cure {
+  std::string_view option;     ///< Of `dovetail whatif`.
+  std::string_view condition;  ///< That a trace cannot show; empty if there is none.
+  std::string_view in_pytorch;
+  std::string_view in_cuda;
+  void (*apply)(program_changes&) = nullptr;
+};
+
+[[nodiscard]] std::span<const cure> usual_cures();
+
+struct tried_cures {
+  std::vector<const cure*> cures;
+  predicted_change answer;
+};
+
+/// Each cure that the trace allows, by itself, and the fewest together that gain about the most. The fastest
+/// comes first, and those that cannot be trusted come last.
+[[nodiscard]] std::vector<tried_cures> try_cures(const detail::device_work& work,
+                                                 std::optional<duration> untraced);
+
+/// Only the changed program's run, under the usual guesses.
+[[nodiscard]] duration predict_makespan(const detail::device_work& work, const program_changes& wanted);
 
 }  // namespace dovetail::experiments

@@ -71,7 +71,8 @@ private:
 }  // namespace
 
 std::uint64_t stamp_count(const stand_in_size& size, std::uint64_t in_words, std::uint64_t out_words) {
-  const std::uint64_t warps = std::uint64_t{size.blocks} * (block_threads / warp_size);
+  constexpr std::uint64_t most_blocks = 256;  // Of a kernel of many waves, which are enough to check.
+  const std::uint64_t warps = std::min<std::uint64_t>(size.blocks, most_blocks) * (block_threads / warp_size);
   return std::clamp<std::uint64_t>(out_words > 0 ? out_words : in_words, 1, warps);
 }
 
@@ -137,6 +138,7 @@ stand_in_result expected_result(const stand_in_task& given, bool with_output) {
       case command_kind::d2d:
       case command_kind::host:
       case command_kind::sync:
+      case command_kind::wait:
         break;
     }
   }

@@ -27,15 +27,22 @@ std::vector<token_holder> plan_tokens(const workload& planned) {
                       .salt = scramble(own + 1),
                       .runs_on_cpu = on_cpu,
                       .on_host = on_cpu};
-    next.expected = next.salt;
-    for (const std::uint32_t source : next.sources) {
-      next.expected += scramble(holders[source].expected);
-      holders[source].on_host |= next.on_host;
-    }
+    for (const std::uint32_t source : next.sources) holders[source].on_host |= next.on_host;
     known_after[number(ref)] = {own};
     holders.push_back(std::move(next));
   }
   return holders;
+}
+
+std::vector<std::uint32_t> expected_tokens(std::span<const token_holder> holders,
+                                           std::span<const task_id> rejected) {
+  std::vector<std::uint32_t> tokens(holders.size());
+  for (std::size_t at = 0; at < holders.size(); ++at) {
+    if (std::ranges::binary_search(rejected, holders[at].ref.task)) continue;
+    tokens[at] = holders[at].salt;
+    for (const std::uint32_t source : holders[at].sources) tokens[at] += scramble(tokens[source]);
+  }
+  return tokens;
 }
 
 }  // namespace dovetail::detail

@@ -50,6 +50,16 @@ std::vector<time_span> spans_of_stays(const timeline& run, const workload& plann
     if (planned.stays[id].is_initial) spans[id].include({}, {});
     if (planned.stays[id].is_final) spans[id].include(run.makespan, run.makespan);
   }
+  // What is evicted could still be used up to the moment at which something takes its room.
+  std::vector<duration> taken_at(spans.size(), duration::max());
+  for (const memory_handover& each : planned.handovers) {
+    if (!each.from.is_task && planned.stays[each.from.id].is_evicted)
+      taken_at[each.from.id] =
+          std::min(taken_at[each.from.id], (each.to.is_task ? of_task[each.to.id] : spans[each.to.id]).from);
+  }
+  for (stay_id id = 0; id < spans.size(); ++id) {
+    if (taken_at[id] != duration::max()) spans[id].to = std::max(spans[id].to, taken_at[id]);
+  }
   return spans;
 }
 

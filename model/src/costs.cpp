@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -44,6 +45,8 @@ void give_size(command& what, const machine& target) {
     what.bytes.count = static_cast<std::uint64_t>(std::llround(std::max(1.0, bytes)));  // CUDA skips 0 bytes.
   }
   what.time = {};
+  if (what.pieces > what.bytes.count) throw value_error("a copy has more pieces than bytes");
+  if (what.pieces > 0 && what.pageable) throw value_error("a batched copy cannot be pageable");
 }
 
 /// All of a machine's fixed costs together, which is more than any one command pays.
@@ -70,10 +73,11 @@ bandwidth slowest_rate(const command& what, const machine& target) {
 
 /// No schedule spends more time on the command, which is how overflow is ruled out before any simulation.
 double worst_seconds(const command& what, const machine& target, duration fixed) {
-  const double moving = what.bytes.count == 0 ? 0
-                                              : static_cast<double>(what.bytes.count) /
-                                                    slowest_rate(what, target).bytes_per_second;
-  return to_us(what.time + what.call + fixed) / 1e6 + moving;
+  const auto overhead =
+      static_cast<double>(what.pieces == 0 ? 0 : link_for(target, what.kind).piece_overhead.count);
+  const double bytes = static_cast<double>(what.bytes.count) + what.pieces * overhead;
+  const double moving = bytes == 0 ? 0 : bytes / slowest_rate(what, target).bytes_per_second;
+  return (to_us(what.time + what.call) + to_us(fixed) * (1 + what.pieces)) / 1e6 + moving;
 }
 
 /// By buffer: the longest that a fetch and a write-back take, which is the most that one access brings about.
@@ -112,6 +116,35 @@ void order_by_data(workload& work) {
   work.data = std::move(edges);
 }
 
+void check_graph(const task& work) {
+  for (const command& what : work.commands) {
+    if (!runs_on_gpu(what.kind) || what.kind == command_kind::wait)
+      throw value_error(
+          fmt::format("a graph holds only copies, kernels and memsets, and no {}", name_of(what.kind)));
+    if (what.pageable || what.pieces > 0)
+      throw value_error("a graph cannot hold a pageable or a batched copy");
+  }
+}
+
+/// A priority belongs to a stream, and so to all tasks that name it. Where one task names its thread, those
+/// that do not have thread 0.
+void settle_streams_and_threads(workload& work) {
+  std::set<stream_id> urgent_streams;
+  bool has_threads = false;
+  for (const task& each : work.tasks) {
+    if (each.urgent && each.stream == default_stream)
+      throw input_error(place_of(work, each) +
+                        ": the default stream cannot be urgent; give the task another");
+    if (each.urgent && each.stream) urgent_streams.insert(*each.stream);
+    has_threads |= each.thread.has_value();
+  }
+  if (urgent_streams.empty() && !has_threads) return;
+  for (task& each : work.tasks) {
+    each.urgent |= each.stream && urgent_streams.contains(*each.stream);
+    if (has_threads) each.thread = each.thread.value_or(0);
+  }
+}
+
 }  // namespace
 
 workload resolve(workload work, const machine& target) {
@@ -123,6 +156,7 @@ workload resolve(workload work, const machine& target) {
                         worst_seconds({.kind = command_kind::d2h, .bytes = edge.bytes}, target, fixed));
     bytes += static_cast<double>(edge.bytes.count);
   }
+  settle_streams_and_threads(work);
   order_by_data(work);
   detail::order_by_buffers(work);
   const std::vector<double> round_trips = round_trip_seconds(work.buffers, target, fixed);
@@ -132,6 +166,7 @@ workload resolve(workload work, const machine& target) {
         each.commands = detail::commands_for(*each.use, target);
         each.cpu_time = detail::cpu_command_for(*each.use, target, 1, false).time;
       }
+      if (each.is_graph) check_graph(each);
       for (command& what : each.commands) {
         if (moves_bytes(what.kind)) give_size(what, target);
         seconds += worst_seconds(what, target, fixed);

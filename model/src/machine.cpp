@@ -11,7 +11,8 @@
 namespace dovetail {
 
 byte_count link_direction::load_of(const command& copy) const {
-  if (copy.rows == 0 || row_overheads.empty()) return copy.bytes;
+  if (copy.rows == 0 || row_overheads.empty())
+    return copy.bytes + byte_count{copy.pieces * piece_overhead.count};
   const byte_count width{copy.bytes.count / copy.rows};
   const auto wider = row_overheads.lower_bound(width);
   if (wider == row_overheads.begin()) return copy.bytes + byte_count{copy.rows * wider->second.count};
@@ -30,15 +31,21 @@ duration link_direction::staging_time(const command& copy) const {
 
 host_costs host_costs::scaled(double factor) const {
   host_costs result = *this;
-  detail::for_each_parameter(
-      result, [&](std::string_view /*key*/, duration& time, detail::parameter_rules rules = {}) {
-        if (rules.is_call_time)
-          time = std::chrono::round<std::chrono::nanoseconds>(from_us(to_us(time) * factor));
-      });
+  const auto scale = [&](duration time) {
+    return std::chrono::round<std::chrono::nanoseconds>(from_us(to_us(time) * factor));
+  };
+  detail::for_each_parameter(result, [&]<typename Value>(std::string_view /*key*/, Value& value,
+                                                         detail::parameter_rules rules = {}) {
+    if constexpr (std::is_same_v<Value, duration>) {
+      if (rules.is_call_time) value = scale(value);
+    }
+  });
+  if (graph) result.graph = scale(*graph);
   return result;
 }
 
 engine_id engine_for(const machine& target, command_kind kind) {
+  if (kind == command_kind::wait) kind = command_kind::kernel;
   const auto found = std::ranges::find_if(target.engines, [&](const engine& each) {
     return std::ranges::find(each.runs, kind) != each.runs.end();
   });

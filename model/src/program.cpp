@@ -7,10 +7,11 @@ void lower_copy(operation& lowered, const command& what, link_id link, const mac
   const link_direction& rates = graph.rates_of(link);
   lowered.link = link;
   lowered.call = graph.parameters->host.copy + what.call;
+  if (what.pieces > 0) lowered.call += rates.batching_time(what);
   if (what.pageable) lowered.call += rates.staging_time(what);
   lowered.contention = rates.rate_duplex(what).bytes_per_second / rates.rate_alone(what).bytes_per_second;
-  lowered.is_small = rates.is_small(what);
-  if (lowered.is_small) lowered.queue_engine = graph.engine_of(command_kind::kernel);
+  lowered.takes_no_engine = rates.is_small(what);
+  if (lowered.takes_no_engine) lowered.queue_engine = graph.engine_of(command_kind::kernel);
   if (rates.holds_host(what)) lowered.wait = host_wait::own_end;
 }
 
@@ -35,9 +36,14 @@ void lower_copy(operation& lowered, const command& what, link_id link, const mac
     case command_kind::memset:
     case command_kind::d2d:
       lowered.call = target.host.launch + what.call;
+      lowered.waves = static_cast<std::uint16_t>(std::min<std::uint32_t>(what.waves, most_simulated_waves));
       if (graph.memory(graph.engines[unit].memory).copy_draw)
         lowered.contention = memory_demand(target, what);
       break;
+    case command_kind::wait:
+      lowered.call = what.call;
+      lowered.takes_no_engine = true;
+      return lowered;
     case command_kind::cpu:
       lowered.contention = what.link_drag;
       break;

@@ -1,5 +1,7 @@
 #include "dovetail/scheduler/dispatch_view.hpp"
 
+#include <algorithm>
+
 #include "dovetail/scheduler/internal/dispatcher.hpp"
 
 namespace dovetail {
@@ -18,7 +20,7 @@ std::optional<byte_count> dispatch_view::free_memory() const {
 
 const task* dispatch_view::pending(task_id id) const {
   const task* work = dispatcher_->find(id);
-  return work != nullptr && dispatcher_->tasks_[id].issued < work->commands.size() ? work : nullptr;
+  return work != nullptr && dispatcher_->tasks_[id].is_pending() ? work : nullptr;
 }
 
 std::uint32_t dispatch_view::issued(task_id id) const {
@@ -48,12 +50,14 @@ std::size_t dispatch_view::in_flight_on_engine(engine_id id) const {
 }
 
 std::size_t dispatch_view::in_flight_on_stream(stream_id stream) const {
-  const auto slot = static_cast<std::size_t>(stream) + 1;
+  const std::size_t slot = detail::exists(stream) ? detail::slot_of(stream) : SIZE_MAX;
   return slot < dispatcher_->in_flight_on_stream_.size() ? dispatcher_->in_flight_on_stream_[slot] : 0;
 }
 
 stream_id dispatch_view::lane(const ready_command& next) const {
   if (next.owner->placed) return *next.owner->placed;
+  if (next.owner->is_graph && std::ranges::any_of(next.owner->commands, is_copy, &command::kind))
+    return static_cast<stream_id>(target().engines.size() + next.ref.task % 4);
   if (runs_on_gpu(next.what->kind)) return next.engine;
   if (next.what->kind == command_kind::cpu)
     return static_cast<stream_id>(next.ref.task % cpu_threads(target()));
@@ -61,7 +65,23 @@ stream_id dispatch_view::lane(const ready_command& next) const {
 }
 
 void dispatch_view::issue(const ready_command& next, stream_id stream) {
-  dispatcher_->issue(next.ref, stream, *device_);
+  dispatcher_->issue(next.ref, stream, *device_, true);
 }
+
+void dispatch_view::issue_unwatched(const ready_command& next, stream_id stream) {
+  dispatcher_->issue(next.ref, stream, *device_, false);
+}
+
+bool dispatch_view::can_reject(task_id id) const {
+  const task* work = pending(id);
+  return work != nullptr && work->may_be_rejected && issued(id) == 0;
+}
+
+void dispatch_view::reject(task_id id) {
+  if (!can_reject(id)) dispatcher_->refuse_rejection(id);
+  dispatcher_->reject(id);
+}
+
+void dispatch_view::announce_pending() { dispatcher_->announce_again(); }
 
 }  // namespace dovetail

@@ -33,11 +33,15 @@ void dispatcher::submit_arrived(task_feed tasks, duration now) {
   unlinked_.clear();
   for (const task* work : batch) {
     const task_id id = submitted();
-    arrived_.push_back(id);
     if (add(*work)) {
       unlinked_.push_back(id);
     } else {
       refresh(id);
+    }
+    if (work->is_rejected) {
+      reject(id);
+    } else {
+      arrived_.push_back(id);
     }
   }
   for (const task_id id : unlinked_) link_inputs(id);  // Only now, since a task may wait for a later one.
@@ -73,7 +77,7 @@ void dispatcher::link_inputs(task_id id) {
 void dispatcher::announce_again() {
   arrived_.clear();
   for (task_id id = tasks_.first(); id < submitted(); ++id) {
-    if (tasks_[id].issued < tasks_[id].size) arrived_.push_back(id);
+    if (tasks_[id].is_pending()) arrived_.push_back(id);
   }
 }
 
@@ -81,7 +85,9 @@ void dispatcher::link(command_ref input, command_ref dependent) {
   command_state& earlier = state_of(input);
   command_state& later = state_of(dependent);
   if (earlier.finished || &earlier == chained_input(dependent)) return;
-  const bool held = !runs_on_host(earlier.kind) && !(runs_on_gpu(earlier.kind) && runs_on_gpu(later.kind));
+  const bool held = runs_on_host(earlier.kind) ? tasks_[input.task].work->thread &&
+                                                     !thread_for(*tasks_[dependent.task].work, later.kind)
+                                               : !runs_on_gpu(earlier.kind) || !runs_on_gpu(later.kind);
   ++later.unfinished_inputs;
   if (held || input.index >= tasks_[input.task].issued) ++later.blocking_inputs;
   waiters_.push(earlier.waiters, {dependent, held});
@@ -108,7 +114,7 @@ void dispatcher::reserve_memory(task_id id) {
 
 bool dispatcher::may_issue(command_ref ref, stream_id stream) {
   return tasks_.holds(ref.task) && ref.index == tasks_[ref.task].issued && is_unblocked(ref.task) &&
-         stream >= default_stream && stream <= max_stream && fits(ref.task);
+         exists(stream) && fits(ref.task);
 }
 
 [[gnu::noinline]] void dispatcher::refuse_issue(command_ref ref, stream_id stream) {
@@ -122,10 +128,11 @@ bool dispatcher::may_issue(command_ref ref, stream_id stream) {
                                             quote(state.work->name), state.size));
   }
   const std::string issued = "issued " + describe(*state.work, ref.index);
+  if (state.is_rejected) refuse_policy(policy_name_, issued + " after rejecting its task");
   if (ref.index < state.issued) refuse_policy(policy_name_, issued + " twice");
   if (ref.index > state.issued || !is_unblocked(ref.task))
     refuse_policy(policy_name_, issued + " before a command that it depends on");
-  if (stream < default_stream || stream > max_stream)
+  if (!exists(stream))
     refuse_policy(policy_name_, fmt::format("{} on stream {}, which does not exist", issued, stream));
   refuse_policy(policy_name_,
                 fmt::format("{} without room: it needs {} of device memory, and {} is held", issued,
@@ -135,6 +142,7 @@ bool dispatcher::may_issue(command_ref ref, stream_id stream) {
 /// The latest unfinished input on each other stream stands for all on that stream.
 void dispatcher::gather_waits(command_ref ref, stream_id stream) {
   waits_.clear();
+  awaited_calls_.clear();
   if (state_of(ref).unfinished_inputs == 0) {
     const command_state* earlier = chained_input(ref);
     if (earlier != nullptr && earlier->stream != stream) waits_.push_back(earlier->number);
@@ -144,6 +152,8 @@ void dispatcher::gather_waits(command_ref ref, stream_id stream) {
   for_each_predecessor([&](task_id other) { return find(other); }, ref,
                        [&](command_ref input) {
                          const command_state& earlier = state_of(input);
+                         if (!earlier.finished && runs_on_host(earlier.kind))
+                           awaited_calls_.push_back(earlier.number);
                          if (earlier.finished || earlier.stream == stream || !runs_on_gpu(earlier.kind))
                            return;
                          inputs_.emplace_back(earlier.stream, earlier.number);
@@ -155,19 +165,58 @@ void dispatcher::gather_waits(command_ref ref, stream_id stream) {
   }
 }
 
-[[gnu::flatten]] void dispatcher::issue(command_ref ref, stream_id stream, device& target) {
+/// Whether anything needs an event at this very command. What follows it in its own stream does not.
+bool dispatcher::needs_watching(command_ref ref) {
+  if (expects_tasks_ || (memory_ && memory_->is_scarce())) return true;
+  const task& own = *tasks_[ref.task].work;
+  bool is_awaited = false;
+  waiters_.for_each(state_of(ref).waiters, [&](waiter next) {
+    const task& other = *tasks_[next.ref.task].work;
+    is_awaited |= next.held || !own.stream || other.stream != own.stream;
+  });
+  return is_awaited;
+}
+
+[[gnu::flatten]] void dispatcher::issue(command_ref ref, stream_id stream, device& target, bool is_watched) {
   if (!may_issue(ref, stream)) refuse_issue(ref, stream);
-  task_state& owner = tasks_[ref.task];
-  if (!owner.holds_memory) reserve_memory(ref.task);
-  const command& what = owner.work->commands[ref.index];
+  if (!tasks_[ref.task].holds_memory) reserve_memory(ref.task);
+  const task& owner = *tasks_[ref.task].work;
+  const command& what = owner.commands[ref.index];
   if (what.kind == command_kind::cpu)
     stream = std::max(stream, 0) % static_cast<stream_id>(cpu_threads(*machine_));
   gather_waits(ref, stream);
+  request next{.ref = ref,
+               .what = what,
+               .stream = stream,
+               .after = waits_,
+               .thread = thread_for(owner, what.kind),
+               .after_calls = awaited_calls_};
+  if (owner.is_graph) return issue_graph(next, target, is_watched);
+  next.is_watched = is_watched || needs_watching(ref);
+  pass_to_device(next, target);
+}
 
+[[gnu::noinline]] void dispatcher::issue_graph(request next, device& target, bool is_watched) {
+  const std::vector<command>& chain = tasks_[next.ref.task].work->commands;
+  for (next.in_graph = graph_place::first; next.ref.index < chain.size(); ++next.ref.index) {
+    next.what = chain[next.ref.index];
+    next.is_watched = next.ref.index + 1 == chain.size() && (is_watched || needs_watching(next.ref));
+    pass_to_device(next, target);
+    next.in_graph = graph_place::later;
+    next.after = next.after_calls = {};
+  }
+}
+
+void dispatcher::pass_to_device(const request& next, device& target) {
+  const command_ref ref = next.ref;
+  const command& what = next.what;
+  const stream_id stream = next.stream;
+  task_state& owner = tasks_[ref.task];
   command_state& state = state_of(ref);
+  state.kind = what.kind;
   state.stream = stream;
   const duration issued_at = entries_.empty() ? duration{} : target.now();
-  state.number = target.issue({.ref = ref, .what = what, .stream = stream, .after = waits_});
+  state.number = target.issue(next);
   if (state.number < entries_.size()) {
     timeline_entry& entry = entries_[state.number];
     entry.ref = ref;
@@ -176,6 +225,7 @@ void dispatcher::gather_waits(command_ref ref, stream_id stream) {
     entry.stream = stream;
     entry.bytes = what.bytes;
     entry.issued = issued_at;
+    entry.thread = next.thread;
   }
 
   ++owner.issued;
@@ -184,12 +234,12 @@ void dispatcher::gather_waits(command_ref ref, stream_id stream) {
   ++in_flight_on_engine_[engine_of_(what.kind)];
   if (runs_on_gpu(what.kind)) {
     owner.last_stream = stream;
-    const auto slot = static_cast<std::size_t>(stream - default_stream);
+    const std::size_t slot = slot_of(stream);
     if (slot >= in_flight_on_stream_.size()) in_flight_on_stream_.resize(slot + 1);
     ++in_flight_on_stream_[slot];
   }
-  waiters_.for_each(state.waiters, [&](waiter next) {
-    if (!next.held) unblock(next.ref);
+  waiters_.for_each(state.waiters, [&](waiter later) {
+    if (!later.held) unblock(later.ref);
   });
   if (!is_unblocked(ref.task)) ready_with_memory_.assign(ref.task, false);
 }
@@ -203,8 +253,7 @@ void dispatcher::finish(const completion& done) {
   state.finished = true;
   --in_flight_;
   --in_flight_on_engine_[engine_of_(state.kind)];
-  if (runs_on_gpu(state.kind))
-    --in_flight_on_stream_[static_cast<std::size_t>(state.stream - default_stream)];
+  if (runs_on_gpu(state.kind)) --in_flight_on_stream_[slot_of(state.stream)];
   if (++owner.finished == owner.size && memory_) memory_->release(done.ref.task);
   waiters_.drain(state.waiters, [&](waiter next) {
     if (!tasks_.holds(next.ref.task))
@@ -215,6 +264,7 @@ void dispatcher::finish(const completion& done) {
   if (done.number < entries_.size()) {
     entries_[done.number].start = done.start;
     entries_[done.number].end = done.end;
+    if (done.issued) entries_[done.number].issued = *done.issued;
   }
 }
 
@@ -240,6 +290,7 @@ void dispatcher::finish(const completion& done) {
     dispatch_view view(*this, target);
     rules.dispatch(view);
     arrived_.clear();
+    if (!rejected_in_waiting_.empty()) pass_rejected_tasks(target);
     if (in_flight_ == 0 && !deadline) report_stall();
   }
   completions_.clear();

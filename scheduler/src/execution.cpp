@@ -68,6 +68,8 @@ void execution::run_on(device& target) {
 }
 
 timeline execution::finish() && {
+  timeline_.rejected.assign(dispatcher_->rejected().begin(), dispatcher_->rejected().end());
+  std::ranges::sort(timeline_.rejected);
   dispatcher_.reset();
   timeline_.tasks.reserve(work_->tasks.size());
   for (task_id id = 0; const task& each : work_->tasks) {

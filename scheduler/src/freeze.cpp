@@ -63,13 +63,19 @@ schedule freeze(schedule planned, const timeline& decided) {
   const std::vector<std::size_t> rows = detail::rows_of(decided, order, {});
   for (const std::size_t at : order) {
     const timeline_entry& entry = decided.entries[at];
+    // A graph goes as a whole with its first command, and a rejected task needs no step.
+    if ((planned.work.tasks[entry.ref.task].is_graph && entry.ref.index > 0) ||
+        decided.is_rejected(entry.ref.task))
+      continue;
     step& next = steps->emplace_back(step{.ref = entry.ref});
     // A lane for each engine, and more where its commands ran side by side or passed each other.
     const std::size_t lane = rows[at] * decided.engines.size() + entry.engine;
     if (runs_on_gpu(entry.kind)) next.stream = static_cast<stream_id>(lane % max_stream);
+    if (next.stream && is_urgent(entry.stream)) next.stream = urgent_stream(*next.stream);
     if (entry.kind == command_kind::cpu) next.stream = entry.stream;
   }
   for (task& each : planned.work.tasks) each.placed.reset();
+  for (const task_id id : decided.rejected) planned.work.tasks[id].is_rejected = true;
   planned.dispatch.make = [steps] { return std::make_unique<fixed_order>(steps); };
   return planned;
 }

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/scheduler/internal/pieces.hpp"
 #include "product_grid.hpp"
 
@@ -14,7 +15,7 @@ namespace {
 
 bool must_use_gpu(const task& work) { return uses_gpu(work) && !work.cpu_time; }
 
-/// Small and pageable copies do not go at the link's rate, so they are not counted.
+/// Small and pageable copies do not.
 bool moves_at_link_rate(const buffer& copied, command_kind direction, const machine& target) {
   return !copied.pageable && !link_for(target, direction).is_small({.kind = direction, .bytes = copied.size});
 }
@@ -47,7 +48,7 @@ std::vector<task_id> longest_chain_backward(const workload& work, const machine&
 
 /// Belady's rule, applied to single bytes: no order of evictions has fetched fewer by any point of the chain.
 double fetches_along_chain_us(const workload& work, const machine& target,
-                              const std::vector<bool>& is_counted) {
+                              const std::vector<bool>& is_counted, bandwidth rate) {
   struct read_in_chain {
     buffer_id buffer;
     std::size_t next_read;  // Counted from the end, with 0 for none.
@@ -82,9 +83,7 @@ double fetches_along_chain_us(const workload& work, const machine& target,
     }
     held[read.buffer] += missing;
     by_next_read.emplace(read.next_read, read.buffer);
-    bound_us =
-        std::max(bound_us, to_us(link_for(target, command_kind::h2d).alone.time_for(fetched += missing)) +
-                               read.rest_us);
+    bound_us = std::max(bound_us, to_us(rate.time_for(fetched += missing)) + read.rest_us);
   }
   return bound_us;
 }
@@ -128,36 +127,75 @@ double fetches_of_product_us(const workload& work, const machine& target) {
   return std::max(0.0, fetches) * to_us(link_for(target, command_kind::h2d).alone.time_for(smallest));
 }
 
-}  // namespace
-
-least_traffic least_traffic_of(const workload& resolved, const machine& target) {
-  if (resolved.buffers.empty() || resolved.tasks.empty()) return {};
-  std::vector<bool> is_fetched(resolved.buffers.size());
-  std::vector<const task*> last_writer(resolved.buffers.size());
-  for (const task& each : resolved.tasks) {
-    for (const buffer_access& access : each.accesses) {
-      if (access.reads() && access.version == 0 && must_use_gpu(each)) is_fetched[access.buffer] = true;
-      if (access.writes()) last_writer[access.buffer] = &each;
+/// Which buffers cross the link at least once under any plan.
+struct needed_copies {
+  explicit needed_copies(const workload& work)
+      : is_fetched(work.buffers.size()),
+        is_written_back(work.buffers.size()),
+        last_writer(work.buffers.size()) {
+    for (const task_id id : with_inputs_first(work.tasks, {})) {
+      for (const buffer_access& access : work.tasks[id].accesses)
+        add(work.tasks[id], access, work.buffers[access.buffer]);
+    }
+    for (buffer_id id = 0; id < work.buffers.size(); ++id) {
+      if (last_writer[id] != nullptr && must_use_gpu(*last_writer[id]) && work.buffers[id].ends_on_host())
+        is_written_back[id] = true;
     }
   }
+
+  void add(const task& user, const buffer_access& access, const buffer& used) {
+    const task* writer = last_writer[access.buffer];
+    const bool is_only_on_host =
+        writer == nullptr ? access.version == 0 && !used.starts_on_device : !uses_gpu(*writer);
+    if (access.reads() && must_use_gpu(user) && is_only_on_host) is_fetched[access.buffer] = true;
+    if (access.reads() && !uses_gpu(user) && writer != nullptr && must_use_gpu(*writer))
+      is_written_back[access.buffer] = true;
+    if (access.writes()) last_writer[access.buffer] = &user;
+  }
+
+  std::vector<bool> is_fetched;
+  std::vector<bool> is_written_back;
+  std::vector<const task*> last_writer;
+};
+
+least_traffic traffic_of_buffers(const workload& work, const machine& target) {
+  const needed_copies needed(work);
   least_traffic least;
-  std::vector<bool> is_only_read(resolved.buffers.size());
-  for (buffer_id id = 0; id < resolved.buffers.size(); ++id) {
-    const buffer& each = resolved.buffers[id];
+  std::vector<bool> is_only_read(work.buffers.size());
+  std::vector<bool> is_pageable_input(work.buffers.size());
+  for (buffer_id id = 0; id < work.buffers.size(); ++id) {
+    const buffer& each = work.buffers[id];
     const auto time_us = [&](command_kind direction) {
       return moves_at_link_rate(each, direction, target)
                  ? to_us(link_for(target, direction).alone.time_for(each.size))
                  : 0;
     };
-    const double fetch_us = is_fetched[id] && !each.starts_on_device ? time_us(command_kind::h2d) : 0;
+    const double fetch_us = needed.is_fetched[id] ? time_us(command_kind::h2d) : 0;
     least.fetches_us += fetch_us;
-    is_only_read[id] = fetch_us > 0 && last_writer[id] == nullptr;
-    if (last_writer[id] != nullptr && must_use_gpu(*last_writer[id]) && each.ends_on_host())
-      least.write_backs_us += time_us(command_kind::d2h);
+    if (needed.is_written_back[id]) least.write_backs_us += time_us(command_kind::d2h);
+    if (needed.last_writer[id] != nullptr) continue;
+    is_only_read[id] = fetch_us > 0;
+    is_pageable_input[id] = needed.is_fetched[id] && each.pageable && each.size > target.h2d.staged_up_to;
   }
-  least.fetches_us = std::max(least.fetches_us, fetches_of_product_us(resolved, target));
-  least.along_chain_us = fetches_along_chain_us(resolved, target, is_only_read);
+  least.fetches_us = std::max(least.fetches_us, fetches_of_product_us(work, target));
+  least.along_chain_us = fetches_along_chain_us(work, target, is_only_read, target.h2d.alone);
+  // The fetch for a tile could be so small that it is staged.
+  if (std::ranges::count(is_pageable_input, true) > 0 && std::ranges::none_of(work.tasks, &task::divisible)) {
+    least.along_chain_us = std::max(least.along_chain_us,
+                                    fetches_along_chain_us(work, target, is_pageable_input,
+                                                           target.h2d.pageable.value_or(target.h2d.alone)));
+  }
   return least;
+}
+
+}  // namespace
+
+least_traffic least_traffic_of(const workload& resolved, const machine& target) {
+  if (resolved.tasks.empty() || (resolved.buffers.empty() && resolved.data.empty())) return {};
+  if (resolved.data.empty()) return traffic_of_buffers(resolved, target);
+  workload with_edges = resolved;
+  add_edge_buffers(with_edges);
+  return traffic_of_buffers(with_edges, target);
 }
 
 }  // namespace dovetail::detail

@@ -80,10 +80,11 @@ private:
       engines_[lowered.engine].of_task += load;
       steps_[each] = {may_change ? 0 : to_us(lowered.alone), may_change ? -1 : load, known_us};
       if (!lowered.runs_on_host()) last_on_engine = each;
-      if (lowered.is_copy() && !lowered.is_small && !what->pageable && !work.cpu_time) {
+      if (lowered.is_copy() && !lowered.takes_no_engine && !what->pageable && !work.cpu_time) {
         const link_direction& link = graph_.rates_of(lowered.link);
         link_alone_us_[lowered.link] +=
-            to_us(what->rows == 0 ? lowered.alone - link.latency : link.alone.time_for(what->bytes));
+            to_us(what->rows == 0 && what->pieces == 0 ? lowered.alone - link.latency
+                                                       : link.alone.time_for(what->bytes));
       }
       ++what;
     }
@@ -99,8 +100,8 @@ private:
   /// The time that a command takes from its engine when that is shared as well as can be: merged copies pay
   /// no latency of their own, small ones take no engine, and a real kernel's blocks leave no wave part empty.
   [[nodiscard]] double load_us(const task& work, const command& what, const operation& lowered) const {
-    if (lowered.is_small) return 0;
-    if (lowered.runs_on_host()) return to_us(lowered.alone) * what.share;
+    if (lowered.takes_no_engine) return 0;
+    if (lowered.runs_on_host()) return work.thread.value_or(0) == 0 ? to_us(lowered.alone) : 0;
     const engine& rules = *graph_.engines[lowered.engine].rules;
     duration time = lowered.alone;
     double share = what.share;
@@ -115,7 +116,8 @@ private:
         return 1e6 * detail::steps_of(*work.use) / detail::cost_of(*work.use, target()).gpu_per_second;
       if (rules.runs_waves) share = static_cast<double>(lowered.parts) / target().multiprocessors;
       // Run in waves, a kernel that is bound by memory needs no more of the GPU than keeps the memory busy.
-      if (rules.runs_waves && what.memory_bound) share = std::min(share, target().saturating_share);
+      if ((rules.runs_waves || what.waves > 1) && what.memory_bound)
+        share = std::min(share, target().saturating_share);
     }
     return to_us(time) * share / rules.slots;
   }

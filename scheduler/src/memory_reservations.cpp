@@ -107,6 +107,13 @@ void memory_reservations::release(task_id id) {
     reconsider(skipped_by_total_.top().second);
 }
 
+/// As if its memory were reserved and released at once, which keeps each task's `least_total` true.
+void memory_reservations::forgo(task_id id) {
+  reserved_ += tasks_[id].memory;
+  release(id);
+  tasks_[id].memory = {};
+}
+
 void memory_reservations::set_waiting(task_id id, bool is_waiting) {
   tasks_[id].is_waiting = is_waiting;
   candidates_.assign(id, is_waiting);

@@ -91,9 +91,11 @@ byte_count packed_size(const std::vector<task>& jobs, command_kind direction) {
 }  // namespace
 
 std::string_view obstacle_to_merging(const task& work, const machine& target) {
-  if (work.use && target.multiprocessors > 0 && blocks_of(*work.use) > target.multiprocessors)
+  if ((work.use && target.multiprocessors > 0 && blocks_of(*work.use) > target.multiprocessors) ||
+      std::ranges::any_of(work.commands, [](const command& each) { return each.waves > 1; }))
     return "its kernel has more blocks than the GPU runs at once";
   if (std::ranges::any_of(work.commands, &command::pageable)) return "it copies pageable memory";
+  if (std::ranges::any_of(work.commands, &command::pieces)) return "it has a batched copy";
   if (!std::ranges::all_of(work.commands, [](const command& each) {
         return is_copy(each.kind) || each.kind == command_kind::kernel;
       }))
@@ -109,7 +111,8 @@ task merge_jobs(std::vector<task> jobs, const machine& target) {
               .arrival = first.arrival,
               .priority = first.priority,
               .line = first.line,
-              .source = first.source};
+              .source = first.source,
+              .thread = first.thread};
   const byte_count in = packed_size(jobs, command_kind::h2d);
   const byte_count out = packed_size(jobs, command_kind::d2h);
   if (in.count > 0) merged.commands.push_back({.kind = command_kind::h2d, .bytes = in});
@@ -126,6 +129,7 @@ task merge_jobs(std::vector<task> jobs, const machine& target) {
   for (task& job : jobs) {
     memory += memory_of(job);
     merged.priority = std::max(merged.priority, job.priority);
+    merged.urgent |= job.urgent;
     if (job.deadline) merged.deadline = std::min(*job.deadline, merged.deadline.value_or(*job.deadline));
     merged.after.insert(merged.after.end(), job.after.begin(), job.after.end());
     job.after.clear();

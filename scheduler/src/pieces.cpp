@@ -38,6 +38,20 @@ std::vector<std::vector<task_id>> pieces_by_source(const workload& planned, std:
   return pieces;
 }
 
+std::vector<bool> rejectable_tasks(const workload& resolved) {
+  std::vector<bool> found(resolved.tasks.size());
+  for (task_id id = 0; const task& each : resolved.tasks) {
+    found[id++] = each.deadline && each.waits.empty() &&
+                  std::ranges::all_of(each.commands, runs_on_gpu, &command::kind) &&
+                  std::ranges::none_of(each.accesses, &buffer_access::writes);
+  }
+  for (const task& each : resolved.tasks) {
+    for (const task_id earlier : each.after) found[earlier] = false;
+    for (const event_wait& wait : each.waits) found[wait.on.task] = false;
+  }
+  return found;
+}
+
 std::vector<task_id> with_inputs_first(std::span<const task> tasks, std::span<const task_id> wanted) {
   std::vector<task_id> order;
   order.reserve(tasks.size());

@@ -50,6 +50,8 @@ bool has_commands_of(const task& piece, const task& whole, const machine& target
     uncut = std::find_if(uncut, whole.commands.end(), [&](const command& other) {
       each.bytes = other.bytes;
       each.time = other.time;
+      each.waves = other.waves;
+      each.pieces = other.pieces;
       return each == other;
     });
     if (uncut == whole.commands.end()) return false;
@@ -103,6 +105,7 @@ flaw flaw_in_pieces(const task& whole, task_id source, const workload& planned, 
     if (part.use.has_value() != whole.use.has_value()) return "has pieces that do not add up to it";
     if (piece.arrival < whole.arrival) return "is planned before it arrives";
     if (!keeps_dependencies(piece, whole, planned, pieces)) return "has lost a dependency";
+    if (piece.is_rejected) return {};
     if (part.commands != whole.commands && is_moved_to_cpu(part, whole)) {
       moved += cpu_share_of(part, whole);
     } else if (has_commands_of(part, whole, target) && (!part.memory || whole.memory)) {
@@ -168,7 +171,7 @@ flaw flaw_in_buffers(workload expected, const workload& planned) {
              is_well_placed(found, piece, planned) && (is_whole || !piece.source_name.empty());
     };
     const auto keeps_accesses = [&](const task& job) {
-      return (job.use && job.use->step != kernel_step::range)
+      return job.is_rejected || (job.use && job.use->step != kernel_step::range)
                  ? job.accesses.empty()
                  : std::ranges::equal(job.accesses, expected.tasks[job.source].accesses, is_same);
     };
@@ -189,7 +192,12 @@ std::optional<std::string> flaw_in_plan(const workload& resolved, const workload
     if (const flaw found = flaw_in_pieces(resolved.tasks[source], source, planned, pieces, target))
       return fmt::format("task {} {}", quote(resolved.tasks[source].name), *found);
   }
+  const std::vector<bool> rejectable = rejectable_tasks(resolved);
   for (const task& piece : planned.tasks) {
+    const bool may_go =
+        rejectable[piece.source] && !piece.is_transfer && piece.members.empty() && piece.source_name.empty();
+    if ((piece.is_rejected || piece.may_be_rejected) && !may_go)
+      return fmt::format("task {} must run", quote(piece.name));
     if (!piece.members.empty() && !is_true_merge(piece, target))
       return fmt::format("the merged launch {} was altered", quote(piece.name));
   }

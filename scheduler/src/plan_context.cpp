@@ -47,6 +47,8 @@ plan_context::plan_context(workload source, const machine& target, const policy_
       has_events_[each.source] = has_events_[wait.on.task] = has_dependents_[wait.on.task] = true;
     if (!each.after.empty() || !each.waits.empty()) planned_for_.resize(source_.tasks.size());
   }
+  const std::vector<bool> rejectable = rejectable_tasks(source_);
+  for (task& each : source_.tasks) each.may_be_rejected = rejectable[each.source];
   planned_.reserve(source_.tasks.size());
 }
 

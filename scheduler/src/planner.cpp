@@ -88,6 +88,7 @@ task_id planner::add(plan_node piece) {
                                   quote(context_->policy_name()), max_nodes));
   }
   piece.is_final = true;
+  piece.work.may_be_rejected = false;
   context_->seal(piece);
   nodes_.push_back(std::make_shared<plan_node>(std::move(piece)));
   order_is_stale_ = true;
@@ -134,7 +135,7 @@ void planner::order(std::vector<task_id> sequence) {
 }
 
 void planner::place(task_id id, stream_id stream) {
-  if (stream < default_stream || stream > max_stream) {
+  if (!detail::exists(stream)) {
     refuse(fmt::format("placed {} on stream {}, which does not exist", quote((*this)[id].name), stream));
   }
   plan_node& placed = edit(id);
@@ -239,6 +240,17 @@ void planner::offload(task_id id, std::uint32_t thread, std::uint32_t threads) {
   detail::move_to_cpu(moved.work, thread, threads, target(), has_several_tasks_);
   moved.is_final = true;
   context_->seal(moved);
+}
+
+bool planner::can_reject(task_id id) const { return (*this)[id].may_be_rejected && !is_final(id); }
+
+void planner::reject(task_id id) {
+  if (!can_reject(id)) refuse(fmt::format("rejected {}, which must run", quote((*this)[id].name)));
+  plan_node& dropped = edit(id);
+  dropped.work.is_rejected = dropped.is_final = true;
+  dropped.work.accesses.clear();
+  dropped.work.memory = byte_count{};
+  context_->seal(dropped);
 }
 
 }  // namespace dovetail

@@ -134,7 +134,9 @@ policy_info from_plugin(policy_info info, const std::string& path) {
 }
 
 void check_lower_bound(const policy_choice& chosen, const workload& planned, const machine& target,
-                       duration makespan, duration bound) {
+                       const timeline& predicted, duration bound) {
+  const duration makespan = predicted.makespan;
+  if (!predicted.rejected.empty()) return;
   constexpr std::chrono::nanoseconds rounding{1};
   if (makespan + rounding + bound / 1'000'000 >= bound || has_small_tiles(planned, target)) return;
   if (dynamic_cast<plugin_policy*>(chosen.make().get()) == nullptr) return;

@@ -20,9 +20,10 @@ std::uint64_t checksum_of(const task& work) {
       work.stream, work.memory.has_value(), work.memory.value_or(byte_count{}).count, work.divisible,
       work.mergeable, work.cpu_time.value_or(duration::min()).count(), work.is_transfer, work.source_name,
       work.source, work.placed, work.commands.size(), work.after.size(), work.waits.size());
+  add(work.class_name, work.thread, work.urgent, work.is_graph, work.may_be_rejected, work.is_rejected);
   for (const command& each : work.commands) {
     add(each.kind, each.pageable, each.memory_bound, each.whole_device, each.rows, each.share,
-        each.bytes.count, each.time.count(), each.call.count(), each.link_drag);
+        each.bytes.count, each.time.count(), each.call.count(), each.link_drag, each.waves, each.pieces);
   }
   for (const task_id earlier : work.after) add(earlier);
   for (const event_wait& wait : work.waits) add(wait.index, wait.on.task, wait.on.index);
@@ -45,7 +46,8 @@ guarded_run::guarded_run(const workload& planned, const machine& target, std::st
 
 ticket guarded_run::issue(const request& next) {
   const task& owner = original_work_->tasks[next.ref.task];
-  if (next.what != owner.commands[next.ref.index])
+  const bool is_rejected = owner.may_be_rejected && next.what == command{.kind = command_kind::host};
+  if (next.what != owner.commands[next.ref.index] && !is_rejected)
     refuse_tampering(policy_name_, "the " + describe(owner, next.ref.index));
   return inner_->issue(next);
 }

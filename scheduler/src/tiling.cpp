@@ -37,6 +37,11 @@ void cut_stand_in(task& part, double from, double to) {
   for (command& each : part.commands) {
     each.bytes.count = between(each.bytes.count, from, to);
     each.time = duration{between(each.time.count(), from, to)};
+    const auto part_of_count = [&](std::uint32_t count) {
+      return count == 0 ? 0 : std::max(1U, static_cast<std::uint32_t>(std::ceil(count * (to - from) - 1e-9)));
+    };
+    each.waves = part_of_count(each.waves);
+    each.pieces = part_of_count(each.pieces);
   }
   std::erase_if(part.commands,
                 [](const command& each) { return each.bytes.count == 0 && each.time.count() == 0; });
@@ -60,6 +65,7 @@ task step_of(const task& whole, kernel_step step, std::string_view suffix, const
   piece.use->step = step;
   piece.commands = commands_for(*piece.use, target);
   piece.memory.reset();
+  piece.is_graph = false;
   return piece;
 }
 
@@ -104,6 +110,7 @@ void move_to_cpu(task& work, std::uint32_t thread, std::uint32_t threads, const 
   work.commands = {work.use ? cpu_command_for(*work.use, target, threads, beside_copies)
                             : command{.kind = command_kind::cpu, .time = work.cpu_time.value()}};
   work.memory.reset();
+  work.is_graph = work.may_be_rejected = false;
   work.placed = static_cast<stream_id>(thread);
 }
 

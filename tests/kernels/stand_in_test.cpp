@@ -35,7 +35,7 @@ TEST(tokens, pass_through_copies_and_lie_on_the_host_where_a_cpu_needs_them) {
     {"name": "b", "after": "copy", "commands": [{"kernel": "1 us"}, {"cpu": "1 us"}]})"));
   ASSERT_EQ(holders.size(), 3U);
   EXPECT_THAT(holders[1].sources, ElementsAre(0));
-  EXPECT_EQ(holders[1].expected, holders[1].salt + detail::scramble(holders[0].salt));
+  EXPECT_EQ(detail::expected_tokens(holders)[1], holders[1].salt + detail::scramble(holders[0].salt));
   EXPECT_FALSE(holders[0].on_host);
   EXPECT_TRUE(holders[1].on_host);
 }

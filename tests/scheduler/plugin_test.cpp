@@ -70,7 +70,8 @@ TEST(a_plugin, may_not_beat_the_lower_bound) {
   const workload work = tasks_from(R"({"kernel": "1 ms"})");
   const auto verdict = [&](duration makespan) {
     return message_of<run_error>([&] {
-      detail::check_lower_bound(policies.choose("backwards"), work, machine_from("ideal"), makespan, 1ms);
+      detail::check_lower_bound(policies.choose("backwards"), work, machine_from("ideal"),
+                                {.makespan = makespan}, 1ms);
     });
   };
   EXPECT_THAT(verdict(999us), AllOf(HasSubstr("backwards"), HasSubstr("below the lower bound")));

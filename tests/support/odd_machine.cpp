@@ -97,6 +97,19 @@ machine odd_machine(std::uint64_t seed) {
     target.host = {cost(random), cost(random), cost(random), cost(random), cost(random),
                    cost(random), cost(random), cost(random), cost(random)};
   }
+  if (random.one_in(2)) {
+    target.host.record = cost(random);
+    target.host.graph = maybe(random, cost(random));
+    target.host.thread_contention = part(random);
+    target.h2d.piece_call = cost(random) / 16;
+    target.d2h.piece_overhead = threshold(random);
+    for (engine& unit : target.engines) {
+      unit.bare_gap = maybe(random, cost(random));
+      unit.graph_gap = cost(random);
+      unit.graph_handoff = maybe(random, cost(random));
+      unit.graph_entry = cost(random);
+    }
+  }
   target.noise = {.link = 0.05, .host = 0.1, .kernel = 0.02, .cpu = 0.1};
   for (auto& [name, kernel] : target.kernels) {
     kernel.gpu_fixed = cost(random);

@@ -10,6 +10,7 @@ namespace dovetail::detail {
 void holds::find_blockers(engine_id engine) {
   const bool takes_small_copies = engine == engine_for(*machine_, command_kind::kernel);
   const auto queues_here = [&](const timeline_entry& entry) {
+    if (is_urgent(entry.stream) && takes_small_copies) return false;  // It has queues of its own there.
     // A small copy travels in its stream's kernel queue.
     if (is_copy(entry.kind) &&
         link_for(*machine_, entry.kind).is_small({.kind = entry.kind, .bytes = entry.bytes}))

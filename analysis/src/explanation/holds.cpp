@@ -18,7 +18,8 @@ const workload* if_it_covers(const timeline& run, const workload* planned, bool&
   for (const timeline_entry& entry : run.entries) {
     if (entry.ref.task >= tasks.size()) return nullptr;
     const std::vector<command>& chain = tasks[entry.ref.task].commands;
-    if (entry.ref.index >= chain.size() || entry.kind != chain[entry.ref.index].kind) return nullptr;
+    if (entry.ref.index >= chain.size()) return nullptr;
+    if (entry.kind != chain[entry.ref.index].kind && !run.is_rejected(entry.ref.task)) return nullptr;
     is_any_pageable |= chain[entry.ref.index].pageable;
   }
   has_pageable = is_any_pageable;
@@ -41,7 +42,7 @@ std::vector<position> memory_releasers(const precedence& order, const workload& 
   byte_count held;
   for (position at = 0; at < order.size(); ++at) {
     const position last = std::exchange(last_of[order[at].ref.task], nobody);
-    if (last == nobody) continue;
+    if (last == nobody || order.run().is_rejected(order[at].ref.task)) continue;
     held += memory_of(planned.tasks[order[at].ref.task]);
     for (; held > capacity && !releases.empty(); releases.pop()) {
       if (releases.top().first > order[at].issued + measured_rules.tolerance) break;
@@ -91,7 +92,7 @@ duration holds::arrival(position at) const {
 const command* holds::if_pageable(position at) const {
   if (!has_pageable_) return nullptr;
   const command& what = planned_->tasks[order_[at].ref.task].commands[order_[at].ref.index];
-  return what.pageable ? &what : nullptr;
+  return what.pageable && is_copy(order_[at].kind) ? &what : nullptr;
 }
 
 duration holds::staging(position at) const {
@@ -107,8 +108,8 @@ hold holds::ended(wait_cause cause, position by, duration latest) const {
 // The host's side.
 
 hold holds::behind_previous_issue(position at) const {
-  if (at == 0) return {};
-  const position previous = at - 1;
+  const position previous = order_.previous_issue(at);
+  if (previous == nobody) return {};
   const timeline_entry& entry = order_[previous];
   const duration issued = order_[at].issued;
   switch (entry.kind) {
@@ -129,6 +130,7 @@ hold holds::behind_previous_issue(position at) const {
     case command_kind::memset:
     case command_kind::d2d:
     case command_kind::cpu:
+    case command_kind::wait:
       break;
   }
   return {wait_cause::host_issuing, previous, moment::issue, entry.issued};

@@ -46,8 +46,7 @@ private:
     const hold found = held_.of_issue(at);
     const bool is_fixed = found.by == nobody || found.cause == wait_cause::host_late;
     if (is_fixed) graph_.fixed_issue[at] = (*order_)[at].issued;
-    if (at > 0) {
-      const position previous = at - 1;
+    if (const position previous = order_->previous_issue(at); previous != nobody) {
       graph_.edges.push_back({previous, at, lag_kind::call, !is_fixed && found.after == moment::issue});
       if (runs_on_host((*order_)[previous].kind)) graph_.edges.push_back({previous, at, lag_kind::reaction});
     }

@@ -1,5 +1,6 @@
 #include "explanation/precedence.hpp"
 
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -29,6 +30,16 @@ precedence::precedence(const timeline& run, const workload* planned)
       before_[to].input = later_of(input(to), from);
   }
   link_streams(planned);
+  if (std::ranges::any_of(entries_, [](const timeline_entry& each) { return each.thread.has_value(); }))
+    link_threads();
+}
+
+void precedence::link_threads() {
+  std::map<std::optional<thread_id>, position> last_by;
+  previous_issues_.reserve(size());
+  for (position at = 0; at < size(); ++at)
+    previous_issues_.push_back(
+        std::exchange(last_by.try_emplace(entries_[at].thread, nobody).first->second, at));
 }
 
 void precedence::sort_commands() {
@@ -85,6 +96,7 @@ void precedence::link_streams(const workload* planned) {
       case command_resource::link:
       case command_resource::memory_bus:
       case command_resource::multiprocessors:
+      case command_resource::stream:
         queue_behind(last_on_stream[entry.stream], at);
         add_barrier(at, is_default);
         if (is_default) last_on_default = at;

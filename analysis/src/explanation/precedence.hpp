@@ -60,7 +60,12 @@ public:
   [[nodiscard]] position ahead(position at) const { return before_[at].ahead; }
   /// The last to end of those that it follows through the default stream, or as a sync of the whole device.
   [[nodiscard]] position barrier(position at) const { return barriers_.empty() ? nobody : barriers_[at]; }
-  /// When those three had ended.
+  /// The command that its thread issued before it.
+  [[nodiscard]] position previous_issue(position at) const {
+    if (!previous_issues_.empty()) return previous_issues_[at];
+    return at == 0 ? nobody : at - 1;
+  }
+  /// When its input, the command ahead and its barrier had ended.
   [[nodiscard]] duration unblocked(position at) const {
     return std::max(std::max(end_of(input(at)), end_of(ahead(at))), end_of(barrier(at)));
   }
@@ -99,6 +104,7 @@ private:
                                           duration time, position waiter) const;
   void sort_commands();
   void link_streams(const workload* planned);
+  void link_threads();
 
   const timeline* run_;
   std::span<const timeline_entry> entries_;
@@ -106,7 +112,8 @@ private:
   std::vector<position> by_end_;
   mutable std::size_t last_found_ = 0;
   std::vector<predecessors> before_;
-  std::vector<position> barriers_;  // Empty if no command has one.
+  std::vector<position> barriers_;         // Empty if no command has one.
+  std::vector<position> previous_issues_;  // Empty if one thread issued all.
 };
 
 }  // namespace dovetail::detail

@@ -189,6 +189,9 @@ private:
         .stream = id_in(event.stream.empty() ? event.thread : event.stream).value_or(no_stream),
         .bytes = bytes_in(event),
         .blocks = event.blocks,
+        .block = {static_cast<float>(std::min(event.threads, 1e6)),
+                  static_cast<float>(count_in(event.registers).value_or(0)),
+                  static_cast<float>(count_in(event.shared_bytes).value_or(0))},
         .id = id};
     if (kind == category::copy) return builder_.add_copy(when, operation);
     builder_.add_operation(when, operation);

@@ -81,7 +81,9 @@ struct event_text {
   category kind = category::unread;
   std::string_view name, start, length, process, thread;
   std::string_view device, stream, id, bytes, size, awaited_stream, awaited_record;
+  std::string_view registers, shared_bytes;
   double blocks = 0;
+  double threads = 0;
 };
 
 /// Null for an argument that is not kept as text.
@@ -91,6 +93,8 @@ inline std::string_view* member_for(json::raw_json_string key, event_text& event
   if (key.unsafe_is_equal("stream")) return &event.stream;
   if (key.unsafe_is_equal("bytes")) return &event.bytes;
   if (key.unsafe_is_equal("size")) return &event.size;
+  if (key.unsafe_is_equal("registers per thread")) return &event.registers;
+  if (key.unsafe_is_equal("shared memory")) return &event.shared_bytes;
   if (key.unsafe_is_equal("wait_on_stream")) return &event.awaited_stream;
   return key.unsafe_is_equal("wait_on_cuda_event_record_corr_id") ? &event.awaited_record : nullptr;
 }
@@ -102,10 +106,13 @@ inline void read_arguments(json::object arguments, event_text& event) {
       *member = token_of(field.value());
       continue;
     }
-    json::array grid;
-    if (!key.unsafe_is_equal("grid") || field.value().get(grid) != simdjson::SUCCESS) continue;
-    event.blocks = 1;
-    for (json::value side : grid) event.blocks *= static_cast<double>(id_in(token_of(side)).value_or(0));
+    double* count = key.unsafe_is_equal("grid")    ? &event.blocks
+                    : key.unsafe_is_equal("block") ? &event.threads
+                                                   : nullptr;
+    json::array sides;
+    if (count == nullptr || field.value().get(sides) != simdjson::SUCCESS) continue;
+    *count = 1;
+    for (json::value side : sides) *count *= static_cast<double>(id_in(token_of(side)).value_or(0));
   }
 }
 

@@ -90,10 +90,13 @@ private:
       kernel.name = builder_.name(strings_[row.number(6).value_or(row[7])]);
       kernel.blocks =
           static_cast<double>(row[8]) * static_cast<double>(row[9]) * static_cast<double>(row[10]);
+      const auto amount = [&](int column) { return static_cast<float>(row[column]); };
+      kernel.block = {amount(11) * amount(12) * amount(13), amount(14), amount(15) + amount(16)};
       builder_.add_operation(span_in(row), kernel);
     };
     for_each_operation("CUPTI_ACTIVITY_KIND_KERNEL", add, "demangledName", "shortName", "gridX", "gridY",
-                       "gridZ");
+                       "gridZ", "blockX", "blockY", "blockZ", "registersPerThread", "staticSharedMemory",
+                       "dynamicSharedMemory");
   }
 
   /// Unless it is told to trace their nodes, Nsight Systems records graphs as wholes.

@@ -110,6 +110,7 @@ call_role role_of(std::string_view function) {
   if (has_any(function, {"StreamSynchronize"})) return call_role::stream_sync;
   if (has_any(function, {"EventSynchronize"})) return call_role::event_sync;
   if (has_any(function, {"StreamWaitEvent"})) return call_role::stream_wait;
+  if (has_any(function, {"GraphLaunch"})) return call_role::graph_launch;
   if (has_any(function, {"EventRecord"})) return call_role::event_record;
   if (has_any(function, {"EventQuery", "StreamQuery"})) return call_role::query;
   // Pools, mappings and registrations. Unlike cudaFree, they are not taken to wait for the device.
@@ -125,6 +126,8 @@ call_role role_of(std::string_view function) {
 operation_role role_of(command_kind kind, std::string_view name) {
   if (kind == command_kind::kernel)
     return is_collective(name) ? operation_role::collective : operation_role::plain;
+  if (kind == command_kind::d2d && has_any(letters_of(name), {"ptop", "p2p", "peer"}))
+    return operation_role::peer_copy;
   return has_any(lower(name), {"unified"}) ? operation_role::migration : operation_role::plain;
 }
 

@@ -19,9 +19,10 @@ constexpr engine_id traced_engine(command_kind kind) {
     case command_kind::kernel:
     case command_kind::memset:
     case command_kind::d2d:
-    case command_kind::cpu:  // No trace has these three among the GPU's operations.
+    case command_kind::cpu:  // No trace has these four among the GPU's operations.
     case command_kind::host:
     case command_kind::sync:
+    case command_kind::wait:
       break;
   }
   return 1;

@@ -73,6 +73,7 @@ void share_out_calls(std::span<traced_launch> launches) {
     const duration part = whole.length() / (last - first);
     for (std::int64_t at = 0; first != last; ++first, ++at) {
       first->issue = {whole.start + at * part, whole.start + (at + 1) * part};
+      first->continues_graph = at > 0 && first->call->role == call_role::graph_launch;
       busy_until = std::max(busy_until, (*first)->end);
     }
   }

@@ -44,16 +44,7 @@ bool gather(traced_program& program, const step_groups& groups) {
     program.iterations.push_back(next);
   }
   if (std::ranges::is_sorted(places)) return false;
-  std::vector<program_step> moved(program.steps.size());
-  for (position at = 0; at < places.size(); ++at) {
-    program_step& step = program.steps[at];
-    for (position& awaited : step.waits) awaited = places[awaited];
-    for (program_sync& sync : step.syncs) {
-      for (position& awaited : sync.awaited) awaited = places[awaited];
-    }
-    moved[places[at]] = std::move(step);
-  }
-  program.steps = std::move(moved);
+  move_steps(program, places);
   return true;
 }
 
@@ -134,6 +125,9 @@ void free_iterations(traced_program& program) {
         program,
         "What repeats has no inputs of its own and lies between other work, as the layers of one "
         "step do; record at least two steps, or a loop without what comes before and after it");
+  }
+  for (program_step& step : program.steps) {  // An iteration is issued by one thread.
+    if (std::exchange(step.thread, 0) > 0) step.what.pageable = false;
   }
   const bool were_interleaved = gather(program, groups);
   const std::vector<position>& bounds = program.iterations;

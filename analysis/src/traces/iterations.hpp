@@ -24,6 +24,10 @@ inline bool has_kind(std::span<const program_step> steps, command_kind kind) {
   return std::ranges::any_of(steps, [&](const program_step& each) { return each.what.kind == kind; });
 }
 
+/// Gives the steps new places, from 0 up without a gap. Where several get the same, the first of them stays,
+/// and what waited for the others waits for that.
+void move_steps(traced_program& program, std::span<const position> places);
+
 /// The steps of each iteration. Together they fill a stretch of the program, and are sorted by their first
 /// steps. Empty unless there are two or more.
 using step_groups = std::vector<std::vector<position>>;

@@ -22,6 +22,23 @@ void sweep(std::vector<position> order, const std::vector<gpu_use>& uses, Visit 
   }
 }
 
+/// How many blocks a multiprocessor runs at once, by the limits of recent large GPUs.
+double resident_blocks(const block_needs& block) {
+  if (block.threads < 1) return 1;
+  const double by_registers = 65'536 / std::max(1.0F, block.threads * block.registers);
+  const double by_shared_memory = 228 * 1'024 / std::max(1.0F, block.shared_bytes);
+  return std::max(1.0, std::floor(std::min({32.0, 2'048.0 / block.threads, by_registers, by_shared_memory})));
+}
+
+/// Each gets no more than an equal part with those that ran beside it.
+void share_fairly(const std::vector<position>& rivals, std::vector<gpu_use>& uses) {
+  sweep(rivals, uses, [&](position at, const std::vector<position>& running) {
+    const double fair = 1 / static_cast<double>(running.size() + 1);
+    for (const position other : running) uses[other].share = std::min(uses[other].share, fair);
+    uses[at].share = std::min(uses[at].share, fair);
+  });
+}
+
 }  // namespace
 
 std::vector<gpu_use> gpu_uses_in(const device_work& work) {
@@ -29,10 +46,14 @@ std::vector<gpu_use> gpu_uses_in(const device_work& work) {
   std::vector<gpu_use> uses(work.launches.size());
   std::vector<position> computing;
   std::vector<position> collectives;
+  std::vector<position> peer_copies;
   for (position at = 0; at < work.launches.size(); ++at) {
     const traced_launch& each = work.launches[at];
     if (is_copy(each->kind)) continue;
-    (each->role == operation_role::collective ? collectives : computing).push_back(at);
+    (each->role == operation_role::collective  ? collectives
+     : each->role == operation_role::peer_copy ? peer_copies
+                                               : computing)
+        .push_back(at);
     uses[at].own = {std::clamp(each.inputs_done, each->start, each->end), each->end};
     if (multiprocessors > 0 && each->blocks >= 1)
       uses[at].share = std::min(1.0, each->blocks / multiprocessors);
@@ -54,15 +75,17 @@ std::vector<gpu_use> gpu_uses_in(const device_work& work) {
       uses[at].followed = other;
     }
   });
-  sweep(computing, uses, [&](position at, const std::vector<position>& running) {
-    const double fair = 1 / static_cast<double>(running.size() + 1);
-    for (const position other : running) uses[other].share = std::min(uses[other].share, fair);
-    uses[at].share = std::min(uses[at].share, fair);
-  });
+  share_fairly(computing, uses);
+  share_fairly(peer_copies, uses);
   // A collective mostly waits for other GPUs, so any kernel can run beside it, whether or not one did.
   const double thousandths = collectives.empty() ? 1'000 : 990;
-  for (const position at : computing)
+  for (const position at : computing) {
+    const gpu_operation& each = *work.launches[at].operation;
     uses[at].share = std::max(1.0, std::floor(uses[at].share * thousandths)) / 1e3;
+    if (uses[at].share < 1 || multiprocessors == 0) continue;
+    uses[at].waves = static_cast<std::uint32_t>(
+        std::clamp(std::ceil(each.blocks / multiprocessors / resident_blocks(each.block)), 1.0, 1e6));
+  }
   for (const position at : collectives) uses[at].share = 0.001;
   return uses;
 }

@@ -46,9 +46,10 @@ class traced_pace {
 public:
   explicit traced_pace(const device_work& work);
 
-  /// Those of `engine_kinds`, and then the CPU.
+  /// Those of `engine_kinds`, the CPU, and one for copies between GPUs if there are any.
   std::vector<engine> engines;
   host_costs host;
+  bool knows_graph_gap = false;
 
   [[nodiscard]] const engine& engine_of(const traced_launch& launch) const {
     return engines[traced_engine(launch->kind)];
@@ -77,6 +78,7 @@ private:
 struct gpu_use {
   interval own;  ///< Without a start that only filled the tail of another.
   double share = 1;
+  std::uint32_t waves = 1;
   position followed = nobody;  ///< That other one, if it was of another stream.
 };
 

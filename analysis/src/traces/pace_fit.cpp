@@ -38,13 +38,17 @@ traced_pace::traced_pace(const device_work& work)
 
 void traced_pace::fit_engines(const device_work& work) {
   struct engine_samples {
-    std::vector<duration> starts, gaps, handoffs;
+    std::vector<duration> starts, gaps, graph_gaps, handoffs;
   };
   by_engine<engine_samples> samples;
   for (const traced_launch& each : work.launches) {
     if (each.blocker != nobody) continue;
     engine_samples& own = samples[each->kind];
-    if (each.inputs_done <= each.issue.start) {
+    if (each.continues_graph && each.previous != nobody && &work.launches[each.previous] + 1 == &each &&
+        each->start - each.inputs_done < longest_pause && !is_copy(each->kind) &&
+        !is_copy(work.launches[each.previous]->kind)) {
+      own.graph_gaps.push_back(std::max(each->start - each.inputs_done, duration{}));
+    } else if (each.inputs_done <= each.issue.start) {
       if (each.call != nullptr && !each.holds_host) own.starts.push_back(each->start - each.issue.end);
     } else if (each.previous != nobody && each.inputs_done > each.issue.end + clock_slack &&
                each->start - each.inputs_done < longest_pause) {
@@ -63,7 +67,17 @@ void traced_pace::fit_engines(const device_work& work) {
     unit.gap = mean_pause(samples[kind].gaps, mean_pause(kernels.gaps, std::chrono::microseconds{1}));
     unit.handoff = unit.peer_handoff = mean_pause(samples[kind].handoffs, 3 * unit.gap);
   }
-  engines[traced_engine(command_kind::kernel)].switch_gap = duration{};
+  engine& compute = engines[traced_engine(command_kind::kernel)];
+  compute.switch_gap = duration{};
+  compute.graph_gap = mean_pause(kernels.graph_gaps, {});
+  knows_graph_gap = !kernels.graph_gaps.empty();
+  if (work.count_of(operation_role::peer_copy) == 0) return;
+  // Copies within the GPU are kernels on the card, and then count as such.
+  std::erase(compute.runs, command_kind::d2d);
+  engine peer = compute;
+  peer.name = "peer";
+  peer.runs = {command_kind::d2d};
+  engines.push_back(std::move(peer));
 }
 
 /// A copy that started as soon as the GPU was free shows only that its call needs no longer than it waited.

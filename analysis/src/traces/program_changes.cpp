@@ -7,7 +7,7 @@
 #include "dovetail/analysis/internal/traced_program.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
-#include "traces/issuing_thread.hpp"
+#include "traces/host_time.hpp"
 #include "traces/machine_fit.hpp"
 
 namespace dovetail::detail {
@@ -27,15 +27,6 @@ std::string rates_in_words(const traced_program& program) {
   return fmt::format("{}. That is a guess: the trace has no large pinned copy, and {}", rates, basis);
 }
 
-/// Gives what it could not take.
-duration shorten(interval& stretch, duration amount) {
-  const duration taken = std::min(amount, stretch.length());
-  stretch.end -= taken;
-  return amount - taken;
-}
-
-bool is_pageable(const program_step& step) { return step.traced->memory == host_memory::pageable; }
-
 /// The driver's handling of page faults sets the pace of migrations.
 bool is_limited_by_link(const program_step& step) {
   return is_copy(step.what.kind) && !step.is_host_limited && step.traced->role != operation_role::migration;
@@ -54,72 +45,7 @@ void keep_pageable_times(traced_program& program, bool may_be_slower) {
     program.assumptions.emplace_back(kept_pageable_times);
 }
 
-/// The host's own work is slower after a large pageable copy, probably until it has refilled its caches.
-/// Gives the time that this takes out. The figures are fitted to PyTorch programs on H200s; docs/results.md
-/// says how well.
-duration take_out_cold_caches(traced_program& program, guess_set view) {
-  constexpr duration refill_for_a_mebibyte = std::chrono::microseconds{40};
-  constexpr duration longest_refill = std::chrono::microseconds{1'500};
-  // A long stretch with no events is a loop, which soon warms up, or a wait.
-  constexpr duration most_for_an_event = std::chrono::microseconds{60};
-  const double part = guess(view, 0.7, 0.55, 0.3);
-  duration refill{};
-  duration saved{};
-  issuing_thread thread(*program.source);
-  for (program_step& step : program.steps) {
-    thread.move_to(step);
-    const auto warm = [&](interval& stretch) {
-      const duration allowed = std::max<std::int64_t>(thread.events_within(stretch), 1) * most_for_an_event;
-      const duration taken = std::min({from_us(part * to_us(stretch.length())), allowed, refill});
-      stretch.end -= taken;
-      refill -= taken;
-      saved += taken;
-    };
-    for (program_sync& sync : step.syncs) warm(sync.host);
-    warm(step.host);
-    if (!is_pageable(step)) {
-      warm(step.call);
-    } else if (step.is_host_limited) {
-      const double staged =
-          static_cast<double>(step.what.bytes.count) / static_cast<double>(mebibytes(1).count);
-      refill =
-          from_us(std::min(to_us(refill) + staged * to_us(refill_for_a_mebibyte), to_us(longest_refill)));
-    }
-  }
-  return saved;
-}
-
 }  // namespace
-
-void take_out_profiler(traced_program& program, std::optional<guess_set> view) {
-  using std::chrono::nanoseconds;
-  const duration per_event =
-      view ? guess(*view, nanoseconds{3'000}, nanoseconds{2'000}, nanoseconds{1'000}) : nanoseconds{};
-  issuing_thread thread(*program.source);
-  duration recorded{};
-  std::int64_t events = 0;
-  const auto cost_within = [&](interval stretch) {
-    const std::int64_t count = thread.events_within(stretch);
-    const duration overhead = thread.overhead_within(stretch);
-    events += count;
-    recorded += overhead;
-    // Events that come closer together than the guess show that it is too high.
-    const duration most =
-        view == guess_set::pessimistic ? (stretch.length() - overhead) / 2 : duration::max();
-    return overhead + std::min(count * per_event, most);
-  };
-  for (program_step& step : program.steps) {
-    thread.move_to(step);
-    for (program_sync& sync : step.syncs) shorten(sync.host, cost_within(sync.host));
-    const duration in_call = cost_within({step.host.end, step.call.end});
-    shorten(step.call, in_call + shorten(step.host, cost_within(step.host)));
-  }
-  if (events == 0 && recorded == duration{}) return;
-  program.assumptions.push_back(
-      fmt::format("The profiler's own host time is taken out: {} that it recorded, and a guess of {} for "
-                  "each of its {} events",
-                  pretty(recorded), pretty(per_event), events));
-}
 
 void pin_memory(traced_program& program, guess_set view) {
   const duration saved = take_out_cold_caches(program, view);
@@ -132,6 +58,7 @@ void pin_memory(traced_program& program, guess_set view) {
   std::size_t unknown = 0;
   for (program_step& step : program.steps) {
     step.remove_syncs([](const program_sync& sync) { return sync.cause == sync_cause::pageable_copy; });
+    step.unstaging = {};
     unknown += is_copy(step.what.kind) && step.traced->memory == host_memory::unknown ? 1 : 0;
     if (!is_pageable(step)) continue;
     ++pinned;

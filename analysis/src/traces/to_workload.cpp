@@ -1,6 +1,6 @@
 // Each command is a task, and waits keep the order of the host and of each stream under any policy. An
 // independent iteration waits only for what came before all iterations. It is one task, unless it has
-// branches.
+// branches or graphs. A graph is one task too.
 
 #include <algorithm>
 #include <map>
@@ -55,7 +55,7 @@ private:
     current().commands.push_back(what);
     if (ref.index == 0) wait_for(host_tails_);
     wait_for(awaited);
-    if (runs_on_host(what.kind) || what.pageable) host_tails_ = {ref};
+    if ((runs_on_host(what.kind) || what.pageable) && !current().thread) host_tails_ = {ref};
     const duration start = std::max(traced.start - origin_, duration{});
     const duration end = std::max(traced.end - origin_, start);
     result_.traced.entries.push_back({ref, what.kind, engine_for(program_->target, what.kind),
@@ -72,6 +72,7 @@ private:
   }
 
   void add_host(interval stretch) {
+    stretch.start -= std::exchange(owed_, {});
     if (stretch.length() > duration{})
       add({.kind = command_kind::host, .time = stretch.length()}, stretch.start, stretch);
   }
@@ -82,10 +83,39 @@ private:
     return refs;
   }
 
+  /// Whether it is the next command of the graph that is being written.
+  [[nodiscard]] bool joins_graph(const program_step& step) {
+    return step.in_graph == graph_place::later && step.syncs.empty() && step.waits.empty() &&
+           !step.what.pageable && !written_.empty() &&
+           written_.back().task + 1 == result_.work.tasks.size() && current().is_graph &&
+           (&step - 1)->stream == step.stream;
+  }
+
+  /// The host's work before a graph or another thread's command cannot be in that task. So the open task gets
+  /// that work, if there is any, and a new one follows it.
+  void open_apart(const program_step& step) {
+    add_host({step.host.start, step.host.end + (step.thread > 0 ? step.call.length() : duration{})});
+    const std::optional<stream_id> stream = current().stream;
+    const std::string name = current().name.substr(current().name.find(' ') + 1);
+    if (current().commands.empty()) result_.work.tasks.pop_back();
+    open_task(name, stream);
+    current().is_graph = step.in_graph != graph_place::none && !step.what.pageable;
+    if (step.thread == 0) return;
+    current().thread = step.thread;
+    owed_ += program_->target.host.launch;
+  }
+
   void add_launch(const program_step& step, std::span<const command_ref> awaited) {
-    add_host(step.host);
+    const bool joins = joins_graph(step);
+    if (joins) {
+      owed_ += step.host.length() + step.call.length();
+    } else if (step.in_graph != graph_place::none || step.thread > 0) {
+      open_apart(step);
+    } else {
+      add_host(step.host);
+    }
     command what = step.what;
-    what.call = step.call.length();
+    what.call = joins || step.thread > 0 ? duration{} : step.call.length();
     // As a time, a copy that passes others would be too large for that.
     // As a size, another thread's pageable copy would move at the pinned rate.
     const bool gives_size = what.bytes.count > 0 && is_copy(what.kind) &&
@@ -119,7 +149,13 @@ private:
 
   void add_in_order(position first, position last) {
     for (const program_step& step : std::span(program_->steps).subspan(first, last - first)) {
+      owed_ += step.unstaging;
       for (const program_sync& sync : step.syncs) add_sync(sync);
+      if (joins_graph(step)) {
+        add_launch(step, {});
+        stream_tails_[step.stream] = written_.back();
+        continue;
+      }
       std::vector<command_ref> awaited = refs_of(step.waits);
       if (const auto tail = stream_tails_.find(step.stream); tail != stream_tails_.end()) {
         awaited.push_back(tail->second);
@@ -145,13 +181,18 @@ private:
     std::map<std::uint32_t, command_ref> tails;  // By branch.
     std::optional<std::uint32_t> open;
     for (const program_step& step : steps) {
+      owed_ += step.unstaging;
+      const bool joins = open == step.branch && joins_graph(step);
+      const bool ends_graph = open && !joins && current().is_graph;
+      if (ends_graph && !step.syncs.empty()) open_task("iteration", current().stream);
       for (const program_sync& sync : open ? std::span(step.syncs) : std::span<const program_sync>()) {
         add_host(sync.host);
         add({.kind = command_kind::sync}, sync.until, {sync.until, sync.until},
             std::span(&written_.back(), 1));
       }
       std::vector<command_ref> awaited = refs_of(step.waits);
-      if (open != step.branch || !awaited.empty()) {
+      if (!joins &&
+          (open != step.branch || !awaited.empty() || ends_graph || step.in_graph != graph_place::none)) {
         open_task("iteration", stream_for(number, step.branch));
         open = step.branch;
         if (const auto tail = tails.find(step.branch); tail != tails.end()) {
@@ -185,6 +226,7 @@ private:
   const traced_program* program_;
   workload_options options_;
   duration origin_;
+  duration owed_{};  // The host's time that goes in front of its next work.
   imported_program result_;
   std::vector<command_ref> written_;     // By step.
   std::vector<command_ref> host_tails_;  // What the host's next command comes after.

@@ -41,7 +41,8 @@ public:
                    .engines = pace_.engines,
                    .host = pace_.host},
         .pinned_rate_guess = link_.pinned_rate_guess,
-        .knows_duplex_rates = link_.knows_duplex_rates};
+        .knows_duplex_rates = link_.knows_duplex_rates,
+        .knows_graph_gap = pace_.knows_graph_gap};
     host_at_ = work.span.start - pace_.engine_of(work.launches.front()).start - pace_.host.launch;
     if (earlier_speed > 1) host_at_ -= from_us(to_us(work.head_start()) * (1 - 1 / earlier_speed));
   }
@@ -55,7 +56,9 @@ public:
                         .what = command_for(at),
                         .stream = stream_of(each),
                         .waits = each.waits,
-                        .is_host_limited = is_limited_by_host(each)};
+                        .is_host_limited = is_limited_by_host(each),
+                        .in_graph = graph_place_of(at),
+                        .thread = side_thread_of(each)};
       step.stalled = stalled_time(at, step.what.time);
       add_guessed_waits(at, step);
       if (held_by_ != nobody && held_until_ == at) add_hold(step);
@@ -67,6 +70,7 @@ public:
       step.host = work_until(each.issue.start);
       host_at_ += pace_.host.launch;
       step.call = work_until(pace_.handed_over(each));
+      if (step.in_graph == graph_place::later) step.call.end += pace_.host.launch;
       note_hold(at);
       if (!work_->has_calls() && view_ == guess_set::optimistic) step.host.end = step.host.start;
       infer_wait(at, step);
@@ -85,6 +89,19 @@ private:
   [[nodiscard]] stream_id stream_of(const traced_launch& launch) const {
     return work_->is_default_a_barrier && launch.stream == work_->default_stream ? default_stream
                                                                                  : launch.stream;
+  }
+
+  [[nodiscard]] graph_place graph_place_of(position at) const {
+    if (work_->launches[at].continues_graph) return graph_place::later;
+    const bool goes_on = at + 1 < work_->launches.size() && work_->launches[at + 1].continues_graph;
+    return goes_on ? graph_place::first : graph_place::none;
+  }
+
+  [[nodiscard]] thread_id side_thread_of(const traced_launch& launch) const {
+    const auto found =
+        launch.call == nullptr ? work_->side_threads.end() : work_->side_threads.find(launch.call->thread);
+    if (found == work_->side_threads.end()) return 0;
+    return static_cast<thread_id>(1 + std::distance(work_->side_threads.begin(), found) % max_thread);
   }
 
   interval work_until(duration time) {
@@ -115,6 +132,7 @@ private:
     const bool is_for_memory = is_limited_by_host(copy) && copy.call->role != call_role::blocking_copy;
     if (is_for_memory && copy.holds_all_threads) {
       work_until(copy->end + pace_.host.reaction);
+      next.unstaging = work_until(copy.call->end).length();
     } else {
       wait(next, {name_of(*copy.call),
                   work_until(host_at_),
@@ -136,7 +154,11 @@ private:
 
   [[nodiscard]] command command_for(position at) const {
     const traced_launch& each = work_->launches[at];
-    command what{.kind = each->kind, .pageable = each.holds_all_threads && is_limited_by_host(each)};
+    command what{
+        .kind = each->kind,
+        .pageable = (each.holds_all_threads || side_thread_of(each) > 0) && is_limited_by_host(each)};
+    if (what.kind == command_kind::d2d && has_peer_copies_ && each->role != operation_role::peer_copy)
+      what.kind = command_kind::kernel;
     if (moves_bytes(what.kind)) what.bytes = each->bytes;
     if (is_copy(what.kind)) {
       const link_direction& link = link_.directions[what.kind];
@@ -146,6 +168,7 @@ private:
     } else {
       what.time = uses_[at].own.length();
       what.share = uses_[at].share;
+      what.waves = uses_[at].waves;
     }
     what.time = std::max<duration>(std::chrono::round<std::chrono::nanoseconds>(what.time),
                                    std::chrono::nanoseconds{1});
@@ -174,6 +197,7 @@ private:
     if (other >= at || std::ranges::count(step.waits, other) > 0) return;
     const traced_launch& blocker = work_->launches[other];
     const bool competes =
+        (each->role == operation_role::peer_copy) == (blocker->role == operation_role::peer_copy) &&
         traced_engine(each->kind) == traced_engine(blocker->kind) && uses_[at].share + uses_[other].share > 1;
     const bool is_barred = step.stream == default_stream || stream_of(blocker) == default_stream;
     if (is_barred || (competes && blocker.ready <= each.ready)) return;
@@ -219,6 +243,7 @@ private:
 
   const device_work* work_;
   guess_set view_;
+  bool has_peer_copies_ = work_->count_of(operation_role::peer_copy) > 0;
   fitted_link link_;
   traced_pace pace_;
   std::vector<gpu_use> uses_;

@@ -31,9 +31,9 @@ void add_assumptions_of(const device_work& work, std::vector<std::string>& said)
   };
   if (!work.side_threads.empty() || std::ranges::any_of(work.launches, was_passed)) {
     said.emplace_back(
-        "Host threads ran side by side, and the model has one. Commands are issued at their traced places, "
-        "and only the busiest thread's waits hold up the others. A wait of one thread for another is taken "
-        "for work");
+        "Host threads ran side by side. The others issue their commands at their traced places in the "
+        "busiest one's "
+        "work, so only its waits hold them up. A wait of that thread for another is taken for work");
   }
   if (work.is_default_a_barrier)
     said.emplace_back("The default stream held up the others, so it is taken to be the legacy one");

@@ -9,8 +9,8 @@
 
 namespace dovetail::detail {
 
-/// Sets `side_threads`, and each launch's `holds_all_threads`. The model has one host thread. Threads that
-/// take turns fit into it, but a wait of one must not hold up another that ran beside it.
+/// Sets `side_threads`, and each launch's `holds_all_threads`. Threads that take turns count as one,
+/// but a wait of one must not hold up another that ran beside it.
 void find_side_threads(device_work& work);
 
 /// Launches by their ends.

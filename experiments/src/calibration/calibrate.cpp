@@ -81,6 +81,9 @@ machine calibrate(testbed& gpu, const step_callback& on_step) {
   fit_memory_contention(gpu, target);
   announce("the pace of short commands");
   fit_pace(gpu, target);
+  announce("threads and batched copies");
+  fit_threads(gpu, target);
+  fit_batched_copies(gpu, target);
   fit_real_kernels(gpu, target, announce);
   announce("both directions at once");
   fit_link(gpu, target);

@@ -69,10 +69,10 @@ void fit_against_size(testbed& gpu, const machine& target, const shape_pointer& 
 }
 
 /// The copies of a pipeline of this kernel, for longer than the CPU works.
-std::vector<task> background_copies(const kernel_shape& shape) {
+std::vector<task> background_copies(const kernel_shape& shape, int inputs = 40) {
   constexpr byte_count piece = mebibytes(16);
   std::vector<task> copies;
-  for (int count = 0; count < 40; ++count) {
+  for (int count = 0; count < inputs; ++count) {
     copies.push_back({.commands = {{.kind = command_kind::h2d, .bytes = piece}}});
     if (shape.output == output_form::sum) continue;
     copies.push_back(
@@ -185,6 +185,31 @@ void fit_raggedness(testbed& gpu, const machine& target, const shape_pointer& sh
 }
 
 }  // namespace
+
+schedule short_cpu_probe(const machine& target, const shape_pointer& shape, std::uint32_t threads,
+                         bool beside_copies) {
+  constexpr double wanted_us = 500;
+  const std::uint64_t size = std::max<std::uint64_t>(shape->cubic    ? 1'040
+                                                     : shape->square ? 2'640
+                                                                     : 7'000'000,
+                                                     threads * shape->granule);
+  const auto command_of = [&](const kernel_use& use) {
+    return detail::cpu_command_for(use, target, threads, beside_copies);
+  };
+  const double whole_us = to_us(command_of({shape, size, 0, size}).time);
+  const auto wanted =
+      static_cast<std::uint64_t>(static_cast<double>(size) * std::min(wanted_us / whole_us, 1.0 / threads));
+  const std::uint64_t each = std::max<std::uint64_t>(wanted / shape->granule, 1) * shape->granule;
+  std::vector<task> tasks;
+  for (std::uint32_t thread = 0; thread < threads; ++thread) {
+    task& tile = tasks.emplace_back(on_cpu({shape, size, each * thread, each}, thread));
+    tile.commands = {command_of(tile.use.value())};
+  }
+  if (beside_copies) std::ranges::move(background_copies(*shape, 3), std::back_inserter(tasks));
+  schedule probe = on_lanes(std::move(tasks));
+  for (std::uint32_t thread = 0; thread < threads; ++thread) probe.work.tasks[thread].source = 0;
+  return probe;
+}
 
 double fit_contention(testbed& gpu, machine& target, const shape_pointer& shape) {
   const contention one = time_contention(gpu, target, shape, 1);

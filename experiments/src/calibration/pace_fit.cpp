@@ -66,41 +66,79 @@ std::vector<double> misses_of(const machine& target, const std::vector<paced_run
   return misses;
 }
 
-}  // namespace
+/// Those of graphs, and the pauses between commands that have no event between them.
+std::vector<duration*> plain_costs_to_fit(machine& target) {
+  std::vector<duration*> costs{&target.host.record, &target.host.graph.emplace(target.host.copy)};
+  for (engine& unit : target.engines) {
+    if (!runs_on_gpu(unit.runs.front())) continue;
+    unit.graph_gap = unit.gap;
+    costs.insert(costs.end(), {&unit.bare_gap.emplace(unit.gap), &unit.graph_gap, &unit.graph_entry,
+                               &unit.graph_handoff.emplace(unit.stream_handoff.value_or(unit.handoff))});
+  }
+  return costs;
+}
 
-void fit_pace(testbed& gpu, machine& target) {
+std::vector<paced_runs> load_probes(testbed& gpu, const machine& target,
+                                    const std::vector<pace_probe>& probes) {
   std::vector<paced_runs> all;
-  for (const pace_probe& probe : pace_probes()) {
+  for (const pace_probe& probe : probes) {
     const schedule planned = schedule_of(probe);
     all.push_back({probe, planned, gpu.load(planned, target)});
     all.back().runs->time();
   }
-  // The probes take turns with each other and with the link's, so that drift falls on all alike.
-  const link_probe link(gpu, target);
-  std::vector<link_reading> readings;
-  for (int round = 0; round < rounds; ++round) {
-    readings.push_back(link.read(1));
-    for (paced_runs& each : all) {
-      const timeline run = each.runs->time();
-      each.spans.push_back(span_of(each.probe, run, {}));
-      each.last_calls.push_back(run.entries.back().issued);
-    }
-  }
+  return all;
+}
 
-  const std::vector<duration*> costs = costs_to_fit(target);
-  const link_reading typical = median_reading(readings);
+void time_once_more(std::vector<paced_runs>& all) {
+  for (paced_runs& each : all) {
+    const timeline run = each.runs->time();
+    each.spans.push_back(span_of(each.probe, run, {}));
+    each.last_calls.push_back(run.entries.back().issued);
+  }
+}
+
+/// `misses` gives the errors of the probes under the costs as they are.
+template <typename Misses>
+void fit_costs(const std::vector<duration*>& costs, Misses misses) {
   const auto misses_at = [&](std::span<const double> microseconds) {
     for (std::size_t at = 0; at < costs.size(); ++at) *costs[at] = fitted_time(microseconds[at]);
-    return misses_of(refreshed(target, typical), all);
+    return misses();
   };
   std::vector<double> best = collect(costs, [](const duration* cost) { return to_us(*cost); });
   // Wide steps see past the kinks at which another cost becomes the bottleneck.
   for (const double step_us : {0.5, 0.05, 0.5, 0.05}) best = detail::least_squares(misses_at, best, step_us);
   static_cast<void>(misses_at(best));
+}
+
+}  // namespace
+
+void fit_pace(testbed& gpu, machine& target) {
+  std::vector<paced_runs> watched = load_probes(gpu, target, pace_probes());
+  std::vector<paced_runs> plain = load_probes(gpu, target, plain_pace_probes());
+  // The probes take turns with each other and with the link's, so that drift falls on all alike.
+  const link_probe link(gpu, target);
+  std::vector<link_reading> readings;
+  for (int round = 0; round < rounds; ++round) {
+    readings.push_back(link.read(1));
+    time_once_more(watched);
+    time_once_more(plain);
+  }
+  const link_reading typical = median_reading(readings);
+  fit_costs(costs_to_fit(target), [&] { return misses_of(refreshed(target, typical), watched); });
+
+  // So far, a call's time has included that of its event.
+  const host_costs with_event = target.host;
+  fit_costs(plain_costs_to_fit(target), [&] {
+    host_costs& host = target.host;
+    host.record = std::min({host.record, with_event.launch, with_event.copy});
+    host.launch = with_event.launch - host.record;
+    host.copy = with_event.copy - host.record;
+    return misses_of(refreshed(target, typical), plain);
+  });
   target.host.probe_call = typical.call;
 
   std::vector<double> noises;
-  for (const paced_runs& each : all) {
+  for (const paced_runs& each : watched) {
     if (each.probe.pace == pacing::open && each.probe.most_rounds > 1)
       noises.push_back(noise_in(each.last_calls));
   }

@@ -56,6 +56,22 @@ std::vector<pace_probe> pace_probes() {
   return probes;
 }
 
+std::vector<pace_probe> plain_pace_probes() {
+  std::vector<pace_probe> probes;
+  const auto add = [&](pace_probe like, std::initializer_list<std::string_view> patterns) {
+    like.is_watched = false;
+    for (const std::string_view pattern : patterns) probes.emplace_back(like).pattern = pattern;
+  };
+  add({.streams = 1}, {"H", "U", "e", "K", "D", "V"});
+  add({.pace = pacing::open, .streams = 1, .most_rounds = 48}, {"H", "e", "D", "HeD"});
+  add({.pace = pacing::open, .streams = 4, .most_rounds = 48}, {"e", "hed", "HeD"});
+  add({.streams = 1, .is_graph = true},
+      {"eeeeeeeeeeee", "KKKKKKKKKKKK", "K", "HHHHHH", "H", "DDDDDD", "D", "HK", "KD", "HKD", "KHK", "KDK"});
+  add({.pace = pacing::open, .streams = 4, .is_graph = true}, {"e", "eee"});
+  add({.pace = pacing::open, .streams = 1, .most_rounds = 1, .is_graph = true}, {"e", "eeeeeeeeee"});
+  return probes;
+}
+
 schedule schedule_of(const pace_probe& probe) {
   const bool is_queued = probe.pace == pacing::queued;
   const std::vector<std::string_view> chains = detail::split(probe.pattern, ' ');
@@ -63,7 +79,7 @@ schedule schedule_of(const pace_probe& probe) {
   std::vector<task> tasks;
   if (is_queued) tasks.push_back({.commands = {{.kind = command_kind::kernel, .time = gate_time}}});
   for (int number = 0; number < passes * std::ssize(chains); ++number) {
-    task next;
+    task next{.is_graph = probe.is_graph};
     for (const char letter : chains[static_cast<std::size_t>(number) % chains.size()])
       next.commands.push_back(command_for(letter));
     if (probe.streams != lanes) next.placed = probe.streams > 0 ? number % probe.streams : default_stream;
@@ -75,6 +91,7 @@ schedule schedule_of(const pace_probe& probe) {
     tasks.push_back(std::move(next));
   }
   schedule planned = on_lanes(std::move(tasks));
+  if (!probe.is_watched) return unwatched(std::move(planned));
   return probe.pace == pacing::one_by_one ? one_by_one(std::move(planned)) : planned;
 }
 

@@ -26,9 +26,13 @@ struct pace_probe {
   int streams = lanes;      ///< That the tasks take in turn; or `lanes`, or `default_stream`.
   bool is_chained = false;  ///< Each task waits for the one before.
   int most_rounds = 24;
+  bool is_watched = true;  ///< Otherwise it is issued as a plain program would, without events.
+  bool is_graph = false;   ///< Each task is one.
 };
 
 [[nodiscard]] std::vector<pace_probe> pace_probes();
+/// Those without events, and those of graphs.
+[[nodiscard]] std::vector<pace_probe> plain_pace_probes();
 [[nodiscard]] schedule schedule_of(const pace_probe& probe);
 
 }  // namespace dovetail::experiments

@@ -16,7 +16,19 @@ public:
   }
 };
 
+class without_events final : public policy {
+public:
+  void dispatch(dispatch_view& view) override {
+    while (const auto next = view.first_ready()) view.issue_unwatched(*next, view.lane(*next));
+  }
+};
+
 }  // namespace
+
+schedule unwatched(schedule planned) {
+  planned.dispatch = {"unwatched", [] { return std::make_unique<without_events>(); }};
+  return planned;
+}
 
 schedule one_by_one(schedule planned) {
   planned.dispatch = {"one by one", [] { return std::make_unique<one_at_a_time>(); }};

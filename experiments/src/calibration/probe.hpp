@@ -17,6 +17,9 @@ namespace dovetail::experiments {
 /// The same schedule, with each command issued only when the one before is known to have ended.
 [[nodiscard]] schedule one_by_one(schedule planned);
 
+/// The same schedule, with no events but those that it needs. Each task must be placed, or have one command.
+[[nodiscard]] schedule unwatched(schedule planned);
+
 /// Each kind of copy, with the part of the machine that describes it.
 [[nodiscard]] inline auto directions_of(machine& target) {
   return std::array{std::pair{command_kind::h2d, &target.h2d}, std::pair{command_kind::d2h, &target.d2h}};
@@ -46,6 +49,13 @@ void fit_queues(testbed& gpu, machine& target);
 void fit_kernels_at_once(testbed& gpu, machine& target);
 void fit_memory_contention(testbed& gpu, machine& target);
 void fit_pace(testbed& gpu, machine& target);
+void fit_threads(testbed& gpu, machine& target);
+void fit_batched_copies(testbed& gpu, machine& target);
+
+/// Tiles of a CPU twin on so many threads, for about half a millisecond, with or without copies beside them.
+[[nodiscard]] schedule short_cpu_probe(const machine& target,
+                                       const std::shared_ptr<const kernel_shape>& shape,
+                                       std::uint32_t threads, bool beside_copies);
 
 /// A CPU twin's rates, alone and beside copies. Gives the noise in its time, as a fraction.
 double fit_contention(testbed& gpu, machine& target, const std::shared_ptr<const kernel_shape>& shape);

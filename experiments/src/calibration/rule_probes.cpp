@@ -147,6 +147,7 @@ void fit_queues(testbed& gpu, machine& target) {
       case cpu:
       case host:
       case command_kind::sync:
+      case command_kind::wait:
         break;
     }
   }

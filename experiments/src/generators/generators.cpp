@@ -81,7 +81,20 @@ const std::vector<generator>& generators() {
         {"burst", "6", "tasks in one, on average"},
         load_parameter,
         {"deadline", "4", "in multiples of a task's time alone"}},
-       make_bursty}};
+       make_bursty},
+      {"serving",
+       "Urgent requests to several models, beside background jobs, all arriving at random times",
+       {{"requests", "200", "how many urgent ones"},
+        {"models", "4", "how many; the nth is asked for an nth as often as the first"},
+        {"weights", "64MiB", "of each model"},
+        {"inference", "400us", "a request's four kernels together"},
+        {"load", "0.2", "the part of the time that the requests keep the GPU busy"},
+        {"deadline", "2ms", "of each request"},
+        {"urgent", "no", "yes gives the requests urgent streams under in-order"},
+        {"background", "0.6", "the part of the time that the jobs keep it busy"},
+        {"job", "8ms", "a job's four kernels together"},
+        {"waves", "40", "of each of those"}},
+       make_serving}};
   return all;
 }
 

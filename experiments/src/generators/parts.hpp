@@ -10,7 +10,7 @@
 namespace dovetail::experiments {
 
 using workload_maker = workload(const arguments& given, std::uint64_t seed, const machine& target);
-workload_maker make_mix, make_dominance_mix, make_periodic, make_bursty;
+workload_maker make_mix, make_dominance_mix, make_periodic, make_bursty, make_serving;
 workload_maker make_fork_join, make_layered;
 workload_maker make_layers, make_matmul, make_cholesky;
 

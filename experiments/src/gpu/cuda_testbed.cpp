@@ -24,10 +24,14 @@ public:
       : context_(&gpu.context()),
         schedule_(std::move(planned)),
         machine_(std::move(target)),
-        work_(gpu.bind(schedule_.work, machine_)) {}
+        work_(gpu.bind(schedule_.work, machine_)) {
+    for (const task& each : schedule_.work.tasks)
+      issuers_used_ = std::max<std::size_t>(issuers_used_, each.thread ? *each.thread + 1 : 0);
+  }
 
   timeline time() override {
     timeline result = run().commands;
+    work_->leave_out(result.rejected);
     note_fault([&] { work_->check_evidence(); });
     return result;
   }
@@ -37,6 +41,9 @@ public:
     const detail::tracer recorder;
     std::vector<host_view> runs(traced_warm_ups + repeats);
     std::ranges::generate(runs, [&] { return run(); });
+    for (host_view& each : runs) {
+      if (issuers_used_ > 0) each.traced_streams = traced_streams_of(each.commands);
+    }
     std::vector<timeline> traced = overlay(std::move(runs), recorder.take());
     traced.erase(traced.begin(), traced.begin() + traced_warm_ups);
     return traced;
@@ -62,15 +69,27 @@ private:
   host_view run() {
     detail::execution prepared(schedule_, machine_);
     context_->workers().keep_awake(workers_used_);
+    context_->pool().issuers().keep_awake(issuers_used_);
     work_->reset();
     detail::stream_device gpu(context_->pool(), *work_);
-    host_view result{std::move(prepared).run(gpu), gpu.origin(), work_->operation_counts()};
+    host_view result{std::move(prepared).run(gpu), gpu.origin()};
     context_->workers().keep_awake(0);
+    context_->pool().issuers().keep_awake(0);
     for (const timeline_entry& entry : result.commands.entries) {
+      result.operation_counts.push_back(runs_on_gpu(entry.kind) ? work_->operation_count(entry.ref) : 0);
       if (entry.kind != command_kind::cpu) continue;
       workers_used_ = std::max(workers_used_, static_cast<std::size_t>(entry.stream) + 1);
     }
     return result;
+  }
+
+  [[nodiscard]] std::map<std::uint32_t, stream_id> traced_streams_of(const timeline& run) const {
+    std::map<std::uint32_t, stream_id> numbers;
+    for (const timeline_entry& entry : run.entries) {
+      if (runs_on_gpu(entry.kind) && entry.stream != default_stream)
+        numbers[detail::traced_number_of(context_->stream(entry.stream))] = entry.stream;
+    }
+    return numbers;
   }
 
   template <typename Check>
@@ -87,6 +106,7 @@ private:
   machine machine_;
   std::unique_ptr<detail::bound_workload> work_;
   std::size_t workers_used_ = 0;  // Learnt from the first run, which is a warm-up.
+  std::size_t issuers_used_ = 0;
   std::optional<std::string> fault_;
 };
 

@@ -9,6 +9,7 @@
 #include "dovetail/experiments/measurement.hpp"
 #include "dovetail/scheduler/internal/execution.hpp"
 #include "experiments/src/calibration/probe.hpp"
+#include "experiments/src/measurement/cpu_probe.hpp"
 
 namespace dovetail::experiments {
 
@@ -24,9 +25,18 @@ void fail_on(const std::vector<std::string>& faults) {
                   (faults.size() > 1 ? " (and " + std::to_string(faults.size() - 1) + " more faults)" : ""));
 }
 
+namespace {
+
+timeline predict_with_cpu(const schedule& planned, const machine& target, double slowness) {
+  return slowness == 1 ? predict(planned, target) : predict(with_slower_cpu(planned, slowness), target);
+}
+
+}  // namespace
+
 /// One untraced repeat of every schedule, between two readings of the link.
 struct meter::round {
-  link_reading link;  ///< The reading before.
+  link_reading link;                 ///< The reading before.
+  std::vector<double> cpu_slowness;  ///< These three are by schedule.
   std::vector<duration> predicted;
   std::vector<duration> measured;
   double drift = 0;
@@ -65,6 +75,9 @@ machine meter::current_machine() const { return as_read(probe_->read(9)); }
 std::vector<meter::round> meter::run_rounds(std::span<const loaded_schedule> schedules) const {
   constexpr int warm_ups = 2;
   if (options_.on_repeat) options_.on_repeat(0, options_.repeats);
+  std::vector<cpu_probe> cpu_probes;
+  for (const loaded_schedule& entry : options_.refresh ? schedules : schedules.first(0))
+    cpu_probes.emplace_back(*gpu_, with_fresh_cpu_, *entry.planned);
   for (int count = 0; count < warm_ups; ++count) {
     for (const loaded_schedule& entry : schedules) entry.runs->time();
   }
@@ -72,19 +85,25 @@ std::vector<meter::round> meter::run_rounds(std::span<const loaded_schedule> sch
   std::size_t steady = 0;
   link_reading link = probe_->read(1);
   while (steady < options_.repeats && rounds.size() < options_.attempts * options_.repeats) {
-    round& next =
-        rounds.emplace_back(round{.link = link, .measured = std::vector<duration>(schedules.size())});
-    const machine current = as_read(link);
-    for (const loaded_schedule& entry : schedules)
-      next.predicted.push_back(predict(*entry.planned, current).makespan);
+    round& next = rounds.emplace_back(round{.link = link,
+                                            .cpu_slowness = std::vector<double>(schedules.size(), 1),
+                                            .measured = std::vector<duration>(schedules.size())});
     for (std::size_t turn = 0; turn < schedules.size(); ++turn) {
       const std::size_t at = (turn + rounds.size()) % schedules.size();  // Each takes its turn to go first.
+      if (options_.refresh) next.cpu_slowness[at] = cpu_probes[at].read();
       next.measured[at] = schedules[at].runs->time().makespan;
     }
     link = probe_->read(1);
     next.drift = drift_percent(next.link, link);
     if (next.drift <= options_.drift_limit_percent) ++steady;
     if (options_.on_repeat && steady > 0) options_.on_repeat(steady, options_.repeats);
+  }
+  // Only now, so that no time passes between a reading and its runs. Those do not enter into it.
+  for (round& each : rounds) {
+    const machine current = as_read(each.link);
+    for (std::size_t at = 0; at < schedules.size(); ++at)
+      each.predicted.push_back(
+          predict_with_cpu(*schedules[at].planned, current, each.cpu_slowness[at]).makespan);
   }
   return rounds;
 }
@@ -94,11 +113,13 @@ void meter::summarise(std::span<const round> kept, std::size_t entry, const sche
   result.record.repeats = collect(kept, [&](const round& each) { return each.measured[entry]; });
   std::vector<const round*> by_prediction = collect(kept, [](const round& each) { return &each; });
   std::ranges::sort(by_prediction, {}, [&](const round* each) { return each->predicted[entry]; });
-  result.predicted_on = as_read(by_prediction[kept.size() / 2]->link);
+  const round& typical = *by_prediction[kept.size() / 2];
+  result.cpu_slowness = typical.cpu_slowness[entry];
+  result.predicted_on = with_slower_cpu(as_read(typical.link), result.cpu_slowness);
   result.makespan = detail::median(result.record.repeats);
   result.record.drift_percent = detail::median(collect(kept, &round::drift));
   // The simulator is deterministic, so this is the timeline of the prediction that was made then.
-  result.record.predicted = predict(planned, result.predicted_on);
+  result.record.predicted = predict_with_cpu(planned, result.predicted_on, result.cpu_slowness);
   result.record.predicted_unrefreshed = predict(planned, machine_).makespan;
 }
 

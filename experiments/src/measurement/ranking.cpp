@@ -7,6 +7,7 @@
 #include "dovetail/analysis/validity.hpp"
 #include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/experiments/internal/isolation.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/internal/plugin_checks.hpp"
 #include "dovetail/scheduler/internal/specs.hpp"
@@ -19,14 +20,29 @@ struct candidate {
   bool is_variant = false;  ///< The caller wrote it, so a bad value in it is the caller's to correct.
 };
 
-std::vector<candidate> candidates_for(const workload& work, const machine& target,
+detail::run_figure figure_to_rank_by(const workload& work, const rank_options& options) try {
+  const bool has_deadlines =
+      std::ranges::any_of(work.tasks, [](const task& each) { return each.deadline.has_value(); });
+  detail::run_figure figure(!options.by.empty() ? options.by
+                            : has_deadlines     ? "missed_deadlines"
+                                                : "makespan_us");
+  if (!figure.is_makespan()) figure.check_class(detail::terms_of(work));
+  return figure;
+} catch (const detail::value_error& error) {
+  throw input_error(fmt::format("--by: {}", error.what()));
+}
+
+std::vector<candidate> candidates_for(const workload& work, const ranking& begun,
                                       const policy_registry& policies, const rank_options& options) {
   std::vector<candidate> all;
-  for (const policy_info& each : policies.all()) all.push_back({each.name});
+  for (const policy_info& each : policies.all()) {
+    const bool has_objective = std::ranges::count(each.parameters, "minimise", &parameter::name) > 0;
+    all.push_back({has_objective ? fmt::format("{}:minimise={}", each.name, begun.by.name()) : each.name});
+  }
   for (const std::string& spec : options.variants) all.push_back({spec, true});
   // With its defaults, `split` uses no CPU.
   if (std::ranges::any_of(work.tasks, [](const task& each) { return each.cpu_time.has_value(); }))
-    all.push_back({fmt::format("split:way=4,threads={}", cpu_threads(target))});
+    all.push_back({fmt::format("split:way=4,threads={}", cpu_threads(begun.target))});
   return all;
 }
 
@@ -44,7 +60,7 @@ void add_prediction(ranking& result, const workload& work, const policy_choice& 
   timeline predicted = predict(planned, target);
   if (const auto violations = find_violations(predicted, planned.work, target); !violations.empty())
     throw run_error(fmt::format("under policy {}, {}", detail::quote(chosen.name), violations.front()));
-  detail::check_lower_bound(chosen, planned.work, target, predicted.makespan, result.lower_bound);
+  detail::check_lower_bound(chosen, planned.work, target, predicted, result.lower_bound);
   result.policies.push_back({chosen.name, std::move(planned), planning, std::move(predicted)});
 } catch (const input_error& error) {
   result.refused.push_back({chosen.name, error.what()});
@@ -76,7 +92,7 @@ std::vector<policy_choice> admit(ranking& result, const workload& work, const po
                                  const rank_options& options) {
   for (const auto& [path, crash] : options.crashed_plugins) add_fault(result, path, crash);
   std::vector<policy_choice> choices;
-  for (const candidate& each : candidates_for(work, result.target, policies, options)) {
+  for (const candidate& each : candidates_for(work, result, policies, options)) {
     const std::string_view name = detail::name_in_spec(each.spec);
     if (std::ranges::count(result.refused, each.spec, &refusal::policy) > 0) continue;
     if (!options.crashed_plugins.empty() &&
@@ -117,12 +133,17 @@ ranking with_predictions(ranking result, const workload& work, std::span<const p
 }
 
 ranking sorted_with_service(ranking result, const workload& work) {
-  const std::vector<detail::task_terms> terms = detail::terms_of(work);
+  const detail::service_terms terms = detail::terms_of(work);
   for (ranked_policy& each : result.policies) {
     const timeline& run = each.measured ? each.measured->traced : each.predicted;
     if (!run.entries.empty()) each.service = detail::service_of(run, each.planned.work, terms);
   }
-  std::ranges::stable_sort(result.policies, {}, &ranked_policy::makespan);
+  std::ranges::stable_sort(result.policies, {}, [&](const ranked_policy& each) {
+    service_figures figures = each.service.value_or(service_figures{});
+    figures.makespan = each.makespan();
+    return std::tuple(!each.service && !result.by.is_makespan(), result.by.standing_of(figures),
+                      figures.makespan);
+  });
   return result;
 }
 
@@ -130,7 +151,9 @@ ranking sorted_with_service(ranking result, const workload& work) {
 
 ranking rank(const workload& resolved, const machine& target, const policy_registry& policies,
              const rank_options& options) {
-  ranking result{target, lower_bound(resolved, target)};
+  ranking result{.target = target,
+                 .lower_bound = lower_bound(resolved, target),
+                 .by = figure_to_rank_by(resolved, options)};
   const std::vector<policy_choice> choices = admit(result, resolved, policies, options);
   return sorted_with_service(with_predictions(std::move(result), resolved, choices, options.on_step),
                              resolved);
@@ -138,7 +161,9 @@ ranking rank(const workload& resolved, const machine& target, const policy_regis
 
 ranking rank_on_gpu(const workload& resolved, const machine& target, const policy_registry& policies,
                     const gpu_opener& open, const rank_options& options, const measure_options& measuring) {
-  ranking result{target, lower_bound(resolved, target)};
+  ranking result{.target = target,
+                 .lower_bound = lower_bound(resolved, target),
+                 .by = figure_to_rank_by(resolved, options)};
   const std::vector<policy_choice> choices = admit(result, resolved, policies, options);
   const std::vector<schedule> drafts =
       collect(with_predictions(result, resolved, choices, options.on_step).policies, &ranked_policy::planned);

@@ -1,10 +1,17 @@
 #include <array>
 
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/experiments/measurement.hpp"
 #include "dovetail/model/internal/emulator.hpp"
 #include "dovetail/scheduler/internal/plugin_checks.hpp"
+#include "dovetail/scheduler/internal/prediction.hpp"
 
 namespace dovetail::experiments {
+
+double predicted_spread_percent(const schedule& planned, const machine& target) {
+  constexpr std::size_t samples = 24;  // Each order of queues comes up equally often.
+  return detail::spread_percent(detail::sample_makespans({}, planned, target, samples, 0));
+}
 
 schedule plan_run(workload resolved, const machine& target, const policy_choice& chosen,
                   const plan_options& options) {
@@ -24,7 +31,7 @@ schedule plan_under(std::string_view policy, const workload& resolved, const mac
 gpu_run measure(const workload& resolved, const machine& target, const policy_choice& chosen,
                 const gpu_opener& open, const measure_options& options, const plan_options& planning) {
   const std::array draft{plan_run(resolved, target, chosen, planning)};
-  detail::check_lower_bound(chosen, draft.front().work, target, predict(draft.front(), target).makespan,
+  detail::check_lower_bound(chosen, draft.front().work, target, predict(draft.front(), target),
                             lower_bound(resolved, target));
   const auto gpu = open();
   meter instrument(*gpu, target, options);

@@ -1,9 +1,9 @@
 
 
-#include "dovetail/analysis/internal/service.hpp"
 #include "dovetail/analysis/validity.hpp"
 #include "dovetail/experiments/sweep.hpp"
 #include "dovetail/model/costs.hpp"
+#include "dovetail/model/internal/service.hpp"
 #include "dovetail/scheduler/internal/plugin_checks.hpp"
 #include "dovetail/scheduler/internal/prediction.hpp"
 
@@ -23,8 +23,8 @@ case_result run_case(const sweep_case& one, const policy_registry& policies, boo
   const duration bound = lower_bound(work, target);
   // Noise may take a run below the bound, which is for the machine's usual rates.
   const bool is_lucky = has_noise && run.makespan < bound;
-  detail::check_lower_bound(chosen, planned.work, target,
-                            is_lucky ? predict(planned, target).makespan : run.makespan, bound);
+  if (is_lucky) detail::check_lower_bound(chosen, planned.work, target, predict(planned, target), bound);
+  if (!has_noise) detail::check_lower_bound(chosen, planned.work, target, run, bound);
   const detail::service_figures service = detail::service_of(run, planned.work, detail::terms_of(work));
   return {.figures = {to_us(run.makespan), to_us(bound), to_us(service.mean_latency),
                       to_us(service.p99_latency), static_cast<double>(service.missed_deadlines),

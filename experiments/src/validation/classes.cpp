@@ -163,10 +163,74 @@ trial draw_buffers(seeded_random& random, const machine& target) {
   return drawn;
 }
 
+trial on_plain_streams(workload work, std::initializer_list<int> counts, const machine& target) {
+  trial drawn{.work = resolve(std::move(work), target)};
+  for (const int streams : counts)
+    drawn.runs.push_back({.policy = fmt::format("in-order:streams={}", streams)});
+  return drawn;
+}
+
+/// Kernels of many waves beside narrow ones, some of them urgent, and now and then a wait by itself.
+trial draw_waves(seeded_random& random, const machine& target) {
+  workload work = draw_mix(random, {3, 8, 20, 200}, target);
+  for (task_id id = 0; task & each : work.tasks) {
+    each.urgent = random.one_in(3);
+    for (command& what : each.commands) {
+      if (what.kind != command_kind::kernel) continue;
+      what = {.time = from_us(std::round(random.log_uniform(100, 1'500)))};
+      if (random.one_in(3)) {
+        what.share = 0.125 * static_cast<double>(random.between(1, 6));
+      } else {
+        what.waves = static_cast<std::uint32_t>(std::min(random.log_uniform(1, 80), to_us(what.time) / 10));
+      }
+    }
+    if (id > 0 && random.one_in(6)) {
+      each.commands.insert(each.commands.begin(), {.kind = command_kind::wait});
+      each.waits.push_back({0, {random.below(id), 0}});
+    }
+    ++id;
+  }
+  return on_plain_streams(std::move(work), {2, 4, 8}, target);
+}
+
+/// Chains of short kernels, most of them launched as graphs. The others batch their copies.
+trial draw_graphs(seeded_random& random, const machine& target) {
+  workload work = draw_mix(random, {3, 10, 10, 200}, target);
+  for (task& each : work.tasks) {
+    std::vector<command> kernels(random.between(1, 24));
+    for (command& what : kernels) what.time = from_us(std::round(10 * random.log_uniform(2, 50)) / 10);
+    each.commands.insert(each.commands.begin() + static_cast<std::ptrdiff_t>(kernel_index(each)),
+                         kernels.begin(), kernels.end());
+    each.is_graph = !random.one_in(4);
+    for (command& what : each.commands) {
+      if (!each.is_graph && is_copy(what.kind))
+        what.pieces = static_cast<std::uint32_t>(
+            std::max(1.0, static_cast<double>(what.bytes.count) / random.log_uniform(3e4, 5e5)));
+    }
+  }
+  return on_plain_streams(std::move(work), {1, 2, 3}, target);
+}
+
+/// Threads that work between their calls, and wait for their tasks.
+trial draw_threads(seeded_random& random, const machine& target) {
+  workload work = draw_mix(random, {8, 20, 10, 300}, target);
+  const std::uint64_t threads = random.between(2, 4);
+  for (task_id id = 0; task & each : work.tasks) {
+    each.thread = static_cast<thread_id>(id++ % threads);
+    each.after.clear();
+    if (random.one_in(2)) each.commands.push_back({.kind = command_kind::sync});
+    if (random.one_in(2))
+      each.commands.insert(each.commands.begin(), {.kind = command_kind::host,
+                                                   .time = from_us(std::round(random.log_uniform(10, 400)))});
+  }
+  return on_plain_streams(std::move(work), {1, 2, 3}, target);
+}
+
 }  // namespace
 
 trial draw_trial(const machine& target, std::uint64_t seed, std::size_t class_number, std::size_t number) {
-  constexpr std::array draws{draw_coarse, draw_fine, draw_streams, draw_live, draw_kernels, draw_buffers};
+  constexpr std::array draws{draw_coarse,  draw_fine,  draw_streams, draw_live,   draw_kernels,
+                             draw_buffers, draw_waves, draw_graphs,  draw_threads};
   static_assert(draws.size() == class_names.size());
   // Each five classes have a range of seeds to themselves, so that a new class changes no other's workloads.
   seeded_random random(seeded_random(seed).below(UINT64_MAX) + ((class_number / 5) << 40U) + 5 * number +

@@ -6,6 +6,7 @@
 #include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/experiments/validation.hpp"
 #include "experiments/src/gpu/link_probe.hpp"
+#include "experiments/src/measurement/cpu_probe.hpp"
 #include "experiments/src/validation/classes.hpp"
 
 namespace dovetail::experiments {
@@ -47,9 +48,11 @@ class_score score_class(const validation_record& record, const std::string& name
     for (std::size_t at = 0; at < drawn.runs.size(); ++at) {
       const trial_run& run = drawn.runs[at];
       const schedule planned = schedule_of(drawn, run, record.target);
+      const schedule as_run = with_slower_cpu(planned, run.cpu_slowness);
       result.runs.push_back({index, at, result.workloads, run.policy, median(run.repeats),
-                             predict(planned, as_it_was(target, run)).makespan,
-                             predict(planned, target).makespan, detail::spread_percent(run.repeats)});
+                             predict(as_run, as_it_was(target, run)).makespan,
+                             predict(planned, target).makespan, detail::spread_percent(run.repeats),
+                             predicted_spread_percent(as_run, as_it_was(target, run))});
     }
     const auto rivals = std::span<const scored_run>(result.runs).last(drawn.runs.size());
     losses.push_back(error_percent(std::ranges::min(rivals, {}, &scored_run::predicted).measured,
@@ -63,6 +66,7 @@ class_score score_class(const validation_record& record, const std::string& name
   result.unrefreshed_error = figures_of(result.runs, &scored_run::unrefreshed);
   result.bias_percent = median(collect(result.runs, error_of));
   result.noise_percent = median(collect(result.runs, &scored_run::spread_percent));
+  result.predicted_noise_percent = median(collect(result.runs, &scored_run::predicted_spread_percent));
   if (!correlations.empty()) result.rank_correlation = mean(correlations);
   result.mean_loss_percent = mean(losses);
   result.worst_loss_percent = std::ranges::max(losses);

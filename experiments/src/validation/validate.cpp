@@ -26,6 +26,7 @@ std::vector<std::string> measure_trial(const meter& instrument, const machine& t
     run.link = {up.alone, down.alone, up.duplex.value_or(up.alone), down.duplex.value_or(down.alone)};
     if (const duration call = results[at].predicted_on.host.probe_call; call > duration{})
       run.probe_call = call;
+    run.cpu_slowness = results[at].cpu_slowness;
     run.repeats = results[at].record.repeats;
     std::vector<std::string> own_faults = results[at].faults;
     if (const auto& used = results[at].memory; used && drawn.memory && used->allocated > *drawn.memory) {

@@ -59,7 +59,7 @@ std::optional<broken_rule> find_broken_rule(const workload& given, const machine
       {"is no faster than the lower bound",
        [&] {
          const duration bound = lower_bound(work, target);
-         return run.makespan + std::chrono::nanoseconds{1} >= bound
+         return run.makespan + std::chrono::nanoseconds{1} >= bound || !run.rejected.empty()
                     ? std::nullopt
                     : finding(fmt::format("{} is less than {}", detail::pretty(run.makespan),
                                           detail::pretty(bound)));

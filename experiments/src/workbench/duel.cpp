@@ -146,9 +146,10 @@ workload worst_workload_for(const policy_choice& loser, const policy_choice& win
       const duration bound = lower_bound(work, target);
       const auto makespan_us = [&](const policy_choice& chosen) {
         const schedule planned = make_schedule(work, target, chosen);
-        const duration makespan = predict(planned, target).makespan;
-        detail::check_lower_bound(chosen, planned.work, target, makespan, bound);
-        return to_us(makespan);
+        const timeline run = predict(planned, target);
+        detail::check_lower_bound(chosen, planned.work, target, run, bound);
+        if (!run.rejected.empty()) throw input_error("it rejects tasks, so its makespan cannot be compared");
+        return to_us(run.makespan);
       };
       return makespan_us(loser) / makespan_us(winner);
     } catch (const input_error& error) {

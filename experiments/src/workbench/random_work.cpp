@@ -50,6 +50,9 @@ command random_command(work_random& random, command_kind kind) {
       break;
     case sync:
       what.whole_device = random.one_in(2);
+      break;
+    case wait:
+      break;
   }
   return what;
 }
@@ -78,6 +81,25 @@ task random_task(work_random& random, std::size_t number) {
   return work;
 }
 
+/// Waves, batched copies, urgent streams and graphs, and in one workload of four, threads.
+void add_launch_traits(work_random& random, workload& work) {
+  const bool has_threads = random.one_in(4);
+  for (task& each : work.tasks) {
+    bool fits_graph = true;
+    for (command& what : each.commands) {
+      if (what.kind == command_kind::kernel && what.share == 1 && random.one_in(4))
+        what.waves = static_cast<std::uint32_t>(random.between(2, 9));
+      if (is_copy(what.kind) && !what.pageable && what.bytes.count > 64 && random.one_in(12))
+        what.pieces = static_cast<std::uint32_t>(random.between(1, 64));
+      fits_graph &=
+          runs_on_gpu(what.kind) && what.kind != command_kind::wait && !what.pageable && what.pieces == 0;
+    }
+    each.urgent = each.stream != default_stream && random.one_in(5);
+    each.is_graph = fits_graph && random.one_in(5);
+    if (has_threads) each.thread = static_cast<thread_id>(random.below(3));
+  }
+}
+
 }  // namespace
 
 workload random_workload(std::uint64_t seed) {
@@ -103,6 +125,7 @@ workload random_workload(std::uint64_t seed) {
     if (random.one_in(4)) each.deadline = 4 * random.time();
     if (!each.after.empty() && random.one_in(2)) work.data.push_back({each.after.front(), id, random.size()});
   }
+  if (random.one_in(2)) add_launch_traits(random, work);
   return work;
 }
 

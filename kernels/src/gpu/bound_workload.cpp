@@ -56,6 +56,20 @@ stand_in_pieces pieces_in(const room& held) {
   return pieces;
 }
 
+/// The pieces are listed from the last to the first, so that the driver cannot join any.
+bound_operation in_pieces(const copy_operation& whole, std::size_t count) {
+  if (count == 0) return whole;
+  count = std::min(count, whole.bytes);
+  return batch_operation{count, [whole, count](copy_piece* next) {
+                           for (std::size_t piece = count; piece-- > 0;) {
+                             const std::size_t from = piece * (whole.bytes / count);
+                             const std::size_t bytes =
+                                 piece + 1 == count ? whole.bytes - from : whole.bytes / count;
+                             *next++ = {whole.to.get() + from, whole.from.get() + from, bytes};
+                           }
+                         }};
+}
+
 }  // namespace
 
 bound_workload::bound_workload(const workload& planned, const machine& target, gpu_context& context,
@@ -66,6 +80,7 @@ bound_workload::bound_workload(const workload& planned, const machine& target, g
       sizing_(&sizing),
       kernel_gap_(target.engines[engine_for(target, command_kind::kernel)].gap),
       buffers_(planned, target.memory) {
+  refuse_what_cannot_run();
   for (task_id id = 0; id < planned.tasks.size(); ++id) bind_task(id);
   table_upload_ = binding_.place_tables(buffers_.output, buffers_.extras);
   try {
@@ -90,8 +105,44 @@ bound_workload::bound_workload(const workload& planned, const machine& target, g
   }
 }
 
+void bound_workload::refuse_what_cannot_run() const {
+  for (const task& each : work_->tasks) {
+    const auto refuse = [&](std::string_view cause) {
+      throw input_error(
+          fmt::format("{}: it can be simulated, but not run: {}", place_of(*work_, each), cause));
+    };
+    if (std::ranges::any_of(each.commands,
+                            [](const command& what) { return what.waves > 1 && what.share < 1; }))
+      refuse("on a GPU, a kernel of several waves fills all of it, and so cannot have a share");
+    const bool needs_addresses =
+        each.is_graph || each.thread || std::ranges::any_of(each.commands, &command::pieces);
+    if (needs_addresses && buffers_.rooms.is_shared())
+      refuse(
+          "graphs, threads and batched copies need a machine whose memory holds all of the workload at once");
+  }
+}
+
+/// A graph holds its addresses, so it is made again when those have changed.
+void bound_workload::capture_graphs() {
+  const std::array<const std::byte*, 4> areas{buffers_.input.at(0).get(), buffers_.output.at(0).get(),
+                                              buffers_.rooms.pool.at(0).get(), buffers_.extras.at(0).get()};
+  if (std::exchange(captured_areas_, areas) == areas) return;
+  for (task_id id = 0; id < work_->tasks.size(); ++id) {
+    if (!work_->tasks[id].is_graph) continue;
+    graphs_[id] = context_->capture([&](cudaStream_t stream) {
+      for (command_ref ref{id, 0}; ref.index < work_->tasks[id].commands.size(); ++ref.index)
+        operation_counts_[number_(ref)] =
+            detail::enqueue(binding_[number_(ref)], context_->pool().calls(), stream);
+    });
+  }
+}
+
 void bound_workload::enqueue(command_ref ref, cudaStream_t stream) {
-  operation_counts_.push_back(0);
+  if (work_->tasks[ref.task].is_graph) {
+    if (ref.index == 0) context_->pool().calls().launch_graph(graphs_.at(ref.task).get(), stream);
+    return;
+  }
+  operation_counts_[number_(ref)] = 0;
   if (buffers_.rooms.is_shared()) find_rooms(ref, stream);
   const bound_operation& what = binding_[number_(ref)];
   if (buffers_.rooms.is_shared() && is_copy(work_->tasks[ref.task].commands[ref.index].kind) &&
@@ -99,7 +150,7 @@ void bound_workload::enqueue(command_ref ref, cudaStream_t stream) {
       std::get<copy_operation>(what).rows.count == 1) {
     enqueue_in_pieces(ref, std::get<copy_operation>(what), stream);
   } else {
-    operation_counts_.back() += detail::enqueue(what, context_->pool().calls(), stream);
+    operation_counts_[number_(ref)] += detail::enqueue(what, context_->pool().calls(), stream);
   }
 }
 
@@ -113,8 +164,8 @@ void bound_workload::find_rooms(command_ref ref, cudaStream_t stream) {
   buffers_.rooms.prepare(
       ref, [&] { calls.synchronize_device(); },
       [&](const pool_move& move) {
-        operation_counts_.back() += detail::enqueue(move, buffers_.rooms.pool.at(0).get(),
-                                                    {relay_.get(), relay_bytes}, calls, stream);
+        operation_counts_[number_(ref)] += detail::enqueue(move, buffers_.rooms.pool.at(0).get(),
+                                                           {relay_.get(), relay_bytes}, calls, stream);
         calls.synchronize(stream);
       });
   versions_.prepare(ref);
@@ -124,7 +175,7 @@ void bound_workload::find_rooms(command_ref ref, cudaStream_t stream) {
 void bound_workload::enqueue_in_pieces(command_ref ref, copy_operation copy, cudaStream_t stream) {
   const bool is_upload = work_->tasks[ref.task].commands[ref.index].kind == command_kind::h2d;
   const std::size_t first = (is_upload ? copy.to : copy.from).offset;
-  for (std::size_t done = 0; done < copy.bytes; ++operation_counts_.back()) {
+  for (std::size_t done = 0; done < copy.bytes; ++operation_counts_[number_(ref)]) {
     const std::span<std::byte> piece = buffers_.rooms.bytes_at(buffers_.copied_by(ref.task), first + done);
     std::byte* on_host = (is_upload ? copy.from : copy.to).get() + done;
     const std::size_t bytes = std::min(piece.size(), copy.bytes - done);
@@ -141,9 +192,11 @@ void bound_workload::bind_task(task_id id) {
   const auto operation_for = [&](command_ref ref, const command& what) -> bound_operation {
     switch (what.kind) {
       case command_kind::h2d:
-        return buffers_.upload(ref, std::exchange(copied_in, copied_in + what.bytes.count));
+        return in_pieces(buffers_.upload(ref, std::exchange(copied_in, copied_in + what.bytes.count)),
+                         what.pieces);
       case command_kind::d2h:
-        return buffers_.download(ref, std::exchange(copied_out, copied_out + what.bytes.count));
+        return in_pieces(buffers_.download(ref, std::exchange(copied_out, copied_out + what.bytes.count)),
+                         what.pieces);
       case command_kind::d2d:
         return copy_operation{buffers_.spare[1], buffers_.spare[0], what.bytes.count};
       case command_kind::memset:
@@ -156,6 +209,7 @@ void bound_workload::bind_task(task_id id) {
         }};
       case command_kind::host:
       case command_kind::sync:
+      case command_kind::wait:
         break;
     }
     return {};
@@ -239,7 +293,7 @@ void bound_workload::reset() {
   }
   evict(arrays, context_->workers());
   buffers_.rooms.reset();
-  operation_counts_.clear();
+  capture_graphs();
   cudaStream_t stream = context_->stream(0);
   if (table_upload_.bytes > 0 && !buffers_.rooms.is_shared()) {
     binding_.write_tables();
@@ -264,6 +318,7 @@ stand_in_result bound_workload::expected_of(task_id id, const job_buffers& job, 
 }
 
 void bound_workload::check_task(task_id id) const {
+  if (std::ranges::binary_search(rejected_, id)) return;
   for (const job_buffers& job : buffers_.jobs_of(id)) {
     if (!job.work->use) {
       check_stand_in(id, job);

@@ -41,15 +41,17 @@ void run_evidence::clear(cudaStream_t stream) const {
   check(cudaMemsetAsync(on_device_.get(), 0, size_.count, stream));
 }
 
-void run_evidence::verify() const {
+void run_evidence::verify(std::span<const task_id> rejected) const {
   std::vector<record> on_device(size_.count / sizeof(record));
   check(cudaMemcpy(on_device.data(), on_device_.get(), size_.count, cudaMemcpyDeviceToHost));
+  const std::vector<std::uint32_t> tokens = expected_tokens(holders_, rejected);
   for (std::size_t holder = 0; holder < holders_.size(); ++holder) {
     const token_holder& own = holders_[holder];
+    if (std::ranges::binary_search(rejected, own.ref.task)) continue;
     const auto fault = [&](std::string_view what) {
       return run_error(fmt::format("{} {}", describe(work_->tasks[own.ref.task], own.ref.index), what));
     };
-    if ((own.on_host ? at(holder, true) : on_device[holder]).token != own.expected)
+    if ((own.on_host ? at(holder, true) : on_device[holder]).token != tokens[holder])
       throw fault("passed on a wrong token: it started before work that it depends on had ended");
     if ((own.runs_on_cpu ? at(holder, true) : on_device[holder]).digest != digests_[holder])
       throw fault("computed a wrong result: its input was not there, or not right");

@@ -18,8 +18,8 @@ std::uint64_t steps_in(double time_us, double step_us) {
 
 stand_in_call stand_in_sizing::with_scratch(stand_in_call call) {
   call.scratch = scratch_.get();
-  call.first_vector = static_cast<std::uint32_t>(scratch_cursor_);
-  scratch_cursor_ += call.size.rounds * loads_per_round * call.size.blocks * block_threads;
+  call.first_vector = static_cast<std::uint32_t>(
+      scratch_cursor_.fetch_add(call.size.rounds * loads_per_round * call.size.blocks * block_threads));
   return call;
 }
 
@@ -64,24 +64,41 @@ stand_in_size stand_in_sizing::cpu_size(const command& what) {
   return {.steps = steps_in(to_us(what.time), *cpu_step_us_)};
 }
 
+double stand_in_sizing::wave_us(const line& one_wave) {
+  constexpr std::uint32_t waves = 40;
+  const auto all = static_cast<std::uint32_t>(context_->properties().multiProcessorCount);
+  if (!wave_us_)
+    wave_us_ =
+        (time_kernel({.blocks = waves * all, .steps = 1'024}).fixed_us - one_wave.fixed_us) / (waves - 1);
+  return *wave_us_;
+}
+
 stand_in_size stand_in_sizing::kernel_size(const command& what, duration gap) {
   const auto all = static_cast<std::uint32_t>(context_->properties().multiProcessorCount);
-  const auto blocks = std::max(1U, static_cast<std::uint32_t>(what.share * all + 1e-6));
+  const auto width = std::max(1U, static_cast<std::uint32_t>(what.share * all + 1e-6));
   const double period_us = to_us(what.time + gap);
   if (!scratch_ && (what.memory_bound || what.bytes.count > 0)) {
     scratch_ = allocate_on_device({16 * scratch_vectors});
     check(cudaMemset(scratch_.get(), scratch_byte, 16 * scratch_vectors));
   }
+  if (!compute_ && (!what.memory_bound || what.waves > 1))
+    compute_ = time_kernel({.blocks = all, .steps = 24'576});
+  // A wave takes some time even without work, so a short kernel gets fewer.
+  const double each_wave_us = what.waves > 1 ? std::max(wave_us(compute_.value()), 0.1) : 0;
+  const auto waves = what.waves == 1 ? 1
+                                     : static_cast<std::uint32_t>(std::clamp<double>(
+                                           to_us(what.time) / (2 * each_wave_us), 1, what.waves));
+  const auto work_of_a_wave = [&](const line& cost) {
+    return steps_in((period_us - cost.fixed_us - (waves - 1) * each_wave_us) / waves, cost.step_us);
+  };
   if (!what.memory_bound) {
-    if (!compute_) compute_ = time_kernel({.blocks = all, .steps = 24'576});
-    const std::uint64_t round_bytes = std::uint64_t{16} * loads_per_round * block_threads * blocks;
-    return {blocks, steps_in(period_us - compute_->fixed_us, compute_->step_us),
+    const std::uint64_t round_bytes = std::uint64_t{16} * loads_per_round * block_threads * width * waves;
+    return {width * waves, work_of_a_wave(compute_.value()),
             (what.bytes.count + round_bytes / 2) / round_bytes};
   }
   // A few blocks are held back by the memory's latency, many by its bandwidth, and those between by both.
-  if (!memory_.contains(blocks)) memory_[blocks] = time_kernel({.blocks = blocks, .rounds = 16});
-  const line& cost = memory_[blocks];
-  return {.blocks = blocks, .rounds = steps_in(period_us - cost.fixed_us, cost.step_us)};
+  if (!memory_.contains(width)) memory_[width] = time_kernel({.blocks = width, .rounds = 16});
+  return {.blocks = width * waves, .rounds = work_of_a_wave(memory_[width])};
 }
 
 }  // namespace dovetail::detail

@@ -36,6 +36,9 @@ void for_each_parameter(link_direction& link, auto&& visit) {
   visit("staged_up_to", link.staged_up_to, saved_if_set(link.staged_up_to));
   visit("pageable_call", link.pageable_call, saved_if_set(link.pageable_call));
   visit("row_overheads", link.row_overheads, saved_if_set(link.row_overheads));
+  visit("piece_call", link.piece_call, saved_if_set(link.piece_call));
+  visit("small_piece_call", link.small_piece_call, saved_if_set(link.small_piece_call));
+  visit("piece_overhead", link.piece_overhead, saved_if_set(link.piece_overhead));
 }
 
 void for_each_parameter(engine& unit, auto&& visit) {
@@ -55,6 +58,10 @@ void for_each_parameter(engine& unit, auto&& visit) {
   visit("busy_gap", unit.busy_gap, saved_if_set(unit.busy_gap));
   visit("busy_handoff", unit.busy_handoff, saved_if_set(unit.busy_handoff));
   visit("start", unit.start);
+  visit("bare_gap", unit.bare_gap);
+  visit("graph_gap", unit.graph_gap, saved_if_set(unit.graph_gap));
+  visit("graph_handoff", unit.graph_handoff);
+  visit("graph_entry", unit.graph_entry, saved_if_set(unit.graph_entry));
 }
 
 void for_each_parameter(host_costs& host, auto&& visit) {
@@ -69,6 +76,9 @@ void for_each_parameter(host_costs& host, auto&& visit) {
   visit("reaction", host.reaction);
   visit("poll", host.poll, call);
   visit("probe_call", host.probe_call, call);
+  visit("record", host.record, {.is_saved = host.record != duration{}, .is_call_time = true});
+  visit("graph", host.graph);
+  visit("thread_contention", host.thread_contention, {.most = 8, .is_saved = host.thread_contention != 0});
 }
 
 void for_each_parameter(noise_levels& noise, auto&& visit) {

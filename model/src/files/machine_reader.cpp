@@ -41,7 +41,7 @@ void check_one_engine_per_kind(const json_node& node, std::span<const engine> en
     const auto kind = static_cast<command_kind>(number);
     std::ptrdiff_t count = 0;
     for (const engine& each : engines) count += std::ranges::count(each.runs, kind);
-    if (count != 1 && !runs_on_host(kind)) {
+    if (count != 1 && !runs_on_host(kind) && kind != command_kind::wait) {
       node.fail(fmt::format("exactly one engine must run {}, but {} do", name_of(kind), count));
     }
   }

@@ -75,6 +75,9 @@ named_repeats repeated_names::find(std::string_view name, const repeat_range& as
     throw value_error(fmt::format("{} stands in {} repeats, but that {} has {}", quote(name), asking.count,
                                   noun_, all.is_numbered ? std::to_string(all.count) : R"(no "repeat")"));
   }
+  if (std::abs(*offset) > 1 && (*offset >= all.count || -*offset >= asking.count))
+    throw value_error(
+        fmt::format("{} names no {} in any of the {} repeats", quote(name), noun_, asking.count));
   return {all, offset};
 }
 

@@ -61,6 +61,11 @@ public:
     if (engines_.names.size() > std::numeric_limits<engine_id>::max())
       node.fail("there are too many engines");
     if (const auto sources = node.find("sources")) read_sources(*sources, result);
+    if (const auto names = node.find("rejected")) {
+      for (const json_node& name : names->elements())
+        result.rejected.push_back(tasks_.number_of(name.text()));
+      std::ranges::sort(result.rejected);
+    }
     if (const auto stays = node.find("residency")) {
       for (const json_node& each : stays->elements()) result.residency.push_back(read_stay(each));
     }
@@ -95,9 +100,9 @@ private:
   }
 
   timeline_entry read_entry(const json_node& node) {
-    static constexpr auto keys =
-        std::to_array<std::string_view>({"task", "index", "kind", "stream", "engine", "bytes", "issued_us",
-                                         "start_us", "end_us", "after", "buffer"});
+    static constexpr auto keys = std::to_array<std::string_view>(
+        {"task", "index", "kind", "stream", "engine", "bytes", "issued_us", "start_us", "end_us", "after",
+         "buffer", "urgent_stream", "issuing_thread"});
     node.refuse_slips(keys);
     const auto parse_kind = [](std::string_view text) {
       return choose_key("kind", text, command_kind_names);
@@ -115,6 +120,13 @@ private:
       return lower(trim(text)) == "default" ? default_stream
                                             : parse_integer(text, 0, std::numeric_limits<stream_id>::max());
     });
+    if (const auto urgent = node.find("urgent_stream"); urgent && urgent->as(parse_flag)) {
+      if (entry.stream < 0 || entry.stream > max_stream)
+        urgent->fail("no stream of this number can be urgent");
+      entry.stream = urgent_stream(entry.stream);
+    }
+    if (const auto thread = node.find("issuing_thread"))
+      entry.thread = static_cast<thread_id>(thread->as(parse_integer, 0, max_thread));
     node.read("bytes", entry.bytes, parse_size);
     const auto issued = node.find("issued_us");
     entry.issued = issued ? read_time(*issued) : entry.start;
@@ -158,7 +170,8 @@ run_record parse_run(const source_text& source) {
                                                                 "drift_percent", "traced_makespan_us",
                                                                 "prediction",    "machine",
                                                                 "emulated",      "workload",
-                                                                "buffers",       "residency"});
+                                                                "buffers",       "residency",
+                                                                "rejected"});
   root.refuse_slips(keys);
   if (!root.find("commands"))
     root.fail("this is not a saved run; `simulate -o FILE` and `run -o FILE` write one");

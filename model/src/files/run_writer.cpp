@@ -29,14 +29,17 @@ void add_commands(json_writer& out, const timeline& run) {
     const timeline_entry& entry = run.entries[at];
     for (after.clear(); !edges.empty() && edges.front().to == at; edges = edges.subspan(1))
       after.push_back(edges.front().from);
-    const buffer_id copied = run.buffer_copied_by(entry);
-    out.add_row(fmt::format(R"({{"task":{},"index":{},"kind":"{}","stream":{},"engine":{},"bytes":{},)"
-                            R"("issued_us":{},"start_us":{},"end_us":{},"after":[{}]{}}})",
-                            dump_json(run.tasks[entry.ref.task]), entry.ref.index, name_of(entry.kind),
-                            entry.stream == default_stream ? "\"default\"" : fmt::to_string(entry.stream),
-                            engines[entry.engine], entry.bytes.count, to_us(entry.issued), to_us(entry.start),
-                            to_us(entry.end), fmt::join(after, ","),
-                            copied == no_buffer ? "" : R"(,"buffer":)" + dump_json(run.buffers[copied])));
+    std::string extras = is_urgent(entry.stream) ? R"(,"urgent_stream":true)" : "";
+    if (entry.thread) extras += fmt::format(R"(,"issuing_thread":{})", *entry.thread);
+    if (const buffer_id copied = run.buffer_copied_by(entry); copied != no_buffer)
+      extras += R"(,"buffer":)" + dump_json(run.buffers[copied]);
+    out.add_row(fmt::format(
+        R"({{"task":{},"index":{},"kind":"{}","stream":{},"engine":{},"bytes":{},)"
+        R"("issued_us":{},"start_us":{},"end_us":{},"after":[{}]{}}})",
+        dump_json(run.tasks[entry.ref.task]), entry.ref.index, name_of(entry.kind),
+        entry.stream == default_stream ? "\"default\"" : fmt::to_string(number_of_stream(entry.stream)),
+        engines[entry.engine], entry.bytes.count, to_us(entry.issued), to_us(entry.start), to_us(entry.end),
+        fmt::join(after, ","), extras));
   }
   out.end();
 }
@@ -67,6 +70,9 @@ void add_timeline(json_writer& out, const timeline& run) {
     for (const auto& [id, names] : run.sources) out.add(run.tasks[id], names);
     out.end();
   }
+  std::vector<std::string> rejected(run.rejected.size());
+  std::ranges::transform(run.rejected, rejected.begin(), [&](task_id id) { return run.tasks[id]; });
+  if (!rejected.empty()) out.add("rejected", rejected);
   add_commands(out, run);
   if (run.buffers.empty()) return;
   out.add("buffers", run.buffers);

@@ -35,6 +35,13 @@ std::optional<command> parse_stage(command_kind kind, std::string_view text) {
   return stage.bytes.count == 0 && stage.time.count() == 0 ? std::nullopt : std::optional(stage);
 }
 
+void give_waves_to_lone_kernel(task_entry& entry) {
+  std::vector<command>& chain = entry.fields.commands;
+  if (std::ranges::count(chain, command_kind::kernel, &command::kind) != 1)
+    throw value_error(R"("waves" belongs beside a "kernel", or on a task whose "commands" have just one)");
+  std::ranges::find(chain, command_kind::kernel, &command::kind)->waves = entry.waves.value();
+}
+
 void complete_real_kernel(task_entry& entry) {
   if (!entry.shape) throw value_error(R"("size" needs "use", the name of a real kernel)");
   if (!entry.size) throw value_error(R"("use" needs "size", the number of elements)");
@@ -78,6 +85,10 @@ double parse_share(std::string_view text) {
   return share;
 }
 
+std::uint32_t parse_part_count(std::string_view text) {
+  return static_cast<std::uint32_t>(parse_integer(text, 1, 1'000'000));
+}
+
 bool parse_memory_bound(std::string_view text) {
   static constexpr std::array<std::string_view, 2> bounds{"compute", "memory"};
   return choose("bound", text, bounds) == 1;
@@ -106,6 +117,11 @@ void set_field(task_entry& entry, std::string_view key, std::string_view text,
   if (key == "memory") fields.memory = parse_size(text);
   if (key == "priority") fields.priority = static_cast<int>(parse_integer(text, -max_priority, max_priority));
   if (key == "deadline") fields.deadline = parse_time(text);
+  if (key == "class") fields.class_name = trim(text);
+  if (key == "urgent") fields.urgent = parse_flag(text);
+  if (key == "waves") entry.waves = parse_part_count(text);
+  if (key == "graph") fields.is_graph = parse_flag(text);
+  if (key == "thread") fields.thread = static_cast<thread_id>(parse_integer(text, 0, max_thread));
 }
 
 void complete(task_entry& entry) {
@@ -113,8 +129,11 @@ void complete(task_entry& entry) {
     kernel->share = entry.share.value_or(1);
     kernel->memory_bound = entry.memory_bound.value_or(false);
     kernel->bytes = entry.traffic.value_or(byte_count{});
+    kernel->waves = entry.waves.value_or(1);
   } else if (entry.share || entry.memory_bound || entry.traffic) {
     throw value_error(R"("share", "bound" and "traffic" belong beside a "kernel")");
+  } else if (entry.waves) {
+    give_waves_to_lone_kernel(entry);
   }
   std::vector<command>& commands = entry.fields.commands;
   const auto stages =

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +40,7 @@ struct task_entry {
   std::optional<double> share;
   std::optional<bool> memory_bound;
   std::optional<byte_count> traffic;
+  std::optional<std::uint32_t> waves;
   std::optional<bool> divisible;
   bool pageable = false;
   std::shared_ptr<const kernel_shape> shape;
@@ -48,9 +50,13 @@ struct task_entry {
 /// All but "after" and "commands" hold a single value and go to `set_field`. JSON also has "data" and the
 /// keys of buffers.
 inline constexpr auto task_keys = std::to_array<std::string_view>(
-    {"name",      "h2d",     "kernel",    "d2h",    "commands", "use",     "size",    "repeat",
-     "after",     "arrival", "period",    "stream", "share",    "bound",   "traffic", "pageable",
-     "divisible", "cpu",     "mergeable", "memory", "priority", "deadline"});
+    {"name",     "h2d",      "kernel",    "d2h",    "commands",  "use",    "size",
+     "repeat",   "after",    "arrival",   "period", "stream",    "share",  "bound",
+     "traffic",  "pageable", "divisible", "cpu",    "mergeable", "memory", "priority",
+     "deadline", "class",    "urgent",    "waves",  "graph",     "thread"});
+
+/// Words that a table may also have as the title of a remark.
+inline constexpr std::span<const std::string_view> ambiguous_task_keys = std::span(task_keys).last(5);
 
 /// By `access_mode`.
 inline constexpr std::array<std::string_view, 3> access_keys{"reads", "writes", "updates"};
@@ -64,6 +70,8 @@ void set_field(task_entry& entry, std::string_view key, std::string_view text, c
 void complete(task_entry& entry);
 [[nodiscard]] command parse_command(command_kind kind, std::string_view text);
 [[nodiscard]] double parse_share(std::string_view text);
+/// Of a kernel's waves, or a copy's pieces.
+[[nodiscard]] std::uint32_t parse_part_count(std::string_view text);
 [[nodiscard]] bool parse_memory_bound(std::string_view text);
 
 }  // namespace dovetail::detail

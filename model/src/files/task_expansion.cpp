@@ -57,9 +57,11 @@ void task_expansion::add(task_entry&& entry) {
   result_.tasks.push_back(std::move(entry.fields));
   located(range.entry, [&](const task& added) {
     check_limit(added.name.size(), max_name_length, "characters in a name");
+    check_limit(added.class_name.size(), max_name_length, "characters in a class");
     check_limit(task_count_ += range.count, max_tasks, "tasks in the workload");
     check_limit(commands_ += range.count * added.commands.size(), max_commands, "commands in the workload");
-    check_limit(name_bytes_ += range.count * added.name.size(), max_name_bytes, "characters in all names");
+    check_limit(name_bytes_ += range.count * (added.name.size() + added.class_name.size()), max_name_bytes,
+                "characters in all names");
     for (const auto& [id, index] : entry.ids) {
       if (!id.empty() && !ids_.emplace(id, command_ref{range.entry, index}).second)
         throw value_error(fmt::format("the command id {} is given twice", quote(id)));

@@ -26,18 +26,20 @@ void set_option(command& what, std::string_view key, const json_node& value) {
     return value;
   };
   const bool is_kernel = what.kind == command_kind::kernel;
-  const bool fills_gpu = runs_on_gpu(what.kind) && !is_copy(what.kind);
+  const bool fills_gpu = is_kernel || (moves_bytes(what.kind) && !is_copy(what.kind));
   if (key == "pageable") what.pageable = only_on(is_copy(what.kind), "an h2d or d2h copy").as(parse_flag);
   if (key == "share") what.share = only_on(fills_gpu, "a kernel, memset or d2d").as(parse_share);
   if (key == "call") what.call = only_on(runs_on_gpu(what.kind), "a command for the GPU").as(parse_time);
   if (key == "bound") what.memory_bound = only_on(is_kernel, "a kernel").as(parse_memory_bound);
   if (key == "traffic") what.bytes = only_on(is_kernel, "a kernel").as(parse_size);
+  if (key == "waves") what.waves = only_on(is_kernel, "a kernel").as(parse_part_count);
+  if (key == "pieces") what.pieces = only_on(is_copy(what.kind), "an h2d or d2h copy").as(parse_part_count);
 }
 
 void add_command(task_entry& entry, const json_node& node) {
-  static constexpr auto keys =
-      std::to_array<std::string_view>({"h2d", "kernel", "d2h", "memset", "d2d", "cpu", "host", "sync",
-                                       "pageable", "share", "bound", "traffic", "call", "id", "after"});
+  static constexpr auto keys = std::to_array<std::string_view>(
+      {"h2d", "kernel", "d2h", "memset", "d2d", "cpu", "host", "sync", "pageable", "share", "bound",
+       "traffic", "call", "id", "after", "waves", "pieces"});
   std::optional<command> what;
   node.for_each_member(keys, [&](std::string_view key, const json_node& value) {
     const auto* named = std::ranges::find(command_kind_names, key);
@@ -48,7 +50,9 @@ void add_command(task_entry& entry, const json_node& node) {
     const auto kind = static_cast<command_kind>(named - command_kind_names.begin());
     what = value.as([&](std::string_view text) { return parse_command(kind, text); });
   });
-  if (!what) node.fail(fmt::format("a command needs one of {}", fmt::join(command_kind_names, ", ")));
+  if (!what && node.find("after")) what = {.kind = command_kind::wait};
+  if (!what)
+    node.fail(fmt::format("a command needs one of {}, or after", fmt::join(std::span(keys).first(8), ", ")));
   what->pageable = entry.pageable && is_copy(what->kind);
   node.for_each_member(keys, [&](std::string_view key, const json_node& value) {
     if (key == "id") entry.ids.emplace_back(trim(value.text()), entry.fields.commands.size());

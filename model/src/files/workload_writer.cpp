@@ -19,17 +19,21 @@ std::string id_of(command_ref ref) { return fmt::format("{}.{}", ref.task, ref.i
 
 json command_json(const command& what) {
   json out;
-  json& value = out[std::string(name_of(what.kind))];
-  if (what.kind == command_kind::sync) {
-    value = what.whole_device ? "device" : "stream";
+  const std::string key(name_of(what.kind));
+  if (what.kind == command_kind::wait) {
+    out["after"] = json::array();
+  } else if (what.kind == command_kind::sync) {
+    out[key] = what.whole_device ? "device" : "stream";
   } else {
-    value = moves_bytes(what.kind) && what.bytes.count > 0 ? exact(what.bytes) : exact(what.time);
+    out[key] = moves_bytes(what.kind) && what.bytes.count > 0 ? exact(what.bytes) : exact(what.time);
   }
   if (what.kind == command_kind::kernel && what.bytes.count > 0) out["traffic"] = exact(what.bytes);
   if (what.call != duration{}) out["call"] = exact(what.call);
   if (what.pageable) out["pageable"] = true;
   if (what.share != 1) out["share"] = what.share;
   if (what.memory_bound) out["bound"] = "memory";
+  if (what.waves > 1) out["waves"] = what.waves;
+  if (what.pieces > 0) out["pieces"] = what.pieces;
   return out;
 }
 
@@ -64,6 +68,10 @@ json task_json(const workload& all, task_id id, std::span<const command_ref> awa
   if (work.memory) out["memory"] = exact(*work.memory);
   if (work.divisible != work.use.has_value()) out["divisible"] = work.divisible;
   if (work.mergeable) out["mergeable"] = true;
+  if (!work.class_name.empty()) out["class"] = work.class_name;
+  if (work.urgent) out["urgent"] = true;
+  if (work.is_graph) out["graph"] = true;
+  if (work.thread) out["thread"] = *work.thread;
   return out;
 }
 

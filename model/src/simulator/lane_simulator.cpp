@@ -26,7 +26,8 @@ std::optional<lane_simulator> lane_simulator::of(const workload& planned, const 
   if (engines[0] == engines[1] || engines[0] == engines[2] || engines[1] == engines[2]) return std::nullopt;
   byte_count memory;
   for (const task& each : planned.tasks) {
-    if (each.arrival > duration{} || each.placed) return std::nullopt;
+    if (each.arrival > duration{} || each.placed || each.is_graph || each.thread || each.is_rejected)
+      return std::nullopt;
     memory += memory_of(each);
   }
   if (memory > graph.memory(memory_id::device).capacity.value_or(memory)) return std::nullopt;
@@ -47,7 +48,8 @@ std::optional<lane_simulator> lane_simulator::of(const workload& planned, const 
   for (operation_id id = 0; id < made.program_.size(); ++id) {
     const operation& each = made.program_[id];
     const auto own = static_cast<std::uint8_t>(std::ranges::find(engines, each.engine) - engines.begin());
-    if (own == lane_count || each.is_small || each.wait != host_wait::nothing) return std::nullopt;
+    if (own == lane_count || each.takes_no_engine || each.waves > 1 || each.wait != host_wait::nothing)
+      return std::nullopt;
     const auto is_awaited = [&](engine_id other) {
       const auto is_on_it = [&](operation_id input) { return made.program_[input].engine == other; };
       return other != each.engine && std::ranges::any_of(made.program_.inputs_of(id), is_on_it);
@@ -56,7 +58,7 @@ std::optional<lane_simulator> lane_simulator::of(const workload& planned, const 
     const duration latency = each.is_copy() ? graph.rates_of(each.link).latency : duration{};
     // The whole simulator multiplies and divides a kernel's demand by its parts, which rounds.
     const double contention = each.is_copy() ? each.contention : each.contention * each.parts / each.parts;
-    made.operations_.push_back({.host_time = each.call + made.costs_->wait * waits,
+    made.operations_.push_back({.host_time = each.call + made.costs_->record + made.costs_->wait * waits,
                                 .alone = each.alone,
                                 .latency = latency,
                                 .contention = each.alone > latency ? contention : 0,

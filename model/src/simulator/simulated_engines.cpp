@@ -45,10 +45,11 @@ void simulated_engines::order_after(command_number number, ticket earlier) {
   }
 }
 
-void simulated_engines::submit(command_number number, duration known_until) {
+void simulated_engines::submit(command_number number, duration call_end) {
   simulated_command& op = commands_[number];
-  const auto [queue, ahead] = engines_[op.queue_engine].queues.join(op.stream, number, [&](ticket last) {
-    return !commands_.holds(last) || finishes_by(last, known_until - duration{1});
+  op.start = std::max(op.start, call_end + engines_[op.queue_engine].node.rules->start);
+  const auto [queue, ahead] = queues_of(op).join(op.stream, number, [&](ticket last) {
+    return !commands_.holds(last) || finishes_by(last, call_end - reaction_ - duration{1});
   });
   op.queue = queue;
   if (commands_.holds(ahead) && commands_[ahead].state == phase::waiting) {
@@ -73,7 +74,6 @@ duration simulated_engines::run_until_known(duration deadline, duration host_tim
   }
 }
 
-/// Moves to the next moment at which something happens; false if there is none up to the limit.
 bool simulated_engines::step(duration limit) {
   // Engines choose only here, when all that ended at this moment has been taken in.
   for (; engines_to_choose_ != 0; engines_to_choose_ &= engines_to_choose_ - 1)
@@ -110,20 +110,36 @@ void simulated_engines::set_timer(duration when, event next) {
 void simulated_engines::meet_condition(command_number number) {
   simulated_command& op = commands_[number];
   if (--op.unmet_conditions > 0) return;
-  if (op.is_small) {
+  if (op.takes_no_engine) {
     set_timer(std::max(op.start, now_), {number, op.parts, event::type::small_copy_start});
     return;
   }
   engine_state& unit = engines_[op.queue_engine];
-  unit.queues.offer(op.start, number, op.queue);
+  queues_of(op).offer(op.start, number, op.queue);
   if (unit.free_parts > 0) engines_to_choose_ |= 1U << unit.node.rank;
+}
+
+arbiter& simulated_engines::queues_of(const simulated_command& op) {
+  engine_state& unit = engines_[op.queue_engine];
+  const bool has_priority =
+      is_urgent(op.stream) && op.queue_engine == graph_->engine_of(command_kind::kernel);
+  return has_priority ? unit.urgent_queues : unit.queues;
+}
+
+/// The urgent queues, unless only the others have a command that is ready, or will have one sooner.
+arbiter* simulated_engines::next_to_serve(engine_state& unit) {
+  arbiter* plain = unit.queues.has_claims() ? &unit.queues : nullptr;
+  if (!unit.urgent_queues.has_claims()) return plain;
+  const duration ready_at = unit.urgent_queues.choose(now_).ready_at;
+  const bool is_passed = plain != nullptr && std::max(now_, plain->choose(now_).ready_at) < ready_at;
+  return is_passed ? plain : &unit.urgent_queues;
 }
 
 /// Starts as many of the engine's commands as are ready and fit.
 void simulated_engines::grant(engine_state& unit) {
   const engine& rules = *unit.node.rules;
-  while (unit.free_parts > 0 && unit.queues.has_claims()) {
-    const arbiter::claim& next = unit.queues.choose(now_);
+  for (arbiter* queues = nullptr; unit.free_parts > 0 && (queues = next_to_serve(unit)) != nullptr;) {
+    const arbiter::claim next = queues->choose(now_);
     if (next.ready_at > now_) {
       if (std::exchange(unit.alarm, next.ready_at) != next.ready_at)
         set_timer(next.ready_at, {.number = unit.node.rank, .what = event::type::engine_alarm});
@@ -131,37 +147,72 @@ void simulated_engines::grant(engine_state& unit) {
     }
     const auto number = static_cast<command_number>(next.number);
     simulated_command& op = commands_[number];
-    const bool is_first = op.state == phase::waiting;
-    const std::int32_t wanted = is_first ? op.parts : find_split(number)->parts_to_start;
-    if ((wanted > unit.free_parts && !rules.runs_waves) || (is_first && unit.running == rules.most_at_once))
-      return;
-    const auto parts = static_cast<std::int32_t>(std::min<std::int64_t>(wanted, unit.free_parts));
-    const duration when = is_first ? start_of(op, unit) : std::max(now_, op.start);
-    if (parts == wanted) unit.queues.serve();
-    unit.free_parts -= parts;
-    if (is_first) {
-      if (parts < wanted) split_kernels_.push_back({number, wanted - parts, wanted});
-      ++unit.running;
-      unit.copying += static_cast<std::uint32_t>(op.is_copy());
-      copying_ += static_cast<std::uint32_t>(op.is_copy());
-      mark_started(op, when);
-    } else {
-      find_split(number)->parts_to_start -= parts;
+    if (op.is_split) {
+      start_blocks(unit, *queues, *find_split(number), std::max(now_, op.start));
+      continue;
     }
-    begin(op, {number, parts}, when);
+    const bool must_split = op.waves > 1 || op.parts > unit.free_parts;
+    if ((must_split && op.waves == 1 && !rules.runs_waves) || unit.running == rules.most_at_once) return;
+    const duration when = start_of(op, unit);
+    ++unit.running;
+    unit.copying += static_cast<std::uint32_t>(op.is_copy());
+    copying_ += static_cast<std::uint32_t>(op.is_copy());
+    if (must_split) {
+      op.is_split = true;
+      start_blocks(unit, *queues, split_kernels_.emplace_back(next, std::int64_t{op.parts} * op.waves), when);
+    } else {
+      queues->serve();
+      unit.last_queue = op.queue;
+      unit.free_parts -= op.parts;
+      begin(op, {number, op.parts}, when, op.end);
+    }
+    mark_started(op, when);
   }
 }
 
+/// Starts as many of a kernel's blocks as fit into the engine, and into the kernel's own share of it.
+void simulated_engines::start_blocks(engine_state& unit, arbiter& queues, split_kernel& split,
+                                     duration when) {
+  const auto number = static_cast<command_number>(split.claim.number);
+  const simulated_command& op = commands_[number];
+  const auto parts = static_cast<std::int32_t>(
+      std::min({split.parts_to_start, unit.free_parts, std::int64_t{op.parts - split.parts_running}}));
+  // The first waves take the picoseconds that are left over, so that all together take the kernel's time.
+  const bool is_longer = op.waves - (split.parts_to_start - 1) / op.parts <= op.end.count() % op.waves;
+  unit.free_parts -= parts;
+  split.parts_to_start -= parts;
+  split.parts_running += parts;
+  split.is_claiming = split.parts_to_start > 0 && split.parts_running < op.parts;
+  if (!split.is_claiming) {
+    queues.serve();
+    unit.last_queue = op.queue;
+  }
+  begin(op, {number, parts}, when, op.end / op.waves + duration{is_longer ? 1 : 0});
+}
+
+/// Gives whether they were the kernel's last.
+bool simulated_engines::end_blocks(simulated_command& op, event run) {
+  const auto split = find_split(run.number);
+  split->parts_running -= run.parts;
+  if (split->parts_to_start > 0 && !std::exchange(split->is_claiming, true))
+    queues_of(op).offer(split->claim.ready_at, split->claim.number, split->claim.queue);
+  if (split->parts_to_start > 0 || split->parts_running > 0) return false;
+  split_kernels_.erase(split);
+  return true;
+}
+
 auto simulated_engines::find_split(command_number number) -> std::vector<split_kernel>::iterator {
-  return std::ranges::find(split_kernels_, number, &split_kernel::number);
+  return std::ranges::find(split_kernels_, number,
+                           [](const split_kernel& each) { return each.claim.number; });
 }
 
 duration simulated_engines::start_of(const simulated_command& op, const engine_state& unit) const {
   const bool is_link_busy = copying_ > unit.copying;
   const duration earliest = std::max(now_, unit.node.start_when(op.start, is_link_busy));
   if (!unit.last_end) return earliest;
-  const bool changes_queue = op.queue != unit.queues.last_served();
-  return std::max(earliest, *unit.last_end + unit.node.pause(changes_queue, op.has_waits, is_link_busy));
+  const bool changes_queue = op.queue != unit.last_queue;
+  return std::max(earliest,
+                  *unit.last_end + unit.node.pause(changes_queue, op.has_waits, is_link_busy, op.joint));
 }
 
 void simulated_engines::mark_started(simulated_command& op, duration when) {
@@ -172,12 +223,12 @@ void simulated_engines::mark_started(simulated_command& op, duration when) {
   meet_condition(op.next_in_queue);
 }
 
-void simulated_engines::begin(const simulated_command& op, event run, duration when) {
+void simulated_engines::begin(const simulated_command& op, event run, duration when, duration length) {
   const duration latency = op.is_copy() ? graph_->rates_of(op.link).latency : duration{};
   const bool is_on_cpu = op.resource == command_resource::worker_thread;
   if (is_on_cpu) add_link_drag(op.contention);
-  if (is_on_cpu || op.contention == 0 || op.end <= latency) {
-    set_timer(when + op.end, run);  // Nothing can slow it.
+  if (is_on_cpu || op.contention == 0 || length <= latency) {
+    set_timer(when + length, run);  // Nothing can slow it.
   } else if (when + latency > now_) {
     set_timer(when + latency, {run.number, run.parts, event::type::flow_start});
   } else {
@@ -193,28 +244,26 @@ void simulated_engines::begin_flow(const simulated_command& op, event run) {
   }
   // A wave moves its part of the kernel's traffic. If memory is the limit, it may do so sooner than the
   // whole.
-  traffic work{run.tag(), op.end, op.contention * run.parts / op.parts};
+  const duration length = std::max(op.end / op.waves, duration{1});
+  traffic work{run.tag(), length, op.contention * run.parts / op.parts};
   if (op.memory_bound && run.parts < op.parts) {
-    const machine& target = *graph_->parameters;
-    const double most = std::min(1.0, run.parts / (target.saturating_share * target.multiprocessors));
-    work = {work.name, std::max(duration{1}, from_us(to_us(op.end) * work.demand / most)), most};
+    const auto capacity = static_cast<double>(engines_[op.queue_engine].node.capacity);
+    const double most = std::min(1.0, run.parts / (graph_->parameters->saturating_share * capacity));
+    work = {work.name, std::max(duration{1}, from_us(to_us(length) * work.demand / most)), most};
   }
   on_clock([&](auto& clock) { clock.start_traffic(work); });
 }
 
 void simulated_engines::end(event run) {
   simulated_command& op = commands_[run.number];
-  if (!op.is_small) {
+  if (!op.takes_no_engine) {
     engine_state& unit = engines_[op.queue_engine];
     unit.free_parts += run.parts;
     unit.last_end = now_;
-    if (unit.queues.has_claims()) engines_to_choose_ |= 1U << unit.node.rank;
-    if (run.parts < op.parts) {
-      const auto split = find_split(run.number);
-      split->parts_to_end -= run.parts;
-      if (split->parts_to_end > 0) return;
-      split_kernels_.erase(split);
-    }
+    const bool is_over = !op.is_split || end_blocks(op, run);
+    if (unit.queues.has_claims() || unit.urgent_queues.has_claims())
+      engines_to_choose_ |= 1U << unit.node.rank;
+    if (!is_over) return;
     --unit.running;
     unit.copying -= op.is_copy() ? 1 : 0;
     copying_ -= op.is_copy() ? 1 : 0;
@@ -233,6 +282,7 @@ void simulated_engines::end(event run) {
 
 void simulated_engines::finish(command_number number) {
   commands_[number].state = phase::finished;
+  if (commands_[number].is_within_graph) return;
   unreported_.push_back(number);
   first_known_ = std::min(first_known_, known_at(commands_[number]));
 }
@@ -244,9 +294,11 @@ void simulated_engines::add_link_drag(double change) {
 }
 
 void simulated_engines::delay_after(const simulated_command& done, simulated_command& waiter) const {
-  const duration delay = engines_[waiter.queue_engine].node.handoff(done.stream != waiter.stream,
-                                                                    done.queue_engine != waiter.queue_engine);
-  waiter.start = std::max(waiter.start, done.end + delay);
+  const duration delay = engines_[waiter.queue_engine].node.handoff(
+      done.stream != waiter.stream, done.queue_engine != waiter.queue_engine, waiter.joint);
+  const duration entry =
+      waiter.begins_graph ? engines_[waiter.queue_engine].node.rules->graph_entry : duration{};
+  waiter.start = std::max(waiter.start, done.end + delay + entry);
 }
 
 }  // namespace dovetail::detail

@@ -28,15 +28,30 @@ simulator::simulator(const machine& target, std::uint32_t history, const clock_s
   op.queue_engine = lowered.queue_engine;
   op.resource = lowered.resource;
   op.link = lowered.link;
-  op.is_small = lowered.is_small;
+  op.waves = lowered.waves;
+  op.takes_no_engine = lowered.takes_no_engine;
   op.memory_bound = lowered.memory_bound;
-  if (lowered.runs_on_host()) {
+  op.is_watched = next.is_watched;
+  if (next.thread) {
+    hand_to_thread(number, lowered, next);
+  } else if (lowered.runs_on_host()) {
     run_on_host(number, lowered);
   } else {
-    enqueue(number, lowered, next.after);
+    engines_.submit(number, host_time_ += link(number, lowered, next));
     if (lowered.wait == host_wait::own_end) hold_host_until_finished(number);
   }
   return number;
+}
+
+[[gnu::noinline]] void simulator::hand_to_thread(command_number number, const operation& lowered,
+                                                 const request& next) {
+  const bool drains_all = lowered.wait == host_wait::stream && next.stream == default_stream;
+  threads_.add({.number = number,
+                .cost = lowered.runs_on_host() ? lowered.call : link(number, lowered, next),
+                .handed_over = host_time_,
+                .wait = drains_all ? host_wait::device : lowered.wait,
+                .last_on_stream = state_of(next.stream).last},
+               next);
 }
 
 void simulator::run_on_host(command_number number, const operation& lowered) {
@@ -55,30 +70,37 @@ void simulator::run_on_host(command_number number, const operation& lowered) {
   engines_.finish(number);
 }
 
-void simulator::enqueue(command_number number, const operation& lowered, std::span<const ticket> after) {
+/// Orders a command after all that it waits for, and gives the time of its call.
+duration simulator::link(command_number number, const operation& lowered, const request& next) {
   simulated_command& op = engines_.commands()[number];
   const bool is_on_gpu = lowered.runs_on_gpu();
   stream_state& stream = is_on_gpu
                              ? state_of(op.stream)
                              : workers_[static_cast<std::size_t>(std::max(op.stream, 0)) % workers_.size()];
   const bool changes_engine = stream.last != no_ticket && stream.queue_engine != op.queue_engine;
-  if (is_on_gpu) {
-    host_time_ += lowered.call + costs_->wait * std::ssize(after) + std::exchange(first_call_, {});
-    if (changes_engine) host_time_ += costs_->engine_change;
-    if (op.stream == default_stream) host_time_ += costs_->default_stream;
+  duration call = is_on_gpu && next.is_watched ? costs_->record : duration{};
+  if (next.in_graph == graph_place::later) {
+    op.joint = stream_joint::graph;
+    engines_.commands()[number - 1].is_within_graph = true;
+  } else if (is_on_gpu) {
+    op.joint = stream.is_watched ? stream_joint::event : stream_joint::bare;
+    op.begins_graph = next.in_graph == graph_place::first;
+    call += op.begins_graph ? costs_->graph.value_or(costs_->copy) + next.what.call : lowered.call;
+    call += costs_->wait * std::ssize(next.after) + std::exchange(first_call_, {});
+    if (changes_engine) call += costs_->engine_change;
+    if (op.stream == default_stream) call += costs_->default_stream;
   }
-  op.has_waits = changes_engine || !after.empty();
-  op.start = host_time_ + engines_.graph().engines[op.queue_engine].rules->start;
+  op.has_waits = changes_engine || !next.after.empty();
 
-  for (const ticket earlier : after) engines_.order_after(number, earlier);
+  for (const ticket earlier : next.after) engines_.order_after(number, earlier);
   if (is_on_gpu && op.stream == default_stream) {
     order_after_all_streams(number);
   } else {
     engines_.order_after(number, stream.last);
     if (is_on_gpu) engines_.order_after(number, streams_.front().last);
   }
-  stream = {number, op.queue_engine};
-  engines_.submit(number, host_time_ - costs_->reaction);
+  stream = {number, op.queue_engine, next.is_watched};
+  return call;
 }
 
 void simulator::order_after_all_streams(command_number number) {
@@ -102,20 +124,24 @@ void simulator::hold_host_until_finished(ticket number) {
 }
 
 simulator::stream_state& simulator::state_of(stream_id stream) {
-  const auto slot = static_cast<std::size_t>(stream - default_stream);
+  const std::size_t slot = slot_of(stream);
   if (slot >= streams_.size()) streams_.resize(slot + 1);
   return streams_[slot];
 }
 
 [[gnu::flatten]] void simulator::wait(std::optional<duration> deadline, std::vector<completion>& finished) {
-  host_time_ = engines_.run_until_known(deadline.value_or(duration::max()), host_time_);
+  const duration until = deadline.value_or(duration::max());
+  host_time_ = threads_.is_unused() ? engines_.run_until_known(until, host_time_)
+                                    : threads_.run_until_known(engines_, until, host_time_);
   engines_.take_known(host_time_, [&](command_number number, const simulated_command& op) {
-    if (op.runs_on_gpu()) host_time_ += costs_->poll;
+    // The last command of a stream gets an event in any case, once the host waits.
+    if (op.runs_on_gpu() && (op.is_watched || state_of(op.stream).last == number)) host_time_ += costs_->poll;
     completion& done = finished.emplace_back();
     done.number = number;
     done.ref = op.ref;
     done.start = op.start;
     done.end = op.end;
+    if (!threads_.is_unused()) done.issued = threads_.take_issue_time(number);
   });
 }
 

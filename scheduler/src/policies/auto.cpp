@@ -1,11 +1,12 @@
 // Works wherever the model is right and there is time to plan. Fails to repay its planning on work that runs
-// once and is short, and it knows nothing of deadlines.
+// once and is short.
 
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/task_graph.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "policies/built_in.hpp"
 #include "search/search.hpp"
@@ -13,24 +14,18 @@
 namespace dovetail::detail {
 namespace {
 
-/// About a tenth of a second beyond what the starts take, yet the same on every computer.
-std::uint64_t usual_evaluations(const workload& work) {
-  constexpr std::uint64_t commands_to_simulate = 150'000;
-  constexpr std::uint64_t most = 2'000;
-  std::uint64_t commands = 1;
-  for (const task& each : work.tasks) commands += each.commands.size();
-  return std::min(most, commands_to_simulate / commands);
-}
-
-/// A workload of few commands can have thousands once it is tiled.
-constexpr std::uint64_t usual_commands_with_tiles = 300'000;
-
 class automatic final : public laned_policy {
 public:
   explicit automatic(const arguments& given)
       : laned_policy(rule_from(given)),
         rule_(rule_from(given)),
-        orders_only_(given.choice("choose", {"all", "order"}) == 1) {
+        orders_only_(given.choice("choose", {"all", "order"}) == 1),
+        has_foresight_(given.choice("foresight", {"no", "yes"}) == 1) {
+    try {
+      options_.objective = run_figure(given.text("minimise"));
+    } catch (const value_error& error) {
+      given.refuse("minimise", error.what());
+    }
     options_.seed = static_cast<std::uint64_t>(given.integer("seed", 0, std::int64_t{1} << 53));
     options_.threads =
         given.has("threads") ? static_cast<std::uint32_t>(given.integer("threads", 0, 4'096)) : UINT32_MAX;
@@ -44,13 +39,17 @@ public:
     if (resolved.tasks.empty()) return std::nullopt;
     search_options options = options_;
     options.threads = std::min(options.threads, cpu_threads(target));
-    if (!options.time && !options.evaluations) {
-      options.evaluations = usual_evaluations(resolved);
-      options.simulated_commands = usual_commands_with_tiles;
-    }
     options.orders_only = orders_only_ || scope == search_scope::order;
     if (options.orders_only || scope == search_scope::pieces) options.dispatch = rule_;
-    return search_schedule(resolved, target, options);
+    try {
+      if (!options.objective.is_makespan()) options.objective.check_class(terms_of(resolved));
+    } catch (const value_error& error) {
+      throw input_error(fmt::format("{}: auto: minimise: {}", printable(resolved.origin), error.what()));
+    }
+    const std::vector<duration> known = times_known(resolved);
+    if (!has_foresight_ && std::ranges::min(known) < std::ranges::max(known))
+      return search_online(resolved, target, options);
+    return search_schedule(resolved, target, options).found;
   }
 
 private:
@@ -76,6 +75,7 @@ private:
 
   lane_rule rule_;
   bool orders_only_;
+  bool has_foresight_;
   search_options options_;
 };
 
@@ -89,7 +89,10 @@ policy_info auto_policy() {
                      {"seed", "0", "of the search; --seed sets it too"},
                      {"choose", "all", "all, or order (whole tasks on lanes)"},
                      {"threads", "", "the most CPU threads; unset, all of the machine's"},
-                     {"lanes", "", "for kernels, under choose=order; unset, 1"}},
+                     {"lanes", "", "for kernels, under choose=order; unset, 1"},
+                     {"minimise", "makespan_us", "any figure of a run; a rate is maximised"},
+                     {"foresight", "no",
+                      "yes lets it see tasks before they arrive, which no live system could"}},
       .make = [](const arguments& given) { return std::make_unique<automatic>(given); }};
 }
 

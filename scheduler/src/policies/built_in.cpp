@@ -14,6 +14,8 @@ policy_registry built_in_policies() {
   registry.add(detail::critical_path_policy());
   registry.add(detail::shortest_first_policy());
   registry.add(detail::earliest_deadline_policy());
+  registry.add(detail::clockwork_policy());
+  registry.add(detail::orion_policy());
   registry.add(detail::dmdas_policy());
   registry.add(detail::darts_policy());
   registry.add(detail::quick_policy());

@@ -14,6 +14,8 @@ policy_info heft_policy();
 policy_info critical_path_policy();
 policy_info shortest_first_policy();
 policy_info earliest_deadline_policy();
+policy_info clockwork_policy();
+policy_info orion_policy();
 policy_info dmdas_policy();
 policy_info darts_policy();
 policy_info quick_policy();

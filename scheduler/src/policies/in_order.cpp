@@ -25,7 +25,11 @@ public:
 
 private:
   void issue(dispatch_view& view, const ready_command& next) const {
-    view.issue(next, next.owner->stream.value_or(static_cast<stream_id>(next.owner->source % streams_)));
+    const task& work = *next.owner;
+    const task_id in_turn = work.thread.value_or(0) * streams_ + work.source % streams_;
+    const stream_id stream = work.stream.value_or(static_cast<stream_id>(in_turn % (max_stream + 1)));
+    view.issue_unwatched(
+        next, work.urgent && next.what->kind != command_kind::cpu ? urgent_stream(stream) : stream);
   }
 
   task_id streams_;

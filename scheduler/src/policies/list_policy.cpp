@@ -14,6 +14,10 @@ parameter list_policy::ahead_parameter() {
 
 duration list_policy::urgency(const task& /*work*/, const machine& /*target*/) const { return {}; }
 
+void list_policy::take_turn(dispatch_view& view, const ready_command& next) {
+  view.issue(next, view.lane(next));
+}
+
 void list_policy::enlist(const dispatch_view& view, task_id id) {
   const task& work = *view.pending(id);
   listed& state = tasks_.at(id);
@@ -30,7 +34,7 @@ void list_policy::issue(dispatch_view& view, const ready_command& next) {
   const task_id id = next.ref.task;
   listed& state = tasks_.at(id);
   lists_[next.engine].erase({state.key, id});
-  view.issue(next, view.lane(next));
+  take_turn(view, next);
   if (view.pending(id) != nullptr) {
     enlist(view, id);
     return;
@@ -70,8 +74,8 @@ void list_policy::dispatch(dispatch_view& view) {
       issue(view, *next);
     }
   }
-  if (view.in_flight() > 0) return;
-  if (const auto next = view.first_ready()) issue(view, *next);
+  for (std::optional<ready_command> next; view.in_flight() == 0 && (next = view.first_ready());)
+    issue(view, *next);
 }
 
 }  // namespace dovetail::detail

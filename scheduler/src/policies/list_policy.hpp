@@ -15,6 +15,7 @@ namespace dovetail::detail {
 class list_policy : public policy {
 public:
   explicit list_policy(const arguments& given);
+  list_policy() = default;
 
   [[nodiscard]] static parameter ahead_parameter();
 
@@ -23,6 +24,9 @@ public:
 protected:
   /// The least goes first, and ties go in the plan's order.
   [[nodiscard]] virtual duration urgency(const task& work, const machine& target) const;
+
+  /// Called with the command whose turn it is. It must issue at least that one, or reject its task.
+  virtual void take_turn(dispatch_view& view, const ready_command& next);
 
 private:
   struct listed {
@@ -36,7 +40,7 @@ private:
   [[nodiscard]] bool has_room(const dispatch_view& view, engine_id id) const;
   [[nodiscard]] std::optional<ready_command> most_urgent(const dispatch_view& view, engine_id id) const;
 
-  std::size_t ahead_;
+  std::size_t ahead_ = 0;
   std::optional<engine_table> engine_of_;
   std::unordered_map<task_id, listed> tasks_;
   std::vector<std::set<std::pair<duration, task_id>>> lists_;  // By engine.

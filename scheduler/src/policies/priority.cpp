@@ -27,7 +27,7 @@ public:
     const std::vector<engine>& engines = view.target().engines;
     if (!engine_of_) engine_of_.emplace(view.target());
     active_.resize(engines.size() + 1);
-    for (const command_kind kind : {kernel, memset, d2d, h2d, d2h, cpu, host, sync}) {
+    for (const command_kind kind : {kernel, memset, d2d, wait, h2d, d2h, cpu, host, sync}) {
       if (!has_seen_.test(static_cast<std::size_t>(kind))) continue;
       const engine_id id = (*engine_of_)(kind);
       const std::size_t slots = id < engines.size() ? engines[id].slots : 1;

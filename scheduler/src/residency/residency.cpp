@@ -189,10 +189,11 @@ void residency::refuse_size(std::span<const task_id> group, byte_count needed) c
   }
   if (memory_of(piece).count > 0) parts.push_back(pretty(memory_of(piece)) + " of its own");
   if (group.size() > 1) parts.emplace_back("the rest for the tasks that it runs beside");
-  throw input_error(fmt::format("{}: it needs {} of device memory ({}), but machine {} has {}",
-                                place_of(*context_.owner, piece), pretty(needed), fmt::join(parts, ", "),
-                                quote(context_.target->name),
-                                pretty(context_.target->memory.value_or(byte_count{}))));
+  const byte_count memory = context_.target->memory.value_or(byte_count{});
+  throw input_error(
+      fmt::format("{}: it needs {} of device memory ({}), but machine {} has {}, which is {} too little",
+                  place_of(*context_.owner, piece), pretty(needed), fmt::join(parts, ", "),
+                  quote(context_.target->name), pretty(memory), pretty(needed - memory)));
 }
 
 void residency::add_piece(task_id id) {

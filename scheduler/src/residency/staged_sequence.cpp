@@ -94,7 +94,9 @@ task staged_sequence::task_for(const planned_copy& copy, const task& owner) {
           .line = owner.line,
           .is_transfer = true,
           .source = owner.source,
-          .accesses = {copy.part}};
+          .accesses = {copy.part},
+          .thread = owner.thread,
+          .urgent = owner.urgent};
 }
 
 std::vector<task> staged_sequence::finish(std::span<memory_handover> handovers) && {

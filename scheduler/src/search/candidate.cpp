@@ -52,6 +52,16 @@ staged_plan candidate::staged(const machine& target) const {
   return residency(arranged(), {pieces.get(), &target, rules.get(), "auto"}).run();
 }
 
+schedule candidate::to_schedule(const machine& target) const {
+  staged_plan plan = staged(target);
+  return {{.origin = pieces->origin,
+           .tasks = std::move(plan.tasks),
+           .buffers = pieces->buffers,
+           .stays = std::move(plan.stays),
+           .handovers = std::move(plan.handovers)},
+          {"auto", dispatcher()}};
+}
+
 void renumber(const task& from, task& to, const std::vector<task_id>& position_of) {
   for (std::size_t at = 0; at < from.after.size(); ++at) to.after[at] = position_of[from.after[at]];
   for (std::size_t at = 0; at < from.waits.size(); ++at) {

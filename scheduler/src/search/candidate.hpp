@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dovetail/model/internal/lane_simulator.hpp"
+#include "dovetail/model/internal/run_figure.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 #include "policies/laned_policy.hpp"
 #include "residency/residency.hpp"
@@ -33,9 +34,10 @@ struct candidate {
   /// The pieces on lanes, or null if they need the whole simulator. The first evaluation finds that out.
   std::optional<std::shared_ptr<lane_simulator>> on_lanes;
   duration makespan = duration::max();
-  double mean_end_us = 0;     ///< Of its commands.
-  double copies_us = 0;       ///< The time of its fetches and write-backs alone.
-  bool is_contested = false;  ///< The driver's choice of queues matters.
+  run_figure::standing figure{};  ///< By the search's objective, unless that is the makespan.
+  double mean_end_us = 0;         ///< Of its commands.
+  double copies_us = 0;           ///< The time of its fetches and write-backs alone.
+  bool is_contested = false;      ///< The driver's choice of queues matters.
 
   [[nodiscard]] const task& at(std::size_t position) const { return pieces->tasks[order[position]]; }
 
@@ -50,6 +52,9 @@ struct candidate {
   /// The pieces in their order, with the copies of buffers. Throws `input_error` if a task does not fit into
   /// the memory.
   [[nodiscard]] staged_plan staged(const machine& target) const;
+
+  /// Throws as `staged` does.
+  [[nodiscard]] schedule to_schedule(const machine& target) const;
 };
 
 /// Makes `to` wait for the pieces that `from` waits for, by their positions.

@@ -28,9 +28,10 @@ public:
         budget_(options.time, options.evaluations),
         evaluator_(target, budget_),
         shapes_(resolved, target, budget_, options.threads),
-        random_(options.seed) {}
+        random_(options.seed),
+        terms_(options.objective.is_makespan() ? std::nullopt : std::optional(terms_of(resolved))) {}
 
-  schedule run() && {
+  search_result run() && {
     const std::vector<start> starts = starts_for(*source_, options_);
     std::size_t tried = 0;
     try {
@@ -45,19 +46,13 @@ public:
     }
     for (const start& each : std::span(starts).subspan(tried)) report_.left_out.push_back(each.spec);
 
-    staged_plan staged = best_.staged(*machine_);
-    schedule result{{.origin = source_->origin,
-                     .tasks = std::move(staged.tasks),
-                     .buffers = best_.pieces->buffers,
-                     .stays = std::move(staged.stays),
-                     .handovers = std::move(staged.handovers)},
-                    {"auto", best_.dispatcher()}};
+    schedule result = best_.to_schedule(*machine_);
     report_.dispatch = best_.borrowed ? "as " + best_.borrowed->name + " does" : best_.rule.in_words();
     report_.predicted = best_.makespan;
     report_.evaluations = budget_.evaluations();
     report_.planning = budget_.elapsed();
     result.searched = std::move(report_);
-    return result;
+    return {std::move(result), shapes_.shape_of(best_)};
   }
 
 private:
@@ -78,17 +73,26 @@ private:
 
   [[nodiscard]] bool beats_best(const candidate& trial) const {
     const auto standing = [&](const candidate& each) {
-      return std::tuple(score_us(each), each.order.size(), each.mean_end_us);
+      return std::tuple(each.figure, score_us(each), each.order.size(), each.mean_end_us);
     };
+    if (terms_)
+      return trial.makespan != duration::max() &&
+             (best_.makespan == duration::max() || standing(trial) < standing(best_));
     return trial.makespan <= ceiling_ && (best_.makespan > ceiling_ || standing(trial) < standing(best_));
   }
 
   void consider(candidate& trial, duration cutoff = duration::max()) {
     budget_.charge(1);
     simulated_commands_ += trial.commands;
-    evaluator_.evaluate(trial, cutoff);
+    evaluator_.evaluate(trial, terms_ ? duration::max() : cutoff);
+    if (terms_ && trial.makespan != duration::max()) {
+      const schedule planned = trial.to_schedule(*machine_);
+      trial.figure =
+          options_.objective.standing_of(service_of(predict(planned, *machine_), planned.work, *terms_));
+    }
     if (!beats_best(trial)) return;
-    if (trial.makespan < best_.makespan) last_gain_ = budget_.evaluations();
+    if (std::tie(trial.figure, trial.makespan) < std::tie(best_.figure, best_.makespan))
+      last_gain_ = budget_.evaluations();
     best_ = trial;
   }
 
@@ -166,7 +170,10 @@ private:
     if (!planned) return;
     candidate& trial = *planned;
     consider(trial);
-    if (trial.makespan < ceiling_) {
+    if (trial.makespan != duration::max() &&
+        (report_.best_start.empty() ||
+         std::tie(trial.figure, trial.makespan) < std::tie(best_start_figure_, ceiling_))) {
+      best_start_figure_ = trial.figure;
       ceiling_ = report_.best_start_predicted = trial.makespan;
       report_.best_start = other.spec;
       if (beats_best(trial)) best_ = trial;
@@ -228,7 +235,7 @@ private:
 
   /// That is what the policies that only stage buffers come to without any.
   void keep_given_order_if_better() {
-    if (!budget_.has_time() || is_at_bound()) return;
+    if (terms_ || !budget_.has_time() || is_at_bound()) return;
     evaluator_.evaluate(as_given_, best_.makespan);
     if (as_given_.makespan < best_.makespan) best_ = as_given_;
   }
@@ -242,6 +249,7 @@ private:
   }
 
   bool is_at_bound() {
+    if (terms_) return false;
     if (!bound_) bound_ = lower_bound(*source_, *machine_);
     // Tiles so small that they pass their engine can beat it, and then it proves nothing.
     return best_.makespan <= *bound_ && best_.makespan + std::chrono::nanoseconds{1} >= *bound_;
@@ -298,7 +306,9 @@ private:
       // A trial that takes longer than this is neither taken nor the best.
       const double cutoff_us = std::max(energy_us(current) + most_rise_us, score_us(best_));
       consider(*trial, from_us(std::min(cutoff_us, to_us(max_time))) + std::chrono::nanoseconds{1});
-      if (energy_us(*trial) - energy_us(current) <= most_rise_us) current = std::move(*trial);
+      if (trial->makespan == duration::max() || trial->figure > current.figure) continue;
+      if (trial->figure < current.figure || energy_us(*trial) - energy_us(current) <= most_rise_us)
+        current = std::move(*trial);
     }
   }
 
@@ -312,10 +322,12 @@ private:
   evaluator evaluator_;
   shape_space shapes_;
   seeded_random random_;
+  std::optional<service_terms> terms_;  // Set if the objective is not the makespan.
   candidate as_given_;
   candidate best_;
   // The least makespan of the other policies, which the best never passes.
   duration ceiling_ = duration::max();
+  run_figure::standing best_start_figure_{};
   std::optional<duration> bound_;
   std::uint64_t last_gain_ = 0;
   std::uint64_t simulated_commands_ = 0;
@@ -324,8 +336,23 @@ private:
 
 }  // namespace
 
-schedule search_schedule(const workload& resolved, const machine& target, const search_options& options) {
-  return schedule_search(resolved, target, options).run();
+/// That is about a tenth of a second beyond what the starts take, yet the same on every computer.
+search_options search_options::with_budget_for(const workload& work) const {
+  constexpr std::uint64_t commands_to_simulate = 150'000;
+  constexpr std::uint64_t most_evaluations = 2'000;
+  search_options settled = *this;
+  if (time || evaluations) return settled;
+  std::uint64_t commands = 1;
+  for (const task& each : work.tasks) commands += each.commands.size();
+  settled.evaluations = std::min(most_evaluations, commands_to_simulate / commands);
+  settled.simulated_commands =
+      2 * commands_to_simulate;  // A few commands can be thousands once they are tiled.
+  return settled;
+}
+
+search_result search_schedule(const workload& resolved, const machine& target,
+                              const search_options& options) {
+  return schedule_search(resolved, target, options.with_budget_for(resolved)).run();
 }
 
 }  // namespace dovetail::detail

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "dovetail/scheduler/schedule.hpp"
-#include "policies/laned_policy.hpp"
+#include "dovetail/model/internal/run_figure.hpp"
+#include "search/plan_shape.hpp"
 
 namespace dovetail::detail {
 
@@ -16,10 +16,23 @@ struct search_options {
   std::uint32_t threads = 0;
   std::optional<lane_rule> dispatch;  ///< If set, the search keeps to it.
   bool orders_only = false;           ///< It keeps to whole tasks too, and to the usual staging.
+  run_figure objective;
+
+  /// With the usual budget for this workload, if they have none.
+  [[nodiscard]] search_options with_budget_for(const workload& work) const;
+};
+
+struct search_result {
+  schedule found;
+  plan_shape shape;  ///< Of its pieces, or the nearest to them.
 };
 
 /// docs/auto.md describes its steps. Throws `input_error` if no plan fits into device memory.
-[[nodiscard]] schedule search_schedule(const workload& resolved, const machine& target,
-                                       const search_options& options);
+[[nodiscard]] search_result search_schedule(const workload& resolved, const machine& target,
+                                            const search_options& options);
+
+/// The same for tasks that arrive over time. What it decides at one arrival does not depend on later ones.
+[[nodiscard]] schedule search_online(const workload& resolved, const machine& target,
+                                     const search_options& options);
 
 }  // namespace dovetail::detail

@@ -19,6 +19,9 @@ std::vector<start> starts_for(const workload& resolved, const search_options& op
                             {"in-order:streams=8"},
                             {"shortest-first"},
                             {"earliest-deadline"},
+                            {"critical-path:ahead=1"},
+                            {"shortest-first:ahead=1"},
+                            {"earliest-deadline:ahead=1"},
                             {"priority"},
                             {"serial"},
                             {"reorder:method=johnson", true},
@@ -32,7 +35,10 @@ std::vector<start> starts_for(const workload& resolved, const search_options& op
   for (const policy_info& each : built_in.all()) {
     const auto is_listed = [&](const start& listed) { return name_in_spec(listed.spec) == each.name; };
     const bool only_stages = each.name == "dmdas" || each.name == "darts";
-    if (each.name != "auto" && !only_stages && std::ranges::none_of(starts, is_listed))
+    const bool would_reject =
+        each.name == "clockwork" && !options.objective.counts_rejections() &&
+        std::ranges::any_of(resolved.tasks, [](const task& one) { return one.deadline.has_value(); });
+    if (each.name != "auto" && !only_stages && !would_reject && std::ranges::none_of(starts, is_listed))
       starts.push_back({each.name});
   }
   if (resolved.buffers.empty() && resolved.data.empty()) return starts;

@@ -49,6 +49,7 @@ public:
   [[nodiscard]] const gpu_properties& properties() const override { return properties_; }
   void make_current() override {}
   stream_ref create_stream() override;
+  stream_ref create_urgent_stream() override { return create_stream(); }
   stream_ref legacy_stream() override;
   detail::event_ref create_event(bool is_timed) override;
   void destroy(stream_ref stream) noexcept override;
@@ -69,8 +70,9 @@ public:
   detail::memory_region locate(const std::byte* address) override;
   void copy(detail::copy_piece first, detail::copy_rows rows, stream_ref stream) override;
   void copy_scattered(std::span<const detail::copy_piece> pieces, stream_ref stream) override;
-  void copy_batch(std::span<const detail::copy_piece> pieces, stream_ref stream) override {
+  std::size_t copy_batch(std::span<const detail::copy_piece> pieces, stream_ref stream) override {
     for (const detail::copy_piece& each : pieces) copy(each, {}, stream);
+    return 1;
   }
   void zero(std::byte* memory, std::size_t bytes, stream_ref stream) override;
   void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) override;

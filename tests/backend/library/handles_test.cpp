@@ -399,5 +399,100 @@ TEST_F(handles, streams_lead_in_and_out_without_blocking_the_host) {
   EXPECT_THROW(pipe.synchronize(), task_error);
 }
 
+TEST_F(handles, a_read_waits_for_all_of_each_task_that_uses_the_handle) {
+  pinned_buffer<int> out(card(), 64);
+  std::ranges::fill(out, 0);
+  pipeline pipe(card(), {.policy = "in-order"});
+  const auto data = pipe.create<int>(64);
+  {
+    auto first = pipe.begin(1);
+    first.launch(launchable(add_to), two_blocks, data, 1);
+    const auto own = first.allocate<int>(64);
+    first.copy_out(own, out);
+    first.launch(launchable(fill_late), {1, 1}, own, 7);
+    first.copy_out(own, out);
+  }
+  pipe.begin(2).launch(launchable(add_to), two_blocks, data, 1);
+  EXPECT_EQ(data.read()[0], 2);
+  EXPECT_EQ(out[63], 7);
+}
+
+TEST_F(handles, data_that_an_open_task_takes_cannot_be_read) {
+  lazy_vector<int> values(8, 1);
+  pipeline pipe(card());
+  const auto data = pipe.create<int>(8);
+  const auto other = pipe.create<int>(8);
+  auto open = pipe.begin(1);
+  open.launch(launchable(add_to), two_blocks, values, 5);
+  open.launch(launchable(add_to), two_blocks, data, 5);
+  EXPECT_THROW(static_cast<void>(values.read()), input_error);
+  EXPECT_THROW(static_cast<void>(data.read()), input_error);
+  EXPECT_EQ(other.read()[0], 0);
+  open.end();
+  EXPECT_EQ(values.read()[0], 6);
+  EXPECT_EQ(data.read()[0], 5);
+}
+
+TEST_F(handles, memory_that_is_tracked_after_a_copy_has_its_result_or_its_failure) {
+  pinned_buffer<int> written(card(), 64);
+  pinned_buffer<int> lost(card(), 64);
+  pipeline pipe(card());
+  const auto fill = [&](std::uint64_t id, std::span<int> to, const launch_shape& shape) {
+    auto work = pipe.begin(id);
+    const auto own = work.allocate<int>(to.size());
+    work.launch(launchable(fill_late), shape, own, 7);
+    work.copy_out(own, to);
+  };
+  fill(1, written, {1, 1});
+  EXPECT_EQ(pipe.track(written).read()[63], 7);
+  fill(2, lost, too_many_threads);
+  const auto data = pipe.track(lost);
+  auto reader = pipe.begin(3);
+  reader.launch(launchable(add_to), two_blocks, data, 1);
+  EXPECT_THROW(reader.end_with_future().get(), task_error);
+  EXPECT_THROW(pipe.synchronize(), task_error);
+}
+
+TEST_F(handles, tracked_memory_is_refused_within_a_struct_too) {
+  std::vector<int> values(8);
+  pipeline pipe(card());
+  const auto data = pipe.track(values);
+  EXPECT_THROW(pipe.begin(1).call([first = values.data()](stream_ref) { *first = 1; }), input_error);
+}
+
+TEST_F(handles, a_failure_lasts_for_its_thread_when_another_synchronizes) {
+  std::vector<int> values(8);
+  pipeline pipe(card());
+  const auto data = pipe.track(values);
+  pipe.begin(1).launch(launchable(add_to), too_many_threads, data, 1);
+  std::thread([&] { EXPECT_THROW(pipe.synchronize(), task_error); }).join();
+  EXPECT_THROW(static_cast<void>(data.read()), task_error);
+  EXPECT_THROW(pipe.synchronize(), task_error);
+  EXPECT_EQ(data.read()[0], 0);
+}
+
+TEST_F(handles, a_failed_dependency_spares_the_tasks_that_one_is_merged_with) {
+  constexpr std::size_t count = 12;
+  const std::vector<int> in = counting(count * 16);
+  std::vector<int> out(in.size(), -1);
+  pipeline pipe(card());
+  auto broken = pipe.begin(100);
+  broken.launch(launchable(add_to), too_many_threads, broken.allocate<int>(1), 1);
+  const task_handle failed = broken.end();
+  gate held(pipe);
+  for (std::size_t id = 0; id < count; ++id) {
+    auto work = pipe.begin(id, {.mergeable = true});
+    if (id == 5) work.after(failed);
+    const auto result = work.allocate<int>(16);
+    work.launch(scale_job{3}, two_blocks, work.copy_in(std::span(in).subspan(16 * id, 16)), result);
+    work.copy_out(result, std::span(out).subspan(16 * id, 16));
+  }
+  held.open();
+  EXPECT_THROW(pipe.synchronize(), task_error);
+  EXPECT_EQ(pipe.statistics().failed, 2);
+  for (std::size_t id = 0; id < count; ++id)
+    EXPECT_EQ(out[16 * id], id == 5 ? -1 : in[16 * id] * 3 + 1) << id;
+}
+
 }  // namespace
 }  // namespace dovetail::test

@@ -145,5 +145,6 @@ class Run {
  */
 function streamName(stream, kind) {
   if (kind === "cpu") return `CPU thread ${stream}`;
+  if (stream < -1) return `urgent stream ${-2 - stream}`;
   return stream < 0 ? "default stream" : `stream ${stream}`;
 }

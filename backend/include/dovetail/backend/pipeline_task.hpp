@@ -238,6 +238,14 @@ private:
     add_argument<Parameter>(use<detail::element_of<Parameter>>(given));
   }
 
+  template <typename Parameter, typename T>
+    requires std::is_pointer_v<Parameter>
+  void add_argument(const device_span<T>& given) {
+    static_assert(detail::view_of<Parameter, T>, "a device_span<T> goes to a T* or a device_span<T>");
+    draft_.add_argument(&given, sizeof(Parameter), alignof(Parameter));
+    note_memory(given);
+  }
+
   template <typename Parameter, detail::lendable Array>
   void add_argument(const Array& given) {
     const auto span = use<detail::element_of<Parameter>>(given);

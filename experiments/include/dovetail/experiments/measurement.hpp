@@ -35,6 +35,7 @@ struct measurement {
   std::vector<std::string> faults;   ///< Wrong outputs, and broken rules in the traced timelines.
   std::string why_untraced;          ///< Empty if there is a traced repeat.
   std::optional<memory_use> memory;  ///< Set if the workload is larger than the memory.
+  double cpu_slowness = 1;  ///< How many times as long as planned the CPU twins took in that prediction.
 };
 
 /// Returns the faults of all of them, in their order.
@@ -42,6 +43,10 @@ struct measurement {
 
 /// Throws a `run_error` for the first fault, if there is one.
 void fail_on(const std::vector<std::string>& faults);
+
+/// The interquartile range of the makespans that the model gives with the machine's noise and the driver's
+/// choices of queues, in percent of their median.
+[[nodiscard]] double predicted_spread_percent(const schedule& planned, const machine& target);
 
 /// What is done to a policy's plan before it runs.
 struct plan_options {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "dovetail/analysis/internal/service.hpp"
 #include "dovetail/experiments/measurement.hpp"
+#include "dovetail/model/internal/run_figure.hpp"
 
 namespace dovetail::experiments {
 
@@ -25,6 +25,10 @@ struct rank_options {
   /// Ranked beside every policy's defaults, such as "in-order:streams=8".
   std::vector<std::string> variants;
   std::uint64_t seed = 0;  ///< For policies that search.
+
+  /// The figure to rank by, as `--json` names it. If it is empty, that is `missed_deadlines` for a workload
+  /// that has deadlines, and otherwise `makespan_us`. The makespan decides a tie.
+  std::string by;
 
   /// Names of policies that may crash, such as those of plug-ins. Each is first tried in a child process, so
   /// if there are any, the caller must have no other thread.
@@ -55,9 +59,10 @@ struct ranked_policy {
 struct ranking {
   machine target;  ///< That the plans were made for. On a GPU, it has the link's rates of that moment.
   duration lower_bound{};
-  std::vector<ranked_policy> policies;  ///< The shortest makespan first. There is at least one.
+  std::vector<ranked_policy> policies;  ///< The best first. There is at least one.
   std::vector<refusal> refused;         ///< Those that declined the workload or were at fault.
   std::vector<std::string> faults;      ///< Crashes, hangs, exceptions, broken rules and wrong outputs.
+  detail::run_figure by;                ///< What the policies are ranked by.
 };
 
 /// Predicts a resolved workload under every policy of the registry and every variant. A policy at fault does

@@ -21,8 +21,8 @@ using detail::trial_run;
 using detail::validation_record;
 
 /// The classes of workload that `validate` draws.
-inline constexpr std::array<std::string_view, 6> class_names{"coarse", "fine",    "streams",
-                                                             "live",   "kernels", "buffers"};
+inline constexpr std::array<std::string_view, 9> class_names{
+    "coarse", "fine", "streams", "live", "kernels", "buffers", "waves", "graphs", "threads"};
 
 struct validation_options {
   std::vector<std::string> classes;  ///< Some of `class_names`; empty for all.
@@ -66,8 +66,9 @@ struct scored_run {
   std::string policy;
   duration measured{};
   duration predicted{};
-  duration unrefreshed{};     ///< Predicted without the link's rates of the moment.
-  double spread_percent = 0;  ///< The interquartile range of its repeats.
+  duration unrefreshed{};               ///< Predicted without the link's rates of the moment.
+  double spread_percent = 0;            ///< The interquartile range of its repeats,
+  double predicted_spread_percent = 0;  ///< and the model's.
 };
 
 /// Of absolute errors, in percent.
@@ -83,7 +84,8 @@ struct class_score {
   error_figures error;
   error_figures unrefreshed_error;
   double bias_percent = 0;                 ///< The median signed error.
-  double noise_percent = 0;                ///< The median spread of a run's repeats.
+  double noise_percent = 0;                ///< The median spread of a run's repeats,
+  double predicted_noise_percent = 0;      ///< and the model's.
   std::optional<double> rank_correlation;  ///< Spearman's, between a workload's runs, at the mean.
   double mean_loss_percent = 0;            ///< Of the run that the model picks against the best one.
   double worst_loss_percent = 0;

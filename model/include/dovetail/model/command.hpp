@@ -19,11 +19,12 @@ enum class command_kind : std::uint8_t {
   cpu,     ///< Work on one of the CPU's worker threads.
   host,    ///< Work of the issuing thread, which issues nothing meanwhile.
   sync,    ///< A wait of the issuing thread for a stream, or for the whole device.
+  wait,    ///< An event wait by itself. It holds up its stream until all that it waits for has ended.
 };
 
 /// By the value of each kind.
-inline constexpr std::array<std::string_view, 8> command_kind_names{"h2d", "kernel", "d2h",  "memset",
-                                                                    "d2d", "cpu",    "host", "sync"};
+inline constexpr std::array<std::string_view, 9> command_kind_names{"h2d", "kernel", "d2h",  "memset", "d2d",
+                                                                    "cpu", "host",   "sync", "wait"};
 
 constexpr std::string_view name_of(command_kind kind) {
   return command_kind_names.at(static_cast<std::size_t>(kind));
@@ -36,6 +37,7 @@ enum class command_resource : std::uint8_t {
   link,
   memory_bus,
   multiprocessors,
+  stream,
   worker_thread,
   issuing_thread
 };
@@ -52,6 +54,8 @@ constexpr command_resource resource_of(command_kind kind) {
       return command_resource::memory_bus;
     case command_kind::kernel:
       return command_resource::multiprocessors;
+    case command_kind::wait:
+      return command_resource::stream;
     case command_kind::cpu:
       return command_resource::worker_thread;
     case command_kind::host:
@@ -75,7 +79,7 @@ constexpr bool moves_bytes(command_kind kind) {
 
 /// Goes through a CUDA stream.
 constexpr bool runs_on_gpu(command_kind kind) {
-  return detail::resource_of(kind) <= detail::command_resource::multiprocessors;
+  return detail::resource_of(kind) <= detail::command_resource::stream;
 }
 
 /// Carried out by the issuing thread itself, and so over when the call that issues it returns.
@@ -95,6 +99,8 @@ struct command {
   duration time{};            ///< Its time alone. `resolve` turns a copy's time into bytes.
   duration call{};            ///< How much longer than usual the call that issues it to the GPU takes.
   double link_drag = 0;       ///< Copies take this much longer, as a fraction, while this CPU command runs.
+  std::uint32_t waves = 1;    ///< The rounds of blocks that a kernel takes alone.
+  std::uint32_t pieces = 0;   ///< Of a copy that one batched call makes from scattered memory.
 
   friend bool operator==(const command&, const command&) = default;
 };
@@ -104,6 +110,34 @@ using stream_id = std::int32_t;
 /// CUDA's legacy default stream, which waits for all others and holds them up.
 inline constexpr stream_id default_stream = -1;
 inline constexpr stream_id max_stream = 65'535;
+
+/// The stream of high priority with this number, from 0 to `max_stream`. Its kernels take the next room that
+/// comes free. It has nothing to do with the plain stream of that number.
+constexpr stream_id urgent_stream(stream_id number) { return default_stream - 1 - number; }
+constexpr bool is_urgent(stream_id stream) { return stream < default_stream; }
+
+/// Of a plain or an urgent stream.
+constexpr stream_id number_of_stream(stream_id stream) {
+  return is_urgent(stream) ? urgent_stream(stream) : stream;
+}
+
+/// One of the host's threads that issue commands.
+using thread_id = std::uint8_t;
+inline constexpr thread_id max_thread = 63;
+
+namespace detail {
+
+constexpr bool exists(stream_id stream) {
+  return stream >= urgent_stream(max_stream) && stream <= max_stream;
+}
+
+/// A position for the stream in an array. Low numbers of either priority come early.
+constexpr std::size_t slot_of(stream_id stream) {
+  return stream >= 0 ? 2 * static_cast<std::size_t>(stream) + 1
+                     : 2 * static_cast<std::size_t>(default_stream - stream);
+}
+
+}  // namespace detail
 
 /// A task's position in its workload, or in the feed of a dispatcher.
 using task_id = std::uint64_t;

@@ -13,6 +13,9 @@ namespace dovetail {
 /// The number of commands that a device was given before this one.
 using ticket = std::uint64_t;
 
+/// A command's place in a CUDA graph. The commands of one are issued in a row, on one stream.
+enum class graph_place : std::uint8_t { none, first, later };
+
 /// A command to issue, with where it goes and what it waits for.
 struct request {
   command_ref ref;
@@ -20,6 +23,14 @@ struct request {
   stream_id stream = 0;
   /// GPU commands on other streams that must finish first, none of which `wait` has reported yet.
   std::span<const ticket> after;
+  /// Whether it gets an event, which the host polls. If not, the host may learn of its end only with that of
+  /// a later command in its stream.
+  bool is_watched = true;
+  graph_place in_graph = graph_place::none;
+  /// If set, `issue` only hands the call to that thread. It makes its calls in order, each once the calls
+  /// have been made for all that the command waits for.
+  std::optional<thread_id> thread;
+  std::span<const ticket> after_calls;  ///< `host` and `sync` commands of other threads that it waits for.
 };
 
 /// Says that a command has finished, or has failed.
@@ -30,6 +41,7 @@ struct completion {
   duration start{};
   duration end{};
   std::optional<std::string> failure;
+  std::optional<duration> issued;  ///< When its call began, if that was handed to a thread.
 };
 
 /// What a CUDA host program can say. The simulator and the GPU both implement it.

@@ -26,13 +26,18 @@ struct link_direction {
   byte_count staged_up_to;   ///< Pageable copies of up to this size are buffered, and let the host go on.
   duration pageable_call{};  ///< What a pageable copy adds to the host's call.
 
+  // What each piece of a batched copy adds.
+  duration piece_call{};        ///< To the host's call,
+  duration small_piece_call{};  ///< or this, if it has up to `small_up_to` bytes.
+  byte_count piece_overhead;    ///< It takes as long as this many more bytes would.
+
   /// Whether the call that issues it returns only when it has ended.
   [[nodiscard]] bool holds_host(const command& copy) const {
     return copy.pageable && copy.bytes > staged_up_to;
   }
   /// Whether it travels with the kernels, and takes no copy engine.
   [[nodiscard]] bool is_small(const command& copy) const {
-    return copy.bytes <= small_up_to && copy.rows == 0 && !holds_host(copy);
+    return copy.bytes <= small_up_to && copy.rows == 0 && copy.pieces == 0 && !holds_host(copy);
   }
   /// The part of its time that does not grow with its size.
   [[nodiscard]] duration latency_of(const command& copy) const {
@@ -49,6 +54,12 @@ struct link_direction {
 
   /// The bytes that a plain copy moves in the time of this one.
   [[nodiscard]] byte_count load_of(const command& copy) const;
+
+  /// The host's time for the pieces of a batched copy.
+  [[nodiscard]] duration batching_time(const command& copy) const {
+    return copy.pieces *
+           (copy.bytes.count <= copy.pieces * small_up_to.count ? small_piece_call : piece_call);
+  }
 
   /// The host's time for a pageable copy, before the GPU hears of it.
   [[nodiscard]] duration staging_time(const command& copy) const;
@@ -87,6 +98,11 @@ struct engine {
   duration busy_handoff{};
 
   duration start{};  ///< From the end of the call that issues a command to its earliest start.
+
+  std::optional<duration> bare_gap;  ///< In place of `gap`, within a stream and with no event in between.
+  duration graph_gap{};              ///< The same within a CUDA graph.
+  std::optional<duration> graph_handoff;  ///< In place of `stream_handoff` there.
+  duration graph_entry{};                 ///< Added from the end of what a graph waits for to its start.
 };
 
 /// Time that the issuing thread spends.
@@ -102,6 +118,10 @@ struct host_costs {
   duration sync{};            ///< For a sync, once all that it waits for has ended.
   /// What a call of the link probe took when these were fitted, or 0. A shared host's speed drifts too.
   duration probe_call{};
+  duration record{};              ///< More for a command whose end gets an event.
+  std::optional<duration> graph;  ///< For the launch of a whole CUDA graph; unset for the time of a `copy`.
+  /// A call takes this much longer, as a fraction, for each other thread that is within one.
+  double thread_contention = 0;
 
   /// For a host on which each call takes `factor` times as long.
   [[nodiscard]] host_costs scaled(double factor) const;
@@ -146,14 +166,14 @@ struct machine {
   duration shortest_kernel{};         ///< No kernel takes less.
   std::uint32_t multiprocessors = 0;  ///< 0 for a GPU that can be shared in any proportion.
   std::optional<byte_count> memory;   ///< Unset for no limit.
-  std::vector<engine> engines;        ///< Each kind of command but `host` and `sync` runs on exactly one.
+  std::vector<engine> engines;        ///< Each kind of command but the last three runs on exactly one.
   host_costs host;
   noise_levels noise;
   std::map<std::string, kernel_cost, std::less<>> kernels;  ///< The costs of real kernels, by name.
 };
 
 /// The engine that runs this kind. `host` and `sync` commands get `engines.size()`, which stands for the
-/// issuing thread. Throws `input_error` if no engine runs it.
+/// issuing thread. A `wait` goes with the kernels. Throws `input_error` if no engine runs it.
 [[nodiscard]] engine_id engine_for(const machine& target, command_kind kind);
 
 /// How many worker threads run `cpu` commands.

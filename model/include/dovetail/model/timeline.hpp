@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +22,7 @@ struct timeline_entry {
   duration issued{};  ///< When the host began the call.
   duration start{};
   duration end{};
+  std::optional<thread_id> thread;  ///< That issued it, in a workload with threads.
 
   [[nodiscard]] duration length() const { return end - start; }
   friend bool operator==(const timeline_entry&, const timeline_entry&) = default;
@@ -50,7 +53,7 @@ struct buffer_stay {
 struct timeline {
   std::vector<std::string> tasks;       ///< Names, by `command_ref::task`.
   std::vector<std::string> engines;     ///< Names, by `engine_id`.
-  std::vector<timeline_entry> entries;  ///< In the order of issue.
+  std::vector<timeline_entry> entries;  ///< In the order in which the policy issued them.
   std::vector<dependency> dependencies;
   /// The names of the user's tasks behind each tile or merged launch.
   std::map<task_id, std::vector<std::string>> sources;
@@ -61,6 +64,10 @@ struct timeline {
   std::vector<buffer_id> copied;
   std::vector<buffer_stay> residency;  ///< Each buffer's stays are in the order of time.
 
+  /// The tasks that the policy rejected, sorted. Their commands are there as `host` ones that do nothing.
+  std::vector<task_id> rejected;
+
+  [[nodiscard]] bool is_rejected(task_id id) const { return std::ranges::binary_search(rejected, id); }
   [[nodiscard]] buffer_id buffer_copied_by(const timeline_entry& entry) const {
     return entry.ref.task < copied.size() ? copied[entry.ref.task] : no_buffer;
   }

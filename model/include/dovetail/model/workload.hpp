@@ -47,6 +47,16 @@ struct task {
   std::vector<task> members;
 
   std::vector<buffer_access> accesses;  ///< The buffers that it uses, all of which are there while it runs.
+
+  std::string class_name;  ///< Runs report latency and deadlines for each class.
+  std::optional<thread_id>
+      thread;           ///< The thread that issues it. If one task has one, `resolve` gives all one.
+  bool urgent = false;  ///< A plain CUDA program would give its stream a high priority.
+  /// One call launches all of its commands, as a CUDA graph. It starts when all that any of them waits for
+  /// has ended, and whatever waits for one of them waits for the last.
+  bool is_graph = false;
+  bool may_be_rejected = false;  ///< Set by a plan: it has a deadline, and nothing else needs it.
+  bool is_rejected = false;      ///< Set by a plan that does not run it.
 };
 
 /// A result that one task hands to another, which runs after it. A plan makes it a scratch buffer. Edges of

@@ -110,6 +110,7 @@ std::string_view intended_key(const table_column& column, std::span<const table_
       is_one_of(letters, {"gpu", "user", "used", "site", "side", "shape", "round", "date", "game"});
   if (letters.empty() || (is_common_word && !is_any_unit(column.unit))) return {};
   for (const std::string_view key : task_keys) {
+    if (std::ranges::count(ambiguous_task_keys, key) > 0) continue;
     const bool is_absent = key != "commands" && std::ranges::count(others, key, &table_column::key) == 0;
     if (is_absent && resembles(column, letters, key)) return key;
   }

@@ -52,6 +52,9 @@ public:
       if (each.key.empty() && !each.title.empty())
         note(fmt::format("the column {} is not used", quote(each.title)));
     }
+    for (std::size_t at = 0; at < columns_.size(); ++at) {
+      if (std::ranges::count(ambiguous_task_keys, columns_[at].key) > 0) pass_over_if_remarks(at);
+    }
     for (csv_reader above(table_->text, table_->separator);
          above.next(row_) && row_.line < table_->header.line;)
       refuse_task_above_header();
@@ -79,6 +82,19 @@ private:
     if (row_.line > table_->header.line && ++row_notes_ > max_row_notes) return;
     notes_->push_back(fmt::format("{}:{}: {}{}", file_, row_.line, text,
                                   row_notes_ == max_row_notes ? "; later rows get no notes" : ""));
+  }
+
+  /// A column such as `graph` or `thread` is the user's own if it holds anything that its key does not take.
+  void pass_over_if_remarks(std::size_t at) try {
+    csv_row row;
+    for (csv_reader rows = table_->rows; rows.next(row);) {
+      if (task_entry unused; at < row.cells.size() && row.cells != table_->header.cells)
+        read_cell(unused, columns_[at],
+                  row.cells[at].find_first_not_of("-=:+ ") == std::string::npos ? "" : row.cells[at]);
+    }
+  } catch (const value_error& error) {
+    note(fmt::format("{}; so that column is not used", error.what()));
+    columns_[at].key = "";
   }
 
   void find_usual_width() {

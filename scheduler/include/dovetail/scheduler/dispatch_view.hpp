@@ -71,11 +71,26 @@ public:
   [[nodiscard]] std::size_t in_flight_on_stream(stream_id stream) const;
 
   /// Where the plan placed its task, or else its engine's own stream, which makes the engine keep the order
-  /// of issue.
+  /// of issue. Graphs that copy take four further streams in turn.
   [[nodiscard]] stream_id lane(const ready_command& next) const;
 
-  /// Issues it behind whatever it waits for. Throws `run_error` if that would break a rule.
+  /// Issues it behind whatever it waits for, and with it the rest of a graph. The stream may be an
+  /// `urgent_stream`. Throws `run_error` if that would break a rule.
   void issue(const ready_command& next, stream_id stream);
+
+  /// The same for a policy that keeps each task to one stream, and does not react to ends. As in a plain CUDA
+  /// program, the command then gets an event only if something needs one. It may count as in flight until its
+  /// stream has drained.
+  void issue_unwatched(const ready_command& next, stream_id stream);
+
+  /// Whether the task has a deadline, has not begun, and is needed by nothing else.
+  [[nodiscard]] bool can_reject(task_id id) const;
+
+  /// The task does not run, and misses its deadline. Throws `run_error` unless `can_reject` says so.
+  void reject(task_id id);
+
+  /// For a policy that hands over to another: `arrived` then has all pending tasks.
+  void announce_pending();
 
   /// Goes through the tasks once, and issues the commands of each on their lanes for as long as `wanted` says
   /// so.

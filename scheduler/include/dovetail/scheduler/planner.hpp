@@ -77,6 +77,11 @@ public:
   void offload(task_id id, std::uint32_t thread, std::uint32_t threads);
   [[nodiscard]] bool can_offload(task_id id) const;
 
+  /// The task does not run, and nothing is fetched for it. It stays among `tasks()`.
+  void reject(task_id id);
+  /// Whether it is whole, has a deadline, and is needed by nothing else.
+  [[nodiscard]] bool can_reject(task_id id) const;
+
   /// Simulates these tasks in this order, under a fresh copy of the policy's `dispatch`, to which the earlier
   /// work that is still pending arrives with them. Waiting tasks that are left out count as done, and
   /// what they or earlier batches wrote as being where it is needed. Other buffers start where the workload

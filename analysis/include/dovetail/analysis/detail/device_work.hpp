@@ -21,6 +21,7 @@ struct traced_launch {
   interval issue;                   ///< Its call, or its part of the call of a CUDA graph.
   bool holds_host = false;          ///< A copy whose call returned only as it ended.
   bool holds_all_threads = false;   ///< And no other thread went on meanwhile.
+  bool continues_graph = false;     ///< One launch of a CUDA graph started both it and the one before.
   stream_id stream = 0;             ///< Counted from 0, as they are first used.
   position previous = nobody;       ///< In its stream.
   std::vector<position> waits;      ///< By events that the trace records.

@@ -43,6 +43,14 @@ enum class operation_role : std::uint8_t {
   collective,   ///< A kernel that exchanges data with other GPUs, and whose time their links decide.
   whole_graph,  ///< A CUDA graph that was traced without its nodes. It counts as one kernel.
   migration,    ///< Unified memory that moved after a page fault. A prefetch is a plain copy.
+  peer_copy,    ///< A `d2d` between two GPUs, which takes a copy engine.
+};
+
+/// What one block of a kernel takes of a multiprocessor. Each is 0 if the trace does not say.
+struct block_needs {
+  float threads = 0;
+  float registers = 0;  ///< For each thread.
+  float shared_bytes = 0;
 };
 
 /// A kernel, a copy or a memset.
@@ -55,6 +63,7 @@ struct gpu_operation : interval {
   std::int64_t stream = 0;
   byte_count bytes;   ///< 0 if it is not known,
   double blocks = 0;  ///< as this is.
+  block_needs block;
   correlation id;
   std::optional<std::uint32_t> call;  ///< Its position in the trace's calls.
 };
@@ -70,6 +79,7 @@ enum class call_role : std::uint8_t {
   query,  ///< Of an event or a stream, which returns at once.
   allocation,
   release,  ///< Of memory, which waits for the device.
+  graph_launch,
 };
 
 constexpr bool is_sync(call_role role) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dovetail/analysis/detail/device_work.hpp"
+#include "dovetail/model/device.hpp"
 #include "dovetail/model/timeline.hpp"
 #include "dovetail/model/workload.hpp"
 
@@ -35,6 +36,8 @@ struct program_sync {
 /// One command for the GPU, and all that the host did since the last.
 struct program_step {
   const gpu_operation* traced = nullptr;
+  /// The end of the call for a pageable copy before it, in which the host emptied the driver's buffer.
+  duration unstaging{};
   std::vector<program_sync> syncs;
   interval host;
   interval call;  ///< Beyond the machine's usual one.
@@ -46,6 +49,10 @@ struct program_step {
   bool is_host_limited = false;  ///< A pageable copy, which a faster link does not speed up.
   /// Within an independent iteration: which of its parallel chains. `waits` are then for the others.
   std::uint32_t branch = 0;
+  /// For a later command of a graph, `host` and `call` are parts of the launch that go on while the graph
+  /// runs.
+  graph_place in_graph = graph_place::none;
+  thread_id thread = 0;  ///< Another than 0 for a thread that waited while the busiest went on.
 
   /// The host's work before a sync that goes joins what follows it. Returns how many went.
   template <typename Predicate>
@@ -73,6 +80,7 @@ struct traced_program {
   std::vector<std::string> assumptions;
   std::optional<rate_guess> pinned_rate_guess;
   bool knows_duplex_rates = false;
+  bool knows_graph_gap = false;
 };
 
 inline constexpr std::string_view traced_machine_name = "traced";
@@ -88,10 +96,18 @@ traced_program program_of(device_work&& work, guess_set view = guess_set::usual,
 
 /// Without a view, only what the profiler recorded as its own work.
 void take_out_profiler(traced_program& program, std::optional<guess_set> view);
+/// The host's own work, its calls and its pageable copies take so many times as long.
+void scale_host(traced_program& program, double factor);
+/// So does all else.
+void scale_device(traced_program& program, double factor);
 void pin_memory(traced_program& program, guess_set view);
 void drop_syncs(traced_program& program);
 void speed_up_kernels(traced_program& program, double factor);
 void speed_up_link(traced_program& program, double factor);
+
+void launch_as_graphs(traced_program& program, guess_set view);
+void prefetch_inputs(traced_program& program);
+void batch_copies(traced_program& program);
 
 /// Keeps the host of the trace, and so the times of its pageable copies.
 void take_link_and_engines(traced_program& program, const machine& other);

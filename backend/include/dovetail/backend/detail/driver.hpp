@@ -74,6 +74,8 @@ public:
 
   /// One that obeys the legacy default stream, as a plain program's streams do.
   [[nodiscard]] virtual stream_ref create_stream() = 0;
+  /// The same, with the highest priority.
+  [[nodiscard]] virtual stream_ref create_urgent_stream() = 0;
   [[nodiscard]] virtual stream_ref legacy_stream() = 0;
   [[nodiscard]] virtual event_ref create_event(bool is_timed) = 0;
   virtual void destroy(stream_ref stream) noexcept = 0;
@@ -106,8 +108,9 @@ public:
   /// In one launch. The list is in pinned memory, and none of the pieces is pageable.
   virtual void copy_scattered(std::span<const copy_piece> pieces, stream_ref stream) = 0;
 
-  /// The same by the copy engines, in any order. The list is read before this returns.
-  virtual void copy_batch(std::span<const copy_piece> pieces, stream_ref stream) = 0;
+  /// The same by the copy engines, in any order. The list is read before this returns. Gives how many calls
+  /// of CUDA that took.
+  virtual std::size_t copy_batch(std::span<const copy_piece> pieces, stream_ref stream) = 0;
   virtual void zero(std::byte* memory, std::size_t bytes, stream_ref stream) = 0;
   virtual void launch(const void* entry, const launch_shape& shape, void** arguments, stream_ref stream) = 0;
 

@@ -23,10 +23,12 @@ public:
     // numbers are made first. Then lanes never share a queue, whatever ran before.
     constexpr std::size_t hardware_queues = 8;
     while (streams_.size() < hardware_queues) streams_.push_back(own_stream(*driver_));
-    const auto at = static_cast<std::size_t>(number);
-    if (at >= streams_.size()) streams_.resize(at + 1);
-    if (!streams_[at]) streams_[at] = own_stream(*driver_);
-    return streams_[at].get();
+    std::vector<owned_stream>& all = is_urgent(number) ? urgent_streams_ : streams_;
+    const auto at = static_cast<std::size_t>(number_of_stream(number));
+    if (at >= all.size()) all.resize(at + 1);
+    if (!all[at])
+      all[at] = {is_urgent(number) ? driver_->create_urgent_stream() : driver_->create_stream(), {driver_}};
+    return all[at].get();
   }
 
   [[nodiscard]] owned_event take_event(bool is_timed) {
@@ -38,12 +40,15 @@ public:
   }
   void give_back(owned_event event, bool is_timed) { events_[is_timed ? 1 : 0].push_back(std::move(event)); }
   [[nodiscard]] worker_pool& workers() { return workers_; }
+  [[nodiscard]] worker_pool& issuers() { return issuers_; }
 
 private:
   driver* driver_;
   std::vector<owned_stream> streams_;
+  std::vector<owned_stream> urgent_streams_;
   std::array<std::vector<owned_event>, 2> events_;
   worker_pool workers_;
+  worker_pool issuers_;  // For a workload whose tasks name their threads.
 };
 
 }  // namespace dovetail::detail

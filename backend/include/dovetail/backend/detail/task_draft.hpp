@@ -21,7 +21,7 @@ struct task_options {
   int priority = 0;                ///< For policies that heed it.
 
   /// It may share its launches with tasks that do the same steps. Its buffers are then aligned
-  /// only for their elements, and it fails when any of those fails.
+  /// only for their elements, and a shared launch or copy that fails fails them all.
   bool mergeable = false;
 
   /// Its `call` steps share nothing with other tasks' calls, such as a library's plan or work area, and may

@@ -22,6 +22,9 @@ public:
   [[nodiscard]] cudaStream_t stream(stream_id number) { return pool_.stream(number); }
   [[nodiscard]] worker_pool& workers() { return pool_.workers(); }
 
+  /// Makes a graph, ready to launch, of what `enqueue` puts on the stream that it is given.
+  [[nodiscard]] owned_graph capture(const std::function<void(cudaStream_t)>& enqueue);
+
   /// Which copy queues the driver hands out next depends on those it used last, and decides in which order
   /// plain streams are served. This picks the last ones at random, so that repeats do not all get the same
   /// order. It always enqueues the same number of copies, as tracing needs.

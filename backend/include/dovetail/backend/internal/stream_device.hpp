@@ -2,10 +2,11 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "dovetail/backend/detail/event_clock.hpp"
-#include "dovetail/backend/detail/stream_pool.hpp"
+#include "dovetail/backend/detail/issuing_threads.hpp"
 #include "dovetail/model/device.hpp"
 #include "dovetail/model/internal/window.hpp"
 
@@ -36,7 +37,8 @@ public:
   virtual void finished(command_ref /*ref*/) {}
 };
 
-/// A driver's streams and the CPU workers, for one run. Its clock starts when it is made.
+/// A driver's streams and the CPU workers, for one run. Its clock starts when it is made, or with its issuing
+/// threads if the very first command has one.
 class stream_device final : public device {
 public:
   stream_device(stream_pool& pool, command_runner& work);
@@ -46,7 +48,9 @@ public:
   /// Waits for what is still running, which may be using the commands' buffers.
   ~stream_device() override;
 
-  [[nodiscard]] duration now() const override { return std::chrono::steady_clock::now() - origin_; }
+  [[nodiscard]] duration now() const override {
+    return threads_ && !threads_->is_released() ? duration{} : std::chrono::steady_clock::now() - origin_;
+  }
   ticket issue(const request& next) override;
   void wait(std::optional<duration> deadline, std::vector<completion>& finished) override;
 
@@ -63,6 +67,11 @@ private:
     owned_event done;   ///< If it has none, the next one in its stream stands for it.
     stream_id stream = 0;
     std::optional<ticket> next_in_stream;
+    bool is_watched = true;
+    bool is_with_thread = false;  ///< Its call was handed to one,
+    bool is_called = true;        ///< and has returned.
+    bool is_on_host = false;
+    bool has_passed = false;  ///< Its event is known to have.
     bool is_over = false;
   };
 
@@ -71,16 +80,31 @@ private:
     stream_id stream = 0;
     std::optional<ticket> first;
     ticket last = 0;
+    ticket unmarked_below = 0;  ///< None of them before this one has an event.
   };
 
-  void enqueue(ticket number, const request& next);
-  [[nodiscard]] operation& with_event(ticket number);
-  void spend(duration time) const;
+  /// All that a command's call needs, so that any thread can make it.
+  struct gpu_call {
+    command_ref ref;
+    duration extra{};
+    stream_ref stream = nullptr;
+    event_ref began = nullptr;
+    event_ref done = nullptr;
+  };
+
   void start(ticket number, const request& next);
+  void hand_to_thread(ticket number, const request& next);
+  void release_threads();
+  [[nodiscard]] gpu_call prepare(ticket number, const request& next);
+  void make(const gpu_call& call, std::span<const event_ref> awaited) const;
+  void run_on_host(const command& what, stream_ref stream) const;
+  [[nodiscard]] ticket first_marked_from(ticket number) const;
+  [[nodiscard]] operation& with_event(ticket number);
   void poll();
+  void collect_calls();
   void drain_streams() noexcept;
-  [[nodiscard]] bool has_ended(ticket number, stream_id stream);
-  [[nodiscard]] bool try_complete(ticket number, stream_id stream);
+  [[nodiscard]] bool has_ended(ticket number, stream_queue& queue);
+  [[nodiscard]] bool try_complete(ticket number, stream_queue& queue);
   void complete(ticket number, duration start, duration end,
                 std::optional<std::string> failure = std::nullopt);
 
@@ -89,7 +113,10 @@ private:
   window<operation> operations_;
   std::vector<stream_queue> busy_streams_;
   std::vector<completion> unreported_;
-  std::vector<worker_pool::result> cpu_results_;
+  std::vector<worker_pool::result> results_;  // Scratch, as is the next.
+  std::vector<event_ref> awaited_;
+  std::unique_ptr<issuing_threads> threads_;  // Made for the first command that names one.
+  bool has_waited_ = false;
   std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
   std::optional<event_clock> event_clock_;
 };

@@ -29,7 +29,8 @@ public:
   void clear(cudaStream_t stream) const;
 
   /// Throws `run_error` for the first command, in the order of their dependencies, that left something wrong.
-  void verify() const;
+  /// The tasks that were `rejected`, which must be sorted, leave nothing.
+  void verify(std::span<const task_id> rejected) const;
 
 private:
   struct record {

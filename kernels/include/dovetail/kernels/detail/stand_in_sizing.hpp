@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -31,11 +32,15 @@ private:
   /// Against whichever of its two counts is not 0.
   [[nodiscard]] line time_kernel(stand_in_size size);
 
+  /// What each wave after the first adds to a kernel, apart from its work.
+  [[nodiscard]] double wave_us(const line& one_wave);
+
   gpu_context* context_;
   device_memory scratch_;
-  std::uint64_t scratch_cursor_ = 0;
+  std::atomic<std::uint64_t> scratch_cursor_ = 0;  // Several threads may launch.
   std::optional<line> compute_;
   std::map<std::uint32_t, line> memory_;  // By blocks.
+  std::optional<double> wave_us_;
   std::optional<double> cpu_step_us_;
 };
 

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "dovetail/backend/device_span.hpp"
@@ -42,12 +43,15 @@ struct token_holder {
   /// The holders that it depends on, directly or through commands that hold no token, such as copies.
   std::vector<std::uint32_t> sources;
   std::uint32_t salt = 0;
-  std::uint32_t expected = 0;
   bool runs_on_cpu = false;
   bool on_host = false;  ///< A CPU thread writes or reads its token.
 };
 
 /// The kernels and CPU commands of a planned workload, each after its sources.
 [[nodiscard]] std::vector<token_holder> plan_tokens(const workload& planned);
+
+/// By holder. The tasks that were `rejected`, which must be sorted, pass on nothing.
+[[nodiscard]] std::vector<std::uint32_t> expected_tokens(std::span<const token_holder> holders,
+                                                         std::span<const task_id> rejected = {});
 
 }  // namespace dovetail::detail

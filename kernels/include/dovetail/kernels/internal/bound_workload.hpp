@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "dovetail/backend/internal/gpu_context.hpp"
@@ -24,8 +26,8 @@ public:
   std::function<void()> cpu_job(command_ref ref) override;
   void finished(command_ref ref) override { buffers_.rooms.finished(ref); }
 
-  /// How many copies, memsets and launches each GPU command of the last run took, in the order of issue.
-  [[nodiscard]] const std::vector<std::size_t>& operation_counts() const { return operation_counts_; }
+  /// How many copies, memsets and launches a GPU command took in the last run.
+  [[nodiscard]] std::size_t operation_count(command_ref ref) const { return operation_counts_[number_(ref)]; }
 
   /// Set if the machine's memory cannot hold all of the workload at once: what the driver gave for its rooms.
   [[nodiscard]] std::optional<byte_count> shared_memory() const { return shared_memory_; }
@@ -38,11 +40,14 @@ public:
   /// before.
   void reset();
 
+  /// After a run, before its checks: these tasks, which must be sorted, did not run.
+  void leave_out(std::vector<task_id> rejected) { rejected_ = std::move(rejected); }
+
   /// After a run: the versions of buffers, tokens and digests. It leaves the host's buffers and caches alone,
   /// so it suits timed runs.
   void check_evidence() const {
     versions_.verify();
-    evidence_.verify();
+    evidence_.verify(rejected_);
   }
 
   void poison_outputs() { memory_->poison_outputs(buffers_); }
@@ -52,6 +57,8 @@ public:
 
 private:
   void bind_task(task_id id);
+  void refuse_what_cannot_run() const;
+  void capture_graphs();
   void find_rooms(command_ref ref, cudaStream_t stream);
   void enqueue_in_pieces(command_ref ref, copy_operation copy, cudaStream_t stream);
   [[nodiscard]] bound_operation launch_for(command_ref ref);
@@ -79,7 +86,10 @@ private:
   device_memory counters_;  // Two words for each of those, which stay 0 between runs.
   deferred_address relay_;  // For the moves of a compaction.
   std::optional<byte_count> shared_memory_;
-  std::vector<std::size_t> operation_counts_;
+  std::vector<std::size_t> operation_counts_ = std::vector<std::size_t>(number_.size());
+  std::map<task_id, owned_graph> graphs_;
+  std::array<const std::byte*, 4> captured_areas_{};  // Where the memory lay that those graphs name.
+  std::vector<task_id> rejected_;
 };
 
 }  // namespace dovetail::detail

@@ -32,16 +32,22 @@ struct simulated_command {
   list_pool<command_number>::list other_dependents;
   std::int32_t parts = 0;
   double contention = 0;
+  std::uint16_t waves = 1;
   engine_id queue_engine = 0;
   command_resource resource = command_resource::multiprocessors;
   link_id link = 0;
-  bool is_small = false;
+  bool takes_no_engine = false;
   bool memory_bound = false;
   bool has_waits = false;  ///< For another stream or another engine.
+  bool is_split = false;   ///< Its blocks start at different times.
+  bool is_watched = true;
+  stream_joint joint = stream_joint::event;
+  bool begins_graph = false;
+  bool is_within_graph = false;  ///< The host learns of its end with that of the last in its graph.
   phase state = phase::waiting;
 
   [[nodiscard]] bool is_copy() const { return resource == command_resource::link; }
-  [[nodiscard]] bool runs_on_gpu() const { return resource <= command_resource::multiprocessors; }
+  [[nodiscard]] bool runs_on_gpu() const { return resource <= command_resource::stream; }
 };
 
 /// The GPU's and the workers' side of the simulator: commands wait for each other, take engines and end, in
@@ -58,8 +64,16 @@ public:
 
   // A command is added to `commands`, ordered after others, and then submitted.
   void order_after(command_number number, ticket earlier);
-  /// The driver takes a queue for idle if its last command ended before `known_until`.
-  void submit(command_number number, duration known_until);
+  /// The driver takes a queue for idle if the host could know by the call's end that its last command is
+  /// over.
+  void submit(command_number number, duration call_end);
+
+  /// Moves to the next moment at which something happens; false if there is none up to the limit.
+  bool step(duration limit);
+  [[nodiscard]] duration now() const { return now_; }
+
+  /// The earliest time at which the host can know of an end that it has not been told of.
+  [[nodiscard]] duration first_known() const { return first_known_; }
 
   /// Runs until that command has finished, or else up to the limit.
   [[nodiscard]] bool finishes_by(ticket number, duration limit);
@@ -82,10 +96,14 @@ public:
     first_known_ = duration::max();
     auto kept = unreported_.begin();
     for (const command_number number : unreported_) {
-      simulated_command& done = commands_[number];
+      const simulated_command& done = commands_[number];
       if (known_at(done) <= host_time) {
-        done.state = phase::reported;
-        report(number, done);
+        command_number first = number;
+        while (commands_[first].joint == stream_joint::graph) --first;
+        for (; first <= number; ++first) {
+          commands_[first].state = phase::reported;
+          report(first, commands_[first]);
+        }
       } else {
         first_known_ = std::min(first_known_, known_at(done));
         *kept++ = number;
@@ -112,20 +130,24 @@ private:
     [[nodiscard]] static event from(clock_tag tag);
   };
 
-  /// A kernel that did not fit at once, and so runs in several waves.
+  /// A kernel of several waves, or one that did not fit at once. Its blocks are counted in parts of its
+  /// engine.
   struct split_kernel {
-    command_number number = 0;
-    std::int32_t parts_to_start = 0;
-    std::int32_t parts_to_end = 0;
+    arbiter::claim claim;  ///< It keeps its place among the ready commands from wave to wave.
+    std::int64_t parts_to_start = 0;
+    std::int32_t parts_running = 0;
+    bool is_claiming = true;
   };
 
   struct engine_state {
     engine_node node;
     arbiter queues;
+    arbiter urgent_queues{engine{}, 0};  ///< Only for the engine that runs kernels.
     std::int64_t free_parts = 0;
     std::uint32_t running = 0;
     std::uint32_t copying = 0;
     std::optional<duration> last_end;
+    queue_id last_queue = 0;
     duration alarm{};
   };
 
@@ -134,14 +156,17 @@ private:
     return foreign_clock_ ? use(*foreign_clock_) : use(native_clock_);
   }
 
-  bool step(duration limit);
   void set_timer(duration when, event next);
   void meet_condition(command_number number);
+  [[nodiscard]] arbiter& queues_of(const simulated_command& op);
+  [[nodiscard]] arbiter* next_to_serve(engine_state& unit);
   void grant(engine_state& unit);
+  void start_blocks(engine_state& unit, arbiter& queues, split_kernel& split, duration when);
+  [[nodiscard]] bool end_blocks(simulated_command& op, event run);
   [[nodiscard]] std::vector<split_kernel>::iterator find_split(command_number number);
   [[nodiscard]] duration start_of(const simulated_command& op, const engine_state& unit) const;
   void mark_started(simulated_command& op, duration when);
-  void begin(const simulated_command& op, event run, duration when);
+  void begin(const simulated_command& op, event run, duration when, duration length);
   void begin_flow(const simulated_command& op, event run);
   void end(event run);
   void add_link_drag(double change);

@@ -101,15 +101,13 @@ public:
     claims_.pop_back();
   }
 
-  [[nodiscard]] queue_id last_served() const { return last_served_; }
-
   /// Whether another history could have changed a choice.
   [[nodiscard]] bool was_contested() const { return was_contested_; }
 
 private:
   struct hardware_queue {
     queue_id id = 0;
-    stream_id user = default_stream - 1;
+    stream_id user = std::numeric_limits<stream_id>::min();  // None.
     ticket last = no_ticket;
   };
 

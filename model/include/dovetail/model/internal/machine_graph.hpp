@@ -28,6 +28,9 @@ struct link_edge {
   const link_direction* rates = nullptr;
 };
 
+/// What lies between a command and the one before it in its stream.
+enum class stream_joint : std::uint8_t { event, bare, graph };
+
 /// An engine, with what follows from its parameters.
 struct engine_node {
   const engine* rules = nullptr;
@@ -35,11 +38,19 @@ struct engine_node {
   std::int64_t capacity = 0;             ///< In the parts that `parts_of` or `blocks_of` count.
   std::uint32_t rank = 0;  ///< At one moment, engines choose their next commands in this order: inputs first.
 
+  /// Between two of its commands in one stream.
+  [[nodiscard]] duration gap(stream_joint joint) const {
+    if (joint == stream_joint::event) return rules->gap;
+    return joint == stream_joint::graph ? rules->graph_gap : rules->bare_gap.value_or(rules->gap);
+  }
+
   /// From the end of a dependency to the earliest start of the command that waits for it.
-  [[nodiscard]] duration handoff(bool is_other_stream, bool is_other_engine) const {
+  [[nodiscard]] duration handoff(bool is_other_stream, bool is_other_engine,
+                                 stream_joint joint = stream_joint::event) const {
     if (is_other_stream) return is_other_engine ? rules->handoff : rules->peer_handoff;
+    if (is_other_engine && joint == stream_joint::graph && rules->graph_handoff) return *rules->graph_handoff;
     if (is_other_engine) return rules->stream_handoff.value_or(rules->handoff);
-    return rules->takes_turns ? duration{} : rules->gap;  // One that takes turns pauses as it chooses.
+    return rules->takes_turns ? duration{} : gap(joint);  // One that takes turns pauses as it chooses.
   }
 
   /// The earliest start of a command that became ready at this time, if its engine is free.
@@ -48,9 +59,10 @@ struct engine_node {
   }
 
   /// From one command's end to the start of one that was waiting for the engine.
-  [[nodiscard]] duration pause(bool changes_queue, bool has_waits, bool is_link_busy) const {
+  [[nodiscard]] duration pause(bool changes_queue, bool has_waits, bool is_link_busy,
+                               stream_joint joint = stream_joint::event) const {
     const std::optional<duration>& special = changes_queue ? rules->switch_gap : rules->wait_gap;
-    return (special && (changes_queue || has_waits) ? *special : rules->gap) +
+    return (special && (changes_queue || has_waits) ? *special : gap(joint)) +
            (is_link_busy ? rules->busy_gap : duration{});
   }
 };

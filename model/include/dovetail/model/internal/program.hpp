@@ -16,6 +16,9 @@ namespace dovetail::detail {
 /// What the issuing thread waits for before it goes on.
 enum class host_wait : std::uint8_t { nothing, own_end, stream, device };
 
+/// Each wave is an event of the simulation, so a kernel with more counts as having fewer, longer ones.
+inline constexpr std::uint16_t most_simulated_waves = 1'024;
+
 /// A command as one machine runs it.
 struct operation {
   duration alone{};  ///< Its time with the machine to itself.
@@ -24,17 +27,18 @@ struct operation {
   /// way. On the compute engine, the part of the memory's bandwidth that it draws. On the CPU, its
   /// `link_drag`.
   double contention = 0;
-  std::int32_t parts = 0;  ///< Of its engine's capacity.
+  std::int32_t parts = 0;   ///< Of its engine's capacity.
+  std::uint16_t waves = 1;  ///< Up to `most_simulated_waves`.
   engine_id engine = 0;
   engine_id queue_engine = 0;  ///< Whose queues it travels in. Only for a small copy is that another engine.
   command_resource resource = command_resource::multiprocessors;
   link_id link = 0;  ///< Of a copy.
   host_wait wait = host_wait::nothing;
-  bool is_small = false;  ///< A copy that takes no copy engine.
+  bool takes_no_engine = false;  ///< A small copy, or a wait.
   bool memory_bound = false;
 
   [[nodiscard]] bool is_copy() const { return resource == command_resource::link; }
-  [[nodiscard]] bool runs_on_gpu() const { return resource <= command_resource::multiprocessors; }
+  [[nodiscard]] bool runs_on_gpu() const { return resource <= command_resource::stream; }
   [[nodiscard]] bool runs_on_host() const { return resource == command_resource::issuing_thread; }
 };
 

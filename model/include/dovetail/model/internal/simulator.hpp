@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "dovetail/model/detail/simulated_engines.hpp"
+#include "dovetail/model/detail/simulated_threads.hpp"
 #include "dovetail/model/device.hpp"
 
 namespace dovetail::detail {
@@ -34,19 +34,22 @@ private:
   struct stream_state {
     ticket last = no_ticket;
     engine_id queue_engine = 0;  ///< Of that command.
+    bool is_watched = true;
   };
 
   void run_on_host(command_number number, const operation& lowered);
-  void enqueue(command_number number, const operation& lowered, std::span<const ticket> after);
+  [[nodiscard]] duration link(command_number number, const operation& lowered, const request& next);
+  void hand_to_thread(command_number number, const operation& lowered, const request& next);
   void order_after_all_streams(command_number number);
   void hold_host_until_finished(ticket number);
   [[nodiscard]] stream_state& state_of(stream_id stream);
 
   const host_costs* costs_;
   simulated_engines engines_;
+  simulated_threads threads_;
   duration host_time_{};
   duration first_call_;                // What the next call takes more: nothing, after the first.
-  std::vector<stream_state> streams_;  // The default stream comes first.
+  std::vector<stream_state> streams_;  // By `slot_of`.
   std::vector<stream_state> workers_;
   ticket first_unsynced_ = 0;  // A sync of the whole device has waited for all before it.
 

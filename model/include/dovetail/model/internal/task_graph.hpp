@@ -23,6 +23,21 @@ void for_each_tail(const task& work, task_id id, std::size_t count, Visit& visit
   }
 }
 
+/// Visits the commands whose events `ref` waits for. A graph waits, and is waited for, as a whole.
+template <typename Find, typename Visit>
+void for_each_awaited(Find& find, command_ref ref, Visit& visit) {
+  const task& work = *find(ref.task);
+  if (work.is_graph && ref.index > 0) return;
+  auto wait = std::lower_bound(work.waits.begin(), work.waits.end(), event_wait{ref.index, {}});
+  for (; wait != work.waits.end() && (work.is_graph || wait->index == ref.index); ++wait) {
+    const task* other = find(wait->on.task);
+    const bool is_own_order = other == &work && wait->on.index < wait->index;
+    if (other == nullptr || (work.is_graph && is_own_order)) continue;
+    const auto last = static_cast<std::uint32_t>(other->commands.size() - 1);
+    visit(other->is_graph ? command_ref{wait->on.task, last} : wait->on);
+  }
+}
+
 /// Visits the commands that must finish before `ref` starts. `find` gives the task for an id, or null for one
 /// that is long over.
 template <typename Find, typename Visit>
@@ -38,11 +53,7 @@ void for_each_predecessor(Find find, command_ref ref, Visit visit) {
   } else if (!on_host) {
     for_each_tail(work, ref.task, ref.index, visit);
   }
-  if (work.waits.empty()) return;
-  auto wait = std::lower_bound(work.waits.begin(), work.waits.end(), event_wait{ref.index, {}});
-  for (; wait != work.waits.end() && wait->index == ref.index; ++wait) {
-    if (find(wait->on.task) != nullptr) visit(wait->on);
-  }
+  if (!work.waits.empty()) for_each_awaited(find, ref, visit);
 }
 
 template <typename Visit>

@@ -27,6 +27,7 @@ struct trial_run {
   // As they were read before the repeat with the median prediction.
   link_rates link;
   std::optional<duration> probe_call;
+  double cpu_slowness = 1;
 
   std::vector<duration> repeats;
 };

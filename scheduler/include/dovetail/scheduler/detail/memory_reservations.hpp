@@ -30,6 +30,12 @@ public:
   [[nodiscard]] byte_count held() const { return reserved_ - released_; }
   [[nodiscard]] byte_count memory_of(task_id id) const { return tasks_[id].memory; }
 
+  /// Whether the tasks so far might not all fit at once.
+  [[nodiscard]] bool is_scarce() const { return !has_room_for(added_); }
+
+  /// A task without a reservation needs no memory after all.
+  void forgo(task_id id);
+
   /// Only for a task without a reservation.
   [[nodiscard]] byte_count claim_of(task_id id);
   [[nodiscard]] bool fits(task_id id);

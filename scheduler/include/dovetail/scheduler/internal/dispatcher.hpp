@@ -25,6 +25,11 @@ struct memory_error : input_error {
   task_id id;
 };
 
+/// The thread that makes the command's call, unless that is the dispatcher's own.
+[[nodiscard]] inline std::optional<thread_id> thread_for(const task& owner, command_kind kind) {
+  return kind == command_kind::cpu ? std::nullopt : owner.thread;
+}
+
 /// Tasks by their numbers, which follow the order of their arrival.
 using task_feed = std::span<const task* const>;
 
@@ -46,6 +51,9 @@ public:
   /// Fills in an entry for each command from now on, by its ticket.
   void record_into(std::span<timeline_entry> entries) { entries_ = entries; }
 
+  /// The tasks that did not run, in no order.
+  [[nodiscard]] std::span<const task_id> rejected() const { return rejected_; }
+
   /// Submits those of the tasks from `submitted()` on that have arrived by this time.
   void submit_arrived(task_feed tasks, duration now);
 
@@ -61,6 +69,7 @@ public:
            Finished finished) {
     for (;;) {
       if (submitted() < tasks.size()) submit_arrived(tasks, target.now());
+      expects_tasks_ = submitted() < tasks.size() || deadline;
       if (is_done()) return;
       for (const completion& done :
            step(rules, target, submitted() < tasks.size() ? tasks[submitted()]->arrival : deadline))
@@ -86,6 +95,9 @@ private:
     std::uint32_t finished = 0;
     stream_id last_stream = 0;
     bool holds_memory = false;  ///< From the start, where memory has no limit.
+    bool is_rejected = false;
+
+    [[nodiscard]] bool is_pending() const { return issued < size && !is_rejected; }
   };
 
   struct waiter {
@@ -113,7 +125,7 @@ private:
   }
   [[nodiscard]] bool is_unblocked(task_id id) const {
     const task_state& state = tasks_[id];
-    return state.issued < state.size && commands_[state.first_command + state.issued].blocking_inputs == 0;
+    return state.is_pending() && commands_[state.first_command + state.issued].blocking_inputs == 0;
   }
   [[nodiscard]] ready_command next_of(task_id id) const {
     const task_state& state = tasks_[id];
@@ -137,9 +149,17 @@ private:
   [[noreturn]] void refuse_issue(command_ref ref, stream_id stream);
   void reserve_memory(task_id id);
   void gather_waits(command_ref ref, stream_id stream);
-  void issue(command_ref ref, stream_id stream, device& target);
+  [[nodiscard]] bool needs_watching(command_ref ref);
+  void issue(command_ref ref, stream_id stream, device& target, bool is_watched);
+  void pass_to_device(const request& next, device& target);
+  void issue_graph(request next, device& target, bool is_watched);
   void finish(const completion& done);
   [[noreturn]] void report_stall();
+
+  // In rejection.cpp.
+  void reject(task_id id);
+  [[noreturn]] void refuse_rejection(task_id id);
+  void pass_rejected_tasks(device& target);
 
   [[nodiscard]] bool fits(task_id id) { return tasks_[id].holds_memory || memory_->fits(id); }
 
@@ -158,16 +178,20 @@ private:
   id_set ready_with_memory_;
   std::optional<memory_reservations> memory_;  // Unset where memory has no limit.
   std::vector<task_id> arrived_;
+  std::vector<task_id> rejected_;
+  std::vector<task_id> rejected_in_waiting_;  // For their inputs, which others may count on them to follow.
+  bool expects_tasks_ = true;
   std::span<timeline_entry> entries_;
   std::uint64_t issued_ = 0;
   std::size_t in_flight_ = 0;
   std::vector<std::size_t> in_flight_on_engine_;
-  std::vector<std::size_t> in_flight_on_stream_;  // The default stream comes first.
+  std::vector<std::size_t> in_flight_on_stream_;  // By `slot_of`.
 
   // Scratch, kept to avoid allocation.
   std::vector<task_id> unlinked_;
   std::vector<std::pair<stream_id, ticket>> inputs_;
   std::vector<ticket> waits_;
+  std::vector<ticket> awaited_calls_;
   std::vector<completion> completions_;
 };
 

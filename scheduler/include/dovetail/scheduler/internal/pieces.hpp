@@ -25,6 +25,10 @@ namespace dovetail::detail {
 /// Why a task's commands cannot be merged with others', in words. It is empty if they can.
 [[nodiscard]] std::string_view obstacle_to_merging(const task& work, const machine& target);
 
+/// By task: whether it has a deadline, runs on the GPU alone, and leaves nothing that another task or the
+/// host needs.
+[[nodiscard]] std::vector<bool> rejectable_tasks(const workload& resolved);
+
 /// The tasks in the wanted order, except that each is preceded by all that it runs after. Those that `wanted`
 /// leaves out come last.
 [[nodiscard]] std::vector<task_id> with_inputs_first(std::span<const task> tasks,

@@ -32,9 +32,9 @@ struct plugin_activity {
 /// Keeps `record` up to date from now on. Only for a program that runs its policies on one thread.
 void record_plugin_activity(plugin_activity& record);
 
-/// Throws `run_error` if the policy is a plug-in's, and its predicted `makespan` is below the workload's
-/// lower `bound`.
+/// Throws `run_error` if the policy is a plug-in's, and is predicted to run the whole workload in less than
+/// its lower `bound`.
 void check_lower_bound(const policy_choice& chosen, const workload& planned, const machine& target,
-                       duration makespan, duration bound);
+                       const timeline& predicted, duration bound);
 
 }  // namespace dovetail::detail

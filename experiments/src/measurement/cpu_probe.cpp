@@ -1,0 +1,68 @@
+#include "experiments/src/measurement/cpu_probe.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "experiments/src/calibration/probe.hpp"
+
+namespace dovetail::experiments {
+namespace {
+
+bool runs_cpu_twin(const task& piece) {
+  return piece.use && piece.use->step == kernel_step::range &&
+         piece.commands.front().kind == command_kind::cpu;
+}
+
+duration longest_cpu_command(const timeline& run) {
+  duration longest{1};
+  for (const timeline_entry& entry : run.entries) {
+    if (entry.kind == command_kind::cpu) longest = std::max(longest, entry.length());
+  }
+  return longest;
+}
+
+}  // namespace
+
+cpu_probe::cpu_probe(testbed& gpu, const machine& target, const schedule& planned) {
+  std::map<std::shared_ptr<const kernel_shape>, duration> loads;
+  std::set<stream_id> threads;
+  bool has_copies = false;
+  for (const task& each : planned.work.tasks) {
+    has_copies |= std::ranges::any_of(each.commands, is_copy, &command::kind);
+    if (!runs_cpu_twin(each)) continue;
+    loads[each.use->shape] += each.commands.front().time;
+    threads.insert(each.placed.value_or(0));
+  }
+  if (loads.empty()) return;
+  const auto busiest = std::ranges::max_element(loads, {}, [](const auto& load) { return load.second; });
+  machine roomy = target;
+  roomy.memory.reset();
+  schedule probe =
+      short_cpu_probe(roomy, busiest->first, static_cast<std::uint32_t>(threads.size()), has_copies);
+  expected_ = longest_cpu_command(predict(probe, roomy));
+  runs_ = gpu.load(std::move(probe), std::move(roomy));
+  runs_->time();  // A warm-up.
+}
+
+double cpu_probe::read() const {
+  return runs_ ? std::clamp(to_us(longest_cpu_command(runs_->time())) / to_us(expected_), 0.01, 100.0) : 1;
+}
+
+schedule with_slower_cpu(schedule planned, double factor) {
+  for (task& each : planned.work.tasks) {
+    if (runs_cpu_twin(each)) each.commands.front().time = from_us(to_us(each.commands.front().time) * factor);
+  }
+  return planned;
+}
+
+machine with_slower_cpu(machine target, double factor) {
+  for (auto& [name, cost] : target.kernels) {
+    cost.cpu_fixed = std::chrono::round<std::chrono::nanoseconds>(from_us(to_us(cost.cpu_fixed) * factor));
+    cost.cpu_per_second = std::max(1.0, cost.cpu_per_second / factor);
+    cost.all_cpu_per_second = std::max(1.0, cost.all_cpu_per_second / factor);
+  }
+  return target;
+}
+
+}  // namespace dovetail::experiments
