@@ -160,6 +160,10 @@ void expect_all_in(duration error_split::* part, const std::function<void(worklo
   int cases = 0;
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     workload work = random_workload(seed);
+    for (task& each : work.tasks) {  // Waves and threads take turns that the entries do not show.
+      each.thread.reset();
+      for (command& what : each.commands) what.waves = command{}.waves;
+    }
     machine target = machine_from(seed % 2 == 0 ? "ideal" : "ideal-one-queue");
     const timeline a = simulate(work, target, "in-order");
     change(work, target);

@@ -47,7 +47,7 @@ TEST(rank_command, lists_every_policy_best_first) {
       dovetail({"rank", four_jobs, "--machine", "ideal", "--policy", "in-order:streams=2", "--json"}).json();
   ASSERT_EQ(ranking["policies"].size(), built_in_policies().all().size() + 1);
   EXPECT_EQ(ranking["policies"].front()["makespan_us"], ranking["lower_bound_us"]);
-  EXPECT_EQ(ranking["policies"].back()["policy"], "serial");
+  EXPECT_EQ(ranking["policies"].back()["makespan_us"], 12'000);  // One command at a time.
   EXPECT_EQ(dovetail({"rank", four_jobs, "--gpu", "--json"}, fake_gpu()).json()["policies"][0]["verified"],
             true);
 }

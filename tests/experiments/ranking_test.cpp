@@ -21,12 +21,15 @@ protected:
   };
 };
 
+// Without urgent tasks, orion keeps to one stream too.
+const auto is_one_at_a_time = ::testing::AnyOf("serial", ::testing::StartsWith("orion"));
+
 TEST_F(a_ranking, has_every_policy_and_variant_between_the_bound_and_serial) {
   const auto ranked = experiments::rank(work, target, policies, {.variants = {"in-order:streams=2"}});
   EXPECT_EQ(ranked.policies.size(), policies.all().size() + 1);
   EXPECT_TRUE(std::ranges::is_sorted(ranked.policies, {}, &experiments::ranked_policy::makespan));
   EXPECT_LE(ranked.lower_bound, ranked.policies.front().makespan());
-  EXPECT_EQ(ranked.policies.back().policy, "serial");
+  EXPECT_THAT(ranked.policies.back().policy, is_one_at_a_time);
   EXPECT_TRUE(ranked.faults.empty());
 }
 
@@ -37,7 +40,7 @@ TEST_F(a_ranking, goes_on_without_an_untrusted_policy_that_hangs) {
                                          .timeout = std::chrono::milliseconds{200}});
   EXPECT_THAT(ranked.faults,
               ::testing::Contains(AllOf(HasSubstr("faulty:fault=hang"), HasSubstr("did not end within"))));
-  EXPECT_EQ(ranked.policies.back().policy, "serial");
+  EXPECT_THAT(ranked.policies.back().policy, is_one_at_a_time);
 }
 
 TEST_F(a_ranking, reports_each_policy_and_each_repeat) {

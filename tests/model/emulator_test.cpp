@@ -35,6 +35,7 @@ TEST(emulator, each_strict_queue_starts_its_commands_in_issue_order) {
     workload work = random_workload(seed);
     for (task& each : work.tasks) {
       if (each.stream == default_stream) each.stream.reset();  // What holds those up is no event.
+      each.is_graph = false;
     }
     for (const char* policy : {"in-order", "in-order:issue=breadth", "priority", "split"}) {
       schedule planned = schedule_for(work, strict, policy);
@@ -49,6 +50,16 @@ TEST(emulator, each_strict_queue_starts_its_commands_in_issue_order) {
       }
     }
   }
+}
+
+TEST(emulator, refuses_a_graph) {
+  const machine card = machine_from("ideal");
+  const machine strict = detail::with_queues_of(machine_from("ideal-one-queue"), card);
+  schedule planned =
+      schedule_for(tasks_from(R"({"h2d": 64, "kernel": "5 us", "graph": true})"), strict, "in-order");
+  planned.emulated = strict;
+  EXPECT_THAT([&] { static_cast<void>(predict(planned, card)); },
+              ::testing::ThrowsMessage<input_error>(HasSubstr("cannot be emulated for a graph")));
 }
 
 TEST(emulator, refuses_rules_that_events_cannot_impose) {

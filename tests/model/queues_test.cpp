@@ -181,7 +181,7 @@ TEST(fixed_costs, the_host_pays_for_each_kind_of_call_and_for_each_end) {
                                 target);
   EXPECT_EQ(entry_of(run, "a", 1).issued, 1us + 20us + 4us);
   EXPECT_EQ(entry_of(run, "a", 1).end, 25us + 10us + 3us + 4us + 2us);
-  EXPECT_EQ(run.makespan, 44us + 5us + 2 * 100us);
+  EXPECT_EQ(run.makespan, 44us + 5us + 100us);  // A plain program polls only the last of a stream.
 }
 
 }  // namespace

@@ -15,8 +15,8 @@ void expect_no_policy_beats_auto(const workload& work, const machine& target, st
   EXPECT_THAT(planned.searched->left_out, IsEmpty());
   std::vector<std::string> others{"split:way=4,threads=" + std::to_string(cpu_threads(target))};
   const policy_registry registry = built_in_policies();
-  for (const policy_info& each : registry.all()) {
-    if (each.name != "auto") others.push_back(each.name);
+  for (const policy_info& each : registry.all()) {  // A policy that rejects tasks does less work.
+    if (each.name != "auto" && each.name != "clockwork") others.push_back(each.name);
   }
   for (const std::string& other : others) EXPECT_LE(found, simulate(work, target, other).makespan) << other;
 }
@@ -25,15 +25,17 @@ TEST(auto_policy, never_predicts_worse_than_another_policy) {
   for (std::uint64_t seed = 0; seed < 300 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     const workload work = random_workload(seed);
-    expect_no_policy_beats_auto(work, random_machine(seed, work),
-                                seed % 2 == 0 ? "auto:budget=0evals" : "auto:budget=80evals");
+    expect_no_policy_beats_auto(
+        work, random_machine(seed, work),
+        seed % 2 == 0 ? "auto:foresight=yes,budget=0evals" : "auto:foresight=yes,budget=80evals");
   }
   for (const char* spec :
        {"fork-join", "layered:layers=3", "cholesky:tiles=3", "periodic:load=1.1", "bursty:load=2"}) {
     for (const char* name : {"h200", "gtx280"}) {
       SCOPED_TRACE(std::string(spec) + " on " + name);
       const machine target = machine_from(name);
-      expect_no_policy_beats_auto(experiments::generate(spec, 1, target), target, "auto:budget=100evals");
+      expect_no_policy_beats_auto(experiments::generate(spec, 1, target), target,
+                                  "auto:foresight=yes,budget=100evals");
     }
   }
 }

@@ -56,7 +56,7 @@ TEST(dispatcher, refuses_what_breaks_a_rule_and_names_policy_and_command) {
   EXPECT_THAT(refusal_of_issuing({{0, 0}, {2, 0}}), HasSubstr(R"(h2d of "c" (command 1) without room)"));
   EXPECT_THAT(refusal_of_issuing({{9, 0}}), HasSubstr("has not arrived"));
   EXPECT_THAT(refusal_of_issuing({{0, 9}}), HasSubstr("which has 2"));
-  EXPECT_THAT(refusal_of_issuing({{0, 0}}, -7), HasSubstr("stream -7"));
+  EXPECT_THAT(refusal_of_issuing({{0, 0}}, -7'000'000), HasSubstr("stream -7000000"));
   EXPECT_EQ(refusal_of_issuing({}),
             R"(policy "rogue" stalled: nothing is running, and it left h2d of "a" (command 1) waiting)");
 }

@@ -45,6 +45,10 @@ private:
     bool is_on_gpu = false;
   };
 
+  [[nodiscard]] bool was_rejected(const task& given) const {
+    return std::ranges::any_of(run_->rejected, [&](task_id id) { return run_->tasks[id] == given.name; });
+  }
+
   [[nodiscard]] bool is_in_one_stay(buffer_id id, duration from, duration to) const {
     return std::ranges::any_of(run_->residency, [&](const buffer_stay& stay) {
       return stay.buffer == id && stay.from <= from && to <= stay.to;
@@ -75,7 +79,7 @@ private:
       };
       const bool reads = uses(&buffer_access::reads);
       const bool writes = uses(&buffer_access::writes);
-      if (!reads && !writes) continue;
+      if (!writes && (!reads || was_rejected(each))) continue;
       const period own = periods_.at(each.name);
       if (own.is_on_gpu && !is_in_one_stay(id, own.from, own.to)) return each.name + " ran without it";
       if (reads && !reaches(id, written, own.is_on_gpu, own.from)) return each.name + " read a stale copy";

@@ -236,9 +236,11 @@ hold holds::hidden_hold(position at, const hold& known) const {
   if (previous != nobody && is_just_ahead(previous, order_[previous].start))
     return {wait_cause::other_stream, previous, moment::start, order_[previous].start};
 
-  // Real kernels overlap at their tails.
-  if (previous != nobody && order_[previous].end > entry.start)
-    return ended(wait_cause::engine_busy, previous, entry.start);
+  // A kernel starts in the room that a wave of another leaves.
+  constexpr std::ptrdiff_t most_side_by_side = 128;
+  for (auto other = own; other != starts.begin() && own - other < most_side_by_side;) {
+    if (order_[*--other].end > entry.start) return ended(wait_cause::engine_busy, *other, entry.start);
+  }
 
   // Streams that share a hardware queue wait for each other across engines.
   const position last = order_.last_ended(entry.start, at);

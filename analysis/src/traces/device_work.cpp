@@ -61,6 +61,7 @@ void collect_launches(device_work& work) {
 /// The commands of one call, such as a graph's launch, each get an equal part of it. If an idle GPU began the
 /// first only late in the call, the time until then is the host's preparation, and they share the rest.
 void share_out_calls(std::span<traced_launch> launches) {
+  constexpr duration usual_start_delay = std::chrono::microseconds{5};
   duration busy_until = duration::min();
   for (auto first = launches.begin(); first != launches.end();) {
     const auto last = std::find_if(first + 1, launches.end(), [&](const traced_launch& each) {
@@ -69,7 +70,7 @@ void share_out_calls(std::span<traced_launch> launches) {
     interval whole = first->issue;
     const duration begun = (*first)->start;
     if (last - first > 1 && begun > busy_until + longest_pause && begun < whole.end + 4 * longest_pause)
-      whole.start = std::max(whole.start, std::min(begun, whole.end) - longest_pause);
+      whole.start = std::max(whole.start, std::min(begun, whole.end) - usual_start_delay);
     const duration part = whole.length() / (last - first);
     for (std::int64_t at = 0; first != last; ++first, ++at) {
       first->issue = {whole.start + at * part, whole.start + (at + 1) * part};

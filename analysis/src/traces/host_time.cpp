@@ -27,10 +27,31 @@ duration shorten(interval& stretch, duration amount) {
   return amount - taken;
 }
 
+/// Host work that is slow because a pageable copy has pushed its code and data out of the CPU's caches.
+struct cold_work {
+  double part = 0;  ///< Of its time, which goes to filling them again.
+  duration for_a_mebibyte{};
+  duration most{};
+  duration left{};
+
+  void follow_copy_of(byte_count bytes) {
+    const double staged = static_cast<double>(bytes.count) / static_cast<double>(mebibytes(1).count);
+    left = std::max(left, from_us(std::min(staged * to_us(for_a_mebibyte), to_us(most))));
+  }
+
+  /// Gives the time that it took out.
+  duration warm(interval& stretch) {
+    const duration taken = std::min(times(stretch.length(), part), left);
+    stretch.end -= taken;
+    left -= taken;
+    return taken;
+  }
+};
+
 /// The profiler prepares each node of a graph at every launch.
-void shorten_graph_launches(traced_program& program) {
-  constexpr duration for_each_node = 850ns;
-  constexpr duration plain_launch = 8us;
+void shorten_graph_launches(traced_program& program, guess_set view) {
+  const duration for_each_node = guess(view, 2'500ns, 1'600ns, 850ns);
+  constexpr duration plain_launch = 6us;
   std::vector<program_step>& steps = program.steps;
   for (std::size_t first = 0, end = 1; first < steps.size(); first = end++) {
     while (end < steps.size() && steps[end].in_graph == graph_place::later) ++end;
@@ -72,7 +93,7 @@ void take_out_profiler(traced_program& program, std::optional<guess_set> view) {
     // The bare launch cannot be shortened, so the work before it stands in.
     shorten(step.host, shorten(step.call, in_call + shorten(step.host, cost_within(step.host))));
   }
-  if (view) shorten_graph_launches(program);
+  if (view) shorten_graph_launches(program, *view);
   if (recorded + guessed == duration{}) return;
   program.assumptions.push_back(fmt::format(
       "The profiler's own host time is taken out: {} that it recorded, and a guess of {} for its events",
@@ -80,27 +101,19 @@ void take_out_profiler(traced_program& program, std::optional<guess_set> view) {
 }
 
 duration take_out_cold_caches(traced_program& program, guess_set view) {
-  constexpr duration refill_for_a_mebibyte = 25us;
-  constexpr duration longest_refill = 400us;
-  const double part = guess(view, 0.7, 0.5, 0.2);
-  duration refill{};
+  // The first work after a copy finds nothing in the caches. What follows shares some code and data with it.
+  cold_work first{.part = guess(view, 0.88, 0.8, 0.6), .for_a_mebibyte = 60us, .most = 250us};
+  cold_work later{.part = guess(view, 0.5, 0.35, 0.2), .for_a_mebibyte = 12us, .most = 400us};
   duration saved{};
   for (program_step& step : program.steps) {
-    const auto warm = [&](interval& stretch) {
-      const duration taken = std::min(times(stretch.length(), part), refill);
-      stretch.end -= taken;
-      refill -= taken;
-      saved += taken;
-    };
-    for (program_sync& sync : step.syncs) warm(sync.host);
-    warm(step.host);
+    for (program_sync& sync : step.syncs) saved += first.warm(sync.host);
+    saved += (first.left > duration{} ? first : later).warm(step.host);
+    first.left = {};
     if (!is_pageable(step)) {
-      warm(step.call);
+      saved += later.warm(step.call);
     } else if (step.is_host_limited) {
-      const double staged =
-          static_cast<double>(step.what.bytes.count) / static_cast<double>(mebibytes(1).count);
-      refill =
-          from_us(std::min(to_us(refill) + staged * to_us(refill_for_a_mebibyte), to_us(longest_refill)));
+      first.follow_copy_of(step.what.bytes);
+      later.follow_copy_of(step.what.bytes);
     }
   }
   return saved;

@@ -36,6 +36,23 @@ bool may_be_captured(const program_step& step) {
   return !is_copy(step.what.kind) && step.traced->role != operation_role::whole_graph && step.thread == 0;
 }
 
+/// The calls that lead down to a graph's first kernel and back from its last are captured too. A stretch that is
+/// far longer than those between its kernels must hold other work, which stays.
+void shorten_way_in_and_out(std::span<program_step> steps, position first, position end, guess_set view) {
+  constexpr duration for_replaying = std::chrono::microseconds{7};
+  duration between{};
+  for (const program_step& step : steps.subspan(first + 1, end - first - 1))
+    between += step.host.length() + step.call.length();
+  const duration most = between / (end - first - 1) * guess(view, 30, 15, 6);
+  const auto shorten = [&](interval& stretch, duration least) {
+    stretch.end -= std::clamp(stretch.length() - least, duration{}, most);
+  };
+  shorten(steps[first].host, for_replaying);
+  shorten(steps[first].call, {});
+  if (end == steps.size()) return;
+  shorten(steps[end].syncs.empty() ? steps[end].host : steps[end].syncs.front().host, for_replaying);
+}
+
 /// More than a few counts or indices, which may well come of the last readback.
 bool is_data_input(const program_step& step) {
   return step.what.kind == command_kind::h2d && step.traced->role == operation_role::plain &&
@@ -84,6 +101,7 @@ void launch_as_graphs(traced_program& program, guess_set view) {
     if (end - first < 2) continue;
     ++graphs;
     nodes += end - first;
+    shorten_way_in_and_out(steps, first, end, view);
     steps[first].in_graph = graph_place::first;
     for (program_step& step : std::span(steps).subspan(first + 1, end - first - 1)) {
       step.in_graph = graph_place::later;

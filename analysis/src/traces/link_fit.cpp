@@ -117,8 +117,8 @@ fitted_link fit_link(const device_work& work, guess_set view) {
   // What each direction keeps beside the other: on a quiet host, on an H100 with neighbours, and on a loaded
   // host.
   by_engine<double> duplex;
-  duplex[command_kind::h2d] = guess(view, 0.93, 1 / 1.28, 0.65);
-  duplex[command_kind::d2h] = guess(view, 0.93, 1 / 1.08, 0.65);
+  duplex[command_kind::h2d] = guess(view, 0.92, 0.73, 0.58);
+  duplex[command_kind::d2h] = guess(view, 0.92, 0.82, 0.65);
   by_engine<double> rates;
   by_engine<double> pageable;
   for (const command_kind way : copy_kinds) {

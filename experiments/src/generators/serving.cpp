@@ -72,6 +72,7 @@ workload make_serving(const arguments& given, std::uint64_t seed, const machine&
                           .class_name = "background"});
   }
   std::ranges::stable_sort(work.tasks, {}, &task::arrival);
+  work.tasks.shrink_to_fit();
   return work;
 }
 

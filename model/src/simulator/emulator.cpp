@@ -53,14 +53,18 @@ ticket emulator::issue(const request& next) {
   const ticket number = commands_.past_last();
   commands_.push({next.stream});
   if (!runs_on_gpu(next.what.kind)) return inner_->issue(next);
+  if (next.in_graph != graph_place::none) {
+    throw input_error(fmt::format(
+        "machine {} cannot be emulated for a graph, whose commands no event can order", quote(rules_->name)));
+  }
   request marked = next;
-  marked.is_watched |= next.in_graph == graph_place::none;  // A later command may have to wait for it.
+  marked.is_watched = true;  // A later command may have to wait for it.
   const auto ahead = last_on_.find(next.stream);
   gate waits;
   if (ahead != last_on_.end()) add(waits, ahead->second);
   last_on_[next.stream] = number;
   const engine_id id = engine_of_(next.what.kind);
-  if (rules_->engines[id].queues != 1 || next.in_graph != graph_place::none) return inner_->issue(marked);
+  if (rules_->engines[id].queues != 1) return inner_->issue(marked);
 
   // An event marks an end, never a start. So a kernel that fits beside the last one waits for all that held
   // that one up.

@@ -147,22 +147,27 @@ void simulated_engines::grant(engine_state& unit) {
     }
     const auto number = static_cast<command_number>(next.number);
     simulated_command& op = commands_[number];
+    const auto serve = [&] {
+      queues->serve();
+      unit.last_queue = op.queue;
+    };
     if (op.is_split) {
-      start_blocks(unit, *queues, *find_split(number), std::max(now_, op.start));
+      if (start_blocks(unit, *find_split(number), std::max(now_, op.start))) serve();
       continue;
     }
+    if (unit.running == rules.most_at_once) return go_on_with_split_kernels(unit);
     const bool must_split = op.waves > 1 || op.parts > unit.free_parts;
-    if ((must_split && op.waves == 1 && !rules.runs_waves) || unit.running == rules.most_at_once) return;
+    if (must_split && op.waves == 1 && !rules.runs_waves) return;
     const duration when = start_of(op, unit);
     ++unit.running;
     unit.copying += static_cast<std::uint32_t>(op.is_copy());
     copying_ += static_cast<std::uint32_t>(op.is_copy());
     if (must_split) {
       op.is_split = true;
-      start_blocks(unit, *queues, split_kernels_.emplace_back(next, std::int64_t{op.parts} * op.waves), when);
+      if (start_blocks(unit, split_kernels_.emplace_back(next, std::int64_t{op.parts} * op.waves), when))
+        serve();
     } else {
-      queues->serve();
-      unit.last_queue = op.queue;
+      serve();
       unit.free_parts -= op.parts;
       begin(op, {number, op.parts}, when, op.end);
     }
@@ -170,9 +175,19 @@ void simulated_engines::grant(engine_state& unit) {
   }
 }
 
-/// Starts as many of a kernel's blocks as fit into the engine, and into the kernel's own share of it.
-void simulated_engines::start_blocks(engine_state& unit, arbiter& queues, split_kernel& split,
-                                     duration when) {
+/// The engine can take no further kernel, so those that it has begun go first.
+void simulated_engines::go_on_with_split_kernels(engine_state& unit) {
+  for (split_kernel& split : split_kernels_) {
+    const simulated_command& op = commands_[split.claim.number];
+    const bool can_go_on = split.is_claiming && unit.free_parts > 0 && &engines_[op.queue_engine] == &unit;
+    if (can_go_on && start_blocks(unit, split, std::max(now_, op.start)))
+      queues_of(op).withdraw(split.claim.number);
+  }
+}
+
+/// Starts as many of a kernel's blocks as fit into the engine, and into the kernel's own share of it. Gives
+/// whether that meets its claim for now.
+bool simulated_engines::start_blocks(engine_state& unit, split_kernel& split, duration when) {
   const auto number = static_cast<command_number>(split.claim.number);
   const simulated_command& op = commands_[number];
   const auto parts = static_cast<std::int32_t>(
@@ -183,11 +198,8 @@ void simulated_engines::start_blocks(engine_state& unit, arbiter& queues, split_
   split.parts_to_start -= parts;
   split.parts_running += parts;
   split.is_claiming = split.parts_to_start > 0 && split.parts_running < op.parts;
-  if (!split.is_claiming) {
-    queues.serve();
-    unit.last_queue = op.queue;
-  }
   begin(op, {number, parts}, when, op.end / op.waves + duration{is_longer ? 1 : 0});
+  return !split.is_claiming;
 }
 
 /// Gives whether they were the kernel's last.

@@ -20,9 +20,9 @@ public:
       : laned_policy(rule_from(given)),
         rule_(rule_from(given)),
         orders_only_(given.choice("choose", {"all", "order"}) == 1),
-        has_foresight_(given.choice("foresight", {"no", "yes"}) == 1) {
+        has_foresight_(given.has("foresight") && given.choice("foresight", {"no", "yes"}) == 1) {
     try {
-      options_.objective = run_figure(given.text("minimise"));
+      if (given.has("minimise")) options_.objective = run_figure(given.text("minimise"));
     } catch (const value_error& error) {
       given.refuse("minimise", error.what());
     }
@@ -90,9 +90,9 @@ policy_info auto_policy() {
                      {"choose", "all", "all, or order (whole tasks on lanes)"},
                      {"threads", "", "the most CPU threads; unset, all of the machine's"},
                      {"lanes", "", "for kernels, under choose=order; unset, 1"},
-                     {"minimise", "makespan_us", "any figure of a run; a rate is maximised"},
-                     {"foresight", "no",
-                      "yes lets it see tasks before they arrive, which no live system could"}},
+                     {"minimise", "", "any figure of a run, though a rate is maximised; unset, makespan_us"},
+                     {"foresight", "",
+                      "yes lets it see tasks before they arrive, which no live system could; unset, no"}},
       .make = [](const arguments& given) { return std::make_unique<automatic>(given); }};
 }
 

@@ -161,7 +161,8 @@ private:
   [[nodiscard]] arbiter& queues_of(const simulated_command& op);
   [[nodiscard]] arbiter* next_to_serve(engine_state& unit);
   void grant(engine_state& unit);
-  void start_blocks(engine_state& unit, arbiter& queues, split_kernel& split, duration when);
+  void go_on_with_split_kernels(engine_state& unit);
+  [[nodiscard]] bool start_blocks(engine_state& unit, split_kernel& split, duration when);
   [[nodiscard]] bool end_blocks(simulated_command& op, event run);
   [[nodiscard]] std::vector<split_kernel>::iterator find_split(command_number number);
   [[nodiscard]] duration start_of(const simulated_command& op, const engine_state& unit) const;

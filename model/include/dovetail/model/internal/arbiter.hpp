@@ -101,6 +101,12 @@ public:
     claims_.pop_back();
   }
 
+  /// Takes a claim out of its turn.
+  void withdraw(ticket number) {
+    std::erase_if(claims_, [&](const claim& each) { return each.number == number; });
+    if (!takes_turns_) std::ranges::make_heap(claims_, is_later);
+  }
+
   /// Whether another history could have changed a choice.
   [[nodiscard]] bool was_contested() const { return was_contested_; }
 
