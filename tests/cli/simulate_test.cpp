@@ -82,5 +82,10 @@ TEST_F(samples, collapse_without_noise_and_say_why) {
   EXPECT_THAT(draw(R"("cpu": 0.1)", {}).out, HasSubstr("no noise figures for the parts that decide"));
 }
 
+TEST(simulate, says_why_merge_merged_nothing) {
+  EXPECT_THAT(dovetail({"simulate", four_jobs, "--policy", "merge"}).out,
+              AllOf(HasSubstr("Nothing was merged"), HasSubstr("mergeable")));
+}
+
 }  // namespace
 }  // namespace dovetail::test

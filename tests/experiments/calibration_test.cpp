@@ -100,6 +100,32 @@ TEST(calibration, finds_costs_of_a_busy_link_that_predict_other_work) {
   EXPECT_GT(median_error_of(machine_from(hidden_machine)), 3);
 }
 
+TEST(calibration, recovers_the_costs_of_plain_programs_graphs_threads_and_batches) {
+  simulated_testbed gpu(machine_from(hidden_machine));
+  machine& truth = gpu.truth;
+  truth.host.record = 1'500ns;
+  truth.host.graph = 3us;
+  truth.host.thread_contention = 0.4;
+  truth.h2d.piece_call = 300ns;
+  truth.h2d.piece_overhead = kibibytes(16);
+  engine& compute = truth.engines[engine_for(truth, command_kind::kernel)];
+  compute.bare_gap = 600ns;
+  compute.graph_gap = 250ns;
+  const machine fitted = calibrate_quietly(gpu);
+  const auto new_costs = [](const machine& target) {
+    const engine& unit = target.engines[engine_for(target, command_kind::kernel)];
+    return std::array{to_us(target.host.record),
+                      to_us(target.host.graph.value_or(0us)),
+                      target.host.thread_contention,
+                      to_us(target.h2d.piece_call),
+                      static_cast<double>(target.h2d.piece_overhead.count),
+                      to_us(unit.bare_gap.value_or(0us)),
+                      to_us(unit.graph_gap)};
+  };
+  for (std::size_t at = 0; at < new_costs(truth).size(); ++at)
+    EXPECT_NEAR(new_costs(fitted).at(at), new_costs(truth).at(at), 0.05 * new_costs(truth).at(at)) << at;
+}
+
 TEST(calibration, is_not_moved_by_stalls) {
   simulated_testbed gpu(machine_from(hidden_machine));
   int runs = 0;

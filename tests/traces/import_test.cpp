@@ -146,8 +146,8 @@ TEST(a_trace_without_calls, says_what_cannot_be_known) {
   EXPECT_THAT(dovetail({"import", file, "-o", folder.path("w")}).out, HasSubstr("cannot be known"));
   const nlohmann::json answer = dovetail({"whatif", file, "--json"}).json();
   EXPECT_EQ(answer["too_distorted"], true);
-  EXPECT_NEAR(answer["low_us"], 200, 2);
-  EXPECT_NEAR(answer["high_us"], 1100, 2);
+  EXPECT_NEAR(answer["low_us"], 200 / 1.025, 2);  // With the drift of the GPU and of the host.
+  EXPECT_NEAR(answer["high_us"], 200 * 1.025 + 900 * 1.07, 2);
 }
 
 TEST(an_import, on_gpu_runs_with_stand_ins) {

@@ -50,7 +50,7 @@ TEST(a_graph_that_starts_only_as_its_launch_ends, is_trusted) {
   }
   const nlohmann::json answer = made.under({"whatif", "--faster-kernels", "2"});
   EXPECT_EQ(answer["too_distorted"], false);
-  EXPECT_NEAR(answer["makespan_us"], 4'240, 60);
+  EXPECT_NEAR(answer["makespan_us"], 4'240 - 2 * 100 * 1.6, 60);  // Less the profiler's time for each node.
 }
 
 TEST(the_profilers_cost, leaves_out_module_loading_and_other_threads) {

@@ -36,8 +36,8 @@ bool may_be_captured(const program_step& step) {
   return !is_copy(step.what.kind) && step.traced->role != operation_role::whole_graph && step.thread == 0;
 }
 
-/// The calls that lead down to a graph's first kernel and back from its last are captured too. A stretch that is
-/// far longer than those between its kernels must hold other work, which stays.
+/// The calls that lead down to a graph's first kernel and back from its last are captured too. A stretch that
+/// is far longer than those between its kernels must hold other work, which stays.
 void shorten_way_in_and_out(std::span<program_step> steps, position first, position end, guess_set view) {
   constexpr duration for_replaying = std::chrono::microseconds{7};
   duration between{};

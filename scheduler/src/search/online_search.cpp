@@ -68,8 +68,10 @@ public:
       if (const auto rule = options.dispatch)
         added.dispatch = {"lanes", [rule] { return std::make_unique<laned_policy>(*rule); }};
       added.planning = added.plans.make();
+      added.issues_late = each.issues_late;
       // Until the tasks show what is better, it commits to as little as it can.
-      if (each.spec == "earliest-deadline") leader_ = contenders_.size() - 1;
+      if (each.spec == (options.objective.is_makespan() ? "priority:streams=8" : "earliest-deadline"))
+        leader_ = contenders_.size() - 1;
     }
   }
 
@@ -92,6 +94,9 @@ public:
     std::vector<task_id> sources;
     for (const task_id id : waiting.tasks()) sources.push_back(waiting[id].source);
     const duration now = waiting[0].arrival;
+    must_issue_late_ |= !options_.dispatch && std::ranges::any_of(sources, [&](task_id id) {
+      return std::ranges::any_of(source_->tasks[id].commands, &command::pageable);
+    });
     const bool is_due = batches_ < thorough_batches || batches_ % thorough_batches == 0;
     ++batches_;
     if (options_.objective.is_makespan() && is_due && budget_.has_time())
@@ -106,6 +111,7 @@ private:
     policy_choice plans;
     policy_choice dispatch;
     std::unique_ptr<policy> planning;  ///< It lasts from batch to batch.
+    bool issues_late = false;
   };
 
   void enter_phase(policy_phase next) {
@@ -116,14 +122,14 @@ private:
   /// Takes the plan and the dispatch under which all that is known would end first.
   void plan_for_soonest_end(planner& waiting, std::span<const task_id> sources, duration now) {
     std::optional<std::tuple<duration, planner, policy_choice>> best;
-    const auto consider = [&](const policy_choice& dispatch, const auto& make_plan) {
+    const auto consider = [&](const policy_choice& dispatch, const auto& make_plan, double handicap = 1) {
       phases_->push_back({now, dispatch});
       budget_.charge(1);
       bool is_best = false;
       try {
         planner trial = waiting;
         make_plan(trial);
-        const duration end = trial.cost().makespan;
+        const duration end = from_us(handicap * to_us(trial.cost().makespan));
         is_best = !best || end < std::get<duration>(*best);
         if (is_best) best.emplace(end, std::move(trial), dispatch);
       } catch (const input_error&) {  // NOLINT(bugprone-empty-catch): that policy declines these tasks.
@@ -131,11 +137,18 @@ private:
       phases_->pop_back();
       return is_best;
     };
-    for (std::size_t at = 0; at < contenders_.size() && (!best || budget_.has_time()); ++at) {
-      if (consider(contenders_[at].dispatch, [&](planner& trial) { contenders_[at].planning->plan(trial); }))
+    // A small gain on the first tasks is not worth a held host when the next ones come.
+    const double handicap = must_issue_late_ && batches_ == 1 ? 1.15 : 1;
+    const std::size_t first = leader_;
+    for (std::size_t turn = 0; turn < contenders_.size() && (!best || budget_.has_time()); ++turn) {
+      const std::size_t at = (first + turn) % contenders_.size();
+      const contender& one = contenders_[at];
+      if (must_issue_late_ && !one.issues_late) continue;
+      if (consider(
+              one.dispatch, [&](planner& trial) { one.planning->plan(trial); }, turn == 0 ? 1 : handicap))
         leader_ = at;
     }
-    if (const std::optional<search_result> alone = search_alone(sources)) {
+    if (const std::optional<search_result> alone = must_issue_late_ ? std::nullopt : search_alone(sources)) {
       const policy_choice dispatch{alone->found.searched.value().dispatch, alone->found.dispatch.make};
       consider(dispatch, [&](planner& trial) { plan_as_found(trial, *alone, sources); });
     }
@@ -210,6 +223,8 @@ private:
   std::size_t leader_ = 0;
   std::shared_ptr<std::vector<policy_phase>> phases_ = std::make_shared<std::vector<policy_phase>>();
   std::size_t batches_ = 0;
+  // A pageable copy that is issued early holds the host, which then cannot serve what arrives meanwhile.
+  bool must_issue_late_ = false;
   std::vector<task_id> known_;
   std::size_t next_review_ = 0;
 };

@@ -13,16 +13,19 @@ std::vector<start> starts_for(const workload& resolved, const search_options& op
     return {{"critical-path", true}, {"reorder:method=johnson", true}, {"reorder", true}};
   if (options.dispatch) return {{"quick", true}, {"critical-path", true}, {"merge", true}, {"split", true}};
 
-  std::vector<start> starts{{fmt::format("heft:threads={}", options.threads)},
-                            {"critical-path"},
+  const auto late = [](std::string spec) { return start{.spec = std::move(spec), .issues_late = true}; };
+  std::vector<start> starts{late(fmt::format("heft:threads={}", options.threads)),
+                            late("critical-path"),
                             {"in-order"},
                             {"in-order:streams=8"},
-                            {"shortest-first"},
-                            {"earliest-deadline"},
-                            {"critical-path:ahead=1"},
-                            {"shortest-first:ahead=1"},
-                            {"earliest-deadline:ahead=1"},
-                            {"priority"},
+                            late("shortest-first"),
+                            late("earliest-deadline"),
+                            late("critical-path:ahead=1"),
+                            late("shortest-first:ahead=1"),
+                            late("earliest-deadline:ahead=1"),
+                            late("priority"),
+                            late("priority:streams=4"),
+                            late("priority:streams=8"),
                             {"serial"},
                             {"reorder:method=johnson", true},
                             {"merge", true},

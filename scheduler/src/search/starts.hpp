@@ -11,6 +11,7 @@ namespace dovetail::detail {
 struct start {
   std::string spec;
   bool is_on_lanes = false;  ///< It dispatches as the search's own schedules do by default.
+  bool issues_late = false;  ///< Each command only once its inputs have ended.
 };
 
 /// The quick ones first, so that a short budget leaves out as few as can be.

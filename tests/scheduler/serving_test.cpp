@@ -1,0 +1,105 @@
+// Classes, rejection, the serving policies, and auto on tasks that arrive over time.
+
+#include <fmt/core.h>
+
+#include "dovetail/experiments/generators.hpp"
+#include "tests/support/command_line.hpp"
+
+namespace dovetail::test {
+namespace {
+
+nlohmann::json served(const std::string& work, const std::string& policy,
+                      const std::string& target = "h200") {
+  const outcome done = dovetail({"simulate", work, "--policy", policy, "--machine", target, "--json"});
+  EXPECT_EQ(done.status, 0) << done.err;
+  return done.json();
+}
+
+TEST(clockwork_policy, rejects_what_would_be_late_and_keeps_the_other_deadlines) {
+  const scratch_folder folder;
+  const std::string file = folder.write(
+      "w.json",
+      R"({"tasks": [{"name": "r", "repeat": 5, "kernel": "1 ms", "deadline": "3.5 ms", "class": "chat"},
+                              {"name": "job", "kernel": "2 ms", "class": "batch"}]})");
+  const nlohmann::json run = served(file, "clockwork", "ideal");
+  EXPECT_EQ(run["makespan_us"], 5'000);
+  const nlohmann::json& chat = run["classes"]["chat"];
+  EXPECT_EQ(chat["rejected"], 2);
+  EXPECT_EQ(chat["missed_deadlines"], 2);
+  EXPECT_EQ(chat["latency_mean_us"], 2'000);
+  EXPECT_EQ(chat["goodput_per_s"], 600);
+  EXPECT_EQ(run["classes"]["batch"]["latency_p99_us"], 5'000);
+
+  const std::string saved = folder.path("run.json");
+  ASSERT_EQ(dovetail({"simulate", file, "--policy", "clockwork", "--machine", "ideal", "-o", saved}).status,
+            0);
+  EXPECT_THAT(dovetail({"explain", saved}).out, HasSubstr("2 rejected"));
+}
+
+TEST(orion_policy, keeps_the_urgent_class_prompt_under_background_load) {
+  const auto tail_us = [](const char* policy) {
+    return served("gen:serving", policy)["classes"]["urgent"]["latency_p99_us"].get<double>();
+  };
+  EXPECT_LT(tail_us("orion"), tail_us("in-order") / 5);
+}
+
+TEST(rank_command, goes_by_missed_deadlines_or_by_the_figure_that_is_named) {
+  const auto best_by = [](std::vector<std::string> more) {
+    more.insert(more.begin(), {"rank", "gen:serving:requests=40", "--json"});
+    return dovetail(more).json()["policies"];
+  };
+  const auto is_sorted_by = [](const nlohmann::json& rows, const char* figure) {
+    return std::is_sorted(rows.begin(), rows.end() - 1,
+                          [&](const auto& one, const auto& other) { return one[figure] < other[figure]; });
+  };
+  EXPECT_TRUE(is_sorted_by(best_by({}), "missed_deadlines"));
+  EXPECT_FALSE(is_sorted_by(best_by({}), "makespan_us"));
+  EXPECT_TRUE(is_sorted_by(best_by({"--by", "latency_p99_us"}), "latency_p99_us"));
+  EXPECT_THAT(dovetail({"rank", four_jobs, "--by", "latency_p98_us"}).err, HasSubstr("latency_p99_us"));
+  EXPECT_THAT(dovetail({"rank", "gen:serving", "--by", "urgnet.latency_p99_us"}).err, HasSubstr("urgent"));
+}
+
+TEST(auto_policy, minimises_the_figure_that_is_named) {
+  const scratch_folder folder;
+  const std::string file =
+      folder.write("w.json", R"({"tasks": [{"kernel": "9 ms"}, {"repeat": 2, "kernel": "1 ms"}]})");
+  EXPECT_NEAR(served(file, "auto:minimise=latency_mean_us", "ideal")["latency_mean_us"], 14'000.0 / 3, 1);
+}
+
+TEST(auto_policy, does_nothing_that_depends_on_tasks_yet_to_arrive) {
+  const machine target = machine_from("h200");
+  for (const char* policy : {"auto", "auto:minimise=latency_p99_us"}) {
+    for (std::uint64_t seed = 0; seed < 5; ++seed) {
+      workload work = experiments::generate("bursty:load=1.5", seed, target);
+      const timeline first = simulate(work, target, policy);
+      const duration change = work.tasks[work.tasks.size() / 2].arrival;
+      for (task& each : work.tasks) {
+        if (each.arrival >= change) each.commands = {{.time = 7ms}};
+      }
+      const timeline second = simulate(work, target, policy);
+      std::size_t at = 0;
+      for (; first.entries.at(at).issued < change; ++at) {
+        ASSERT_EQ(first.tasks[first.entries[at].ref.task], second.tasks[second.entries.at(at).ref.task]);
+        ASSERT_EQ(first.entries[at].issued, second.entries[at].issued) << policy << seed;
+      }
+      EXPECT_GT(at, 0U);
+    }
+  }
+}
+
+TEST(auto_policy, keeps_the_host_free_for_arrivals_where_copies_are_pageable) {
+  const auto makespan_us = [](const std::string& policy) {
+    return served("tests/data/workloads/auto-loses.json", policy,
+                  "tests/data/workloads/auto-loses.machine.json")["makespan_us"]
+        .get<double>();
+  };
+  const double own_us = makespan_us("auto");
+  for (const int count : {1, 2, 3, 4, 8}) {
+    for (const char* other : {"shortest-first:ahead", "earliest-deadline:ahead", "critical-path:ahead",
+                              "heft:ahead", "priority:streams", "in-order:streams", "reorder:lanes"})
+      EXPECT_LE(own_us, makespan_us(fmt::format("{}={}", other, count))) << other << count;
+  }
+}
+
+}  // namespace
+}  // namespace dovetail::test
