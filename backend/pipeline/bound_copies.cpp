@@ -54,7 +54,9 @@ auto bound_group::pattern_of(std::uint32_t step) const -> host_pattern {
   memory_region region;
   for (std::size_t member = 0; member < members_.size(); ++member) {
     const auto& copy = step_of<copy_step>(member, step);
-    const std::size_t extent = (copy.rows - 1) * copy.pitch + copy.bytes / copy.rows;
+    prefetch(&list_->steps[members_[std::min(member + 8, members_.size() - 1)]->steps.first + step], 1);
+    const std::size_t extent =
+        copy.pitch == 0 ? copy.bytes : (copy.rows - 1) * copy.pitch + copy.bytes / copy.rows;
     if (!region.holds(copy.host, extent)) {
       region = region_of(copy, *driver_);
       all.is_pinned &= region.space == memory_space::pinned && region.holds(copy.host, extent);

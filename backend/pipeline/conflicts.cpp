@@ -77,8 +77,9 @@ void add_conflicts(std::span<const host_access> accesses, bool of_loans, std::ve
     if (each.is_write && each.is_loan == of_loans)
       written = {std::min(written.first, each.range.first), std::max(written.end, each.range.end)};
   }
+  if (written.end == 0) return;
   std::vector<host_access> suspects;
-  suspects.reserve(written.end == 0 ? 0 : accesses.size());
+  suspects.reserve(accesses.size());
   std::ranges::copy_if(accesses, std::back_inserter(suspects), [&](const host_access& each) {
     return each.is_loan == of_loans && each.range.first < written.end && written.first < each.range.end;
   });

@@ -7,8 +7,11 @@ namespace dovetail::detail {
 std::span<const host_access> access_finder::accesses_of(const queued_task& work) {
   accesses_.clear();
   for (const queued_step& step : work.steps.in(list_->steps)) {
-    if (const auto* copy = std::get_if<copy_step>(&step))
-      accesses_.push_back({range_of(copy->host, copy->bytes), copy->is_output});
+    const auto* copy = std::get_if<copy_step>(&step);
+    if (copy == nullptr) continue;
+    host_access& added = accesses_.emplace_back();
+    added.range = range_of(copy->host, copy->bytes);
+    added.is_write = copy->is_output;
   }
   const std::span<const queued_pointer> pointers = work.pointers.in(list_->pointers);
   if (regions_.size() < pointers.size()) regions_.resize(pointers.size());

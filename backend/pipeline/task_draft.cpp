@@ -39,8 +39,23 @@ std::uintptr_t number_of(const void* address) { return reinterpret_cast<std::uin
 
 void keep_apart(queued_task& own) { own.may_share_copies = own.only_launches = false; }
 
+/// A draft's bytes grow in large steps, and its task counts those that are in use.
+[[gnu::always_inline]] inline std::byte* room_for_argument(task_list& draft, std::size_t size,
+                                                           std::size_t alignment) {
+  constexpr std::size_t spare_bytes = 256;
+  auto& launch = std::get<launch_step>(draft.steps.back());
+  const auto position = static_cast<std::uint32_t>((launch.bytes.count + alignment - 1) & ~(alignment - 1));
+  launch.bytes.count = position + static_cast<std::uint32_t>(size);
+  ++launch.arguments.count;
+  draft.arguments.emplace_back().position = position;
+  const std::uint32_t used = draft.tasks.front().bytes.count = launch.bytes.first + launch.bytes.count;
+  if (used >= draft.bytes.size()) draft.bytes.resize(used + spare_bytes);
+  return &draft.bytes[launch.bytes.first + position];
+}
+
 /// Settles what depends on all of its steps.
-void complete(queued_task& own, const task_list& list) {
+void complete(queued_task& own, task_list& list) {
+  list.bytes.resize(own.bytes.count);
   const bool copies = std::ranges::any_of(
       list.steps, [](const queued_step& each) { return std::holds_alternative<copy_step>(each); });
   own.may_share_launches &= own.may_share_copies && own.parts == 0 && !list.steps.empty();
@@ -99,7 +114,7 @@ void task_draft::check_owner(const buffer_place& place) {
   if (place.owner != owner_) refuse("it was given another task's buffer");
 }
 
-queued_task& task_draft::own_task() { return list().tasks.front(); }
+[[gnu::always_inline]] inline queued_task& task_draft::own_task() { return list().tasks.front(); }
 
 const gpu& task_draft::card() const { return core_->card; }
 
@@ -134,7 +149,9 @@ buffer_place task_draft::add_buffer(std::size_t count, std::size_t each, std::si
   own.only_launches = false;
   add_to(own.form, alignment);
   add_to(own.sizes, count * each);
-  list_->buffers.push_back({count * each, alignment});
+  queued_buffer& added = list_->buffers.emplace_back();
+  added.bytes = count * each;
+  added.alignment = static_cast<std::uint32_t>(alignment);
   return {owner_, static_cast<std::uint32_t>(list_->buffers.size() - 1)};
 }
 
@@ -178,8 +195,13 @@ void task_draft::add_copy(bool is_output, const buffer_place& device, std::size_
   own.only_launches = false;
   add_to(own.form, std::uint64_t{device.buffer} << 32U | (is_output ? 'o' : 'i'));
   add_to(own.sizes, host_bytes);
-  list_->steps.emplace_back(copy_step{is_output, device.buffer, device.offset, host_bytes,
-                                      static_cast<std::byte*>(const_cast<void*>(host))});
+  // It is filled in its place, since reading a fresh temporary stalls the processor.
+  auto& added = std::get<copy_step>(list_->steps.emplace_back());
+  added.is_output = is_output;
+  added.buffer = device.buffer;
+  added.offset = device.offset;
+  added.bytes = host_bytes;
+  added.host = static_cast<std::byte*>(const_cast<void*>(host));
 }
 
 void task_draft::add_launch(const void* entry, const void* merged_entry, const launch_shape& shape) {
@@ -190,33 +212,25 @@ void task_draft::add_launch(const void* entry, const void* merged_entry, const l
   if (std::isnan(shape.work) || shape.work < 0 || shape.work > 1e30)
     refuse("a launch's work must be from 0 to 1e30");
   own.may_share_launches &= merged_entry != nullptr;
-  add_to(own.form, number_of(entry), shape.threads.x, shape.threads.y, shape.threads.z, shape.shared_bytes);
+  add_to(own.form, number_of(entry), std::uint64_t{shape.threads.x} << 32U | shape.threads.y, shape.threads.z,
+         shape.shared_bytes);
   add_to(own.sizes, std::bit_cast<std::uint64_t>(shape.blocks.count()),
          std::bit_cast<std::uint64_t>(shape.work));
-  list_->steps.emplace_back(launch_step{entry,
-                                        merged_entry,
-                                        shape,
-                                        {static_cast<std::uint32_t>(list_->arguments.size())},
-                                        {static_cast<std::uint32_t>(list_->bytes.size())}});
+  list_->steps.emplace_back(launch_step{
+      entry, merged_entry, shape, {static_cast<std::uint32_t>(list_->arguments.size())}, {own.bytes.count}});
 }
 
 void task_draft::add_argument(const void* value, std::size_t size, std::size_t alignment) {
-  task_list& own = list();
-  auto& launch = std::get<launch_step>(own.steps.back());
-  const auto position = static_cast<std::uint32_t>((launch.bytes.count + alignment - 1) & ~(alignment - 1));
-  launch.bytes.count = position + static_cast<std::uint32_t>(size);
-  ++launch.arguments.count;
-  own.arguments.push_back({position});
-  own.bytes.resize(launch.bytes.first + position);  // Padding, which is seldom needed.
-  own.bytes.insert(own.bytes.end(), static_cast<const std::byte*>(value),
-                   static_cast<const std::byte*>(value) + size);
+  std::memcpy(room_for_argument(list(), size, alignment), value, size);
 }
 
 void task_draft::add_buffer_argument(const buffer_place& place, std::size_t bytes,
                                      std::optional<std::size_t> elements) {
   check_owner(place);
-  const std::array<std::size_t, 2> value{place.offset, elements.value_or(0)};  // As a `device_span` lies.
-  add_argument(value.data(), elements ? sizeof value : sizeof(void*), alignof(void*));
+  // As a `device_span` lies.
+  std::byte* value = room_for_argument(list(), (elements ? 2 : 1) * sizeof(std::size_t), alignof(void*));
+  std::memcpy(value, &place.offset, sizeof(std::size_t));
+  if (elements) std::memcpy(value + sizeof(std::size_t), &*elements, sizeof(std::size_t));
   queued_argument& added = list_->arguments.back();
   added.buffer = place.buffer;
   added.is_span = elements.has_value();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <future>
 #include <memory>
@@ -35,8 +36,8 @@ struct index_range {
 
 struct queued_buffer {
   std::size_t bytes = 0;
-  std::size_t alignment = 1;
   handle_state* handle = nullptr;  ///< Null for a buffer of the task's own.
+  std::uint32_t alignment = 1;
   access_mode mode = access_mode::read;
   device_room* room = nullptr;  ///< The scheduler sets where the handle's data will be.
 };
@@ -152,6 +153,14 @@ struct queued_task {
   }
 };
 
+/// The arrays of a list pass from one core to another, so each cache line is asked for before it is needed.
+template <typename T>
+[[gnu::always_inline]] inline void prefetch(const T* first, std::size_t count) {
+  constexpr std::size_t cache_line = 64;
+  for (std::size_t at = 0; at < count * sizeof(T); at += cache_line)
+    __builtin_prefetch(reinterpret_cast<const std::byte*>(first) + at);
+}
+
 /// Tasks in a few flat arrays, so that handing one over allocates nothing.
 struct task_list {
   std::vector<queued_task> tasks;
@@ -176,6 +185,7 @@ struct task_list {
       const index_range added{static_cast<std::uint32_t>(all.size()),
                               static_cast<std::uint32_t>(more.size())};
       all.insert(all.end(), more.begin(), more.end());
+      prefetch(all.data() + all.size(), std::min(more.size(), all.capacity() - all.size()));
       return added;
     };
     queued_task& next = draft.tasks.front();
@@ -186,6 +196,16 @@ struct task_list {
     next.pointers = add(pointers, draft.pointers);
     next.inputs = add(inputs, draft.inputs);
     tasks.push_back(std::move(next));
+    prefetch(tasks.data() + tasks.size(), std::min<std::size_t>(1, tasks.capacity() - tasks.size()));
+  }
+
+  [[gnu::always_inline]] void prefetch_task(std::size_t at) const {
+    if (at >= tasks.size()) return;
+    const queued_task& next = tasks[at];
+    prefetch(steps.data() + next.steps.first, next.steps.count);
+    prefetch(buffers.data() + next.buffers.first, next.buffers.count);
+    prefetch(arguments.data() + next.arguments.first, next.arguments.count);
+    prefetch(bytes.data() + next.bytes.first, next.bytes.count);
   }
 
   void clear() {

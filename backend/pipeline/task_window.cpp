@@ -42,10 +42,8 @@ bool may_use_handles(const task_window& cut, const queued_task& next, const wind
 
 void add_task(task_window& cut, queued_task& next, std::span<const host_access> accesses,
               std::uint64_t window_number) {
-  for (host_access each : accesses) {
-    each.task = static_cast<std::uint32_t>(cut.tasks.size());
-    cut.accesses.push_back(each);
-  }
+  for (const host_access& each : accesses)
+    cut.accesses.emplace_back(each).task = static_cast<std::uint32_t>(cut.tasks.size());
   cut.first_accesses.push_back(cut.accesses.size());
   cut.tasks.push_back(&next);
   cut.own_bytes += bytes_in_group(next);
@@ -103,6 +101,7 @@ task_window cut_window(batch& from, const window_rules& rules, driver& calls) {
   cut.accesses.reserve(std::min<std::size_t>(from.list.steps.size(), 16'384));
   for (; from.planned < from.list.tasks.size(); ++from.planned) {
     queued_task& next = from.list.tasks[from.planned];
+    from.list.prefetch_task(from.planned + 2);
     if (next.kind != entry_kind::task) {
       cut.requests.push_back(&next);
       if (next.kind == entry_kind::release) continue;

@@ -17,7 +17,9 @@ using detail::pretty;
 void add_service_row(const ranked_policy& each, table& lines) {
   if (!each.service) return;
   const service_figures& service = *each.service;
-  lines.add({each.policy, pretty(service.mean_latency), pretty(service.p99_latency),
+  const bool ran_any = service.rejected < service.tasks;
+  lines.add({each.policy, ran_any ? pretty(service.mean_latency) : "-",
+             ran_any ? pretty(service.p99_latency) : "-",
              misses_in_words(service) +
                  (service.rejected > 0 ? fmt::format(" ({} rejected)", service.rejected) : ""),
              fmt::format("{:.5g}", service.tasks_per_second), pretty(service.peak_memory)});
@@ -49,9 +51,11 @@ std::vector<row_figure> figures_of(const ranked_policy& each, const ranking& all
                            verified_figure(gpu.verified)});
   }
   const double planning_us = to_us(each.planning);
+  const bool ran_all = each.predicted.rejected.empty();
   row.insert(row.end(),
-             {word_figure("", "speed-up", fmt::format("{:.2f}x", speed_up)),
-              percent_figure("", "over bound", error_percent(makespan, all.lower_bound)),
+             {word_figure("", "speed-up", ran_all ? fmt::format("{:.2f}x", speed_up) : "-"),
+              ran_all ? percent_figure("", "over bound", error_percent(makespan, all.lower_bound))
+                      : word_figure("", "over bound", "-"),
               {"planning_us", planning_us, "planning", fmt::format("{:.1f} ms", planning_us / 1e3)}});
   return row;
 }

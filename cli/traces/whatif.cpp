@@ -41,13 +41,14 @@ json change_json(const predicted_change& answer) {
           {"distortions", answer.distortions}};
 }
 
-std::string change_table(const predicted_change& answer) {
+std::string change_table(const predicted_change& answer, bool knows_untraced) {
   using detail::pretty;
   table lines({}, 3);
   lines.add({"traced", pretty(answer.check.traced),
              fmt::format("the model repeats it to {:+.1f}%", answer.check.span_error_percent)});
   lines.add({"as it is", pretty(answer.as_it_is.run.makespan),
-             fmt::format("without {} of the profiler's", pretty(answer.profiler_cost))});
+             knows_untraced ? "as --untraced says"
+                            : fmt::format("without {} of the profiler's", pretty(answer.profiler_cost))});
   lines.add({"changed", pretty(answer.changed.run.makespan),
              fmt::format("{:.2f}x as fast; likely {} to {}", answer.speedup(), pretty(answer.range.start),
                          pretty(answer.range.end))});
@@ -64,7 +65,9 @@ void whatif_command(const invocation& call) {
   const program_changes wanted = changes_in(call, chosen);
   predicted_change answer = predict_change(work, wanted);
   std::vector<tried_cures> tried;
-  if (!wanted.has_any() && answer.distortions.empty()) tried = try_cures(work, wanted.untraced);
+  if (!wanted.has_any() && !answer.check.misfit()) tried = try_cures(work, wanted.untraced);
+  // A cure may be certain although the program as it is is not, as when graphs take a slow host out.
+  if (!tried.empty() && is_worthwhile(tried.front())) answer.distortions.clear();
   // The timelines and the saved run are those of the best cure, and the summary's own figures those of the
   // program as it is.
   predicted_change& shown_change =
@@ -89,7 +92,8 @@ void whatif_command(const invocation& call) {
               detail::figure_run{.drawn = shown[0], .context = before.context(), .labels = before.labels()},
               detail::figure_run{.drawn = shown[1], .context = after.context(), .labels = after.labels()}});
     }
-    findings.text = fmt::format("{}\n{}", call.draw(shown), change_table(shown_change));
+    findings.text =
+        fmt::format("{}\n{}", call.draw(shown), change_table(shown_change, wanted.untraced.has_value()));
     if (!wanted.has_any()) add_cures(findings, tried, source.format.starts_with("PyTorch"));
   } else if (call.given().wants_text()) {
     findings.text = draw_trace(call, source, work.id);

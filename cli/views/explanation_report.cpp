@@ -133,12 +133,17 @@ void add_explanation(report& findings, const settings& given, const detail::titl
   const timeline& run = *shown.run;
   detail::explanation found = detail::explain(run, context, given.all ? detail::listing_limits{} : brief);
   const detail::titled_timeline accounted = detail::with_memory(shown, context);
+  const bool has_bound = bound.has_value() && run.rejected.empty();
+  const duration least = bound.value_or(duration{});
   if (given.wants_text()) {
     findings.text += explanation_text(run, found, given.all);
-    if (bound) {
-      const bool gives_hint = run.makespan >= *bound && has_waiting_input(context.planned);
+    if (!run.rejected.empty())
+      findings.text += fmt::format("With {} rejected, the lower bound for all tasks does not apply.\n",
+                                   run.rejected.size());
+    if (has_bound) {
+      const bool gives_hint = run.makespan >= least && has_waiting_input(context.planned);
       findings.text +=
-          gives_hint ? bound_text_with_hint(run.makespan, *bound) : bound_text(run.makespan, *bound);
+          gives_hint ? bound_text_with_hint(run.makespan, least) : bound_text(run.makespan, least);
     }
     if (accounted.memory) findings.text += memory_text(run, *accounted.memory, given.all);
   }
@@ -146,8 +151,8 @@ void add_explanation(report& findings, const settings& given, const detail::titl
   findings.summary["explanation"] = {
       {"timeline", shown.title},
       {"makespan_us", to_us(run.makespan)},
-      {"lower_bound_us", bound ? json(to_us(*bound)) : json()},
-      {"above_bound_percent", bound ? json(error_percent(run.makespan, *bound)) : json()}};
+      {"lower_bound_us", has_bound ? json(to_us(least)) : json()},
+      {"above_bound_percent", has_bound ? json(error_percent(run.makespan, least)) : json()}};
   add_explanation_json(findings, run, std::move(found), given.all);
   if (accounted.memory) add_memory_json(findings, accounted, given.all);
 }

@@ -12,7 +12,8 @@ namespace {
 constexpr auto cures = std::to_array<cure>({
     {"--pinned", "",
      "batch = batch.pin_memory()  # Once, or by DataLoader(pin_memory=True).\n"
-     "result = torch.empty(shape, pin_memory=True)",
+     "result = torch.empty(shape, pin_memory=True)  # Once.\n"
+     "result.copy_(y)  # In place of y.cpu().",
      "cudaMallocHost(&batch, bytes);  // Once, in place of malloc or new.",
      [](program_changes& wanted) { wanted.pins = true; }},
     {"--no-syncs", "the host needs no result before the end",
@@ -98,8 +99,18 @@ std::vector<tried_cures> try_cures(const detail::device_work& work, std::optiona
       if (!changes_of(std::array{&each}, untraced).streams) throw;  // Only that one needs iterations.
     }
   }
-  if (const std::vector<const cure*> best = fewest_that_gain_most(work, possible, untraced); best.size() > 1)
-    tried.push_back({best, predict_change(work, changes_of(best, untraced))});
+  const std::vector<const cure*> best = fewest_that_gain_most(work, possible, untraced);
+  const auto add_combination = [&](const std::vector<const cure*>& chosen) {
+    if (chosen.size() > 1) tried.push_back({chosen, predict_change(work, changes_of(chosen, untraced))});
+  };
+  add_combination(best);
+  // Many loops, such as those that train, have no independent iterations.
+  if (changes_of(best, untraced).streams) {
+    std::erase_if(possible, [&](const cure* each) {
+      return changes_of(std::array{each}, untraced).streams.has_value();
+    });
+    add_combination(fewest_that_gain_most(work, possible, untraced));
+  }
   std::ranges::stable_sort(tried, {}, [](const tried_cures& each) {
     return std::pair(!each.answer.distortions.empty(), each.answer.changed.run.makespan);
   });

@@ -33,7 +33,7 @@ untraced_pace fit_untraced(const detail::device_work& work, detail::guess_set vi
   double host = 0;
   double device = 0;
   double miss = std::log(to_us(untraced)) - log_time(host, device);
-  for (int round = 0; round < 6 && std::abs(miss) > 0.002; ++round) {
+  for (int round = 0; round < 10 && std::abs(miss) > 0.002; ++round) {
     const double by_host =
         std::clamp((log_time(host + step, device) - std::log(to_us(untraced)) + miss) / step, 0.0, 1.0);
     const double by_device = 1 - by_host;  // To slow both sides alike slows the whole as much.
@@ -43,7 +43,7 @@ untraced_pace fit_untraced(const detail::device_work& work, detail::guess_set vi
     device = std::clamp(gain * by_device * device_variance, -0.3, 0.3);
     miss = std::log(to_us(untraced)) - log_time(host, device);
   }
-  if (std::abs(miss) > 0.1) {
+  if (std::abs(miss) > 0.02) {
     throw input_error(
         fmt::format("{}: --untraced: {} is too far from the trace's span of {}; time the same stretch of the "
                     "program that was traced",

@@ -86,7 +86,8 @@ double part_maybe_pageable(const detail::device_work& work) {
   return to_us(detail::interval_set(std::move(copies)).total()) / std::max(to_us(work.span.length()), 1.0);
 }
 
-std::string cure_for_guesses(const detail::device_work& work, const detail::traced_program& changed) {
+std::string cure_for_guesses(const detail::device_work& work, const detail::traced_program& changed,
+                             bool knows_untraced) {
   if (work.count_of(detail::operation_role::migration) > 0)
     return "A trace does not show how long kernels wait for page faults; prefetch the unified memory, and "
            "record again";
@@ -94,6 +95,8 @@ std::string cure_for_guesses(const detail::device_work& work, const detail::trac
       !work.has_calls() ? "the host's calls too"
       : !work.guessed_waits.empty()
           ? "which events are waited for, and fewer host events (no stacks or shapes)"
+      : knows_untraced
+          ? "a run that has some of the change already, such as pinned memory or copies both ways at once"
           : "with fewer host events (no stacks, shapes or CPU activities), or give --untraced";
   const bool is_link_unknown = changed.pinned_rate_guess && changed.pinned_rate_guess->link.empty() &&
                                std::ranges::any_of(changed.steps, [](const detail::program_step& step) {
@@ -119,9 +122,10 @@ std::vector<std::string> distortions_of(const detail::device_work& work, const p
         "it does not say whether the copies that take {:.0f}% of its span are pageable", 100 * part));
   }
   if (to_us(answer.range.end) > widest_range * to_us(answer.range.start)) {
-    reasons.push_back(fmt::format("the answer rests on guesses, and lies anywhere from {} to {}. {}",
-                                  detail::pretty(answer.range.start), detail::pretty(answer.range.end),
-                                  cure_for_guesses(work, answer.changed.program)));
+    reasons.push_back(
+        fmt::format("the answer rests on guesses, and lies anywhere from {} to {}. {}",
+                    detail::pretty(answer.range.start), detail::pretty(answer.range.end),
+                    cure_for_guesses(work, answer.changed.program, wanted.untraced.has_value())));
   }
   return reasons;
 }

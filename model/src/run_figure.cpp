@@ -89,7 +89,7 @@ double run_figure::value_in(const service_figures& run) const {
 
 auto run_figure::standing_of(const service_figures& run) const -> standing {
   return {run.rejected > 0 && !counts_rejections(),
-          unit() == figure_unit::per_second ? -value_in(run) : value_in(run)};
+          unit() == figure_unit::per_second ? -value_in(run) : value_in(run), run.rejected};
 }
 
 }  // namespace dovetail::detail

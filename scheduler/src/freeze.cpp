@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "dovetail/scheduler/schedule.hpp"
@@ -61,15 +62,19 @@ schedule freeze(schedule planned, const timeline& decided) {
   auto steps = std::make_shared<std::vector<step>>();
   const std::vector<std::size_t> order = issue_order(planned.work, decided);
   const std::vector<std::size_t> rows = detail::rows_of(decided, order, {});
+  const std::size_t lanes = rows.empty() ? 0 : (std::ranges::max(rows) + 1) * decided.engines.size();
+  std::map<stream_id, std::size_t> lanes_of_graphs;
   for (const std::size_t at : order) {
     const timeline_entry& entry = decided.entries[at];
+    const task& owner = planned.work.tasks[entry.ref.task];
     // A graph goes as a whole with its first command, and a rejected task needs no step.
-    if ((planned.work.tasks[entry.ref.task].is_graph && entry.ref.index > 0) ||
-        decided.is_rejected(entry.ref.task))
-      continue;
+    if ((owner.is_graph && entry.ref.index > 0) || decided.is_rejected(entry.ref.task)) continue;
     step& next = steps->emplace_back(step{.ref = entry.ref});
     // A lane for each engine, and more where its commands ran side by side or passed each other.
-    const std::size_t lane = rows[at] * decided.engines.size() + entry.engine;
+    std::size_t lane = rows[at] * decided.engines.size() + entry.engine;
+    // A graph would hold that lane while it uses other engines, so it keeps a stream like the one it had.
+    if (owner.is_graph)
+      lane = lanes_of_graphs.try_emplace(entry.stream, lanes + lanes_of_graphs.size()).first->second;
     if (runs_on_gpu(entry.kind)) next.stream = static_cast<stream_id>(lane % max_stream);
     if (next.stream && is_urgent(entry.stream)) next.stream = urgent_stream(*next.stream);
     if (entry.kind == command_kind::cpu) next.stream = entry.stream;

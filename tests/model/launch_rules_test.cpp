@@ -66,6 +66,15 @@ TEST(a_graph, takes_one_call_and_its_own_pause_between_kernels) {
   EXPECT_EQ(simulate(work, target, "in-order").makespan, 3us + 100us + 99 * 250ns);
 }
 
+TEST(a_graph, overlaps_with_others_in_a_replay_too) {
+  const scratch_folder folder;
+  const std::string file = folder.write(
+      "w.json",
+      R"({"tasks": [{"repeat": 3, "h2d": "1 ms", "kernel": "1 ms", "d2h": "1 ms", "graph": true}]})");
+  EXPECT_EQ(dovetail({"simulate", file, "--machine", "ideal", "--replay", "--json"}).json()["makespan_us"],
+            5'000);
+}
+
 TEST(threads, issue_side_by_side_and_slow_each_other) {
   const auto makespan_with = [](double contention) {
     return on_eight_streams(

@@ -36,6 +36,27 @@ TEST(clockwork_policy, rejects_what_would_be_late_and_keeps_the_other_deadlines)
   EXPECT_THAT(dovetail({"explain", saved}).out, HasSubstr("2 rejected"));
 }
 
+TEST(clockwork_policy, counts_the_backlog_of_each_engine) {
+  const scratch_folder folder;
+  const auto rejected_of = [&](const char* chain) {
+    const std::string text = fmt::format(R"({{"tasks": [{{"repeat": 4, "deadline": "3 ms", {}}}]}})", chain);
+    return served(folder.write("w.json", text), "clockwork", "ideal")["rejected"];
+  };
+  EXPECT_EQ(rejected_of(R"("kernel": "10 us", "d2h": "2 ms")"), 3);
+  EXPECT_EQ(rejected_of(R"("h2d": "1 ms", "kernel": "1 ms")"), 2);
+  const nlohmann::json overloaded = served("gen:serving:load=1.5,background=0", "clockwork");
+  EXPECT_EQ(overloaded["missed_deadlines"], overloaded["rejected"]);
+}
+
+TEST(rank_command, puts_running_late_before_not_running) {
+  const scratch_folder folder;
+  const std::string file =
+      folder.write("w.json", R"({"tasks": [{"repeat": 3, "kernel": "2 ms", "deadline": "1 ms"}]})");
+  const nlohmann::json rows = dovetail({"rank", file, "--json"}).json()["policies"];
+  EXPECT_EQ(rows.front()["rejected"], 0);
+  EXPECT_EQ(rows.back()["policy"], "clockwork");
+}
+
 TEST(orion_policy, keeps_the_urgent_class_prompt_under_background_load) {
   const auto tail_us = [](const char* policy) {
     return served("gen:serving", policy)["classes"]["urgent"]["latency_p99_us"].get<double>();

@@ -30,6 +30,16 @@ TEST(whatif_cures, graphs_take_out_the_host_between_kernels_but_not_other_work) 
   EXPECT_NEAR(predicted_us(made, {"--graphs"}), 8'025 + 2 * 210 - 300, 300);
 }
 
+TEST(whatif_cures, graphs_do_not_save_the_loading_of_a_module) {
+  EXPECT_LT(summary_of(stored_case("loading-unnamed.trace.json"), {"whatif", "--graphs"})["speedup"], 1.1);
+}
+
+TEST(whatif_cures, are_listed_if_only_the_unchanged_program_is_in_doubt) {
+  const outcome done = dovetail({"whatif", "tests/data/whatif/fitting/recurrent.json.gz", "--json"});
+  EXPECT_EQ(done.status, 0);
+  EXPECT_THAT(done.json()["cures"].at(0)["options"].get<std::string>(), HasSubstr("--graphs"));
+}
+
 TEST(whatif_cures, batching_moves_small_copies_as_one) {
   const double time_us =
       summary_of(stored_case("kv-blocks.trace.json"), {"whatif", "--batch-copies"})["makespan_us"];
@@ -49,7 +59,7 @@ TEST(whatif_cures, are_ranked_with_their_code_if_none_is_named) {
   EXPECT_TRUE(std::is_sorted(cures.begin(), cures.end(), [](const auto& one, const auto& other) {
     return one["makespan_us"] < other["makespan_us"];
   }));
-  EXPECT_THAT(loop_on_one_stream().under({"whatif"})["cures"].dump(), HasSubstr("cudaStreamWaitEvent"));
+  EXPECT_THAT(loop_on_one_stream().under({"whatif"})["cures"].dump(), HasSubstr("wait_stream"));
 }
 
 TEST(the_untraced_time, sets_the_pace_of_the_side_that_limits_the_program) {

@@ -36,6 +36,12 @@ bool may_be_captured(const program_step& step) {
   return !is_copy(step.what.kind) && step.traced->role != operation_role::whole_graph && step.thread == 0;
 }
 
+/// The host's way from one kernel to the next takes no longer. A longer stretch holds other work, such as an
+/// allocation or the loading of a module, which a graph does not save.
+duration longest_captured(guess_set view) {
+  return std::chrono::microseconds{guess(view, 2'000, 1'000, 600)};
+}
+
 /// The calls that lead down to a graph's first kernel and back from its last are captured too. A stretch that
 /// is far longer than those between its kernels must hold other work, which stays.
 void shorten_way_in_and_out(std::span<program_step> steps, position first, position end, guess_set view) {
@@ -43,7 +49,8 @@ void shorten_way_in_and_out(std::span<program_step> steps, position first, posit
   duration between{};
   for (const program_step& step : steps.subspan(first + 1, end - first - 1))
     between += step.host.length() + step.call.length();
-  const duration most = between / (end - first - 1) * guess(view, 30, 15, 6);
+  const duration most =
+      std::min(longest_captured(view), between / (end - first - 1) * guess(view, 30, 15, 6));
   const auto shorten = [&](interval& stretch, duration least) {
     stretch.end -= std::clamp(stretch.length() - least, duration{}, most);
   };
@@ -95,6 +102,7 @@ void launch_as_graphs(traced_program& program, guess_set view) {
     step.remove_syncs([](const program_sync& sync) { return sync.cause == sync_cause::full_queue; });
   for (const auto& [first, end] : runs_in(steps, [&](const program_step& last, const program_step& next) {
          return may_be_captured(last) && may_be_captured(next) && next.syncs.empty() &&
+                next.host.length() + next.call.length() <= longest_captured(view) &&
                 !begins_iteration[&next - steps.data()] && last.in_graph == graph_place::none &&
                 next.in_graph == graph_place::none;
        })) {

@@ -92,7 +92,7 @@ void drop_syncs(traced_program& program) {
   std::size_t dropped = 0;
   for (program_step& step : program.steps)
     dropped += step.remove_syncs([](const program_sync& sync) { return sync.cause == sync_cause::call; });
-  program.assumptions.push_back(fmt::format("The host needs none of its {} waits for the GPU", dropped));
+  program.assumptions.push_back(fmt::format("The host needs none of its waits for the GPU ({})", dropped));
 }
 
 void speed_up_kernels(traced_program& program, double factor) {

@@ -1,6 +1,7 @@
 #include "dovetail/experiments/internal/cuda_testbed.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include <sched.h>
 
@@ -25,8 +26,14 @@ public:
         schedule_(std::move(planned)),
         machine_(std::move(target)),
         work_(gpu.bind(schedule_.work, machine_)) {
-    for (const task& each : schedule_.work.tasks)
-      issuers_used_ = std::max<std::size_t>(issuers_used_, each.thread ? *each.thread + 1 : 0);
+    // Threads are numbered from 0 without holes, since all up to the highest stay awake during a run.
+    std::map<thread_id, thread_id> numbers;
+    for (task& each : schedule_.work.tasks) {
+      if (!each.thread) continue;
+      const auto [place, is_new] = numbers.try_emplace(*each.thread, static_cast<thread_id>(numbers.size()));
+      if (is_new) given_threads_.push_back(*each.thread);
+      each.thread = place->second;
+    }
   }
 
   timeline time() override {
@@ -42,7 +49,7 @@ public:
     std::vector<host_view> runs(traced_warm_ups + repeats);
     std::ranges::generate(runs, [&] { return run(); });
     for (host_view& each : runs) {
-      if (issuers_used_ > 0) each.traced_streams = traced_streams_of(each.commands);
+      if (!given_threads_.empty()) each.traced_streams = traced_streams_of(each.commands);
     }
     std::vector<timeline> traced = overlay(std::move(runs), recorder.take());
     traced.erase(traced.begin(), traced.begin() + traced_warm_ups);
@@ -68,14 +75,26 @@ private:
 
   host_view run() {
     detail::execution prepared(schedule_, machine_);
-    context_->workers().keep_awake(workers_used_);
-    context_->pool().issuers().keep_awake(issuers_used_);
-    work_->reset();
-    detail::stream_device gpu(context_->pool(), *work_);
-    host_view result{std::move(prepared).run(gpu), gpu.origin()};
-    context_->workers().keep_awake(0);
-    context_->pool().issuers().keep_awake(0);
-    for (const timeline_entry& entry : result.commands.entries) {
+    const auto keep_awake = [this](std::size_t workers, std::size_t issuers) {
+      context_->workers().keep_awake(workers);
+      context_->pool().issuers().keep_awake(issuers);
+    };
+    keep_awake(workers_used_, given_threads_.size());
+    host_view result;
+    try {
+      work_->reset();
+      detail::stream_device gpu(context_->pool(), *work_);
+      result = {std::move(prepared).run(gpu), gpu.origin()};
+    } catch (...) {
+      keep_awake(0, 0);
+      throw;
+    }
+    keep_awake(0, 0);
+    for (duration issued{}; timeline_entry & entry : result.commands.entries) {
+      // One call issues all of a graph.
+      if (!schedule_.work.tasks[entry.ref.task].is_graph || entry.ref.index == 0) issued = entry.issued;
+      entry.issued = issued;
+      if (entry.thread) entry.thread = given_threads_.at(*entry.thread);
       result.operation_counts.push_back(runs_on_gpu(entry.kind) ? work_->operation_count(entry.ref) : 0);
       if (entry.kind != command_kind::cpu) continue;
       workers_used_ = std::max(workers_used_, static_cast<std::size_t>(entry.stream) + 1);
@@ -105,8 +124,8 @@ private:
   schedule schedule_;
   machine machine_;
   std::unique_ptr<detail::bound_workload> work_;
-  std::size_t workers_used_ = 0;  // Learnt from the first run, which is a warm-up.
-  std::size_t issuers_used_ = 0;
+  std::size_t workers_used_ = 0;          // Learnt from the first run, which is a warm-up.
+  std::vector<thread_id> given_threads_;  // By the number that each has here.
   std::optional<std::string> fault_;
 };
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <list>
+#include <utility>
 
 #include "policies/built_in.hpp"
 #include "policies/list_policy.hpp"
@@ -12,10 +13,9 @@
 namespace dovetail::detail {
 namespace {
 
-duration time_of(const task& work, const machine& target, bool only_kernels = false) {
+duration time_of(const task& work, const machine& target) {
   duration sum{};
-  for (const command& each : work.commands)
-    sum += only_kernels && each.kind != command_kind::kernel ? duration{} : time_alone(target, each);
+  for (const command& each : work.commands) sum += time_alone(target, each);
   return sum;
 }
 
@@ -49,24 +49,45 @@ private:
     return work.deadline ? work.arrival + *work.deadline : duration::max();
   }
 
+  /// When each engine would be free if the task went behind all that was taken on, and last when it would
+  /// end.
+  [[nodiscard]] std::vector<duration> forecast_with(const task& request, const dispatch_view& view) const {
+    const machine& target = view.target();
+    const host_costs& host = target.host;
+    std::vector<duration> free_at = free_at_;
+    duration end = view.now();
+    for (std::optional<engine_id> last; const command& each : request.commands) {
+      const engine_id id = engine_for(target, runs_on_host(each.kind) ? command_kind::kernel : each.kind);
+      const engine& unit = target.engines[id];
+      // An engine gets its next task only when the host has seen the end of the last.
+      const duration pause = std::exchange(last, id) == id ? unit.gap
+                                                           : host.reaction + host.poll + host.launch +
+                                                                 host.record + unit.start + unit.handoff;
+      end = free_at[id] = std::max(end, free_at[id]) + pause + time_alone(target, each);
+    }
+    free_at.back() = end + host.reaction;
+    return free_at;
+  }
+
   void take_turn(dispatch_view& view, const ready_command& next) override {
     const task& request = *next.owner;
-    const duration computing = time_of(request, view.target(), true);
-    if (next.ref.index == 0 && request.deadline) {
-      const duration end = std::max(view.now(), gpu_free_) + promised_ + time_of(request, view.target());
-      if (view.can_reject(next.ref.task) && end > urgency(request, view.target()))
+    const bool is_promised = request.deadline.has_value();
+    free_at_.resize(view.target().engines.size() + 1);
+    if (next.ref.index == 0 && is_promised) {
+      std::vector<duration> forecast = forecast_with(request, view);
+      if (view.can_reject(next.ref.task) && forecast.back() > urgency(request, view.target()))
         return view.reject(next.ref.task);
-      promised_ += computing;
-    }
-    view.issue(next, view.lane(next));
-    if (request.is_graph || next.ref.index == kernel_index(request)) {
-      promised_ -= request.deadline ? std::min(promised_, computing) : duration{};
-      gpu_free_ = view.now() + computing;
+      free_at_ = std::move(forecast);
     }
     // The kernels of an inference follow each other without a break.
-    for (auto more = view.ready_in(next.ref.task); more && more->engine == next.engine;
-         more = view.ready_in(next.ref.task))
+    duration busy{};
+    for (std::optional more = next; more && more->engine == next.engine;
+         more = view.ready_in(next.ref.task)) {
+      busy += view.estimate(*more);
       view.issue(*more, view.lane(*more));
+    }
+    duration& free_at = free_at_[next.engine];
+    free_at = is_promised ? std::max(free_at, view.now() + busy) : std::max(free_at, view.now()) + busy;
   }
 
   /// Keeps track of what the evictions will have left on the device.
@@ -88,8 +109,7 @@ private:
   duration link_free_{};
 
   // While it dispatches.
-  duration gpu_free_{};
-  duration promised_{};  // The kernels of the requests that it has taken on, and not yet started.
+  std::vector<duration> free_at_;  // By engine: when all that it has taken on will be over.
 };
 
 }  // namespace

@@ -30,8 +30,9 @@ struct figure_of {
 class run_figure {
 public:
   /// Of two runs, the one with the lesser is the better: a rate is better if it is higher, and any other
-  /// figure if it is lower. A run that rejects tasks comes last, unless the figure holds that against it.
-  using standing = std::tuple<bool, double>;
+  /// figure if it is lower. A run that rejects tasks comes last, unless the figure holds that against it, and
+  /// it loses ties.
+  using standing = std::tuple<bool, double, std::size_t>;
 
   /// Throws `value_error` for a name that is none.
   explicit run_figure(std::string_view name);
