@@ -30,6 +30,26 @@ double resident_blocks(const block_needs& block) {
   return std::max(1.0, std::floor(std::min({32.0, 2'048.0 / block.threads, by_registers, by_shared_memory})));
 }
 
+/// One that starts in the tail of another had waited for its room. A long tail counts only if the calls show
+/// that it was ready long before.
+void follow_tails(const device_work& work, const std::vector<position>& computing,
+                  std::vector<gpu_use>& uses) {
+  sweep(computing, uses, [&](position at, const std::vector<position>& running) {
+    const traced_launch& each = work.launches[at];
+    const bool has_waited =
+        each.call != nullptr && each->start - each.ready > longest_pause && !work.follows_blocker(each);
+    for (const position other : running) {
+      const interval tail = uses[other].own;
+      const duration longest_tail =
+          has_waited ? tail.length() / 2 : std::min(tail.length(), each->length()) / 20;
+      if (tail.end >= each->end || tail.end - each->start > longest_tail || tail.end <= uses[at].own.start)
+        continue;
+      uses[at].own.start = tail.end;
+      uses[at].followed = other;
+    }
+  });
+}
+
 /// Each gets no more than an equal part with those that ran beside it.
 void share_fairly(const std::vector<position>& rivals, std::vector<gpu_use>& uses) {
   sweep(rivals, uses, [&](position at, const std::vector<position>& running) {
@@ -59,22 +79,7 @@ std::vector<gpu_use> gpu_uses_in(const device_work& work) {
       uses[at].share = std::min(1.0, each->blocks / multiprocessors);
   }
 
-  // One that starts in the tail of another had waited for its room. A long tail counts only if the calls show
-  // that it was ready long before.
-  sweep(computing, uses, [&](position at, const std::vector<position>& running) {
-    const traced_launch& each = work.launches[at];
-    const bool has_waited =
-        each.call != nullptr && each->start - each.ready > longest_pause && !work.follows_blocker(each);
-    for (const position other : running) {
-      const interval tail = uses[other].own;
-      const duration longest_tail =
-          has_waited ? tail.length() / 2 : std::min(tail.length(), each->length()) / 20;
-      if (tail.end >= each->end || tail.end - each->start > longest_tail || tail.end <= uses[at].own.start)
-        continue;
-      uses[at].own.start = tail.end;
-      uses[at].followed = other;
-    }
-  });
+  follow_tails(work, computing, uses);
   share_fairly(computing, uses);
   share_fairly(peer_copies, uses);
   // A collective mostly waits for other GPUs, so any kernel can run beside it, whether or not one did.

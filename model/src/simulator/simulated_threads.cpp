@@ -76,19 +76,25 @@ void simulated_threads::end_call(thread& own, simulated_engines& engines) {
   own.calls.pop_front();
 }
 
+/// Each thread first goes on as far as it can at this time. The result is null if no call has a known end.
+auto simulated_threads::next_to_end_a_call(simulated_engines& engines) -> thread* {
+  thread* first = nullptr;
+  for (thread& each : threads_) {
+    if (each.doing == activity::idle && !each.calls.empty() &&
+        std::ranges::all_of(each.calls.front().earlier,
+                            [&](thread_call other) { return has_returned(other); }))
+      begin_call(each, engines);
+    if (each.doing == activity::syncing || each.doing == activity::held_by_copy) await_ends(each, engines);
+    const bool has_end = each.doing == activity::calling || each.doing == activity::returning;
+    if (has_end && (first == nullptr || each.until < first->until)) first = &each;
+  }
+  return first;
+}
+
 duration simulated_threads::run_until_known(simulated_engines& engines, duration deadline,
                                             duration host_time) {
   for (;;) {
-    thread* first = nullptr;  // To end a call.
-    for (thread& each : threads_) {
-      if (each.doing == activity::idle && !each.calls.empty() &&
-          std::ranges::all_of(each.calls.front().earlier,
-                              [&](thread_call other) { return has_returned(other); }))
-        begin_call(each, engines);
-      if (each.doing == activity::syncing || each.doing == activity::held_by_copy) await_ends(each, engines);
-      const bool has_end = each.doing == activity::calling || each.doing == activity::returning;
-      if (has_end && (first == nullptr || each.until < first->until)) first = &each;
-    }
+    thread* first = next_to_end_a_call(engines);
     const duration limit = std::max(std::min(deadline, engines.first_known()), host_time);
     if (engines.step(first == nullptr ? limit : std::min(limit, first->until))) continue;
     if (first == nullptr || first->until > limit) return limit == duration::max() ? host_time : limit;

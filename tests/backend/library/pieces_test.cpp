@@ -187,6 +187,7 @@ TEST_F(pieces, a_recording_with_handles_is_a_valid_run_that_the_model_takes) {
   pinned_buffer<int> memory(card(), 6 * 1'024);
   pipeline pipe(card(), {.memory = kibibytes(12), .record = true});
   std::vector<data_handle<int>> all;
+  all.reserve(6);
   for (std::size_t at = 0; at < 6; ++at)
     all.push_back(pipe.track(std::span(memory).subspan(at * 1'024, 1'024), {.name = "part"}));
   for (std::size_t id = 0; id < 12; ++id)

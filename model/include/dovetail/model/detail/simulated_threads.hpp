@@ -47,6 +47,7 @@ private:
   [[nodiscard]] bool has_returned(thread_call other) const;
   void begin_call(thread& own, simulated_engines& engines);
   static void await_ends(thread& own, simulated_engines& engines);
+  [[nodiscard]] thread* next_to_end_a_call(simulated_engines& engines);
   void end_call(thread& own, simulated_engines& engines);
 
   call_order order_;
