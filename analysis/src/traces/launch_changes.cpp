@@ -32,8 +32,12 @@ void drop_host_time(program_step& step) {
   step.call.end = step.call.start;
 }
 
-bool may_be_captured(const program_step& step) {
-  return !is_copy(step.what.kind) && step.traced->role != operation_role::whole_graph && step.thread == 0;
+/// A launch that loads its module must do so in any case.
+bool may_be_captured(const program_step& step, const trace& source) {
+  const bool loads =
+      step.traced->call && source.loading.within(source.calls[*step.traced->call]) > duration{};
+  return !is_copy(step.what.kind) && step.traced->role != operation_role::whole_graph && step.thread == 0 &&
+         !loads;
 }
 
 /// The host's way from one kernel to the next takes no longer. A longer stretch holds other work, such as an
@@ -90,8 +94,9 @@ void launch_as_graphs(traced_program& program, guess_set view) {
   using std::chrono::nanoseconds;
   std::vector<program_step>& steps = program.steps;
   // Where no copy and no sync tells the iterations apart, their repetition must.
-  const bool is_one_run = std::ranges::all_of(
-      steps, [](const program_step& each) { return may_be_captured(each) && each.syncs.empty(); });
+  const bool is_one_run = std::ranges::all_of(steps, [&](const program_step& each) {
+    return may_be_captured(each, *program.source) && each.syncs.empty();
+  });
   std::vector<bool> begins_iteration(steps.size());
   for (const std::vector<position>& group : is_one_run ? iterations_in_order(steps) : step_groups{})
     begins_iteration[group.front()] = group.size() > 1;
@@ -101,8 +106,8 @@ void launch_as_graphs(traced_program& program, guess_set view) {
   for (program_step& step : steps)
     step.remove_syncs([](const program_sync& sync) { return sync.cause == sync_cause::full_queue; });
   for (const auto& [first, end] : runs_in(steps, [&](const program_step& last, const program_step& next) {
-         return may_be_captured(last) && may_be_captured(next) && next.syncs.empty() &&
-                next.host.length() + next.call.length() <= longest_captured(view) &&
+         return may_be_captured(last, *program.source) && may_be_captured(next, *program.source) &&
+                next.syncs.empty() && next.host.length() + next.call.length() <= longest_captured(view) &&
                 !begins_iteration[&next - steps.data()] && last.in_graph == graph_place::none &&
                 next.in_graph == graph_place::none;
        })) {
