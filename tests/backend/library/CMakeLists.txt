@@ -12,7 +12,7 @@ endfunction()
 
 library_tests(dovetail-library-tests library.
   binding_test.cpp event_clock_test.cpp failure_test.cpp fake_driver.cpp handles_test.cpp memory_test.cpp pieces_test.cpp
-  pipeline_test.cpp queueing_test.cpp sharing_test.cpp)
+  pipeline_test.cpp queueing_test.cpp sharing_test.cpp stream_device_test.cpp)
 uses_test_plugins(dovetail-library-tests)
 if(DOVETAIL_HAS_CUDA)
   library_tests(dovetail-library-gpu-tests on_gpu. on_gpu.cu)
