@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -21,11 +22,19 @@ constexpr std::array kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY
                            CUPTI_ACTIVITY_KIND_MEMSET};
 constexpr std::size_t buffer_size = std::size_t{4} << 20U;
 
+/// One call, or one node of the graph that it launched.
+struct record_source {
+  std::uint32_t call = 0;
+  std::uint64_t node = 0;
+  std::uint8_t direction = 0;  ///< Of a copy in a graph, whose record need not name its node.
+
+  friend auto operator<=>(const record_source&, const record_source&) = default;
+};
+
 /// CUPTI's callbacks take no pointer of ours, and may come on a thread of its own.
 struct inbox {
   std::mutex mutex;
-  std::map<std::pair<std::uint32_t, std::uint64_t>, traced_operation>
-      by_call;  ///< And for a graph, by start.
+  std::map<record_source, traced_operation> by_source;
 };
 
 inbox& records() {
@@ -45,10 +54,13 @@ template <typename Record>
 void keep(const CUpti_Activity* raw) {
   const auto* record = reinterpret_cast<const Record*>(raw);
   const traced_operation part{steady_clock::time_point(nanoseconds(record->start)),
-                              steady_clock::time_point(nanoseconds(record->end)), record->streamId};
-  const std::pair key(record->correlationId, record->graphNodeId == 0 ? 0 : record->start);
-  traced_operation& whole = records().by_call.try_emplace(key, part).first->second;
-  whole = {std::min(whole.start, part.start), std::max(whole.end, part.end), whole.stream};
+                              steady_clock::time_point(nanoseconds(record->end)), record->streamId,
+                              std::same_as<Record, CUpti_ActivityKernel9>};
+  record_source source{record->correlationId, record->graphNodeId};
+  if constexpr (std::same_as<Record, CUpti_ActivityMemcpy5>) source.direction = record->copyKind;
+  traced_operation& whole = records().by_source.try_emplace(source, part).first->second;
+  whole.start = std::min(whole.start, part.start);
+  whole.end = std::max(whole.end, part.end);
 }
 
 void CUPTIAPI give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
@@ -77,7 +89,7 @@ void stop() {
   for (const auto kind : kinds) cupti().disable(kind);
   cupti().flush_all(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   const std::scoped_lock lock(records().mutex);
-  records().by_call.clear();
+  records().by_source.clear();
 }
 
 }  // namespace
@@ -107,8 +119,12 @@ tracer::~tracer() { stop(); }
 std::vector<traced_operation> tracer::take() const {
   check(cupti().flush_all(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
   const std::scoped_lock lock(records().mutex);
-  std::vector<traced_operation> operations;
-  for (const auto& [call, operation] : std::exchange(records().by_call, {})) operations.push_back(operation);
+  std::vector<std::pair<record_source, traced_operation>> all(records().by_source.begin(),
+                                                              records().by_source.end());
+  records().by_source.clear();
+  std::ranges::sort(all, {}, [](const auto& each) { return std::pair(each.first.call, each.second.start); });
+  std::vector<traced_operation> operations(all.size());
+  std::ranges::transform(all, operations.begin(), [](const auto& each) { return each.second; });
   return operations;
 }
 

@@ -91,8 +91,8 @@ TEST_F(measuring, a_cpu_twin_that_a_plan_uses_is_probed_again) {
 
 TEST(trace_overlay, skips_set_up_operations_and_corrects_the_clock) {
   const std::chrono::steady_clock::time_point zero{1s};
-  const timeline seen{
-      .entries = {{.issued = 10us, .end = 50us}, {.kind = command_kind::cpu, .start = 1us, .end = 2us}}};
+  const timeline seen{.entries = {{.kind = command_kind::h2d, .issued = 10us, .end = 50us},
+                                  {.kind = command_kind::cpu, .start = 1us, .end = 2us}}};
   std::vector<detail::traced_operation> operations{{zero - 90us, zero - 80us}, {zero + 4us, zero + 34us}};
   const timeline traced = experiments::overlay({{seen, zero, {1}}}, operations).at(0);
   EXPECT_EQ(traced.entries[0].start, 10us);
@@ -101,6 +101,9 @@ TEST(trace_overlay, skips_set_up_operations_and_corrects_the_clock) {
   // A copy in two pieces lasts from the start of the first to the end of the second.
   operations.push_back({zero + 35us, zero + 39us});
   EXPECT_EQ(experiments::overlay({{seen, zero, {2}}}, operations).at(0).entries[0].length(), 35us);
+  const timeline kernel{.entries = {{.kind = command_kind::kernel, .issued = 10us, .end = 50us}}};
+  EXPECT_THROW(static_cast<void>(experiments::overlay({{kernel, zero, {1}}}, operations)),
+               detail::tracing_error);
   operations.clear();
   EXPECT_THROW(static_cast<void>(experiments::overlay({{seen, zero, {1}}}, operations)),
                detail::tracing_error);

@@ -54,6 +54,8 @@ void overlay_run(host_view& run, std::span<const detail::traced_operation> opera
     const std::size_t count = run.operation_counts[at++];
     if (count == 0) continue;
     const auto [start, end] = std::pair(operations.front().start, operations[count - 1].end);
+    if (entry.kind == command_kind::kernel && !operations[count - 1].is_kernel)
+      throw detail::tracing_error("CUPTI's records do not match the commands that were issued");
     operations = operations.subspan(count);
     if (abs(start - run.origin) > std::chrono::days{30} || end < start) {
       throw detail::tracing_error("CUPTI gave a record without times");

@@ -36,8 +36,9 @@ void expect_joined_results(
     const auto [first, size] = part_of_task(id);
     auto work = pipe.begin(id);
     const auto result = work.allocate<int>(size);
-    work.launch(launchable(scale_aligned), {1, id == 77 ? 4096 : 32}, work.copy_in(in.subspan(first, size)),
-                result, static_cast<int>(id));
+    // Beside the work that it is first timed with, the others take no time, even on a slow fake.
+    work.launch(launchable(scale_aligned), {1, id == 77 ? 4096 : 32, 0, id == 0 ? 1e9 : 1},
+                work.copy_in(in.subspan(first, size)), result, static_cast<int>(id));
     work.copy_out(result, out.subspan(first, size));
     for (std::size_t at = first; at < first + size && id != 77; ++at)
       expected[at] = in[at] * static_cast<int>(id) + 1;

@@ -23,6 +23,7 @@ struct traced_operation {
   std::chrono::steady_clock::time_point start;
   std::chrono::steady_clock::time_point end;
   std::uint32_t stream = 0;  ///< As `traced_number_of` gives it.
+  bool is_kernel = false;
 };
 
 /// The number by which traces know a stream other than the default one. Throws `tracing_error`.
