@@ -108,6 +108,12 @@ TEST(auto_policy, does_nothing_that_depends_on_tasks_yet_to_arrive) {
   }
 }
 
+TEST(auto_policy, simulates_no_more_arrivals_once_its_time_is_spent) {
+  const nlohmann::json search = served("gen:bursty:tasks=5000", "auto:budget=20ms")["search"];
+  EXPECT_THAT(search["dispatch"].get<std::string>(),
+              AllOf(Not(HasSubstr("reorder")), Not(HasSubstr("split")), Not(HasSubstr("merge"))));
+}
+
 TEST(auto_policy, keeps_the_host_free_for_arrivals_where_copies_are_pageable) {
   const auto makespan_us = [](const std::string& policy) {
     return served("tests/data/workloads/auto-loses.json", policy,

@@ -69,6 +69,8 @@ public:
         added.dispatch = {"lanes", [rule] { return std::make_unique<laned_policy>(*rule); }};
       added.planning = added.plans.make();
       added.issues_late = each.issues_late;
+      added.may_plan_slowly = each.is_on_lanes;
+      if (each.spec == "quick") quickest_ = contenders_.size() - 1;
       // Until the tasks show what is better, it commits to as little as it can.
       if (each.spec == (options.objective.is_makespan() ? "priority:streams=8" : "earliest-deadline"))
         leader_ = contenders_.size() - 1;
@@ -102,6 +104,7 @@ public:
     if (options_.objective.is_makespan() && is_due && budget_.has_time())
       return plan_for_soonest_end(waiting, sources, now);
     if (!options_.objective.is_makespan()) follow_best_so_far(sources);
+    if (!budget_.has_time() && contenders_[leader_].may_plan_slowly) leader_ = quickest_;
     enter_phase({now, contenders_[leader_].dispatch});
     contenders_[leader_].planning->plan(waiting);
   }
@@ -112,6 +115,7 @@ private:
     policy_choice dispatch;
     std::unique_ptr<policy> planning;  ///< It lasts from batch to batch.
     bool issues_late = false;
+    bool may_plan_slowly = false;
   };
 
   void enter_phase(policy_phase next) {
@@ -221,6 +225,7 @@ private:
   search_budget budget_;
   std::vector<contender> contenders_;
   std::size_t leader_ = 0;
+  std::size_t quickest_ = 0;  // It plans without simulating.
   std::shared_ptr<std::vector<policy_phase>> phases_ = std::make_shared<std::vector<policy_phase>>();
   std::size_t batches_ = 0;
   // A pageable copy that is issued early holds the host, which then cannot serve what arrives meanwhile.
