@@ -66,12 +66,12 @@ void whatif_command(const invocation& call) {
   predicted_change answer = predict_change(work, wanted);
   std::vector<tried_cures> tried;
   if (!wanted.has_any() && !answer.check.misfit()) tried = try_cures(work, wanted.untraced);
+  const bool has_cure = !tried.empty() && is_worthwhile(tried.front());
   // A cure may be certain although the program as it is is not, as when graphs take a slow host out.
-  if (!tried.empty() && is_worthwhile(tried.front())) answer.distortions.clear();
+  if (has_cure) answer.distortions.clear();
   // The timelines and the saved run are those of the best cure, and the summary's own figures those of the
   // program as it is.
-  predicted_change& shown_change =
-      tried.empty() || !is_worthwhile(tried.front()) ? answer : tried.front().answer;
+  predicted_change& shown_change = has_cure ? tried.front().answer : answer;
   const simulated_program& before = answer.as_it_is;
   const simulated_program& after = shown_change.changed;
   const std::vector<std::string>& reasons = answer.distortions;

@@ -86,8 +86,6 @@ std::vector<const cure*> fewest_that_gain_most(const detail::device_work& work,
 
 }  // namespace
 
-std::span<const cure> usual_cures() { return cures; }
-
 std::vector<tried_cures> try_cures(const detail::device_work& work, std::optional<duration> untraced) {
   std::vector<tried_cures> tried;
   std::vector<const cure*> possible;

@@ -116,8 +116,6 @@ struct cure {
   void (*apply)(program_changes&) = nullptr;
 };
 
-[[nodiscard]] std::span<const cure> usual_cures();
-
 struct tried_cures {
   std::vector<const cure*> cures;
   predicted_change answer;

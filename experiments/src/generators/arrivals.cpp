@@ -77,7 +77,7 @@ workload make_bursty(const arguments& given, std::uint64_t seed, const machine& 
   for (task& each : work.tasks) {
     each.arrival = detail::from_seconds(now_us / 1e6);
     each.deadline = from_us(std::round(slack * alone_us(each, target)));
-    if (random.fraction() * burst < 1) now_us += std::round(-mean_pause_us * std::log1p(-random.fraction()));
+    if (random.fraction() * burst < 1) now_us += draw_pause_us(random, mean_pause_us);
   }
   return work;
 }

@@ -2,12 +2,18 @@
 
 // The function behind each row of `generators()`, and what they share.
 
+#include <cmath>
 #include <span>
 
 #include "dovetail/experiments/generators.hpp"
 #include "dovetail/model/internal/seeded_random.hpp"
 
 namespace dovetail::experiments {
+
+/// Until the next arrival of a Poisson process.
+[[nodiscard]] inline double draw_pause_us(detail::seeded_random& random, double mean_us) {
+  return std::round(-mean_us * std::log1p(-random.fraction()));
+}
 
 using workload_maker = workload(const arguments& given, std::uint64_t seed, const machine& target);
 workload_maker make_mix, make_dominance_mix, make_periodic, make_bursty, make_serving;

@@ -1,7 +1,6 @@
 // The generator of an inference server's work.
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/core.h>
 
@@ -19,11 +18,6 @@ std::vector<command> serving_chain(byte_count input, command kernel, byte_count 
   chain.front() = {.kind = command_kind::h2d, .bytes = input};
   chain.back() = {.kind = command_kind::d2h, .bytes = output};
   return chain;
-}
-
-/// Until the next arrival of a Poisson process.
-double draw_pause_us(detail::seeded_random& random, double mean_us) {
-  return std::round(-mean_us * std::log1p(-random.fraction()));
 }
 
 duration positive_time(const arguments& given, std::string_view name) {

@@ -33,7 +33,7 @@ public:
       }
       const duration loaded = std::max(link_free_, request.arrival) + loading;
       if (loading > duration{} && waiting.can_reject(id) &&
-          loaded + time_of(request, waiting.target()) > urgency(request, waiting.target())) {
+          loaded + time_of(request, waiting.target()) > due_time(request)) {
         waiting.reject(id);
         continue;
       }
@@ -46,7 +46,7 @@ public:
 
 private:
   [[nodiscard]] duration urgency(const task& work, const machine& /*target*/) const override {
-    return work.deadline ? work.arrival + *work.deadline : duration::max();
+    return due_time(work);
   }
 
   /// When each engine would be free if the task went behind all that was taken on, and last when it would
@@ -75,7 +75,7 @@ private:
     free_at_.resize(view.target().engines.size() + 1);
     if (next.ref.index == 0 && is_promised) {
       std::vector<duration> forecast = forecast_with(request, view);
-      if (view.can_reject(next.ref.task) && forecast.back() > urgency(request, view.target()))
+      if (view.can_reject(next.ref.task) && forecast.back() > due_time(request))
         return view.reject(next.ref.task);
       free_at_ = std::move(forecast);
     }

@@ -13,7 +13,7 @@ public:
 
 private:
   [[nodiscard]] duration urgency(const task& work, const machine& /*target*/) const override {
-    return work.deadline ? work.arrival + *work.deadline : duration::max();
+    return due_time(work);
   }
 };
 

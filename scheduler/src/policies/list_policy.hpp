@@ -10,6 +10,11 @@
 
 namespace dovetail::detail {
 
+/// The latest possible time for a task without a deadline.
+[[nodiscard]] inline duration due_time(const task& work) {
+  return work.deadline ? work.arrival + *work.deadline : duration::max();
+}
+
 /// List scheduling without preemption: an engine that comes free gets the most urgent command whose inputs
 /// have finished. So a task that has just arrived passes all that have not started.
 class list_policy : public policy {

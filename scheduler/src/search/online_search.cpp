@@ -163,9 +163,10 @@ private:
   /// The whole search, on a batch as if the GPU were idle.
   [[nodiscard]] std::optional<search_result> search_alone(std::span<const task_id> sources) try {
     constexpr std::uint64_t evaluations_for_a_task = 100;
+    if (!source_->buffers.empty() || !budget_.has_time()) return std::nullopt;
+    if (sources.size() == 1 && !source_->tasks[sources.front()].divisible) return std::nullopt;
     workload batch = only_tasks(*source_, sources);
-    if (!batch.buffers.empty() || !batch.data.empty() || !budget_.has_time()) return std::nullopt;
-    if (sources.size() == 1 && !batch.tasks.front().divisible) return std::nullopt;
+    if (!batch.data.empty()) return std::nullopt;
     for (task& each : batch.tasks) {
       each.arrival = {};
       each.deadline.reset();
