@@ -4,7 +4,30 @@
 #include <deque>
 #include <thread>
 
+#include <pthread.h>
+#include <sched.h>
+
 namespace dovetail::detail {
+namespace {
+
+/// One turn of a busy wait. It leaves the core to a second hardware thread, which a bare yield would slow.
+void relax() {
+#ifdef __x86_64__
+  for (int count = 0; count < 16; ++count) __builtin_ia32_pause();
+#endif
+  std::this_thread::yield();
+}
+
+/// Those that are allowed, but for the calling thread's own.
+std::vector<int> other_processors(const cpu_set_t& allowed) {
+  std::vector<int> others;
+  for (int number = 0, own = sched_getcpu(); number < CPU_SETSIZE; ++number) {
+    if (CPU_ISSET(number, &allowed) && number != own) others.push_back(number);
+  }
+  return others;
+}
+
+}  // namespace
 
 std::string current_cause() {
   try {
@@ -37,6 +60,11 @@ public:
     changed_.notify_one();
   }
 
+  /// If the system refuses, the worker stays where it is.
+  void allow(const cpu_set_t& processors) {
+    pthread_setaffinity_np(thread_.native_handle(), sizeof processors, &processors);
+  }
+
   [[nodiscard]] bool is_asleep() const { return is_asleep_; }
 
 private:
@@ -46,7 +74,7 @@ private:
       if (has_work_) {
         pool.publish(run_next());
       } else if (stay_awake_) {
-        std::this_thread::yield();
+        relax();
       } else {
         std::unique_lock lock(mutex_);
         is_asleep_ = true;
@@ -124,13 +152,26 @@ void worker_pool::drain() {
   }
 }
 
-void worker_pool::keep_awake(std::size_t count) {
-  for (std::size_t number = 0; number < count; ++number) at(number).set_awake(true);
+/// The system often wakes a thread on a busy processor, and takes a millisecond to move it. So each is tied
+/// to an idle one until it is awake.
+void worker_pool::keep_awake(std::size_t count, std::size_t taken) {
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  const std::vector<int> others = other_processors(allowed);
+  for (std::size_t number = 0; number < count; ++number) {
+    if (taken + number < others.size()) {
+      cpu_set_t own{};
+      CPU_SET(others[taken + number], &own);
+      at(number).allow(own);
+    }
+    at(number).set_awake(true);
+  }
   for (std::size_t number = count; number < workers_.size(); ++number) {
     if (workers_[number]) workers_[number]->set_awake(false);
   }
   for (std::size_t number = 0; number < count; ++number) {
     while (at(number).is_asleep()) std::this_thread::yield();
+    at(number).allow(allowed);
   }
 }
 

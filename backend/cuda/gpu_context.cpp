@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <numeric>
 #include <regex>
 
 #include <fmt/core.h>
@@ -11,6 +12,8 @@
 
 namespace dovetail::detail {
 namespace {
+
+constexpr std::uint32_t copy_queues = 4;
 
 std::string driver_version(int cuda) {
   std::string line;
@@ -64,20 +67,49 @@ owned_graph gpu_context::capture(const std::function<void(cudaStream_t)>& enqueu
   return graph;
 }
 
-void gpu_context::shuffle_copy_queues() {
-  constexpr stream_id copy_queues = 4;
-  constexpr byte_count size = kibibytes(128);  // Large enough to need a copy engine.
-  if (!spare_on_device_) {
-    spare_on_host_ = allocate_pinned(size + size);
-    spare_on_device_ = allocate_on_device(size + size);
+/// The small copies all queue up while the large one runs.
+std::vector<std::uint32_t> gpu_context::read_queue_order(copy_piece large, std::size_t small_bytes) {
+  std::vector<owned_event> ends;
+  for (stream_id number = 0; std::cmp_less(number, copy_queues); ++number) {
+    calls_->copy({large.to, large.from, number == 0 ? large.bytes : small_bytes}, {}, stream(number));
+    calls_->record(ends.emplace_back(pool_.take_event(true)).get(), stream(number));
   }
-  std::byte* host = spare_on_host_.get();
-  std::byte* device = spare_on_device_.get();
-  for (const copy_piece piece :
-       {copy_piece{device, host, size.count}, {host + size.count, device + size.count, size.count}}) {
-    const auto last = static_cast<stream_id>(random_.below(copy_queues));
-    for (stream_id number = 0; number < copy_queues; ++number)
-      calls_->copy(piece, {}, stream(std::min(number, last)));
+  calls_->synchronize_device();
+  std::vector<duration> times(copy_queues);
+  for (std::uint32_t number = 1; number < copy_queues; ++number)
+    times[number] = calls_->elapsed(ends.front().get(), ends[number].get());
+  for (owned_event& each : ends) pool_.give_back(std::move(each), true);
+  std::vector<std::uint32_t> order(copy_queues);
+  std::iota(order.begin(), order.end(), 0U);
+  std::ranges::stable_sort(order, {}, [&](std::uint32_t number) { return times[number]; });
+  return order;
+}
+
+void gpu_context::shuffle_copy_queues() {
+  constexpr byte_count small = kibibytes(128);  // Large enough to need a copy engine.
+  constexpr byte_count large = mebibytes(4);
+  if (!spare_on_device_) {
+    spare_on_host_ = allocate_pinned(large);
+    spare_on_device_ = allocate_on_device(large);
+  }
+  // Other streams take all queues, and use them again in a random order. A stream that needs a queue then
+  // gets the one that was used longest ago.
+  std::vector<stream_id> others(copy_queues);
+  std::iota(others.begin(), others.end(), copy_queues);
+  std::vector<stream_id> turns = others;
+  while (!others.empty()) {
+    const auto drawn = others.begin() + static_cast<std::ptrdiff_t>(random_.below(others.size()));
+    turns.push_back(*drawn);
+    others.erase(drawn);
+  }
+  const copy_piece upload{spare_on_device_.get(), spare_on_host_.get(), large.count};
+  for (std::size_t direction = 0;
+       const copy_piece& whole :
+       {upload, copy_piece{spare_on_host_.get(), spare_on_device_.get(), large.count}}) {
+    for (const stream_id number : turns)
+      calls_->copy({whole.to, whole.from, small.count}, {}, stream(number));
+    calls_->synchronize_device();
+    queue_orders_.at(direction++) = read_queue_order(whole, small.count);
   }
 }
 

@@ -38,7 +38,10 @@ cupti_library load_cupti() {
   look_up(library, "cuptiActivityDisable", calls.disable);
   look_up(library, "cuptiActivityFlushAll", calls.flush_all);
   look_up(library, "cuptiActivityGetNextRecord", calls.next_record);
-  look_up(library, "cuptiGetStreamIdEx", calls.stream_number);
+  look_up(library, "cuptiSubscribe", calls.subscribe);
+  look_up(library, "cuptiUnsubscribe", calls.unsubscribe);
+  look_up(library, "cuptiGetCallbackName", calls.name_of_call);
+  look_up(library, "cuptiEnableCallback", calls.enable_call);
   if (Dl_info place{}; dladdr(reinterpret_cast<void*>(calls.enable), &place) != 0)
     calls.path = place.dli_fname;
   return calls;

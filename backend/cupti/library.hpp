@@ -16,7 +16,10 @@ struct cupti_library {
   decltype(&cuptiActivityDisable) disable = nullptr;
   decltype(&cuptiActivityFlushAll) flush_all = nullptr;
   decltype(&cuptiActivityGetNextRecord) next_record = nullptr;
-  decltype(&cuptiGetStreamIdEx) stream_number = nullptr;
+  decltype(&cuptiSubscribe) subscribe = nullptr;
+  decltype(&cuptiUnsubscribe) unsubscribe = nullptr;
+  decltype(&cuptiGetCallbackName) name_of_call = nullptr;
+  decltype(&cuptiEnableCallback) enable_call = nullptr;
 };
 
 /// Loads it on first use, and never closes it. Throws `tracing_error`.

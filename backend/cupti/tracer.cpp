@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <concepts>
-#include <map>
 #include <mutex>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -22,20 +23,21 @@ constexpr std::array kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY
                            CUPTI_ACTIVITY_KIND_MEMSET};
 constexpr std::size_t buffer_size = std::size_t{4} << 20U;
 
-/// One call, or one node of the graph that it launched.
-struct record_source {
-  std::uint32_t call = 0;
-  std::uint64_t node = 0;
-  std::uint8_t direction = 0;  ///< Of a copy in a graph, whose record need not name its node.
-
-  friend auto operator<=>(const record_source&, const record_source&) = default;
-};
+/// CUPTI numbers the calls, and each of its records has the number of the call that made it.
+using call_number = std::uint32_t;
 
 /// CUPTI's callbacks take no pointer of ours, and may come on a thread of its own.
 struct inbox {
   std::mutex mutex;
-  std::map<record_source, traced_operation> by_source;
+  CUpti_SubscriberHandle subscriber = nullptr;
+  std::unordered_map<call_number, trace_label> labels;
+  std::vector<traced_operation> operations;
 };
+
+std::optional<trace_label>& label_of_this_thread() {
+  thread_local std::optional<trace_label> label;
+  return label;
+}
 
 inbox& records() {
   static inbox shared;
@@ -49,18 +51,36 @@ void check(CUptiResult status) {
   throw tracing_error(fmt::format("CUPTI cannot trace: {}", name));
 }
 
-/// One call can make several records, as a staged copy does; they count as one operation.
+void CUPTIAPI note_call(void* /*unused*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/,
+                        const void* details) {
+  const auto* call = static_cast<const CUpti_CallbackData*>(details);
+  const std::optional<trace_label>& label = label_of_this_thread();
+  if (call->callbackSite != CUPTI_API_ENTER || !label) return;
+  const std::scoped_lock lock(records().mutex);
+  records().labels.emplace(call->correlationId, *label);
+}
+
+/// Only those that put work on a stream, since a callback would also slow each poll of an event.
+void watch_calls() {
+  constexpr auto prefixes =
+      std::to_array<std::string_view>({"cudaLaunch", "cudaMemcpy", "cudaMemset", "cudaGraphLaunch"});
+  check(cupti().subscribe(&records().subscriber, note_call, nullptr));
+  for (CUpti_CallbackId id = 1; id < CUPTI_RUNTIME_TRACE_CBID_SIZE; ++id) {
+    const char* name = nullptr;
+    if (cupti().name_of_call(CUPTI_CB_DOMAIN_RUNTIME_API, id, &name) == CUPTI_SUCCESS &&
+        std::ranges::any_of(prefixes,
+                            [&](auto prefix) { return std::string_view(name).starts_with(prefix); }))
+      check(cupti().enable_call(1, records().subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id));
+  }
+}
+
 template <typename Record>
 void keep(const CUpti_Activity* raw) {
   const auto* record = reinterpret_cast<const Record*>(raw);
-  const traced_operation part{steady_clock::time_point(nanoseconds(record->start)),
-                              steady_clock::time_point(nanoseconds(record->end)), record->streamId,
-                              std::same_as<Record, CUpti_ActivityKernel9>};
-  record_source source{record->correlationId, record->graphNodeId};
-  if constexpr (std::same_as<Record, CUpti_ActivityMemcpy5>) source.direction = record->copyKind;
-  traced_operation& whole = records().by_source.try_emplace(source, part).first->second;
-  whole.start = std::min(whole.start, part.start);
-  whole.end = std::max(whole.end, part.end);
+  if (const auto found = records().labels.find(record->correlationId); found != records().labels.end()) {
+    records().operations.push_back({found->second, steady_clock::time_point(nanoseconds(record->start)),
+                                    steady_clock::time_point(nanoseconds(record->end))});
+  }
 }
 
 void CUPTIAPI give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
@@ -88,21 +108,22 @@ std::uint64_t CUPTIAPI host_time() {
 void stop() {
   for (const auto kind : kinds) cupti().disable(kind);
   cupti().flush_all(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  if (records().subscriber != nullptr) cupti().unsubscribe(std::exchange(records().subscriber, nullptr));
   const std::scoped_lock lock(records().mutex);
-  records().by_source.clear();
+  records().labels.clear();
+  records().operations.clear();
 }
 
 }  // namespace
 
-std::uint32_t traced_number_of(CUstream_st* stream) {
-  std::uint32_t number = 0;
-  check(cupti().stream_number(nullptr, stream, 0, &number));
-  return number;
-}
+label_scope::label_scope(const trace_label& label) { label_of_this_thread() = label; }
+
+label_scope::~label_scope() { label_of_this_thread().reset(); }
 
 tracer::tracer() {
   cupti();  // If it cannot be loaded, there is nothing to stop.
   try {
+    watch_calls();
     check(cupti().register_clock(host_time));
     check(cupti().register_buffers(give_buffer, take_buffer));
     for (const auto kind : kinds) check(cupti().enable(kind));
@@ -119,13 +140,7 @@ tracer::~tracer() { stop(); }
 std::vector<traced_operation> tracer::take() const {
   check(cupti().flush_all(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
   const std::scoped_lock lock(records().mutex);
-  std::vector<std::pair<record_source, traced_operation>> all(records().by_source.begin(),
-                                                              records().by_source.end());
-  records().by_source.clear();
-  std::ranges::sort(all, {}, [](const auto& each) { return std::pair(each.first.call, each.second.start); });
-  std::vector<traced_operation> operations(all.size());
-  std::ranges::transform(all, operations.begin(), [](const auto& each) { return each.second; });
-  return operations;
+  return std::exchange(records().operations, {});
 }
 
 }  // namespace dovetail::detail

@@ -32,20 +32,27 @@ std::span<const host_access> access_finder::accesses_of(const queued_task& work)
 }
 
 const std::vector<address_range>& address_set::sorted() const {
-  for (address_range added : unsorted_) {
-    const auto first = std::ranges::lower_bound(sorted_, added.first, {}, &address_range::end);
-    auto last = first;
-    for (; last != sorted_.end() && last->first <= added.end; ++last)
-      added = {std::min(added.first, last->first), std::max(added.end, last->end)};
-    if (first == last) {
-      sorted_.insert(first, added);
-    } else {
-      *first = added;
-      sorted_.erase(first + 1, last);
+  if (growing_.empty()) return ranges_;
+  std::ranges::copy_if(growing_, std::back_inserter(ranges_),
+                       [](address_range each) { return each.end != 0; });
+  growing_.clear();
+  std::ranges::sort(ranges_, {}, &address_range::first);
+  std::size_t kept = 0;
+  for (const address_range next : ranges_) {
+    if (kept == 0 || next.first > ranges_[kept - 1].end) {
+      ranges_[kept++] = next;
+      continue;
     }
+    has_repeats_ |= next.first < ranges_[kept - 1].end;
+    ranges_[kept - 1].end = std::max(ranges_[kept - 1].end, next.end);
   }
-  unsorted_.clear();
-  return sorted_;
+  ranges_.resize(kept);
+  return ranges_;
+}
+
+bool address_set::has_repeats() const {
+  static_cast<void>(sorted());
+  return has_repeats_;
 }
 
 bool address_set::overlaps(address_range other) const {
@@ -57,7 +64,7 @@ bool address_set::overlaps(const address_set& other) const {
   if (!may_overlap(other.bounds_)) return false;
   auto own = sorted().begin();
   auto theirs = other.sorted().begin();
-  while (own != sorted_.end() && theirs != other.sorted_.end()) {
+  while (own != ranges_.end() && theirs != other.ranges_.end()) {
     const bool own_is_before = own->end <= theirs->first;
     const bool theirs_is_before = theirs->end <= own->first;
     if (!own_is_before && !theirs_is_before) return true;
@@ -69,8 +76,11 @@ bool address_set::overlaps(const address_set& other) const {
 }
 
 void host_footprint::add(std::span<const host_access> accesses) {
+  std::size_t reads = 0;
+  std::size_t writes = 0;
   for (const host_access& each : accesses) {
-    if (!each.is_loan) (each.is_write ? written_ : read_).add(each.range);
+    if (each.is_loan) continue;
+    each.is_write ? written_.add(each.range, writes++) : read_.add(each.range, reads++);
   }
 }
 

@@ -62,10 +62,20 @@ private:
 /// that lie apart from the outputs is never.
 class address_set {
 public:
-  void add(address_range added) {
+  /// `position` is its place among a task's ranges. It often goes on where the last one in that place ended.
+  void add(address_range added, std::size_t position) {
     bounds_ = {std::min(bounds_.first, added.first), std::max(bounds_.end, added.end)};
-    unsorted_.push_back(added);
+    if (position >= growing_.size()) growing_.resize(position + 1);
+    address_range& last = growing_[position];
+    if (last.end == added.first) {
+      last.end = added.end;
+      return;
+    }
+    if (last.end != 0) ranges_.push_back(last);
+    last = added;
   }
+  /// Whether any address was added twice.
+  [[nodiscard]] bool has_repeats() const;
   [[nodiscard]] bool overlaps(address_range other) const;
   [[nodiscard]] bool overlaps(const address_set& other) const;
   [[nodiscard]] bool empty() const { return bounds_.end == 0; }
@@ -78,8 +88,9 @@ private:
   }
 
   address_range bounds_{UINTPTR_MAX, 0};
-  mutable std::vector<address_range> unsorted_;
-  mutable std::vector<address_range> sorted_;
+  mutable std::vector<address_range> growing_;  // By position. While it is empty, the others are sorted.
+  mutable std::vector<address_range> ranges_;
+  mutable bool has_repeats_ = false;
 };
 
 /// All host memory that a group of tasks uses.
@@ -91,6 +102,8 @@ public:
     return read_.overlaps(other) || written_.overlaps(other);
   }
   [[nodiscard]] bool conflicts_with(const host_footprint& other) const;
+  /// False if no two of its tasks conflict.
+  [[nodiscard]] bool may_have_conflicts() const { return written_.has_repeats() || written_.overlaps(read_); }
 
 private:
   address_set read_;

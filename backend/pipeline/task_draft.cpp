@@ -149,9 +149,7 @@ buffer_place task_draft::add_buffer(std::size_t count, std::size_t each, std::si
   own.only_launches = false;
   add_to(own.form, alignment);
   add_to(own.sizes, count * each);
-  queued_buffer& added = list_->buffers.emplace_back();
-  added.bytes = count * each;
-  added.alignment = static_cast<std::uint32_t>(alignment);
+  list_->buffers.emplace_back().bytes = count * each;
   return {owner_, static_cast<std::uint32_t>(list_->buffers.size() - 1)};
 }
 

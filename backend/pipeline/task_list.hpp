@@ -37,7 +37,6 @@ struct index_range {
 struct queued_buffer {
   std::size_t bytes = 0;
   handle_state* handle = nullptr;  ///< Null for a buffer of the task's own.
-  std::uint32_t alignment = 1;
   access_mode mode = access_mode::read;
   device_room* room = nullptr;  ///< The scheduler sets where the handle's data will be.
 };

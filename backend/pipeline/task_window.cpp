@@ -44,6 +44,7 @@ void add_task(task_window& cut, queued_task& next, std::span<const host_access> 
               std::uint64_t window_number) {
   for (const host_access& each : accesses)
     cut.accesses.emplace_back(each).task = static_cast<std::uint32_t>(cut.tasks.size());
+  cut.footprint.add(accesses);
   cut.first_accesses.push_back(cut.accesses.size());
   cut.tasks.push_back(&next);
   cut.own_bytes += bytes_in_group(next);
@@ -66,7 +67,7 @@ void sort_edges(std::vector<task_edge>& edges) {
 
 void add_edges(task_window& cut) {
   if (cut.tasks.size() < 2) return;
-  add_conflicts(cut.accesses, false, cut.host_edges);
+  if (cut.footprint.may_have_conflicts()) add_conflicts(cut.accesses, false, cut.host_edges);
   sort_edges(cut.host_edges);
   cut.edges = cut.host_edges;
   add_conflicts(cut.accesses, true, cut.edges);

@@ -18,6 +18,7 @@ struct task_window {
   task_group requests;                 ///< They take effect behind the tasks.
   std::vector<handle_state*> handles;  ///< That the tasks use, by `handle_state::buffer`.
 
+  host_footprint footprint;
   std::vector<host_access> accesses;
   std::vector<std::size_t> first_accesses{0};  ///< Of each task, and behind the last.
   std::vector<task_edge> host_edges;           ///< For conflicts over host memory. They are sorted.

@@ -71,6 +71,7 @@ private:
 }  // namespace
 
 std::uint64_t stamp_count(const stand_in_size& size, std::uint64_t in_words, std::uint64_t out_words) {
+  if (size.is_light) return 1;
   constexpr std::uint64_t most_blocks = 256;  // Of a kernel of many waves, which are enough to check.
   const std::uint64_t warps = std::min<std::uint64_t>(size.blocks, most_blocks) * (block_threads / warp_size);
   return std::clamp<std::uint64_t>(out_words > 0 ? out_words : in_words, 1, warps);

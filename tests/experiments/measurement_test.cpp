@@ -89,24 +89,27 @@ TEST_F(measuring, a_cpu_twin_that_a_plan_uses_is_probed_again) {
   EXPECT_EQ(instrument.current_machine().kernels.at("stencil").cpu_per_second, 1e9);
 }
 
-TEST(trace_overlay, skips_set_up_operations_and_corrects_the_clock) {
+TEST(trace_overlay, matches_operations_by_label_and_corrects_the_clock) {
   const std::chrono::steady_clock::time_point zero{1s};
-  const timeline seen{.entries = {{.kind = command_kind::h2d, .issued = 10us, .end = 50us},
-                                  {.kind = command_kind::cpu, .start = 1us, .end = 2us}}};
-  std::vector<detail::traced_operation> operations{{zero - 90us, zero - 80us}, {zero + 4us, zero + 34us}};
-  const timeline traced = experiments::overlay({{seen, zero, {1}}}, operations).at(0);
-  EXPECT_EQ(traced.entries[0].start, 10us);
-  EXPECT_EQ(traced.entries[0].end, 40us);
-  EXPECT_EQ(traced.entries[1], seen.entries[1]);
+  workload work{.tasks = {{.commands = {{.kind = command_kind::h2d}, {.kind = command_kind::cpu}}}}};
+  timeline seen{.entries = {{.kind = command_kind::h2d, .issued = 10us, .end = 50us},
+                            {.ref = {0, 1}, .kind = command_kind::cpu, .start = 1us, .end = 2us}}};
+  std::vector<detail::traced_operation> operations{{{.run = 1}, zero - 90us, zero - 80us},
+                                                   {{}, zero + 4us, zero + 34us}};
+  const auto overlaid = [&] { return experiments::overlay({{seen, zero}}, work, operations).at(0).entries; };
+  EXPECT_EQ(overlaid()[0].start, 10us);
+  EXPECT_EQ(overlaid()[0].end, 40us);
+  EXPECT_EQ(overlaid()[1], seen.entries[1]);
   // A copy in two pieces lasts from the start of the first to the end of the second.
-  operations.push_back({zero + 35us, zero + 39us});
-  EXPECT_EQ(experiments::overlay({{seen, zero, {2}}}, operations).at(0).entries[0].length(), 35us);
-  const timeline kernel{.entries = {{.kind = command_kind::kernel, .issued = 10us, .end = 50us}}};
-  EXPECT_THROW(static_cast<void>(experiments::overlay({{kernel, zero, {1}}}, operations)),
-               detail::tracing_error);
-  operations.clear();
-  EXPECT_THROW(static_cast<void>(experiments::overlay({{seen, zero, {1}}}, operations)),
-               detail::tracing_error);
+  operations.insert(operations.begin(), {{}, zero + 35us, zero + 39us});
+  EXPECT_EQ(overlaid()[0].length(), 35us);
+  // A graph's operations are its commands, in the order of their starts.
+  work.tasks[0].is_graph = true;
+  seen.entries[1] = {.ref = {0, 1}, .kind = command_kind::kernel, .issued = 10us, .end = 50us};
+  EXPECT_EQ(overlaid()[0].length(), 30us);
+  EXPECT_EQ(overlaid()[1].length(), 4us);
+  operations.pop_back();
+  EXPECT_THROW(overlaid(), detail::tracing_error);
 }
 
 }  // namespace

@@ -53,6 +53,7 @@ public:
       gains.push_back(to_us(times[0] + times[3]) / to_us(times[1] + times[2]));
     }
     std::printf(" %10.1f %6.2fx", detail::median(their_times), detail::median(gains));
+    if (way == variant::scattered) std::printf(" %10.2fx", link_limit(rival, rounds));
   }
 
 private:
@@ -69,6 +70,18 @@ private:
       check(cudaMemcpyAsync(&host_out_[places_[id] * words_], in + words_, 4 * words_, cudaMemcpyDefault,
                             stream));
     }
+  }
+
+  /// The gain of moving all bytes in one copy each way, both at once, with no kernels.
+  double link_limit(const timed_run& rival, std::size_t rounds) {
+    const std::size_t bytes = 4 * words_ * places_.size();
+    const timed_run copies = streams_.direct(2, [&](auto used) {
+      check(cudaMemcpyAsync(device_.data(), host_in_.data(), bytes, cudaMemcpyDefault, used[0]));
+      check(
+          cudaMemcpyAsync(host_out_.data(), device_.data() + most_words, bytes, cudaMemcpyDefault, used[1]));
+    });
+    const std::vector<double> times = medians_in_turns({rival, copies}, rounds);
+    return times[0] / times[1];
   }
 
   void submit_all(pipeline& pipe) {
@@ -111,13 +124,14 @@ void benchmark_ordinary_tasks(const library_benchmark& bench) {
   ordinary_contest arena;
   std::printf(
       "KiB each way; us a task on the best plain streams, and how many times as fast the pipeline is\n%8s "
-      "%18s %18s %18s\n",
-      "", "in order", "own argument", "scattered");
+      "%18s %18s %18s %11s\n",
+      "", "in order", "own argument", "scattered", "bare link");
   for (const std::size_t size : {4, 16, 64, 256, 1'024, 2'048, 8'192, 32'768}) {
     std::printf("%8zu", size);
     for (const variant way : {variant::in_order, variant::own_argument, variant::scattered})
       arena.run(kibibytes(size), way, bench.repeats);
     std::puts("");
+    std::fflush(stdout);
   }
 }
 

@@ -138,17 +138,13 @@ contention time_contention(testbed& gpu, const machine& target, const shape_poin
           median(cpu_slowdowns), median(copy_slowdowns), noise_in(crowded_times)};
 }
 
-/// The readback of a tile while inputs stream in, as in a pipeline: strided, or the same bytes in one piece.
+/// The readback of a tile: strided, or the same bytes in one piece.
 double readback_us(testbed& gpu, const machine& target, const kernel_use& tile, bool is_strided) {
   task piece = on_gpu(tile, target);
-  piece.placed.reset();
   if (!is_strided)
-    piece = {.commands = {piece.commands.front(),
-                          {.kind = command_kind::d2h, .bytes = piece.commands.back().bytes}}};
+    piece = {.commands = {{.kind = command_kind::d2h, .bytes = piece.commands.back().bytes}}, .placed = 0};
   std::vector<task> tasks(std::min<std::uint64_t>(8, tile.size / tile.count), piece);
   for (std::size_t at = 0; is_strided && at < tasks.size(); ++at) tasks[at].use->first = at * tile.count;
-  const byte_count meanwhile{3 * tasks.size() * piece.commands.back().bytes.count};
-  tasks.push_back({.commands = {{.kind = command_kind::h2d, .bytes = meanwhile}}});
   schedule probe = on_lanes(std::move(tasks));
   for (task& each : probe.work.tasks) each.source = 0;
 
@@ -163,7 +159,7 @@ double readback_us(testbed& gpu, const machine& target, const kernel_use& tile, 
 
 void fit_row_overheads(testbed& gpu, machine& target, const shape_pointer& shape) {
   for (std::uint64_t rows = 64; rows <= 2048; rows *= 2) {
-    const kernel_use tile{shape, 7200, 0, rows};
+    const kernel_use tile{shape, 4200, 0, rows};
     const byte_count width{detail::output_part(tile).width};
     const double extra = readback_us(gpu, target, tile, true) / readback_us(gpu, target, tile, false) - 1;
     target.d2h.row_overheads[width] = {static_cast<std::uint64_t>(
@@ -205,7 +201,10 @@ schedule short_cpu_probe(const machine& target, const shape_pointer& shape, std:
     task& tile = tasks.emplace_back(on_cpu({shape, size, each * thread, each}, thread));
     tile.commands = {command_of(tile.use.value())};
   }
-  if (beside_copies) std::ranges::move(background_copies(*shape, 3), std::back_inserter(tasks));
+  if (beside_copies) {
+    std::ranges::move(background_copies(*shape, 3), std::back_inserter(tasks));
+    std::ranges::move(call_probe_tasks(), std::back_inserter(tasks));
+  }
   schedule probe = on_lanes(std::move(tasks));
   for (std::uint32_t thread = 0; thread < threads; ++thread) probe.work.tasks[thread].source = 0;
   return probe;

@@ -28,12 +28,12 @@ duration span_of(const pace_probe& probe, const timeline& run, duration seen_aft
   return run.makespan - (probe.pace == pacing::queued ? run.entries.front().end + seen_after : duration{});
 }
 
-/// Traces gave each engine's gap and the host's reaction, which these probes could not tell from a copy's
-/// latency and an engine's start.
+/// Other probes gave each engine's gap and the host's reaction, which these probes could not tell from a
+/// copy's latency and an engine's start.
 std::vector<duration*> costs_to_fit(machine& target) {
   host_costs& host = target.host;
   // At 0, a change to it would have no effect for the fit to follow.
-  target.shortest_kernel = target.engines[engine_for(target, command_kind::kernel)].gap;
+  target.shortest_kernel = std::chrono::microseconds{1};
   std::vector<duration*> costs{&host.launch,         &host.copy,       &host.wait, &host.engine_change,
                                &host.default_stream, &host.first_call, &host.sync, &target.shortest_kernel};
   for (link_direction* link : {&target.h2d, &target.d2h})
@@ -71,8 +71,10 @@ std::vector<duration*> plain_costs_to_fit(machine& target) {
   std::vector<duration*> costs{&target.host.record, &target.host.graph.emplace(target.host.copy)};
   for (engine& unit : target.engines) {
     if (!runs_on_gpu(unit.runs.front())) continue;
-    unit.graph_gap = unit.gap;
-    costs.insert(costs.end(), {&unit.bare_gap.emplace(unit.gap), &unit.graph_gap, &unit.graph_entry,
+    // Stand-ins were sized for the compute engine's, so that one stays.
+    if (!unit.bare_gap) costs.push_back(&unit.bare_gap.emplace(unit.gap));
+    unit.graph_gap = *unit.bare_gap;
+    costs.insert(costs.end(), {&unit.graph_gap, &unit.graph_entry,
                                &unit.graph_handoff.emplace(unit.stream_handoff.value_or(unit.handoff))});
   }
   return costs;

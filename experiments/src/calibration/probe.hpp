@@ -53,6 +53,7 @@ void fit_threads(testbed& gpu, machine& target);
 void fit_batched_copies(testbed& gpu, machine& target);
 
 /// Tiles of a CPU twin on so many threads, for about half a millisecond, with or without copies beside them.
+/// Those end with `call_probe_tasks`.
 [[nodiscard]] schedule short_cpu_probe(const machine& target,
                                        const std::shared_ptr<const kernel_shape>& shape,
                                        std::uint32_t threads, bool beside_copies);

@@ -19,6 +19,23 @@ std::uint32_t spare_processors() {
   return static_cast<std::uint32_t>(std::max(1, CPU_COUNT(&allowed) - 2));
 }
 
+/// Tells a tracer which command each call is for.
+class labelling_runner final : public detail::command_runner {
+public:
+  labelling_runner(command_runner& work, std::size_t run) : work_(&work), run_(run) {}
+
+  void enqueue(command_ref ref, cudaStream_t stream) override {
+    const detail::label_scope scope({run_, ref});
+    work_->enqueue(ref, stream);
+  }
+  std::function<void()> cpu_job(command_ref ref) override { return work_->cpu_job(ref); }
+  void finished(command_ref ref) override { work_->finished(ref); }
+
+private:
+  command_runner* work_;
+  std::size_t run_;
+};
+
 class cuda_program final : public program {
 public:
   cuda_program(cuda_testbed& gpu, schedule planned, machine target)
@@ -37,7 +54,7 @@ public:
   }
 
   timeline time() override {
-    timeline result = run().commands;
+    timeline result = run(*work_).commands;
     work_->leave_out(result.rejected);
     note_fault([&] { work_->check_evidence(); });
     return result;
@@ -46,12 +63,12 @@ public:
   std::vector<timeline> trace(std::size_t repeats) override {
     work_->reset();  // Whatever it sets up only once must not be traced.
     const detail::tracer recorder;
-    std::vector<host_view> runs(traced_warm_ups + repeats);
-    std::ranges::generate(runs, [&] { return run(); });
-    for (host_view& each : runs) {
-      if (!given_threads_.empty()) each.traced_streams = traced_streams_of(each.commands);
+    std::vector<host_view> runs;
+    while (runs.size() < traced_warm_ups + repeats) {
+      labelling_runner labelled(*work_, runs.size());
+      runs.push_back(run(labelled));
     }
-    std::vector<timeline> traced = overlay(std::move(runs), recorder.take());
+    std::vector<timeline> traced = overlay(std::move(runs), schedule_.work, recorder.take());
     traced.erase(traced.begin(), traced.begin() + traced_warm_ups);
     return traced;
   }
@@ -69,21 +86,25 @@ public:
     return allocated ? std::optional(memory_use{*allocated, work_->pauses()}) : std::nullopt;
   }
 
+  [[nodiscard]] queue_orders last_queue_orders() const override {
+    return {context_->queue_order(command_kind::h2d), context_->queue_order(command_kind::d2h)};
+  }
+
 private:
   /// The first calls after tracing starts stall the host for up to milliseconds.
   static constexpr std::size_t traced_warm_ups = 2;
 
-  host_view run() {
+  host_view run(detail::command_runner& commands) {
     detail::execution prepared(schedule_, machine_);
     const auto keep_awake = [this](std::size_t workers, std::size_t issuers) {
       context_->workers().keep_awake(workers);
-      context_->pool().issuers().keep_awake(issuers);
+      context_->pool().issuers().keep_awake(issuers, workers);
     };
-    keep_awake(workers_used_, given_threads_.size());
     host_view result;
     try {
       work_->reset();
-      detail::stream_device gpu(context_->pool(), *work_);
+      keep_awake(workers_used_, given_threads_.size());
+      detail::stream_device gpu(context_->pool(), commands);
       result = {std::move(prepared).run(gpu), gpu.origin()};
     } catch (...) {
       keep_awake(0, 0);
@@ -95,20 +116,10 @@ private:
       if (!schedule_.work.tasks[entry.ref.task].is_graph || entry.ref.index == 0) issued = entry.issued;
       entry.issued = issued;
       if (entry.thread) entry.thread = given_threads_.at(*entry.thread);
-      result.operation_counts.push_back(runs_on_gpu(entry.kind) ? work_->operation_count(entry.ref) : 0);
       if (entry.kind != command_kind::cpu) continue;
       workers_used_ = std::max(workers_used_, static_cast<std::size_t>(entry.stream) + 1);
     }
     return result;
-  }
-
-  [[nodiscard]] std::map<std::uint32_t, stream_id> traced_streams_of(const timeline& run) const {
-    std::map<std::uint32_t, stream_id> numbers;
-    for (const timeline_entry& entry : run.entries) {
-      if (runs_on_gpu(entry.kind) && entry.stream != default_stream)
-        numbers[detail::traced_number_of(context_->stream(entry.stream))] = entry.stream;
-    }
-    return numbers;
   }
 
   template <typename Check>

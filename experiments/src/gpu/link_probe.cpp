@@ -14,18 +14,22 @@ namespace {
 // Long enough to reach the sustained rates, and short beside the tens of milliseconds in which those drift.
 constexpr int copies = 6;
 constexpr byte_count copy_size = mebibytes(16);
+constexpr std::size_t probe_calls = 24;
 constexpr std::array times_read{&link_reading::h2d_alone, &link_reading::d2h_alone,
                                 &link_reading::h2d_together, &link_reading::d2h_together};
 
-std::unique_ptr<program> load_copies(testbed& gpu, machine target,
-                                     std::initializer_list<command_kind> directions) {
-  std::vector<task> tasks;
-  for (int count = 0; count < copies; ++count) {
-    for (const command_kind kind : directions)
-      tasks.push_back({.commands = {{.kind = kind, .bytes = copy_size}}});
-  }
+std::unique_ptr<program> load_probe(testbed& gpu, machine target, std::vector<task> tasks) {
   target.memory.reset();
   return gpu.load(on_lanes(std::move(tasks)), std::move(target));
+}
+
+std::vector<task> copies_in_turn(std::initializer_list<command_kind> directions, std::size_t rounds = copies,
+                                 byte_count size = copy_size) {
+  std::vector<task> tasks;
+  for (std::size_t round = 0; round < rounds; ++round) {
+    for (const command_kind kind : directions) tasks.push_back({.commands = {{.kind = kind, .bytes = size}}});
+  }
+  return tasks;
 }
 
 /// The time that all copies of one direction took. The first, which the host's stalls fall on, counts as the
@@ -60,10 +64,22 @@ schedule on_lanes(std::vector<task> tasks) {
   return {{"the calibration probe", std::move(tasks)}, {"lanes", [] { return std::make_unique<policy>(); }}};
 }
 
+std::vector<task> call_probe_tasks() {
+  return copies_in_turn({command_kind::h2d, command_kind::d2h}, probe_calls / 2, kibibytes(64));
+}
+
+duration call_time_in(const timeline& run) {
+  const auto own = std::span(run.entries).last(probe_calls);
+  std::vector<duration> calls;
+  for (std::size_t at = 1; at < own.size(); ++at) calls.push_back(own[at].issued - own[at - 1].issued);
+  return detail::median(calls);
+}
+
 link_probe::link_probe(testbed& gpu, const machine& target)
-    : up_(load_copies(gpu, target, {command_kind::h2d})),
-      down_(load_copies(gpu, target, {command_kind::d2h})),
-      both_(load_copies(gpu, target, {command_kind::h2d, command_kind::d2h})) {
+    : up_(load_probe(gpu, target, copies_in_turn({command_kind::h2d}))),
+      down_(load_probe(gpu, target, copies_in_turn({command_kind::d2h}))),
+      both_(load_probe(gpu, target, copies_in_turn({command_kind::h2d, command_kind::d2h}))),
+      calls_(load_probe(gpu, target, call_probe_tasks())) {
   both_->time();  // A warm-up.
 }
 
@@ -75,10 +91,7 @@ link_reading link_probe::read(std::size_t rounds) const {
     const timeline together = both_->time();
     each.h2d_together = span_of(together, command_kind::h2d);
     each.d2h_together = span_of(together, command_kind::d2h);
-    std::vector<duration> calls;
-    for (std::size_t at = 1; at < together.entries.size(); ++at)
-      calls.push_back(together.entries[at].issued - together.entries[at - 1].issued);
-    each.call = detail::median(calls);
+    each.call = call_time_in(calls_->time());
   }
   return median_reading(readings);
 }
@@ -117,6 +130,16 @@ machine refreshed(machine target, const link_reading& reading) {
   set_rates(target.h2d, moving_seconds(target, command_kind::h2d, reading.h2d_alone, false), up);
   set_rates(target.d2h, moving_seconds(target, command_kind::d2h, reading.d2h_alone, false), down);
   target.host = refreshed(target.host, reading.call);
+  return target;
+}
+
+machine with_queue_orders(machine target, const queue_orders& orders) {
+  for (const auto& [kind, order] :
+       {std::pair{command_kind::h2d, &orders.h2d}, {command_kind::d2h, &orders.d2h}}) {
+    engine& unit = target.engines[engine_for(target, kind)];
+    const bool fits = unit.takes_turns && unit.runs.size() == 1 && unit.queues == order->size();
+    unit.queue_order = fits ? *order : std::vector<std::uint32_t>{};
+  }
   return target;
 }
 

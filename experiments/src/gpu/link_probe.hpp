@@ -11,13 +11,19 @@ namespace dovetail::experiments {
 /// The schedule of a probe: these tasks in this order, issued ahead on lanes.
 [[nodiscard]] schedule on_lanes(std::vector<task> tasks);
 
+/// Small copies, whose calls show the host's speed.
+[[nodiscard]] std::vector<task> call_probe_tasks();
+
+/// The usual time of a call, in a run whose last tasks were those.
+[[nodiscard]] duration call_time_in(const timeline& run);
+
 /// How long each direction took for the probe's copies, alone and with the other running too.
 struct link_reading {
   duration h2d_alone{};
   duration d2h_alone{};
   duration h2d_together{};
   duration d2h_together{};
-  duration call{};  ///< The host's time for one of them.
+  duration call{};  ///< The host's time for a call, as `call_time_in` gives it.
 };
 
 /// A short, fixed set of copies. A link that is shared with other machines drifts from moment to moment, so
@@ -33,6 +39,7 @@ private:
   std::unique_ptr<program> up_;
   std::unique_ptr<program> down_;
   std::unique_ptr<program> both_;
+  std::unique_ptr<program> calls_;
 };
 
 [[nodiscard]] link_reading median_reading(std::span<const link_reading> readings);
@@ -42,6 +49,9 @@ private:
 
 /// The machine with the four rates, and the speed of host, at which it would give that reading.
 [[nodiscard]] machine refreshed(machine target, const link_reading& reading);
+
+/// The machine with these orders of queues, on the engines that they fit. An empty one makes it unknown.
+[[nodiscard]] machine with_queue_orders(machine target, const queue_orders& orders);
 
 /// The largest change among the link's times.
 [[nodiscard]] double drift_percent(const link_reading& before, const link_reading& after);

@@ -27,9 +27,8 @@ duration longest_cpu_command(const timeline& run) {
 cpu_probe::cpu_probe(testbed& gpu, const machine& target, const schedule& planned) {
   std::map<std::shared_ptr<const kernel_shape>, duration> loads;
   std::set<stream_id> threads;
-  bool has_copies = false;
   for (const task& each : planned.work.tasks) {
-    has_copies |= std::ranges::any_of(each.commands, is_copy, &command::kind);
+    has_copies_ |= std::ranges::any_of(each.commands, is_copy, &command::kind);
     if (!runs_cpu_twin(each)) continue;
     loads[each.use->shape] += each.commands.front().time;
     threads.insert(each.placed.value_or(0));
@@ -39,14 +38,17 @@ cpu_probe::cpu_probe(testbed& gpu, const machine& target, const schedule& planne
   machine roomy = target;
   roomy.memory.reset();
   schedule probe =
-      short_cpu_probe(roomy, busiest->first, static_cast<std::uint32_t>(threads.size()), has_copies);
+      short_cpu_probe(roomy, busiest->first, static_cast<std::uint32_t>(threads.size()), has_copies_);
   expected_ = longest_cpu_command(predict(probe, roomy));
   runs_ = gpu.load(std::move(probe), std::move(roomy));
   runs_->time();  // A warm-up.
 }
 
-double cpu_probe::read() const {
-  return runs_ ? std::clamp(to_us(longest_cpu_command(runs_->time())) / to_us(expected_), 0.01, 100.0) : 1;
+cpu_reading cpu_probe::read() const {
+  if (!runs_) return {};
+  const timeline run = runs_->time();
+  return {std::clamp(to_us(longest_cpu_command(run)) / to_us(expected_), 0.01, 100.0),
+          has_copies_ ? std::optional(call_time_in(run)) : std::nullopt};
 }
 
 schedule with_slower_cpu(schedule planned, double factor) {

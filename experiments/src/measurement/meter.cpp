@@ -33,12 +33,18 @@ timeline predict_with_cpu(const schedule& planned, const machine& target, double
 
 }  // namespace
 
-/// One untraced repeat of every schedule, between two readings of the link.
+/// One untraced repeat of one schedule, with what was read just before it.
+struct meter::repeat {
+  cpu_reading cpu;
+  queue_orders queues;
+  duration measured{};
+  duration predicted{};
+};
+
+/// One repeat of every schedule, between two readings of the link.
 struct meter::round {
-  link_reading link;                 ///< The reading before.
-  std::vector<double> cpu_slowness;  ///< These three are by schedule.
-  std::vector<duration> predicted;
-  std::vector<duration> measured;
+  link_reading link;  ///< The reading before.
+  std::vector<repeat> repeats;
   double drift = 0;
 };
 
@@ -53,6 +59,11 @@ meter::meter(testbed& gpu, machine target, measure_options options)
 
 machine meter::as_read(const link_reading& reading) const {
   return options_.refresh ? refreshed(with_fresh_cpu_, reading) : machine_;
+}
+
+machine meter::as_read(link_reading reading, const repeat& next) const {
+  reading.call = next.cpu.call.value_or(reading.call);
+  return options_.refresh ? with_queue_orders(as_read(reading), next.queues) : machine_;
 }
 
 void meter::refresh_cpu(std::span<const schedule> drafts) {
@@ -85,13 +96,13 @@ std::vector<meter::round> meter::run_rounds(std::span<const loaded_schedule> sch
   std::size_t steady = 0;
   link_reading link = probe_->read(1);
   while (steady < options_.repeats && rounds.size() < options_.attempts * options_.repeats) {
-    round& next = rounds.emplace_back(round{.link = link,
-                                            .cpu_slowness = std::vector<double>(schedules.size(), 1),
-                                            .measured = std::vector<duration>(schedules.size())});
+    round& next = rounds.emplace_back(link, std::vector<repeat>(schedules.size()));
     for (std::size_t turn = 0; turn < schedules.size(); ++turn) {
       const std::size_t at = (turn + rounds.size()) % schedules.size();  // Each takes its turn to go first.
-      if (options_.refresh) next.cpu_slowness[at] = cpu_probes[at].read();
-      next.measured[at] = schedules[at].runs->time().makespan;
+      repeat& own = next.repeats[at];
+      if (options_.refresh) own.cpu = cpu_probes[at].read();
+      own.measured = schedules[at].runs->time().makespan;
+      own.queues = schedules[at].runs->last_queue_orders();
     }
     link = probe_->read(1);
     next.drift = drift_percent(next.link, link);
@@ -100,22 +111,21 @@ std::vector<meter::round> meter::run_rounds(std::span<const loaded_schedule> sch
   }
   // Only now, so that no time passes between a reading and its runs. Those do not enter into it.
   for (round& each : rounds) {
-    const machine current = as_read(each.link);
-    for (std::size_t at = 0; at < schedules.size(); ++at)
-      each.predicted.push_back(
-          predict_with_cpu(*schedules[at].planned, current, each.cpu_slowness[at]).makespan);
+    for (std::size_t at = 0; repeat & own : each.repeats)
+      own.predicted =
+          predict_with_cpu(*schedules[at++].planned, as_read(each.link, own), own.cpu.slowness).makespan;
   }
   return rounds;
 }
 
 void meter::summarise(std::span<const round> kept, std::size_t entry, const schedule& planned,
                       measurement& result) const {
-  result.record.repeats = collect(kept, [&](const round& each) { return each.measured[entry]; });
+  result.record.repeats = collect(kept, [&](const round& each) { return each.repeats[entry].measured; });
   std::vector<const round*> by_prediction = collect(kept, [](const round& each) { return &each; });
-  std::ranges::sort(by_prediction, {}, [&](const round* each) { return each->predicted[entry]; });
+  std::ranges::sort(by_prediction, {}, [&](const round* each) { return each->repeats[entry].predicted; });
   const round& typical = *by_prediction[kept.size() / 2];
-  result.cpu_slowness = typical.cpu_slowness[entry];
-  result.predicted_on = with_slower_cpu(as_read(typical.link), result.cpu_slowness);
+  result.cpu_slowness = typical.repeats[entry].cpu.slowness;
+  result.predicted_on = with_slower_cpu(as_read(typical.link, typical.repeats[entry]), result.cpu_slowness);
   result.makespan = detail::median(result.record.repeats);
   result.record.drift_percent = detail::median(collect(kept, &round::drift));
   // The simulator is deterministic, so this is the timeline of the prediction that was made then.
@@ -144,7 +154,7 @@ void meter::add_trace(const loaded_schedule& entry, measurement& result) const {
 
 std::vector<measurement> meter::measure(std::span<const loaded_schedule> schedules) const {
   std::vector<round> rounds = run_rounds(schedules);
-  const std::vector<duration> predicted_first = rounds.front().predicted;
+  const std::vector<duration> predicted_first = collect(rounds.front().repeats, &repeat::predicted);
   // Which rounds are kept depends on the probes alone, never on how well they were predicted.
   std::ranges::stable_sort(rounds, {}, &round::drift);
 

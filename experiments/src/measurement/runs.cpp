@@ -5,12 +5,14 @@
 #include "dovetail/model/internal/emulator.hpp"
 #include "dovetail/scheduler/internal/plugin_checks.hpp"
 #include "dovetail/scheduler/internal/prediction.hpp"
+#include "experiments/src/gpu/link_probe.hpp"
 
 namespace dovetail::experiments {
 
 double predicted_spread_percent(const schedule& planned, const machine& target) {
   constexpr std::size_t samples = 24;  // Each order of queues comes up equally often.
-  return detail::spread_percent(detail::sample_makespans({}, planned, target, samples, 0));
+  return detail::spread_percent(
+      detail::sample_makespans({}, planned, with_queue_orders(target, {}), samples, 0));
 }
 
 schedule plan_run(workload resolved, const machine& target, const policy_choice& chosen,

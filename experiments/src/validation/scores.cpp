@@ -21,7 +21,7 @@ machine as_it_was(machine target, const trial_run& run) {
   target.d2h.alone = rates.d2h;
   target.h2d.duplex = rates.h2d_duplex;
   target.d2h.duplex = rates.d2h_duplex;
-  return target;
+  return with_queue_orders(std::move(target), {run.h2d_queue_order, run.d2h_queue_order});
 }
 
 double error_of(const scored_run& each) { return error_percent(each.predicted, each.measured); }

@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::size_t relay_bytes = mebibytes(1).count;
 
+duration bare_gap_of(const engine& unit) { return unit.bare_gap.value_or(unit.gap); }
+
 kernel_arguments arguments_on_host(const job_buffers& job) {
   const kernel_use& use = job.work->use.value();
   const std::size_t result = use.shape->output == output_form::sum ? output_part(use).offset : 0;
@@ -78,7 +80,7 @@ bound_workload::bound_workload(const workload& planned, const machine& target, g
       context_(&context),
       memory_(&memory),
       sizing_(&sizing),
-      kernel_gap_(target.engines[engine_for(target, command_kind::kernel)].gap),
+      kernel_gap_(bare_gap_of(target.engines[engine_for(target, command_kind::kernel)])),
       buffers_(planned, target.memory) {
   refuse_what_cannot_run();
   for (task_id id = 0; id < planned.tasks.size(); ++id) bind_task(id);
@@ -131,8 +133,7 @@ void bound_workload::capture_graphs() {
     if (!work_->tasks[id].is_graph) continue;
     graphs_[id] = context_->capture([&](cudaStream_t stream) {
       for (command_ref ref{id, 0}; ref.index < work_->tasks[id].commands.size(); ++ref.index)
-        operation_counts_[number_(ref)] =
-            detail::enqueue(binding_[number_(ref)], context_->pool().calls(), stream);
+        detail::enqueue(binding_[number_(ref)], context_->pool().calls(), stream);
     });
   }
 }
@@ -142,7 +143,6 @@ void bound_workload::enqueue(command_ref ref, cudaStream_t stream) {
     if (ref.index == 0) context_->pool().calls().launch_graph(graphs_.at(ref.task).get(), stream);
     return;
   }
-  operation_counts_[number_(ref)] = 0;
   if (buffers_.rooms.is_shared()) find_rooms(ref, stream);
   const bound_operation& what = binding_[number_(ref)];
   if (buffers_.rooms.is_shared() && is_copy(work_->tasks[ref.task].commands[ref.index].kind) &&
@@ -150,7 +150,7 @@ void bound_workload::enqueue(command_ref ref, cudaStream_t stream) {
       std::get<copy_operation>(what).rows.count == 1) {
     enqueue_in_pieces(ref, std::get<copy_operation>(what), stream);
   } else {
-    operation_counts_[number_(ref)] += detail::enqueue(what, context_->pool().calls(), stream);
+    detail::enqueue(what, context_->pool().calls(), stream);
   }
 }
 
@@ -164,8 +164,7 @@ void bound_workload::find_rooms(command_ref ref, cudaStream_t stream) {
   buffers_.rooms.prepare(
       ref, [&] { calls.synchronize_device(); },
       [&](const pool_move& move) {
-        operation_counts_[number_(ref)] += detail::enqueue(move, buffers_.rooms.pool.at(0).get(),
-                                                           {relay_.get(), relay_bytes}, calls, stream);
+        detail::enqueue(move, buffers_.rooms.pool.at(0).get(), {relay_.get(), relay_bytes}, calls, stream);
         calls.synchronize(stream);
       });
   versions_.prepare(ref);
@@ -175,7 +174,7 @@ void bound_workload::find_rooms(command_ref ref, cudaStream_t stream) {
 void bound_workload::enqueue_in_pieces(command_ref ref, copy_operation copy, cudaStream_t stream) {
   const bool is_upload = work_->tasks[ref.task].commands[ref.index].kind == command_kind::h2d;
   const std::size_t first = (is_upload ? copy.to : copy.from).offset;
-  for (std::size_t done = 0; done < copy.bytes; ++operation_counts_[number_(ref)]) {
+  for (std::size_t done = 0; done < copy.bytes;) {
     const std::span<std::byte> piece = buffers_.rooms.bytes_at(buffers_.copied_by(ref.task), first + done);
     std::byte* on_host = (is_upload ? copy.from : copy.to).get() + done;
     const std::size_t bytes = std::min(piece.size(), copy.bytes - done);
@@ -259,7 +258,7 @@ built_in_job bound_workload::job_in(command_ref ref, const job_buffers& job, std
     made.pieces = pieces_in(buffers_.rooms.room_of({true, ref.task}));
     return sizing_->with_scratch(made);
   };
-  return job_for(size.blocks, call, token);
+  return job_for(size, call, token);
 }
 
 std::function<std::uint32_t()> bound_workload::cpu_work_for(command_ref ref) const {
@@ -299,13 +298,13 @@ void bound_workload::reset() {
     binding_.write_tables();
     detail::enqueue(table_upload_, context_->pool().calls(), stream);
   }
-  context_->shuffle_copy_queues();
   const std::size_t before_tables = table_upload_.to.offset;
   check(cudaMemsetAsync(buffers_.extras.at(0).get(), poison_byte, before_tables, stream));
   check(cudaMemsetAsync(buffers_.rooms.pool.at(0).get(), poison_byte, buffers_.rooms.pool.size(), stream));
   versions_.reset(stream);
   evidence_.clear(stream);
   check(cudaDeviceSynchronize());
+  context_->shuffle_copy_queues();
 }
 
 stand_in_result bound_workload::expected_of(task_id id, const job_buffers& job, bool with_output) const {

@@ -34,10 +34,14 @@ stand_in_sizing::line stand_in_sizing::time_kernel(stand_in_size size) {
   cudaStream_t stream = context_->stream(0);
   const stopwatch watch;
   const auto period_us = [&](std::uint64_t times) {
-    const stand_in_call call{
-        {size.blocks, times * size.steps, times * size.rounds}, buffer, words, buffer, words, buffer + words};
+    const stand_in_call call{{size.blocks, times * size.steps, times * size.rounds, size.is_light},
+                             buffer,
+                             words,
+                             buffer,
+                             words,
+                             buffer + words};
     const bound_operation one =
-        launch_of(job_for(size.blocks, [&] { return with_scratch(call); }, {.slot = buffer + words + 1}),
+        launch_of(job_for(size, [&] { return with_scratch(call); }, {.slot = buffer + words + 1}),
                   context_->properties());
     const auto launch = [&] { enqueue(one, context_->pool().calls(), stream); };
     const auto launch_all = [&] {
@@ -83,6 +87,11 @@ stand_in_size stand_in_sizing::kernel_size(const command& what, duration gap) {
   }
   if (!compute_ && (!what.memory_bound || what.waves > 1))
     compute_ = time_kernel({.blocks = all, .steps = 24'576});
+  if (!what.memory_bound && what.bytes.count == 0 && what.waves == 1 &&
+      period_us < compute_.value().fixed_us) {
+    if (!light_) light_ = time_kernel({.steps = 24'576, .is_light = true});
+    return {.steps = steps_in(period_us - light_->fixed_us, light_->step_us), .is_light = true};
+  }
   // A wave takes some time even without work, so a short kernel gets fewer.
   const double each_wave_us = what.waves > 1 ? std::max(wave_us(compute_.value()), 0.1) : 0;
   const auto waves = what.waves == 1 ? 1

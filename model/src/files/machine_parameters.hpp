@@ -48,6 +48,7 @@ void for_each_parameter(engine& unit, auto&& visit) {
   visit("most_at_once", unit.most_at_once, {.least = 1, .most = 1e6});
   visit("queues", unit.queues, {.most = 64, .is_saved = unit.queues != 0});
   visit("takes_turns", unit.takes_turns, saved_if_set(unit.takes_turns));
+  visit("queue_order", unit.queue_order, {.most = 63, .is_saved = !unit.queue_order.empty()});
   visit("runs_waves", unit.runs_waves, saved_if_set(unit.runs_waves));
   visit("gap", unit.gap);
   visit("wait_gap", unit.wait_gap);

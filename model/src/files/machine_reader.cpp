@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -31,6 +32,10 @@ void check_engine(const json_node& node, const engine& unit) {
   if (is_cpu && unit.runs.size() > 1) node.at("runs").fail("the engine that runs cpu can run nothing else");
   if (!is_cpu && unit.slots > 1) node.at("slots").fail("only the cpu engine has more than one slot");
   if (unit.takes_turns && unit.queues == 0) node.at("takes_turns").fail(R"(it needs a number of "queues")");
+  if (!unit.queue_order.empty() &&
+      !(unit.takes_turns && std::ranges::is_permutation(unit.queue_order, std::views::iota(0U, unit.queues))))
+    node.at("queue_order")
+        .fail(R"(it needs "takes_turns", and must name each stream below the number of "queues" once)");
   if (unit.runs_waves &&
       std::ranges::any_of(unit.runs, [](auto kind) { return is_copy(kind) || !runs_on_gpu(kind); }))
     node.at("runs_waves").fail("only an engine that runs neither copies nor cpu commands has blocks");
@@ -78,6 +83,10 @@ struct parameter_reader {
     if (std::is_same_v<Value, byte_count> && word == "unlimited") return;
     if (std::is_same_v<Value, double> && (word == "none" || word == "false")) return;
     read(value.emplace());
+  }
+
+  void read(std::vector<std::uint32_t>& counts) const {
+    for (const json_node& each : node.elements()) parameter_reader{each, rules}.read(counts.emplace_back());
   }
 
   void read(std::vector<command_kind>& runs) const {

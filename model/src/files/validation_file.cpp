@@ -19,6 +19,21 @@ constexpr auto rate_keys = std::to_array<std::pair<std::string_view, bandwidth l
     {"d2h_duplex", &link_rates::d2h_duplex},
 });
 
+constexpr auto queue_order_keys =
+    std::to_array<std::pair<std::string_view, std::vector<std::uint32_t> trial_run::*>>(
+        {{"h2d_queue_order", &trial_run::h2d_queue_order}, {"d2h_queue_order", &trial_run::d2h_queue_order}});
+
+/// Reads a list that has each number below `count` once.
+template <typename Number>
+std::vector<Number> read_order(const json_node& node, std::size_t count, std::string_view of_what) {
+  std::vector<Number> order;
+  for (const json_node& each : node.elements())
+    order.push_back(static_cast<Number>(each.as(parse_integer, 0, static_cast<std::int64_t>(count))));
+  if (!std::ranges::is_permutation(order, std::views::iota(std::size_t{0}, count)))
+    node.fail(fmt::format("it must name each of the {} 0 to {} once", of_what, count - 1));
+  return order;
+}
+
 /// Reads a document within this one, and gives its place to any complaint.
 template <typename Parse>
 auto read_nested(const json_node& node, std::string_view name, Parse parse) {
@@ -31,11 +46,10 @@ auto read_nested(const json_node& node, std::string_view name, Parse parse) {
 
 trial_run read_run(const json_node& node, std::size_t tasks) {
   trial_run run{.policy = node.at("policy").text()};
-  if (const auto order = node.find("order")) {
-    for (const json_node& each : order->elements())
-      run.order.push_back(static_cast<task_id>(each.as(parse_integer, 0, static_cast<std::int64_t>(tasks))));
-    if (!std::ranges::is_permutation(run.order, std::views::iota(task_id{0}, task_id{tasks})))
-      order->fail(fmt::format("it must name each of the tasks 0 to {} once", tasks - 1));
+  if (const auto order = node.find("order")) run.order = read_order<task_id>(*order, tasks, "tasks");
+  for (const auto& [key, member] : queue_order_keys) {
+    if (const auto order = node.find(key))
+      run.*member = read_order<std::uint32_t>(*order, order->elements().size(), "streams");
   }
   for (const auto& [key, member] : rate_keys) run.link.*member = node.at(key).as(parse_bandwidth);
   if (run.link.h2d_duplex > run.link.h2d || run.link.d2h_duplex > run.link.d2h)
@@ -65,6 +79,9 @@ nlohmann::ordered_json run_json(const trial_run& run) {
   for (const auto& [key, member] : rate_keys) out[std::string(key)] = exact(run.link.*member);
   if (run.probe_call) out["probe_call_us"] = to_us(*run.probe_call);
   if (run.cpu_slowness != 1) out["cpu_slowness"] = run.cpu_slowness;
+  for (const auto& [key, member] : queue_order_keys) {
+    if (!(run.*member).empty()) out[std::string(key)] = run.*member;
+  }
   std::vector<double> repeats(run.repeats.size());
   std::ranges::transform(run.repeats, repeats.begin(), to_us);
   out["repeats_us"] = repeats;

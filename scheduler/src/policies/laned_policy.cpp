@@ -18,12 +18,17 @@ stream_id laned_policy::stream_for(const dispatch_view& view, const ready_comman
   const task& work = *next.owner;
   if (work.placed || !runs_on_gpu(next.what->kind)) return view.lane(next);
   if (rule_.streams > 0) return static_cast<stream_id>(next.ref.task % rule_.streams);
-  if (next.what->kind != command_kind::kernel) return view.lane(next);
+  if (next.engine != engine_for(view.target(), command_kind::kernel) || is_copy(next.what->kind))
+    return view.lane(next);
   // On another lane, a kernel that needs the last one could not start sooner, and would need an event.
   const bool follows_last =
       last_task_ == next.ref.task || std::ranges::count(work.after, last_task_) > 0 ||
       std::ranges::any_of(work.waits, [&](const event_wait& each) { return each.on.task == last_task_; });
-  if (!follows_last) last_turn_ = next.ref.task % rule_.kernel_lanes;
+  if (next.what->kind != command_kind::kernel || view.in_flight_on_engine(next.engine) == 0) {
+    last_turn_ = 0;
+  } else if (!follows_last) {
+    last_turn_ = (last_turn_ + 1) % rule_.kernel_lanes;
+  }
   last_task_ = next.ref.task;
   return last_turn_ == 0 ? view.lane(next)
                          : static_cast<stream_id>(view.target().engines.size() + last_turn_ - 1);

@@ -30,7 +30,7 @@ private:
 
   lane_rule rule_;
   lookahead fetching_;
-  std::optional<task_id> last_task_;  // Of the last kernel,
+  std::optional<task_id> last_task_;  // Of the compute engine's last command,
   task_id last_turn_ = 0;             // and its lane among those for kernels.
 };
 

@@ -19,7 +19,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A copy of this size runs at nearly the link's full rate, so neither merging nor tiling gains beyond it.
+/// A copy of this size runs at nearly the link's full rate, so smaller tiles gain only overlap.
 constexpr byte_count ample_size = mebibytes(8);
 
 /// A batch of few tasks gets tiles, so that the engines have enough to overlap.
@@ -59,8 +59,10 @@ std::size_t jobs_in_a_group(const planner& waiting, std::span<const task_id> job
 
 /// Neighbours stay together, since their memory on the host often is too.
 void merge_neighbours(planner& waiting, std::span<const task_id> jobs) {
+  constexpr byte_count for_each_call = mebibytes(2);  // Beside which the call costs little.
   const std::uint64_t most_bytes =
-      std::min(ample_size.count, waiting.target().memory.value_or(byte_count{UINT64_MAX}).count / 4);
+      std::min(for_each_call.count * (1 + waiting[jobs.front()].commands.size()),
+               waiting.target().memory.value_or(byte_count{UINT64_MAX}).count / 4);
   for (const std::size_t most = jobs_in_a_group(waiting, jobs); !jobs.empty();) {
     std::size_t count = 0;
     for (std::uint64_t bytes = 0; count < std::min(most, jobs.size()); ++count) {

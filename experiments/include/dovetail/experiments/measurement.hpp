@@ -20,7 +20,7 @@ struct measure_options {
   std::size_t traced_repeats = 7;  ///< Which give the timeline.
   std::size_t attempts = 4;  ///< At most this many times `repeats` are run while the link drifts. At least 1.
   double drift_limit_percent = 4;  ///< A repeat across which the link changes by more is run again.
-  bool refresh = true;             ///< Predicts with the link's and the CPU's rates of the moment.
+  bool refresh = true;             ///< Predicts with the rates and the order of queues of the moment.
   verification depth = verification::every_byte;
   progress_callback on_repeat;  ///< Called with 0 before the warm-up, and then with the repeats that count.
 };
@@ -103,9 +103,11 @@ public:
   [[nodiscard]] std::vector<measurement> measure(std::span<const loaded_schedule> schedules) const;
 
 private:
+  struct repeat;
   struct round;
 
   [[nodiscard]] machine as_read(const link_reading& reading) const;
+  [[nodiscard]] machine as_read(link_reading reading, const repeat& next) const;
   [[nodiscard]] std::vector<round> run_rounds(std::span<const loaded_schedule> schedules) const;
   void summarise(std::span<const round> kept, std::size_t entry, const schedule& planned,
                  measurement& result) const;

@@ -25,6 +25,12 @@ struct memory_use {
   std::size_t pauses = 0;  ///< How often a run waited for the GPU to drain, to gather free memory.
 };
 
+/// For each direction, the `queue_order` of its engine. It is empty if it is not known.
+struct queue_orders {
+  std::vector<std::uint32_t> h2d;
+  std::vector<std::uint32_t> d2h;
+};
+
 /// A schedule that is ready to run, any number of times.
 class program {
 public:
@@ -46,6 +52,9 @@ public:
 
   /// Unset if all of the workload is on the device at once.
   [[nodiscard]] virtual std::optional<memory_use> memory() const { return std::nullopt; }
+
+  /// Returns what a fixed probe found just before the last run.
+  [[nodiscard]] virtual queue_orders last_queue_orders() const { return {}; }
 };
 
 /// What a testbed knows of its card and its host.

@@ -80,6 +80,9 @@ struct engine {
   /// It stays with a queue while that has a command ready, and then goes round to the next. Otherwise it
   /// takes whichever command was ready first.
   bool takes_turns = false;
+  /// Where it is known: streams 0, 1 and so on hold a queue each as a run begins, and the engine goes round
+  /// them in this order.
+  std::vector<std::uint32_t> queue_order;
   /// A kernel that does not fit starts as many blocks as do, and the rest as room comes free.
   bool runs_waves = false;
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "dovetail/backend/detail/stream_pool.hpp"
 #include "dovetail/backend/internal/handles.hpp"
@@ -25,18 +27,26 @@ public:
   /// Makes a graph, ready to launch, of what `enqueue` puts on the stream that it is given.
   [[nodiscard]] owned_graph capture(const std::function<void(cudaStream_t)>& enqueue);
 
-  /// Which copy queues the driver hands out next depends on those it used last, and decides in which order
-  /// plain streams are served. This picks the last ones at random, so that repeats do not all get the same
-  /// order. It always enqueues the same number of copies, as tracing needs.
+  /// Which copy queue each stream gets depends on those that the driver used last, and decides in which order
+  /// plain streams are served. This deals them out to the first streams at random, so that repeats do not all
+  /// get the same order, and then reads that order.
   void shuffle_copy_queues();
 
+  /// For `h2d` or `d2h`: those streams as the engine went round them after the last shuffle, from stream 0.
+  [[nodiscard]] const std::vector<std::uint32_t>& queue_order(command_kind direction) const {
+    return queue_orders_.at(direction == command_kind::h2d ? 0 : 1);
+  }
+
 private:
+  [[nodiscard]] std::vector<std::uint32_t> read_queue_order(copy_piece large, std::size_t small_bytes);
+
   std::unique_ptr<detail::driver> calls_;
   cudaDeviceProp properties_{};
   std::string driver_;
   pinned_memory spare_on_host_;
   device_memory spare_on_device_;
   seeded_random random_{0};
+  std::array<std::vector<std::uint32_t>, 2> queue_orders_;
   stream_pool pool_;
 };
 

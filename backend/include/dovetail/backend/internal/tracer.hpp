@@ -5,9 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "dovetail/model/command.hpp"
 #include "dovetail/model/errors.hpp"
-
-struct CUstream_st;  // NOLINT(readability-identifier-naming): CUDA's name.
 
 namespace dovetail::detail {
 
@@ -19,17 +18,31 @@ struct tracing_error : run_error {
 /// Loads CUPTI, and gives its file. Throws `tracing_error`.
 [[nodiscard]] std::string cupti_path();
 
-struct traced_operation {
-  std::chrono::steady_clock::time_point start;
-  std::chrono::steady_clock::time_point end;
-  std::uint32_t stream = 0;  ///< As `traced_number_of` gives it.
-  bool is_kernel = false;
+/// The command of one of several runs for which a call was made.
+struct trace_label {
+  std::size_t run = 0;
+  command_ref ref;
+
+  friend auto operator<=>(const trace_label&, const trace_label&) = default;
 };
 
-/// The number by which traces know a stream other than the default one. Throws `tracing_error`.
-[[nodiscard]] std::uint32_t traced_number_of(CUstream_st* stream);
+/// While it lives, what the calling thread puts on streams is traced under this label.
+class label_scope {
+public:
+  explicit label_scope(const trace_label& label);
+  label_scope(const label_scope&) = delete;
+  label_scope& operator=(const label_scope&) = delete;
+  ~label_scope();
+};
 
-/// Records the GPU's own times for every kernel, copy and memset while it lives. One at a time.
+/// A kernel, a memset or a copy. One call can make several, as a graph or a staged copy does.
+struct traced_operation {
+  trace_label label;
+  std::chrono::steady_clock::time_point start;
+  std::chrono::steady_clock::time_point end;
+};
+
+/// Records the GPU's own times for all labelled work while it lives. One at a time.
 class tracer {
 public:
   tracer();
@@ -37,8 +50,7 @@ public:
   tracer& operator=(const tracer&) = delete;
   ~tracer();
 
-  /// In the order of the calls that made them, and within a graph in that of their starts. The GPU must be
-  /// idle. The calls that follow this one stall.
+  /// In no order. The GPU must be idle. The calls that follow this one stall.
   [[nodiscard]] std::vector<traced_operation> take() const;
 };
 

@@ -40,8 +40,9 @@ public:
   /// Waits for every job, and drops their results.
   void drain();
 
-  /// Keeps the first `count` workers spinning between jobs, since waking one costs tens of microseconds.
-  void keep_awake(std::size_t count);
+  /// Keeps the first `count` workers spinning between jobs, since waking one costs tens of microseconds. Each
+  /// begins on a processor of its own, apart from the caller's and from the first `taken` of the others.
+  void keep_awake(std::size_t count, std::size_t taken = 0);
 
 private:
   class worker;

@@ -34,16 +34,17 @@ struct built_in_job {
   unsigned kind = 0;
   unsigned blocks = 0;
   std::function<void(std::byte*)> write;
+  bool is_light = false;
 };
 
 // The function is asked for the job's arguments each time that they are written.
-[[nodiscard]] built_in_job job_for(unsigned blocks, std::function<stand_in_call()> call,
+[[nodiscard]] built_in_job job_for(const stand_in_size& size, std::function<stand_in_call()> call,
                                    const token_link& token);
 [[nodiscard]] built_in_job job_for(const kernel_use& use, std::function<kernel_arguments()> data,
                                    const token_link& token);
 
 // A block of a stand-in or of a merged launch holds over half of a multiprocessor's shared memory. So no two
-// share one, and a kernel fills just the part of the GPU that the workload says.
+// share one, and a kernel fills just the part of the GPU that the workload says. A light one holds none.
 [[nodiscard]] launch_operation launch_of(const built_in_job& job, const cudaDeviceProp& card);
 [[nodiscard]] merged_operation launch_of(std::vector<built_in_job> jobs, const cudaDeviceProp& card,
                                          binding& tables);

@@ -39,6 +39,7 @@ private:
   device_memory scratch_;
   std::atomic<std::uint64_t> scratch_cursor_ = 0;  // Several threads may launch.
   std::optional<line> compute_;
+  std::optional<line> light_;
   std::map<std::uint32_t, line> memory_;  // By blocks.
   std::optional<double> wave_us_;
   std::optional<double> cpu_step_us_;

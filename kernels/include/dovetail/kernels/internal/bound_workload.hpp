@@ -26,9 +26,6 @@ public:
   std::function<void()> cpu_job(command_ref ref) override;
   void finished(command_ref ref) override { buffers_.rooms.finished(ref); }
 
-  /// How many copies, memsets and launches a GPU command took in the last run.
-  [[nodiscard]] std::size_t operation_count(command_ref ref) const { return operation_counts_[number_(ref)]; }
-
   /// Set if the machine's memory cannot hold all of the workload at once: what the driver gave for its rooms.
   [[nodiscard]] std::optional<byte_count> shared_memory() const { return shared_memory_; }
 
@@ -86,7 +83,6 @@ private:
   device_memory counters_;  // Two words for each of those, which stay 0 between runs.
   deferred_address relay_;  // For the moves of a compaction.
   std::optional<byte_count> shared_memory_;
-  std::vector<std::size_t> operation_counts_ = std::vector<std::size_t>(number_.size());
   std::map<task_id, owned_graph> graphs_;
   std::array<const std::byte*, 4> captured_areas_{};  // Where the memory lay that those graphs name.
   std::vector<task_id> rejected_;

@@ -36,7 +36,10 @@ public:
   };
 
   arbiter(const engine& rules, std::uint32_t history)
-      : queues_(rules.queues), takes_turns_(rules.takes_turns) {
+      : queues_(rules.queues), takes_turns_(rules.takes_turns), is_order_known_(!rules.queue_order.empty()) {
+    for (queue_id id = 0; const std::uint32_t stream : rules.queue_order)
+      queues_.at(stream) = {id++, static_cast<stream_id>(stream)};
+    if (is_order_known_) return;
     for (std::size_t at = 0; at < queues_.size(); ++at) queues_[at].id = static_cast<queue_id>(at);
     // The digits of the history pick a permutation. The engine goes round in a circle, so the first may stay.
     for (std::size_t left = queues_.size(); left > 2 && history > 0;
@@ -108,7 +111,7 @@ public:
   }
 
   /// Whether another history could have changed a choice.
-  [[nodiscard]] bool was_contested() const { return was_contested_; }
+  [[nodiscard]] bool was_contested() const { return was_contested_ && !is_order_known_; }
 
 private:
   struct hardware_queue {
@@ -126,6 +129,7 @@ private:
   std::size_t chosen_ = 0;
   queue_id last_served_ = 0;
   bool takes_turns_;
+  bool is_order_known_;
   bool was_contested_ = false;
 };
 
