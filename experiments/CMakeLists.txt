@@ -84,8 +84,8 @@ if(DOVETAIL_HAS_CUDA)
   dovetail_benchmark(dovetail-bench-library benchmarks/library/main.cpp
     benchmarks/library/costs.cu benchmarks/library/large_tasks.cu benchmarks/library/small_tasks.cu)
   dovetail_benchmark(dovetail-bench benchmarks/main.cpp
-    benchmarks/hand_written.cpp benchmarks/kernels.cpp benchmarks/merge.cpp benchmarks/mix.cpp benchmarks/search.cpp
-    benchmarks/split.cpp)
+    benchmarks/hand_written.cpp benchmarks/kernels.cpp benchmarks/launches.cu benchmarks/merge.cpp benchmarks/mix.cpp
+    benchmarks/search.cpp benchmarks/split.cpp)
   target_link_libraries(dovetail-bench-library PRIVATE dovetail::papers)
   target_link_libraries(dovetail-bench PRIVATE dovetail::kernel_studies)
 endif()

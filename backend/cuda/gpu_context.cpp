@@ -113,4 +113,13 @@ void gpu_context::shuffle_copy_queues() {
   }
 }
 
+void gpu_context::warm_up_calls() {
+  const copy_piece* none = nullptr;
+  std::size_t count = 0;
+  std::array<void*, 2> arguments{static_cast<void*>(&none), &count};
+  calls_->copy({spare_on_device_.get(), spare_on_host_.get(), 4}, {}, stream(0));  // It takes no copy queue.
+  calls_->launch(copy_kernel(), {1, 32}, arguments.data(), stream(0));
+  calls_->synchronize(stream(0));
+}
+
 }  // namespace dovetail::detail

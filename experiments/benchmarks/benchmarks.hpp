@@ -42,5 +42,6 @@ void benchmark_search(const benchmark& bench);
 void benchmark_split(const benchmark& bench);
 void benchmark_merge(const benchmark& bench);
 void benchmark_kernels(const benchmark& bench);
+void benchmark_launches(const benchmark& bench);
 
 }  // namespace dovetail::experiments

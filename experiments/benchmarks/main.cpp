@@ -40,11 +40,9 @@ void benchmark::save(const std::string& name, const workload& work, const rival&
 
 int main(int argc, char** argv) try {
   using namespace dovetail::experiments;
-  const std::map<std::string, void (*)(const benchmark&)> benchmarks{{"mix", benchmark_mix},
-                                                                     {"auto", benchmark_search},
-                                                                     {"split", benchmark_split},
-                                                                     {"merge", benchmark_merge},
-                                                                     {"kernels", benchmark_kernels}};
+  const std::map<std::string, void (*)(const benchmark&)> benchmarks{
+      {"mix", benchmark_mix},     {"auto", benchmark_search},     {"split", benchmark_split},
+      {"merge", benchmark_merge}, {"kernels", benchmark_kernels}, {"launches", benchmark_launches}};
   std::vector<std::string> names;
   std::string machine_name;
   benchmark bench;

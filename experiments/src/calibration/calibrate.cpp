@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/experiments/calibration.hpp"
+#include "experiments/src/calibration/pace_probes.hpp"
 #include "experiments/src/calibration/probe.hpp"
 #include "experiments/src/gpu/link_probe.hpp"
 
@@ -66,11 +67,13 @@ machine calibrate(testbed& gpu, const step_callback& on_step) {
   const step_callback announce = on_step ? on_step : [](std::string_view) {};
   const gpu_identity card = gpu.identity();
   machine target = outline_of(card);
+  announce("the pace of short commands");
+  const pace_timings pace = time_pace(gpu, target);
   announce("copies");
   fit_copies(gpu, target);
   fit_pageable_copies(gpu, target);
   announce("kernels");
-  fit_compute(gpu, target);
+  fit_compute(gpu, target, pace);
   fit_memory_traffic(gpu, target);
   announce("host calls and events");
   fit_calls_and_handoffs(gpu, target);
@@ -79,8 +82,7 @@ machine calibrate(testbed& gpu, const step_callback& on_step) {
   fit_small_copies(gpu, target);
   fit_queues(gpu, target);
   fit_memory_contention(gpu, target);
-  announce("the pace of short commands");
-  fit_pace(gpu, target);
+  fit_pace(pace, target);
   announce("threads and batched copies");
   fit_threads(gpu, target);
   fit_batched_copies(gpu, target);

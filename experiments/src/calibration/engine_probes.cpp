@@ -7,6 +7,7 @@
 
 #include "dovetail/analysis/internal/robust_fit.hpp"
 #include "dovetail/analysis/internal/statistics.hpp"
+#include "experiments/src/calibration/pace_probes.hpp"
 #include "experiments/src/calibration/probe.hpp"
 
 namespace dovetail::experiments {
@@ -44,27 +45,6 @@ double traced_gap_us(program& probe) {
   for_each_step(probe.trace(3),
                 [&](const auto& last, const auto& next) { gaps.push_back(to_us(next.start - last.end)); });
   return median(gaps);
-}
-
-/// An empty kernel has no work that could be sized to make up for a wrong gap. So its length in a trace, and
-/// how often it runs without one, give the pause between two kernels.
-double bare_kernel_gap_us(testbed& gpu, const machine& target) {
-  constexpr int few = 8;
-  constexpr int many = 136;
-  const auto load = [&](std::size_t count) {
-    task chain{.commands = std::vector(count, command{.kind = command_kind::kernel}), .placed = 0};
-    chain.commands.insert(chain.commands.begin(), {.kind = command_kind::kernel, .time = 2ms});
-    return gpu.load(unwatched(on_lanes({chain})), target);
-  };
-  const auto makespan_us = [](program& probe) {
-    return to_us(median(collect(time_runs(probe, repeats), &timeline::makespan)));
-  };
-  const auto longer = load(many);
-  const double period_us = (makespan_us(*longer) - makespan_us(*load(few))) / (many - few);
-  std::vector<double> lengths;
-  for_each_step(longer->trace(3),
-                [&](const auto& /*last*/, const auto& next) { lengths.push_back(to_us(next.length())); });
-  return period_us - median(lengths);
 }
 
 engine& engine_of(machine& target, command_kind kind) { return target.engines[engine_for(target, kind)]; }
@@ -107,15 +87,14 @@ void fit_copies(testbed& gpu, machine& target) {
   }
 }
 
-void fit_compute(testbed& gpu, machine& target) {
+void fit_compute(testbed& gpu, machine& target, const pace_timings& pace) {
   engine& compute = engine_of(target, command_kind::kernel);
-  compute.bare_gap = fitted_time(bare_kernel_gap_us(gpu, target));
-  std::vector<double> pauses;
-  for_each_step(time_runs(*load_queued(gpu, target, {short_kernel}, 24), repeats),
-                [&](const auto& last, const auto& next) {
-                  pauses.push_back(to_us(next.end - last.end - short_kernel.time));
-                });
-  compute.gap = fitted_time(median(pauses));
+  // An empty kernel has no work that could be sized to make up for a wrong gap.
+  std::vector<double> lengths;
+  for_each_step(load_queued(gpu, target, {{.kind = command_kind::kernel}}, 24)->trace(3),
+                [&](const auto& /*last*/, const auto& next) { lengths.push_back(to_us(next.length())); });
+  compute.bare_gap = fitted_time(to_us(pace.empty_kernel_period) - median(lengths));
+  compute.gap = fitted_time(to_us(*compute.bare_gap + pace.watched_kernel_period - pace.short_kernel_period));
   target.device_bandwidth = {
       fitted_rate(fit_periods(gpu, target, command_kind::d2d, {mebibytes(128), mebibytes(256)})[1])};
 }

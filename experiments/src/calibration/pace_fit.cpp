@@ -13,21 +13,6 @@ namespace {
 
 using detail::median;
 
-constexpr int rounds = 31;
-struct paced_runs {
-  pace_probe probe;
-  schedule planned;
-  std::unique_ptr<program> runs;
-  std::vector<duration> spans;
-  std::vector<duration> last_calls;
-};
-
-/// `seen_after` is how long after its end the host knew of a command, where the timeline does not include
-/// that.
-duration span_of(const pace_probe& probe, const timeline& run, duration seen_after) {
-  return run.makespan - (probe.pace == pacing::queued ? run.entries.front().end + seen_after : duration{});
-}
-
 /// Other probes gave each engine's gap and the host's reaction, which these probes could not tell from a
 /// copy's latency and an engine's start.
 std::vector<duration*> costs_to_fit(machine& target) {
@@ -48,7 +33,8 @@ std::vector<duration*> costs_to_fit(machine& target) {
   return costs;
 }
 
-std::vector<double> misses_of(const machine& target, const std::vector<paced_runs>& all) {
+std::vector<double> misses_of(const machine& target, const std::vector<paced_runs>& all,
+                              const std::vector<schedule>& schedules) {
   constexpr double noise_floor_us = 30;  // A short probe's error counts as if it were this much longer.
   // Larger misses weigh less, so that an effect which is not modelled distorts no cost.
   constexpr double usual_miss = 0.02;
@@ -57,8 +43,8 @@ std::vector<double> misses_of(const machine& target, const std::vector<paced_run
     const double miss = to_us(predicted - typical) / (to_us(typical) + noise_floor_us);
     misses.push_back(miss / std::sqrt(1 + std::abs(miss) / usual_miss));
   };
-  for (const paced_runs& each : all) {
-    const timeline run = predict(each.planned, target);
+  for (std::size_t at = 0; const paced_runs& each : all) {
+    const timeline run = predict(schedules[at++], target);
     add(span_of(each.probe, run, target.host.reaction + target.host.poll), median(each.spans));
     if (each.probe.pace == pacing::open && run.entries.size() > 1)
       add(run.entries.back().issued, median(each.last_calls));
@@ -71,32 +57,12 @@ std::vector<duration*> plain_costs_to_fit(machine& target) {
   std::vector<duration*> costs{&target.host.record, &target.host.graph.emplace(target.host.copy)};
   for (engine& unit : target.engines) {
     if (!runs_on_gpu(unit.runs.front())) continue;
-    // Stand-ins were sized for the compute engine's, so that one stays.
     if (!unit.bare_gap) costs.push_back(&unit.bare_gap.emplace(unit.gap));
     unit.graph_gap = *unit.bare_gap;
     costs.insert(costs.end(), {&unit.graph_gap, &unit.graph_entry,
                                &unit.graph_handoff.emplace(unit.stream_handoff.value_or(unit.handoff))});
   }
   return costs;
-}
-
-std::vector<paced_runs> load_probes(testbed& gpu, const machine& target,
-                                    const std::vector<pace_probe>& probes) {
-  std::vector<paced_runs> all;
-  for (const pace_probe& probe : probes) {
-    const schedule planned = schedule_of(probe);
-    all.push_back({probe, planned, gpu.load(planned, target)});
-    all.back().runs->time();
-  }
-  return all;
-}
-
-void time_once_more(std::vector<paced_runs>& all) {
-  for (paced_runs& each : all) {
-    const timeline run = each.runs->time();
-    each.spans.push_back(span_of(each.probe, run, {}));
-    each.last_calls.push_back(run.entries.back().issued);
-  }
 }
 
 /// `misses` gives the errors of the probes under the costs as they are.
@@ -114,19 +80,16 @@ void fit_costs(const std::vector<duration*>& costs, Misses misses) {
 
 }  // namespace
 
-void fit_pace(testbed& gpu, machine& target) {
-  std::vector<paced_runs> watched = load_probes(gpu, target, pace_probes());
-  std::vector<paced_runs> plain = load_probes(gpu, target, plain_pace_probes());
-  // The probes take turns with each other and with the link's, so that drift falls on all alike.
-  const link_probe link(gpu, target);
-  std::vector<link_reading> readings;
-  for (int round = 0; round < rounds; ++round) {
-    readings.push_back(link.read(1));
-    time_once_more(watched);
-    time_once_more(plain);
-  }
-  const link_reading typical = median_reading(readings);
-  fit_costs(costs_to_fit(target), [&] { return misses_of(refreshed(target, typical), watched); });
+void fit_pace(const pace_timings& timings, machine& target) {
+  // The gap was not known when the stand-ins were sized.
+  const duration bare_gap = target.engines[engine_for(target, command_kind::kernel)].bare_gap.value();
+  const auto as_run = [&](const paced_runs& each) {
+    return schedule_of(each.probe, fitted_time(to_us(timings.short_kernel_period - bare_gap)));
+  };
+  const std::vector<schedule> watched = collect(timings.watched, as_run);
+  const std::vector<schedule> plain = collect(timings.plain, as_run);
+  fit_costs(costs_to_fit(target),
+            [&] { return misses_of(refreshed(target, timings.link), timings.watched, watched); });
 
   // So far, a call's time has included that of its event.
   const host_costs with_event = target.host;
@@ -135,12 +98,12 @@ void fit_pace(testbed& gpu, machine& target) {
     host.record = std::min({host.record, with_event.launch, with_event.copy});
     host.launch = with_event.launch - host.record;
     host.copy = with_event.copy - host.record;
-    return misses_of(refreshed(target, typical), plain);
+    return misses_of(refreshed(target, timings.link), timings.plain, plain);
   });
-  target.host.probe_call = typical.call;
+  target.host.probe_call = with_event.copy;
 
   std::vector<double> noises;
-  for (const paced_runs& each : watched) {
+  for (const paced_runs& each : timings.watched) {
     if (each.probe.pace == pacing::open && each.probe.most_rounds > 1)
       noises.push_back(noise_in(each.last_calls));
   }

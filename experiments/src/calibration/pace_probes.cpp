@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "experiments/src/calibration/probe.hpp"
 
@@ -13,7 +14,7 @@ using namespace std::chrono_literals;
 constexpr int most_commands = 48;
 constexpr duration gate_time = 700us;
 
-command command_for(char letter) {
+command command_for(char letter, duration kernel_time) {
   using enum command_kind;
   constexpr std::array sizes{kibibytes(4), kibibytes(128), mebibytes(1), mebibytes(4)};
   for (const auto& [kind, letters] : {std::pair{h2d, std::string_view("hHUXp")}, {d2h, "dDVYq"}}) {
@@ -21,7 +22,20 @@ command command_for(char letter) {
       return {.kind = kind, .pageable = at == sizes.size(), .bytes = sizes.at(at % sizes.size())};
   }
   if (letter == 's') return {.kind = sync};
-  return {.kind = kernel, .time = letter == 'K' ? 12us : 0us};
+  return {.kind = kernel, .time = letter == 'K' ? kernel_time : duration{}};
+}
+
+/// How much longer a queue of such kernels takes for each one more.
+duration kernel_period(testbed& gpu, const machine& outline, duration time, bool is_watched = false) {
+  constexpr int few = 8;
+  constexpr int many = 136;
+  const auto makespan_of = [&](std::size_t count) {
+    task chain{.commands = std::vector(count, command{.time = time}), .placed = 0};
+    chain.commands.insert(chain.commands.begin(), {.time = 2ms});
+    const auto probe = gpu.load(is_watched ? on_lanes({chain}) : unwatched(on_lanes({chain})), outline);
+    return detail::median(collect(time_runs(*probe, 21), &timeline::makespan));
+  };
+  return (makespan_of(many) - makespan_of(few)) / (many - few);
 }
 
 }  // namespace
@@ -72,7 +86,7 @@ std::vector<pace_probe> plain_pace_probes() {
   return probes;
 }
 
-schedule schedule_of(const pace_probe& probe) {
+schedule schedule_of(const pace_probe& probe, duration kernel_time) {
   const bool is_queued = probe.pace == pacing::queued;
   const std::vector<std::string_view> chains = detail::split(probe.pattern, ' ');
   const int passes = std::min(probe.most_rounds, most_commands / static_cast<int>(probe.pattern.size()));
@@ -81,7 +95,7 @@ schedule schedule_of(const pace_probe& probe) {
   for (int number = 0; number < passes * std::ssize(chains); ++number) {
     task next{.is_graph = probe.is_graph};
     for (const char letter : chains[static_cast<std::size_t>(number) % chains.size()])
-      next.commands.push_back(command_for(letter));
+      next.commands.push_back(command_for(letter, kernel_time));
     if (probe.streams != lanes) next.placed = probe.streams > 0 ? number % probe.streams : default_stream;
     if (probe.is_chained && number > 0) {
       next.after = {tasks.size() - 1};
@@ -93,6 +107,38 @@ schedule schedule_of(const pace_probe& probe) {
   schedule planned = on_lanes(std::move(tasks));
   if (!probe.is_watched) return unwatched(std::move(planned));
   return probe.pace == pacing::one_by_one ? one_by_one(std::move(planned)) : planned;
+}
+
+duration span_of(const pace_probe& probe, const timeline& run, duration seen_after) {
+  return run.makespan - (probe.pace == pacing::queued ? run.entries.front().end + seen_after : duration{});
+}
+
+pace_timings time_pace(testbed& gpu, const machine& outline) {
+  constexpr int rounds = 31;
+  const auto untimed = [](const pace_probe& probe) { return paced_runs{probe}; };
+  pace_timings timings{.watched = collect(pace_probes(), untimed),
+                       .plain = collect(plain_pace_probes(), untimed),
+                       .empty_kernel_period = kernel_period(gpu, outline, {}),
+                       .short_kernel_period = kernel_period(gpu, outline, short_kernel_time),
+                       .watched_kernel_period = kernel_period(gpu, outline, short_kernel_time, true)};
+  std::vector<std::pair<paced_runs*, std::unique_ptr<program>>> loaded;
+  for (std::vector<paced_runs>* group : {&timings.watched, &timings.plain}) {
+    for (paced_runs& each : *group)
+      loaded.emplace_back(&each, gpu.load(schedule_of(each.probe), outline)).second->time();
+  }
+  // The probes take turns with each other and with the link's, so that drift falls on all alike.
+  const link_probe link(gpu, outline);
+  std::vector<link_reading> readings;
+  for (int round = 0; round < rounds; ++round) {
+    readings.push_back(link.read(1));
+    for (const auto& [each, runs] : loaded) {
+      const timeline run = runs->time();
+      each->spans.push_back(span_of(each->probe, run, {}));
+      each->last_calls.push_back(run.entries.back().issued);
+    }
+  }
+  timings.link = median_reading(readings);
+  return timings;
 }
 
 }  // namespace dovetail::experiments

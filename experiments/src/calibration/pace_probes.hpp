@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "dovetail/scheduler/schedule.hpp"
+#include "experiments/src/gpu/link_probe.hpp"
 
 namespace dovetail::experiments {
 
@@ -15,6 +15,7 @@ enum class pacing : std::uint8_t {
 };
 
 inline constexpr int lanes = 0;
+inline constexpr duration short_kernel_time = std::chrono::microseconds{12};
 
 /// A few short commands, over and over, so that the fixed costs between them make up much of the time.
 struct pace_probe {
@@ -33,6 +34,33 @@ struct pace_probe {
 [[nodiscard]] std::vector<pace_probe> pace_probes();
 /// Those without events, and those of graphs.
 [[nodiscard]] std::vector<pace_probe> plain_pace_probes();
-[[nodiscard]] schedule schedule_of(const pace_probe& probe);
+[[nodiscard]] schedule schedule_of(const pace_probe& probe, duration kernel_time = short_kernel_time);
+
+/// From the end of the long kernel, if the probe has one. `seen_after` is how long after its end the host
+/// knew of that, where the timeline does not include it.
+[[nodiscard]] duration span_of(const pace_probe& probe, const timeline& run, duration seen_after);
+
+struct paced_runs {
+  pace_probe probe;
+  std::vector<duration> spans;
+  std::vector<duration> last_calls;
+};
+
+struct pace_timings {
+  std::vector<paced_runs> watched;
+  std::vector<paced_runs> plain;
+  link_reading link;  ///< The usual one meanwhile.
+  /// How often the kernels e and K follow each other in a stream without events,
+  duration empty_kernel_period{};
+  duration short_kernel_period{};
+  duration watched_kernel_period{};  ///< and K with an event behind each.
+};
+
+/// Runs all probes. It must come before any tracing, after which launches and graphs stay slower in a
+/// process.
+[[nodiscard]] pace_timings time_pace(testbed& gpu, const machine& outline);
+
+/// Fits the fixed costs that no other probe gave.
+void fit_pace(const pace_timings& timings, machine& target);
 
 }  // namespace dovetail::experiments

@@ -14,6 +14,8 @@
 
 namespace dovetail::experiments {
 
+struct pace_timings;
+
 /// The same schedule, with each command issued only when the one before is known to have ended.
 [[nodiscard]] schedule one_by_one(schedule planned);
 
@@ -39,7 +41,7 @@ namespace dovetail::experiments {
 [[nodiscard]] double noise_in(std::span<const duration> times);
 
 void fit_copies(testbed& gpu, machine& target);
-void fit_compute(testbed& gpu, machine& target);
+void fit_compute(testbed& gpu, machine& target, const pace_timings& pace);
 void fit_calls_and_handoffs(testbed& gpu, machine& target);
 void fit_reaction(testbed& gpu, machine& target);
 void fit_pageable_copies(testbed& gpu, machine& target);
@@ -48,7 +50,6 @@ void fit_small_copies(testbed& gpu, machine& target);
 void fit_queues(testbed& gpu, machine& target);
 void fit_kernels_at_once(testbed& gpu, machine& target);
 void fit_memory_contention(testbed& gpu, machine& target);
-void fit_pace(testbed& gpu, machine& target);
 void fit_threads(testbed& gpu, machine& target);
 void fit_batched_copies(testbed& gpu, machine& target);
 

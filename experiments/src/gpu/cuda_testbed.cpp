@@ -104,6 +104,7 @@ private:
     try {
       work_->reset();
       keep_awake(workers_used_, given_threads_.size());
+      warm_up_threads();
       detail::stream_device gpu(context_->pool(), commands);
       result = {std::move(prepared).run(gpu), gpu.origin()};
     } catch (...) {
@@ -120,6 +121,14 @@ private:
       workers_used_ = std::max(workers_used_, static_cast<std::size_t>(entry.stream) + 1);
     }
     return result;
+  }
+
+  void warm_up_threads() {
+    detail::worker_pool& issuers = context_->pool().issuers();
+    for (std::size_t number = 0; number < given_threads_.size(); ++number)
+      issuers.submit(number, 0, [this] { context_->warm_up_calls(); });
+    issuers.drain();
+    context_->warm_up_calls();
   }
 
   template <typename Check>

@@ -25,6 +25,7 @@ run_evidence::run_evidence(const workload& planned)
     holder_numbers_[number_(each.ref)] = static_cast<std::uint32_t>(links_.size());
     links_.push_back(
         {next_source, static_cast<std::uint32_t>(each.sources.size()), each.salt, slot_of(links_.size())});
+    if (!each.sources.empty()) links_.back().first_source = slot_of(each.sources.front());
     next_source += each.sources.size();
   }
 }

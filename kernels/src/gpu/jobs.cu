@@ -14,12 +14,11 @@ namespace {
 /// buffers. The constructor reads the values that they wrote, and `write` stores one made from those, for
 /// later jobs. Every thread must construct it before the job's work and call `write` afterwards, although
 /// only the first block does anything.
-template <unsigned Threads = block_threads>
 class dependency_token {
 public:
   __device__ dependency_token(const token_link& link, job_block block)
       : link_(link), is_first_block_(block.index == 0 && link.slot != nullptr) {
-    for (std::uint32_t at = threadIdx.x; is_first_block_ && at < link.source_count; at += Threads) {
+    for (std::uint32_t at = threadIdx.x; is_first_block_ && at < link.source_count; at += block_threads) {
       sum_ += scramble(*static_cast<const volatile std::uint32_t*>(link.sources[at]));
     }
     check_versions();
@@ -32,25 +31,18 @@ public:
 
   __device__ void write() const {
     if (!is_first_block_) return;
-    const std::uint32_t sum = sum_of_all_threads();
-    if (threadIdx.x == 0) *link_.slot = link_.salt + sum;
+    __shared__ std::uint32_t total;
+    if (threadIdx.x == 0) total = link_.salt;
+    __syncthreads();
+    if (sum_ != 0) atomicAdd(&total, sum_);
+    __syncthreads();
+    if (threadIdx.x == 0) *link_.slot = total;
     check_versions();
     for (std::uint32_t at = threadIdx.x; probes_versions() && at < link_.versions.count; at += warp_size)
       link_.versions.probes[at].write();
   }
 
 private:
-  /// Only thread 0 gets it.
-  [[nodiscard]] __device__ std::uint32_t sum_of_all_threads() const {
-    if (Threads == warp_size) return warp_sum(sum_);
-    __shared__ std::uint32_t total;
-    if (threadIdx.x == 0) total = 0;
-    __syncthreads();
-    if (sum_ != 0) atomicAdd(&total, sum_);
-    __syncthreads();
-    return total;
-  }
-
   __device__ void check_versions() const {
     for (std::uint32_t at = threadIdx.x; probes_versions() && at < link_.versions.count; at += warp_size) {
       if (link_.versions.probes[at].is_wrong()) link_.versions.faults[at] = 1;
@@ -113,21 +105,6 @@ public:
     order_check.write();
   }
 
-  /// The same for a light one, in a launch of one warp.
-  __device__ void run_light() const {
-    const bool has_input = threadIdx.x == 0 && call_.in_words > 0 && call_.known_words > 0;
-    const std::uint32_t input = has_input ? *static_cast<const volatile std::uint32_t*>(call_.in) : 0;
-    const dependency_token<warp_size> order_check(token_, {0, 1});
-    std::uint32_t value = threadIdx.x;
-    compute(value, call_.size.steps);
-    const std::uint32_t sum = warp_sum(scramble(value)) + scramble(input);
-    if (threadIdx.x == 0) {
-      if (call_.out_words > 0) *call_.out = sum;
-      atomicAdd(call_.digest, sum);
-    }
-    order_check.write();
-  }
-
 private:
   __device__ std::int64_t position_of(std::uint64_t word) const {
     std::int64_t shift = 0;
@@ -183,8 +160,31 @@ __global__ void __launch_bounds__(block_threads) run_built_in(const __grid_const
   job({blockIdx.x, gridDim.x});
 }
 
-__global__ void __launch_bounds__(warp_size) run_light(const __grid_constant__ stand_in_job job) {
-  job.run_light();
+/// What a light stand-in needs, if it has at most one token to read and no versions to check. Each further
+/// cache line of parameters or code would add a tenth to its time.
+struct light_job {
+  const volatile std::uint32_t* in;  ///< These three may be null.
+  const volatile std::uint32_t* source;
+  std::uint32_t* out;
+  std::uint32_t* digest;
+  std::uint32_t* slot;
+  std::uint32_t salt;
+  std::uint32_t steps;
+  std::uint32_t multiplier = chain_multiplier;
+};
+
+/// It gives the results that `stand_in_job` would.
+__global__ void __launch_bounds__(warp_size) run_light(const light_job job) {
+  const std::uint32_t input = job.in != nullptr ? *job.in : 0;
+  const std::uint32_t token = job.source != nullptr ? *job.source : 0;
+  std::uint32_t value = threadIdx.x;
+#pragma unroll 1
+  for (std::uint32_t step = 0; step < job.steps; ++step) value = value * job.multiplier + chain_increment;
+  const std::uint32_t sum = warp_sum(scramble(value)) + scramble(input);
+  if (threadIdx.x != 0) return;
+  if (job.out != nullptr) *job.out = sum;
+  *job.digest = sum;
+  *job.slot = job.salt + scramble(token);
 }
 
 /// The real kernels' kinds are their numbers, and the stand-in comes after them.
@@ -214,8 +214,21 @@ std::size_t exclusive_bytes(const cudaDeviceProp& card) { return card.sharedMemP
 
 built_in_job job_for(const stand_in_size& size, std::function<stand_in_call()> call,
                      const token_link& token) {
-  return {built_in::stand_in, size.blocks, [=](std::byte* to) { new (to) stand_in_job(call(), token); },
-          size.is_light};
+  built_in_job job{built_in::stand_in, size.blocks,
+                   [=](std::byte* to) { new (to) stand_in_job(call(), token); }};
+  if (!size.is_light || token.slot == nullptr || token.source_count > 1 || token.versions.count > 0)
+    return job;
+  job.write_light = [=](std::byte* to) {
+    const stand_in_call made = call();
+    new (to) light_job{made.in_words > 0 && made.known_words > 0 ? made.in : nullptr,
+                       token.first_source,
+                       made.out_words > 0 ? made.out : nullptr,
+                       made.digest,
+                       token.slot,
+                       token.salt,
+                       static_cast<std::uint32_t>(made.size.steps)};
+  };
+  return job;
 }
 
 built_in_job job_for(const kernel_use& use, std::function<kernel_arguments()> data, const token_link& token) {
@@ -224,17 +237,21 @@ built_in_job job_for(const kernel_use& use, std::function<kernel_arguments()> da
 }
 
 launch_operation launch_of(const built_in_job& job, const cudaDeviceProp& card) {
-  launch_operation launch{reinterpret_cast<const void*>(run_light),
-                          {1, warp_size},
-                          {0},
-                          built_in::job_bytes,
-                          [write = job.write](std::size_t /*row*/, std::byte* to) { write(to); }};
-  if (job.is_light) return launch;
-  launch.entry = built_in::alone(job.kind);
-  launch.shape = {job.blocks, block_threads,
-                  job.kind == built_in::stand_in ? exclusive_bytes(card) : built_in::shared_bytes[job.kind]};
-  allow_shared_memory(launch.entry, launch.shape.shared_bytes);
-  return launch;
+  if (job.write_light) {
+    return {reinterpret_cast<const void*>(run_light),
+            {1, warp_size},
+            {0},
+            sizeof(light_job),
+            [write = job.write_light](std::size_t /*row*/, std::byte* to) { write(to); }};
+  }
+  const std::size_t shared_bytes =
+      job.kind == built_in::stand_in ? exclusive_bytes(card) : built_in::shared_bytes[job.kind];
+  allow_shared_memory(built_in::alone(job.kind), shared_bytes);
+  return {built_in::alone(job.kind),
+          {job.blocks, block_threads, shared_bytes},
+          {0},
+          built_in::job_bytes,
+          [write = job.write](std::size_t /*row*/, std::byte* to) { write(to); }};
 }
 
 merged_operation launch_of(std::vector<built_in_job> jobs, const cudaDeviceProp& card, binding& tables) {

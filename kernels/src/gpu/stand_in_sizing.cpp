@@ -31,6 +31,13 @@ stand_in_sizing::line stand_in_sizing::time_kernel(stand_in_size size) {
   auto* buffer = reinterpret_cast<std::uint32_t*>(memory.get());
   check(cudaMemset(buffer, 0, 4 * (words + 2)));
 
+  // Most kernels read one token, which takes time too.
+  std::uint32_t* const slot = buffer + words + 1;
+  const device_memory sources = copy_to_device(std::as_bytes(std::span(&slot, 1)));
+  const token_link token{.sources = reinterpret_cast<const std::uint32_t* const*>(sources.get()),
+                         .source_count = 1,
+                         .slot = slot,
+                         .first_source = slot};
   cudaStream_t stream = context_->stream(0);
   const stopwatch watch;
   const auto period_us = [&](std::uint64_t times) {
@@ -41,8 +48,7 @@ stand_in_sizing::line stand_in_sizing::time_kernel(stand_in_size size) {
                              words,
                              buffer + words};
     const bound_operation one =
-        launch_of(job_for(size, [&] { return with_scratch(call); }, {.slot = buffer + words + 1}),
-                  context_->properties());
+        launch_of(job_for(size, [&] { return with_scratch(call); }, token), context_->properties());
     const auto launch = [&] { enqueue(one, context_->pool().calls(), stream); };
     const auto launch_all = [&] {
       for (int count = 0; count < launches; ++count) launch();
@@ -89,7 +95,7 @@ stand_in_size stand_in_sizing::kernel_size(const command& what, duration gap) {
     compute_ = time_kernel({.blocks = all, .steps = 24'576});
   if (!what.memory_bound && what.bytes.count == 0 && what.waves == 1 &&
       period_us < compute_.value().fixed_us) {
-    if (!light_) light_ = time_kernel({.steps = 24'576, .is_light = true});
+    if (!light_) light_ = time_kernel({.steps = 4'096, .is_light = true});
     return {.steps = steps_in(period_us - light_->fixed_us, light_->step_us), .is_light = true};
   }
   // A wave takes some time even without work, so a short kernel gets fewer.

@@ -37,6 +37,11 @@ public:
     return queue_orders_.at(direction == command_kind::h2d ? 0 : 1);
   }
 
+  /// Makes a launch and a small copy, and waits for them. A thread's first calls after other work take
+  /// several times as long, since the driver's code has left its caches. Any thread may call it after a
+  /// shuffle.
+  void warm_up_calls();
+
 private:
   [[nodiscard]] std::vector<std::uint32_t> read_queue_order(copy_piece large, std::size_t small_bytes);
 

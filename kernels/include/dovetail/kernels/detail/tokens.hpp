@@ -36,6 +36,7 @@ struct token_link {
   std::uint32_t salt = 0;
   std::uint32_t* slot = nullptr;
   version_link versions;
+  const std::uint32_t* first_source = nullptr;  ///< It saves a light kernel one load.
 };
 
 struct token_holder {
