@@ -118,7 +118,8 @@ void gpu_context::warm_up_calls() {
   std::size_t count = 0;
   std::array<void*, 2> arguments{static_cast<void*>(&none), &count};
   calls_->copy({spare_on_device_.get(), spare_on_host_.get(), 4}, {}, stream(0));  // It takes no copy queue.
-  calls_->launch(copy_kernel(), {1, 32}, arguments.data(), stream(0));
+  for (int launch = 0; launch < 8; ++launch)
+    calls_->launch(copy_kernel(), {1, 32}, arguments.data(), stream(0));
   calls_->synchronize(stream(0));
 }
 

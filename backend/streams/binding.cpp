@@ -34,11 +34,15 @@ struct enqueuer {
   }
 
   std::size_t operator()(const launch_operation& launch) const {
-    std::vector<std::byte> bytes(launch.argument_bytes);
-    launch.write_arguments(0, bytes.data());
-    std::vector<void*> arguments;
-    arguments.reserve(launch.argument_offsets.size());
-    for (const std::uint32_t offset : launch.argument_offsets) arguments.push_back(&bytes[offset]);
+    thread_local std::vector<std::byte> own_bytes;  // These two are kept, so that it allocates nothing.
+    thread_local std::vector<void*> arguments;
+    auto* bytes = const_cast<std::byte*>(launch.written.data());  // The driver only reads them.
+    if (launch.written.empty()) {
+      own_bytes.assign(launch.argument_bytes, {});
+      launch.write_arguments(0, bytes = own_bytes.data());
+    }
+    arguments.clear();
+    for (const std::uint32_t offset : launch.argument_offsets) arguments.push_back(bytes + offset);
     calls->launch(launch.entry, launch.shape, arguments.data(), stream);
     return 1;
   }
@@ -90,6 +94,15 @@ void binding::write_tables() {
       copy->write_list(copy->list.get<copy_piece>());
     if (const auto* launch = std::get_if<merged_operation>(&each))
       launch->jobs.write_table(upload_.from.get() + launch->table.offset, launch->write_arguments);
+  }
+}
+
+void binding::write_arguments() {
+  for (bound_operation& each : operations_) {
+    if (auto* launch = std::get_if<launch_operation>(&each)) {
+      launch->written.resize(launch->argument_bytes);
+      launch->write_arguments(0, launch->written.data());
+    }
   }
 }
 

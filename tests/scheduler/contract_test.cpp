@@ -3,6 +3,7 @@
 #include "experiments/src/workbench/contract.hpp"
 
 #include "dovetail/analysis/validity.hpp"
+#include "dovetail/kernels/detail/run_rooms.hpp"
 #include "dovetail/scheduler/internal/pieces.hpp"
 #include "tests/support/gpu_test.hpp"
 #include "tests/support/random_work.hpp"
@@ -84,7 +85,8 @@ TEST_F(on_gpu, every_policy_keeps_the_contract_live_and_replayed) {
   for (const std::string& policy : policies_under_contract()) {
     for (int count = 0; count < 8; ++count, ++seed) {
       const workload work = random_workload(seed);
-      const machine target = random_machine(seed, work);
+      machine target = random_machine(seed, work);
+      if (std::ranges::any_of(work.tasks, detail::needs_fixed_addresses)) target.memory.reset();
       SCOPED_TRACE(policy + " with seed " + std::to_string(seed));
       schedule planned = schedule_for(work, target, policy);
       if (count % 4 == 3) planned = freeze(planned, predict(planned, target));

@@ -125,27 +125,30 @@ void benchmark_memory(const library_benchmark& /*bench*/) {
     std::printf("a job of 1024 MiB under a budget of 256 MiB took at most %.0f MiB, as the driver counts\n",
                 most);
   }
+  constexpr std::size_t many = 4'000'000;
+  const auto print_memory_after = [](std::size_t count) {
+    if (count == 100'000 || count % 1'000'000 == 0)
+      std::printf(" %.1f and %.0f at %zu;", resident_mib(), used_on_device_mib(), count);
+  };
   for (const bool mergeable : {true, false}) {
     pipeline pipe(card);
     std::printf("%s tasks, MiB on the host and the device:", mergeable ? "mergeable" : "single");
-    for (std::size_t id = 0; id < 1'000'000; ++id) {
+    for (std::size_t id = 0; id < many; ++id) {
       submit_increment(pipe, id, part(id, 16), mergeable);
-      if (id + 1 == 100'000 || id + 1 == 500'000 || id + 1 == 1'000'000)
-        std::printf(" %.1f and %.0f at %zu;", resident_mib(), used_on_device_mib(), id + 1);
+      print_memory_after(id + 1);
     }
     pipe.synchronize();
-    expect_all(part(0, 16'000'000), mergeable ? 2 : 3);
+    expect_all(part(0, 16 * many), mergeable ? 2 : 3);
     std::puts(" right");
   }
   pipeline pipe(card);
   const std::vector<data_handle<int>> handles = many_handles(pipe);
   std::printf("tasks with three handles:");
-  for (std::size_t id = 0; id < 1'000'000; ++id) {
+  for (std::size_t id = 0; id < many; ++id) {
     submit_with_handles(pipe, id, handles);
-    if (id + 1 == 100'000 || id + 1 == 500'000 || id + 1 == 1'000'000)
-      std::printf(" %.1f and %.0f at %zu;", resident_mib(), used_on_device_mib(), id + 1);
+    print_memory_after(id + 1);
   }
-  expect_all(handles.back().read(), 1'000'000 / 32);
+  expect_all(handles.back().read(), many / 32);
   std::puts(" right");
 }
 

@@ -116,9 +116,7 @@ void bound_workload::refuse_what_cannot_run() const {
     if (std::ranges::any_of(each.commands,
                             [](const command& what) { return what.waves > 1 && what.share < 1; }))
       refuse("on a GPU, a kernel of several waves fills all of it, and so cannot have a share");
-    const bool needs_addresses =
-        each.is_graph || each.thread || std::ranges::any_of(each.commands, &command::pieces);
-    if (needs_addresses && buffers_.rooms.is_shared())
+    if (needs_fixed_addresses(each) && buffers_.rooms.is_shared())
       refuse(
           "graphs, threads and batched copies need a machine whose memory holds all of the workload at once");
   }
@@ -293,6 +291,7 @@ void bound_workload::reset() {
   evict(arrays, context_->workers());
   buffers_.rooms.reset();
   capture_graphs();
+  if (!buffers_.rooms.is_shared()) binding_.write_arguments();
   cudaStream_t stream = context_->stream(0);
   if (table_upload_.bytes > 0 && !buffers_.rooms.is_shared()) {
     binding_.write_tables();

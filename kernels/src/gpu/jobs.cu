@@ -170,18 +170,17 @@ struct light_job {
   std::uint32_t* slot;
   std::uint32_t salt;
   std::uint32_t steps;
-  std::uint32_t multiplier = chain_multiplier;
+  std::uint32_t of_other_lanes;  ///< What all but the first thread of a warp would add to its sum.
 };
 
-/// It gives the results that `stand_in_job` would.
-__global__ void __launch_bounds__(warp_size) run_light(const light_job job) {
+/// One thread gives the results that `stand_in_job` would.
+__global__ void run_light(const light_job job) {
   const std::uint32_t input = job.in != nullptr ? *job.in : 0;
   const std::uint32_t token = job.source != nullptr ? *job.source : 0;
-  std::uint32_t value = threadIdx.x;
+  std::uint32_t value = 0;
 #pragma unroll 1
-  for (std::uint32_t step = 0; step < job.steps; ++step) value = value * job.multiplier + chain_increment;
-  const std::uint32_t sum = warp_sum(scramble(value)) + scramble(input);
-  if (threadIdx.x != 0) return;
+  for (std::uint32_t step = 0; step < job.steps; ++step) value = value * chain_multiplier + chain_increment;
+  const std::uint32_t sum = job.of_other_lanes + scramble(value) + scramble(input);
   if (job.out != nullptr) *job.out = sum;
   *job.digest = sum;
   *job.slot = job.salt + scramble(token);
@@ -218,6 +217,9 @@ built_in_job job_for(const stand_in_size& size, std::function<stand_in_call()> c
                    [=](std::byte* to) { new (to) stand_in_job(call(), token); }};
   if (!size.is_light || token.slot == nullptr || token.source_count > 1 || token.versions.count > 0)
     return job;
+  std::uint32_t of_other_lanes = 0;
+  for (std::uint32_t lane = 1; lane < warp_size; ++lane)
+    of_other_lanes += scramble(jump_chain(lane, size.steps));
   job.write_light = [=](std::byte* to) {
     const stand_in_call made = call();
     new (to) light_job{made.in_words > 0 && made.known_words > 0 ? made.in : nullptr,
@@ -226,7 +228,8 @@ built_in_job job_for(const stand_in_size& size, std::function<stand_in_call()> c
                        made.digest,
                        token.slot,
                        token.salt,
-                       static_cast<std::uint32_t>(made.size.steps)};
+                       static_cast<std::uint32_t>(size.steps),
+                       of_other_lanes};
   };
   return job;
 }
@@ -239,7 +242,7 @@ built_in_job job_for(const kernel_use& use, std::function<kernel_arguments()> da
 launch_operation launch_of(const built_in_job& job, const cudaDeviceProp& card) {
   if (job.write_light) {
     return {reinterpret_cast<const void*>(run_light),
-            {1, warp_size},
+            {1, 1},
             {0},
             sizeof(light_job),
             [write = job.write_light](std::size_t /*row*/, std::byte* to) { write(to); }};

@@ -48,7 +48,7 @@ stand_in_sizing::line stand_in_sizing::time_kernel(stand_in_size size) {
                              words,
                              buffer + words};
     const bound_operation one =
-        launch_of(job_for(size, [&] { return with_scratch(call); }, token), context_->properties());
+        launch_of(job_for(call.size, [&] { return with_scratch(call); }, token), context_->properties());
     const auto launch = [&] { enqueue(one, context_->pool().calls(), stream); };
     const auto launch_all = [&] {
       for (int count = 0; count < launches; ++count) launch();

@@ -38,13 +38,14 @@ struct zero_operation {
   std::size_t bytes = 0;
 };
 
-/// Its arguments are written as it is launched, as row 0.
+/// Its arguments are written as row 0: when it is launched, unless `binding::write_arguments` has done that.
 struct launch_operation {
   const void* entry = nullptr;
   launch_shape shape;
   std::vector<std::uint32_t> argument_offsets;
   std::size_t argument_bytes = 0;
   argument_writer write_arguments;
+  std::vector<std::byte> written;
 };
 
 /// Made by `binding::merge`.
@@ -93,6 +94,9 @@ public:
 
   /// Writes all that holds addresses. It must be called again when an area has moved.
   void write_tables();
+
+  /// Writes those of all launches now, so that issuing one costs little more than the driver's call.
+  void write_arguments();
 
   /// For an operation whose buffers get their addresses only as it is issued. If it is a merged launch, its
   /// table is written now, and the launch reads it from pinned memory.

@@ -37,7 +37,7 @@ public:
     return queue_orders_.at(direction == command_kind::h2d ? 0 : 1);
   }
 
-  /// Makes a launch and a small copy, and waits for them. A thread's first calls after other work take
+  /// Makes a few launches and a small copy, and waits for them. A thread's first calls after other work take
   /// several times as long, since the driver's code has left its caches. Any thread may call it after a
   /// shuffle.
   void warm_up_calls();

@@ -34,7 +34,7 @@ struct built_in_job {
   unsigned kind = 0;
   unsigned blocks = 0;
   std::function<void(std::byte*)> write;
-  std::function<void(std::byte*)> write_light;  ///< Set if a kernel of one warp can run it alone.
+  std::function<void(std::byte*)> write_light;  ///< Set if a kernel of one thread can run it alone.
 };
 
 // The function is asked for the job's arguments each time that they are written.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <map>
@@ -12,6 +13,11 @@
 #include "dovetail/model/internal/task_graph.hpp"
 
 namespace dovetail::detail {
+
+/// Whether its room must be known before a run begins.
+[[nodiscard]] inline bool needs_fixed_addresses(const task& work) {
+  return work.is_graph || work.thread || std::ranges::any_of(work.commands, &command::pieces);
+}
 
 /// Where each stay and each task's own data lie on the device during a run.
 ///

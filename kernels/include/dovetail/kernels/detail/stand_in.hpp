@@ -33,7 +33,7 @@ struct stand_in_size {
   std::uint32_t blocks = 1;
   std::uint64_t steps = 0;   ///< Multiply-adds in each thread's chain.
   std::uint64_t rounds = 0;  ///< Of 16-byte loads, by each thread.
-  bool is_light = false;     ///< It is one warp, for a kernel that is shorter than any of whole blocks.
+  bool is_light = false;     ///< Only one warp counts, for a kernel shorter than any of whole blocks.
 };
 
 /// Where the words of a task's buffer lie, if its room is not in one piece.
