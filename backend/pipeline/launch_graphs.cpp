@@ -11,6 +11,10 @@ namespace {
 constexpr std::size_t fewest_launches = 8;
 constexpr std::size_t runs_until_graph = 3;
 
+/// A sequence is forgotten once so many others have come since it last did. Graphs of those that come only
+/// now and then would fill the memory, and save nothing.
+constexpr std::uint64_t memory_span = 256;
+
 /// A node takes a few KiB of the device's memory.
 constexpr std::size_t most_nodes = 8'192;
 
@@ -44,18 +48,20 @@ std::span<const kernel_launch> launch_sequence::launches() {
 
 bool launch_graphs::try_to_replay(launch_sequence& next, stream_ref stream) try {
   if (next.size() < fewest_launches) return false;
-  if (nodes_ > most_nodes) {
-    by_hash_.clear();
-    nodes_ = 0;
+  if (++sequences_ % memory_span == 0) {
+    std::erase_if(by_hash_, [&](const auto& each) {
+      const bool is_old = sequences_ - each.second.last_run > memory_span;
+      if (is_old) nodes_ -= each.second.nodes;
+      return is_old;
+    });
   }
-  if (by_hash_.size() > most_nodes / fewest_launches)
-    std::erase_if(by_hash_, [](const auto& each) { return !each.second.graph; });
   const std::string_view text(reinterpret_cast<const char*>(next.bytes().data()), next.bytes().size());
   known_sequence& known = by_hash_[std::hash<std::string_view>()(text)];
-  if (++known.runs == runs_until_graph) {
+  known.last_run = sequences_;
+  if (++known.runs == runs_until_graph && nodes_ + next.size() <= most_nodes) {
     known.bytes = next.bytes();
     known.graph = {driver_->create_graph(next.launches()), {driver_}};
-    nodes_ += next.size();
+    nodes_ += known.nodes = next.size();
   }
   if (!known.graph || known.bytes != next.bytes()) return false;
   driver_->launch_graph(known.graph.get(), stream);

@@ -45,12 +45,15 @@ public:
 private:
   struct known_sequence {
     std::size_t runs = 0;
+    std::uint64_t last_run = 0;
+    std::size_t nodes = 0;  ///< Of its graph.
     std::vector<std::byte> bytes;  ///< Only with a graph.
     owned_graph graph;
   };
 
   driver* driver_;
   std::unordered_map<std::size_t, known_sequence> by_hash_;
+  std::uint64_t sequences_ = 0;
   std::size_t nodes_ = 0;  // In all graphs.
 };
 

@@ -290,8 +290,8 @@ void bound_workload::reset() {
   }
   evict(arrays, context_->workers());
   buffers_.rooms.reset();
+  if (!buffers_.rooms.is_shared()) binding_.write_arguments();  // First, since a graph takes them too.
   capture_graphs();
-  if (!buffers_.rooms.is_shared()) binding_.write_arguments();
   cudaStream_t stream = context_->stream(0);
   if (table_upload_.bytes > 0 && !buffers_.rooms.is_shared()) {
     binding_.write_tables();
