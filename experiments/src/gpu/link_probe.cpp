@@ -14,7 +14,7 @@ namespace {
 // Long enough to reach the sustained rates, and short beside the tens of milliseconds in which those drift.
 constexpr int copies = 6;
 constexpr byte_count copy_size = mebibytes(16);
-constexpr std::size_t probe_calls = 24;
+constexpr std::size_t probe_tasks = 12;
 constexpr std::array times_read{&link_reading::h2d_alone, &link_reading::d2h_alone,
                                 &link_reading::h2d_together, &link_reading::d2h_together};
 
@@ -23,11 +23,11 @@ std::unique_ptr<program> load_probe(testbed& gpu, machine target, std::vector<ta
   return gpu.load(on_lanes(std::move(tasks)), std::move(target));
 }
 
-std::vector<task> copies_in_turn(std::initializer_list<command_kind> directions, std::size_t rounds = copies,
-                                 byte_count size = copy_size) {
+std::vector<task> copies_in_turn(std::initializer_list<command_kind> directions) {
   std::vector<task> tasks;
-  for (std::size_t round = 0; round < rounds; ++round) {
-    for (const command_kind kind : directions) tasks.push_back({.commands = {{.kind = kind, .bytes = size}}});
+  for (int count = 0; count < copies; ++count) {
+    for (const command_kind kind : directions)
+      tasks.push_back({.commands = {{.kind = kind, .bytes = copy_size}}});
   }
   return tasks;
 }
@@ -65,21 +65,32 @@ schedule on_lanes(std::vector<task> tasks) {
 }
 
 std::vector<task> call_probe_tasks() {
-  return copies_in_turn({command_kind::h2d, command_kind::d2h}, probe_calls / 2, kibibytes(64));
+  constexpr byte_count size = kibibytes(64);
+  const task each{.commands = {{.kind = command_kind::h2d, .bytes = size},
+                               {},
+                               {.kind = command_kind::d2h, .bytes = size}}};
+  return {probe_tasks, each};
 }
 
-duration call_time_in(const timeline& run) {
-  const auto own = std::span(run.entries).last(probe_calls);
-  std::vector<duration> calls;
-  for (std::size_t at = 1; at < own.size(); ++at) calls.push_back(own[at].issued - own[at - 1].issued);
-  return detail::median(calls);
+duration call_time_in(const timeline& run, const host_costs& host) {
+  const duration expected = 2 * (host.copy + host.wait) + host.launch + 3 * host.record;
+  if (expected == duration{}) return {};
+  std::vector<duration> starts;
+  for (const timeline_entry& entry : run.entries) {
+    if (entry.ref.index == 0 && entry.ref.task + probe_tasks >= run.tasks.size())
+      starts.push_back(entry.issued);
+  }
+  std::vector<duration> lengths;
+  for (std::size_t at = 1; at < starts.size(); ++at) lengths.push_back(starts[at] - starts[at - 1]);
+  return from_us(to_us(host.probe_call) * to_us(detail::median(lengths)) / to_us(expected));
 }
 
 link_probe::link_probe(testbed& gpu, const machine& target)
     : up_(load_probe(gpu, target, copies_in_turn({command_kind::h2d}))),
       down_(load_probe(gpu, target, copies_in_turn({command_kind::d2h}))),
       both_(load_probe(gpu, target, copies_in_turn({command_kind::h2d, command_kind::d2h}))),
-      calls_(load_probe(gpu, target, call_probe_tasks())) {
+      calls_(load_probe(gpu, target, call_probe_tasks())),
+      host_(target.host) {
   both_->time();  // A warm-up.
 }
 
@@ -91,7 +102,7 @@ link_reading link_probe::read(std::size_t rounds) const {
     const timeline together = both_->time();
     each.h2d_together = span_of(together, command_kind::h2d);
     each.d2h_together = span_of(together, command_kind::d2h);
-    each.call = call_time_in(calls_->time());
+    each.call = call_time_in(calls_->time(), host_);
   }
   return median_reading(readings);
 }

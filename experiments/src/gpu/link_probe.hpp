@@ -11,11 +11,12 @@ namespace dovetail::experiments {
 /// The schedule of a probe: these tasks in this order, issued ahead on lanes.
 [[nodiscard]] schedule on_lanes(std::vector<task> tasks);
 
-/// Small copies, whose calls show the host's speed.
+/// Short tasks, whose calls show the host's speed.
 [[nodiscard]] std::vector<task> call_probe_tasks();
 
-/// The usual time of a call, in a run whose last tasks were those.
-[[nodiscard]] duration call_time_in(const timeline& run);
+/// Takes a run whose last tasks were those. Gives `host.probe_call`, times how much longer their calls took
+/// than these costs say.
+[[nodiscard]] duration call_time_in(const timeline& run, const host_costs& host);
 
 /// How long each direction took for the probe's copies, alone and with the other running too.
 struct link_reading {
@@ -40,6 +41,7 @@ private:
   std::unique_ptr<program> down_;
   std::unique_ptr<program> both_;
   std::unique_ptr<program> calls_;
+  host_costs host_;
 };
 
 [[nodiscard]] link_reading median_reading(std::span<const link_reading> readings);

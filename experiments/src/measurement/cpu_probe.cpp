@@ -24,7 +24,7 @@ duration longest_cpu_command(const timeline& run) {
 
 }  // namespace
 
-cpu_probe::cpu_probe(testbed& gpu, const machine& target, const schedule& planned) {
+cpu_probe::cpu_probe(testbed& gpu, const machine& target, const schedule& planned) : host_(target.host) {
   std::map<std::shared_ptr<const kernel_shape>, duration> loads;
   std::set<stream_id> threads;
   for (const task& each : planned.work.tasks) {
@@ -48,7 +48,7 @@ cpu_reading cpu_probe::read() const {
   if (!runs_) return {};
   const timeline run = runs_->time();
   return {std::clamp(to_us(longest_cpu_command(run)) / to_us(expected_), 0.01, 100.0),
-          has_copies_ ? std::optional(call_time_in(run)) : std::nullopt};
+          has_copies_ ? std::optional(call_time_in(run, host_)) : std::nullopt};
 }
 
 schedule with_slower_cpu(schedule planned, double factor) {

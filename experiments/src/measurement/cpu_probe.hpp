@@ -23,6 +23,7 @@ public:
   [[nodiscard]] cpu_reading read() const;
 
 private:
+  host_costs host_;
   std::unique_ptr<program> runs_;
   duration expected_{};
   bool has_copies_ = false;

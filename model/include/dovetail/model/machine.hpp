@@ -119,7 +119,7 @@ struct host_costs {
   duration default_stream{};  ///< More for a command on the default stream.
   duration first_call{};      ///< More for the first call of a run.
   duration sync{};            ///< For a sync, once all that it waits for has ended.
-  /// What a call of the link probe took when these were fitted, or 0. A shared host's speed drifts too.
+  /// What a watched copy's call took when these were fitted, or 0. A shared host's speed drifts from that.
   duration probe_call{};
   duration record{};              ///< More for a command whose end gets an event.
   std::optional<duration> graph;  ///< For the launch of a whole CUDA graph; unset for the time of a `copy`.
