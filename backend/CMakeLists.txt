@@ -32,7 +32,7 @@ if(NOT DOVETAIL_HAS_CUDA)
   target_sources(dovetail_memory PRIVATE cuda/without_cuda.cpp)
   dovetail_library(cupti cupti/without_cuda.cpp)
 else()
-  dovetail_library(cuda cuda/copy_kernel.cu cuda/cuda_driver.cpp cuda/gpu_context.cpp cuda/handles.cpp)
+  dovetail_library(cuda cuda/card_part.cpp cuda/copy_kernel.cu cuda/cuda_driver.cpp cuda/gpu_context.cpp cuda/handles.cpp)
   target_link_libraries(dovetail_cuda PUBLIC dovetail::streams CUDA::cudart_static)
   target_link_libraries(dovetail_memory PUBLIC dovetail::cuda)
 

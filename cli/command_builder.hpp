@@ -13,6 +13,9 @@ using handler = void (*)(const invocation&);
 
 inline constexpr const char* spec_type = "NAME[:key=value,...]";
 
+/// Reads `0,1` or `0/2`. Throws `value_error`.
+[[nodiscard]] gpu_list parse_gpu_list(std::string_view text);
+
 /// Declares one command's options. Each `type` is the word that stands for the value in the help.
 class command_builder {
 public:
@@ -79,7 +82,19 @@ public:
   command_builder& workload() {
     return input("workload", "A JSON or CSV workload, a DOT graph, a saved run, or gen:NAME[:key=value,...]")
         .rates()
-        .machine();
+        .machine()
+        .devices();
+  }
+
+  command_builder& devices() {
+    return number("--devices", given_->devices, 1, max_devices, "Give the machine this many devices");
+  }
+
+  command_builder& gpus() {
+    return parsed(
+        "--gpus", "LIST",
+        "The cards to use, such as 0,1; or 0/2 for card 0 in two parts (default as the machine says)",
+        [given = given_](const std::string& text) { given->gpus = parse_gpu_list(text); });
   }
 
   command_builder& rates() {

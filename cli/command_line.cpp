@@ -64,7 +64,7 @@ void check_words(const CLI::App& app, std::span<const std::string> words) {
 /// Refuses options that do nothing without --gpu, since the user has probably forgotten that.
 void check_gpu_options(const CLI::App& command, const settings& given) {
   if (given.gpu || command.get_option_no_throw("--gpu") == nullptr) return;
-  for (const char* name : {"--repeats", "--traced-repeats", "--attempts", "--no-refresh"}) {
+  for (const char* name : {"--repeats", "--traced-repeats", "--attempts", "--no-refresh", "--gpus"}) {
     const CLI::Option* option = command.get_option_no_throw(name);
     if (option != nullptr && option->count() > 0) throw input_error(fmt::format("{} needs --gpu", name));
   }

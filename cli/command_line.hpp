@@ -30,7 +30,8 @@ struct environment {
   bool owns_process = false;         ///< The command is all that this process does, so it may fork.
   paper_runner reproduce = nullptr;  ///< Null in a program that is linked without the papers.
   policy_registry policies = built_in_policies();
-  std::function<std::unique_ptr<testbed>(std::uint64_t seed)> open_testbed = open_gpu;
+  std::function<std::unique_ptr<testbed>(std::uint64_t seed, const gpu_list& wanted)> open_testbed =
+      open_gpus;
 };
 
 /// Gives the exit status: 0 done, 1 a check failed, 2 bad usage or input, 3 no usable GPU.

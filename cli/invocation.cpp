@@ -105,8 +105,8 @@ problem invocation::load(bool is_for_gpu) const {
   workload_source source = open_workload(given_.inputs.at(0), notes);
   const bool takes_own = !given_.is_machine_chosen && !is_for_gpu && !source.machine_json().empty();
   const machine target =
-      takes_own ? parse_machine({given_.inputs.front() + " (its machine)", source.machine_json()},
-                                shipped_machines())
+      takes_own ? with_chosen_devices(parse_machine(
+                      {given_.inputs.front() + " (its machine)", source.machine_json()}, shipped_machines()))
                 : chosen_machine();
   workload work = std::move(source).make(given_.seed, target);
   if (given_.is_machine_chosen && detail::has_traced_copy_times(work)) {
@@ -135,6 +135,20 @@ machine invocation::chosen_machine() const {
     note(fmt::format("{}: there is no kernel {}, so its cost is not used", detail::printable(given_.machine),
                      detail::quote(cost.first)));
   }
+  return with_chosen_devices(std::move(target));
+}
+
+machine invocation::with_chosen_devices(machine target) const {
+  if (given_.devices > 0) target = with_devices(std::move(target), given_.devices);
+  if (!given_.gpus) return target;
+  const gpu_list& gpus = *given_.gpus;
+  if (target.device_count() == 1 && given_.devices == 0)
+    return gpus.parts > 1 ? in_parts(std::move(target), gpus.parts)
+                          : with_devices(std::move(target), gpus.size());
+  if (target.device_count() != gpus.size()) {
+    throw input_error(fmt::format("--gpus names {}, but machine {} has {} devices", gpus.size(),
+                                  detail::quote(target.name), target.device_count()));
+  }
   return target;
 }
 
@@ -143,11 +157,20 @@ policy_choice invocation::chosen_policy() const {
 }
 
 std::unique_ptr<testbed> invocation::open_testbed(const machine& target) const {
-  std::unique_ptr<testbed> gpu = env_->open_testbed(given_.seed);
-  if (const std::string card = gpu->identity().name; target.description.find(card) == std::string::npos) {
+  const gpu_list wanted = given_.gpus.value_or(usual_gpus_for(target));
+  std::unique_ptr<testbed> gpu = env_->open_testbed(given_.seed, wanted);
+  const std::string card = gpu->identity().name;
+  const std::string all =
+      wanted.size() == 1 ? card
+                         : fmt::format("{} {} {}", wanted.size(), wanted.parts > 1 ? "parts of" : "x", card);
+  if (target.description.find(all) == std::string::npos) {
+    const std::string option =
+        wanted.parts > 1                   ? fmt::format("--gpus {}/{} ", wanted.cards.front(), wanted.parts)
+        : wanted.cards == gpu_list().cards ? ""
+                                           : fmt::format("--gpus {} ", fmt::join(wanted.cards, ","));
     note(fmt::format(
-        "machine {} does not say that it was calibrated on this {}; `dovetail calibrate -o FILE` measures it",
-        detail::quote(target.name), card));
+        "machine {} does not say that it was calibrated on {}{}; `dovetail calibrate {}-o FILE` measures it",
+        detail::quote(target.name), wanted.size() == 1 ? "this " : "", all, option));
   }
   return gpu;
 }

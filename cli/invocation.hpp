@@ -29,7 +29,7 @@ using json = nlohmann::ordered_json;
 
 struct trace_settings {
   byte_count most_bytes = detail::largest_trace;
-  std::optional<detail::device_id> device;
+  std::optional<detail::gpu_number> device;
   bool is_independent = false;
   bool gives_sizes = false;
   bool pins = false;
@@ -62,6 +62,8 @@ struct settings {
   std::vector<std::string> policies;
   std::string machine{default_machine};
   bool is_machine_chosen = false;
+  std::size_t devices = 0;  ///< 0 for as many as the machine has.
+  std::optional<gpu_list> gpus;
   std::optional<std::string> emulate;
   std::optional<std::string> output;
   std::optional<std::string> folder;
@@ -173,6 +175,8 @@ public:
 
 private:
   [[nodiscard]] machine read_machine(const std::string& name_or_path) const;
+  /// The machine as --devices and --gpus change it.
+  [[nodiscard]] machine with_chosen_devices(machine target) const;
   /// Adds --replay and --emulate to the record, and takes its workload out.
   [[nodiscard]] run_record with_options(run_record run) const;
   void load_plugins();

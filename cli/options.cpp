@@ -44,6 +44,7 @@ void declare_runs(const command_list& command, settings& given) {
       .saves("the run, with its prediction")
       .traces()
       .explains()
+      .gpus()
       .measures();
   command("rank", rank_command, "Every policy side by side, with the lower bound",
           "rank tasks.csv --policy in-order:streams=8")
@@ -52,6 +53,7 @@ void declare_runs(const command_list& command, settings& given) {
       .traces()
       .measures()
       .flag("--gpu", given.gpu, "Measure them too, interleaved")
+      .gpus()
       .text("--by", given.rank_by, "FIGURE",
             "Such as latency_p99_us, or CLASS.latency_p99_us (default missed_deadlines if there are "
             "deadlines, or "
@@ -84,6 +86,7 @@ void declare_checks_of_the_model(const command_list& command, settings& given) {
       .reports();
   command("calibrate", calibrate_command, "Measure this GPU and fit a machine", "calibrate -o mine.json")
       .saves("the machine")
+      .gpus()
       .reports()
       ->get_option("--output")
       ->required();
@@ -93,6 +96,7 @@ void declare_checks_of_the_model(const command_list& command, settings& given) {
           "validate --machine mine.json --seed 7 -o validation.json")
       .machine()
       .reports()
+      .gpus()
       .saves("the workloads and all that was measured")
       .repeats(wanted.measuring)
       .number("--count", wanted.count, 1, 100'000, "Workloads in each class")
@@ -105,13 +109,13 @@ void declare_checks_of_the_model(const command_list& command, settings& given) {
       .text("--recorded", given.inputs, "FILE", "Predict a saved validation again, without a GPU")
       .takes(1, 1)
       ->get_option("--recorded")
-      ->excludes("--seed", "--count", "--repeats", "--attempts");
+      ->excludes("--seed", "--count", "--repeats", "--attempts", "--gpus");
 }
 
 void declare_learn(const command_list& command, settings& given) {
   lesson_settings& wanted = given.learning;
   auto learn =
-      command("learn", learn_command, "Eleven short lessons on overlap, which need no GPU", "learn 1");
+      command("learn", learn_command, "Twelve short lessons on overlap, which need no GPU", "learn 1");
   learn.text("lesson", given.name, "NUMBER|NAME", "Leave it out for the list")
       .parsed("--guess", "TIME", "Your prediction, such as 8ms; in a terminal, the lesson asks",
               [&wanted](const std::string& text) { wanted.guess = parse_guess(text); })
@@ -178,6 +182,8 @@ void declare_policy_tools(const command_list& command, settings& given) {
       .takes(2, 2)
       .flag("--gpu", given.gpu, "Confirm it on the GPU, interleaved")
       .machine()
+      .devices()
+      .gpus()
       .saves("the workload")
       .traces()
       .measures()
@@ -211,6 +217,24 @@ void declare_setup(const command_list& command, settings& given) {
 }
 
 }  // namespace
+
+gpu_list parse_gpu_list(std::string_view text) {
+  const std::vector<std::string_view> halves = detail::split(text, '/');
+  gpu_list list{.cards = {}};
+  for (const std::string_view each : detail::split(halves.front(), ',')) {
+    const auto index = static_cast<int>(detail::parse_integer(each, 0, 4'095));
+    if (std::ranges::count(list.cards, index) > 0)
+      throw detail::value_error(fmt::format("it names card {0} twice; {0}/2 cuts it into two parts", index));
+    list.cards.push_back(index);
+  }
+  if (halves.size() > 2 || (halves.size() == 2 && text.find(',') != std::string_view::npos))
+    throw detail::value_error("expected whole cards, such as 0,1, or the parts of one card, such as 0/2");
+  if (halves.size() == 2)
+    list.parts = static_cast<unsigned>(detail::parse_integer(halves[1], 1, max_devices));
+  if (list.size() > max_devices)
+    throw detail::value_error(fmt::format("more than {} cards, which is the limit", max_devices));
+  return list;
+}
 
 void declare_commands(const command_list& command, settings& given) {
   for (const auto declare : {declare_runs, declare_checks_of_the_model, declare_trace_commands, declare_learn,

@@ -4,19 +4,20 @@
 namespace dovetail::cli {
 namespace {
 
-command_builder reading_a_trace(command_builder command, settings& given) {
+command_builder reading_a_trace(command_builder command, settings& given, bool takes_ranks) {
   trace_settings& wanted = given.tracing;
   command
-      ->add_option(
-          "file", given.inputs,
-          "PyTorch profiler JSON, Nsight Systems SQLite, or CSV of nsys stats or nvprof; may be gzipped")
+      ->add_option("file", given.inputs,
+                   fmt::format("PyTorch profiler JSON, Nsight Systems SQLite, or CSV of nsys stats or "
+                               "nvprof; may be gzipped{}",
+                               takes_ranks ? ". Give several for the ranks of one job" : ""))
       ->required()
-      ->expected(1)
+      ->expected(1, takes_ranks ? int{max_devices} : 1)
       ->type_name("TRACE");
   return command
       .parsed("--device", "N", "Only this GPU of the trace",
               [&wanted](const std::string& text) {
-                wanted.device = static_cast<detail::device_id>(detail::parse_integer(text, 0, INT32_MAX));
+                wanted.device = static_cast<detail::gpu_number>(detail::parse_integer(text, 0, INT32_MAX));
               })
       .parsed("--max-size", "SIZE", "Refuse a file that is larger once unpacked (default and at most 4GB)",
               [&wanted](const std::string& text) {
@@ -69,14 +70,14 @@ void declare_trace_commands(const command_list& command, settings& given) {
   auto inspect = reading_a_trace(
       command("inspect", inspect_command, "What a profiler's trace holds, and where it loses time",
               "inspect trace.json.gz"),
-      given);
+      given, false);
   inspect.saves("the trace as a run, for compare and explain").traces();
   inspect->add_flag("--all", given.all, "List every finding, however little it costs");
 
   auto importing =
       reading_a_trace(command("import", import_command, "Turn a profiler's trace into a workload",
-                              "import trace.sqlite --device 0 -o workload.json"),
-                      given);
+                              "import trace.sqlite -o workload.json"),
+                      given, true);
   importing.reports().saves("the workload")->get_option("--output")->required();
   importing->add_flag("--independent", given.tracing.is_independent,
                       "The iterations are independent; each becomes a task");
@@ -87,7 +88,7 @@ void declare_trace_commands(const command_list& command, settings& given) {
       reading_a_trace(command("whatif", whatif_command,
                               "Predict what a change, or each usual cure, would gain for a traced program",
                               "whatif trace.json.gz --pinned --streams 3"),
-                      given),
+                      given, true),
       given);
 }
 

@@ -27,27 +27,28 @@ std::vector<command_pair> pair_up(const timeline& a, const timeline& b) {
 }
 
 /// For each entry of A, the command of B that started in its turn instead of it, if another did.
-/// Only commands of one kind are held against each other, since machines differ in their engines.
+/// Only commands of one kind and device are held against each other, since machines differ in their engines.
 std::vector<std::optional<std::size_t>> usurpers(const timeline& a, const timeline& b,
                                                  const std::vector<command_pair>& pairs) {
   std::vector<std::optional<std::size_t>> twin_in_b(a.entries.size());
   std::vector<bool> is_paired(b.entries.size());
   for (const command_pair& each : pairs) {
-    if (!each.a || !each.b) continue;
+    if (!each.a || !each.b || a.entries[*each.a].device != b.entries[*each.b].device) continue;
     twin_in_b[*each.a] = each.b;
     is_paired[*each.b] = true;
   }
-  std::map<command_kind, std::vector<std::size_t>> turns;
+  using contest = std::pair<device_id, command_kind>;
+  std::map<contest, std::vector<std::size_t>> turns;
   for (const std::size_t at : detail::by_start(b)) {
-    if (is_paired[at]) turns[b.entries[at].kind].push_back(at);
+    if (is_paired[at]) turns[{b.entries[at].device, b.entries[at].kind}].push_back(at);
   }
-  std::map<command_kind, std::size_t> taken;
+  std::map<contest, std::size_t> taken;
   std::vector<std::optional<std::size_t>> result(a.entries.size());
   for (const std::size_t at : detail::by_start(a)) {
     const auto twin = twin_in_b[at];
     if (!twin) continue;
-    const command_kind kind = a.entries[at].kind;
-    const std::size_t in_turn = turns[kind][taken[kind]++];
+    const contest own{a.entries[at].device, a.entries[at].kind};
+    const std::size_t in_turn = turns[own][taken[own]++];
     // Commands that overlap ran side by side, and which of them began first is no matter of order.
     if (b.entries[in_turn].end <= b.entries[*twin].start + b.entries[in_turn].length() / 2 &&
         in_turn != *twin) {
@@ -67,6 +68,7 @@ comparison compare(const timeline& a, const timeline& b, duration tolerance) {
     if (const auto other = instead[*each.a]) return divergence{each, divergence_cause::order, *other};
     const timeline_entry& one = a.entries[*each.a];
     const timeline_entry& two = b.entries[*each.b];
+    if (one.device != two.device && runs_on_gpu(one.kind)) return divergence{each, divergence_cause::device};
     if (abs(one.start - two.start) > tolerance) return divergence{each, divergence_cause::start};
     if (abs(one.end - two.end) > tolerance) return divergence{each, divergence_cause::length};
     return std::nullopt;

@@ -110,6 +110,11 @@ std::string cells_text(const row& line, const timeline& run, const legend& key, 
   return colour ? text + "\x1b[0m" : text;
 }
 
+/// `gpu2 compute` becomes `2 compute`, which fits the margin.
+std::string row_label(std::string_view engine_name) {
+  return printable(without_device(engine_name) == engine_name ? engine_name : engine_name.substr(3));
+}
+
 std::string rows_text(const timeline& run, const legend& key, std::size_t cells, double cell_us,
                       bool colour) {
   const std::vector<std::size_t> row_of = rows_of(run, by_start(run), from_us(cell_us));
@@ -127,7 +132,7 @@ std::string rows_text(const timeline& run, const legend& key, std::size_t cells,
             ? 0
             : std::min(100.0, 100 * line.filled * cell_us / std::max(to_us(run.makespan), cell_us));
     text +=
-        fmt::format("  {:<{}.{}} {} {:3.0f}%\n", place.second == 0 ? printable(run.engines[place.first]) : "",
+        fmt::format("  {:<{}.{}} {} {:3.0f}%\n", place.second == 0 ? row_label(run.engines[place.first]) : "",
                     margin - 3, margin - 3, cells_text(line, run, key, colour), busy);
   }
   return text;

@@ -29,6 +29,7 @@ public:
   void add(const titled_timeline& shown) {
     const timeline& run = *shown.run;
     ++pid_;
+    has_devices_ = devices_in(run) > 1;
     add_name("process", 0, shown.title, pid_);
     const std::vector<std::size_t> tids = add_tracks(run);
     for (std::size_t at = 0; at < run.entries.size(); ++at) add_slice(run, run.entries[at], tids[at]);
@@ -72,11 +73,15 @@ private:
   /// Slices and arrows are formatted without a tree: there may be millions, and times need exactly three
   /// decimals.
   void add_slice(const timeline& run, const timeline_entry& entry, std::size_t tid) {
+    std::string place =
+        has_devices_ && runs_on_gpu(entry.kind) ? fmt::format(R"(,"device":{})", entry.device) : "";
+    if (entry.peer) place += fmt::format(R"(,"from_device":{})", *entry.peer);
     file_.add_row(fmt::format(R"({{"ph":"X","name":{},"cat":"{}","pid":{},"tid":{},"ts":{},"dur":{},)"
-                              R"("args":{{"index":{},"stream":{},"bytes":{},"issued_us":{}}}}})",
-                              dump_json(run.tasks[entry.ref.task]), name_of(entry.kind), pid_, tid,
-                              in_us(rounded(entry.start)), in_us(rounded(entry.end) - rounded(entry.start)),
-                              entry.ref.index, entry.stream, entry.bytes.count, to_us(entry.issued)));
+                              R"("args":{{"index":{},"stream":{},"bytes":{},"issued_us":{}{}}}}})",
+                              dump_json(run.tasks[entry.ref.task]), entry.peer ? "peer" : name_of(entry.kind),
+                              pid_, tid, in_us(rounded(entry.start)),
+                              in_us(rounded(entry.end) - rounded(entry.start)), entry.ref.index, entry.stream,
+                              entry.bytes.count, to_us(entry.issued), place));
   }
 
   /// An arrow binds to the slice around its time, which is beyond doubt in the middle.
@@ -99,6 +104,7 @@ private:
   std::size_t pid_ = 0;
   std::size_t tid_ = 100;  // Perfetto takes a thread whose number is its process's for the main one.
   std::size_t flow_ = 0;
+  bool has_devices_ = false;  // The timeline in hand uses several.
 };
 
 }  // namespace

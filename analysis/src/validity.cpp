@@ -42,7 +42,7 @@ public:
         rules_(rules),
         number_(planned),
         position_of_(number_.size(), nobody),
-        engines_(target.engines.size()) {}
+        engines_(engine_of_.size() - 1) {}
 
   std::vector<std::string> check() && {
     check_completeness();
@@ -52,7 +52,9 @@ public:
     for (std::size_t id = 0; rules_.engine_limits && id < engines_.size(); ++id) {
       if (engines_[id].may_be_overfull) check_engine(id);
     }
-    if (machine_->memory) check_memory();
+    for (device_id id = 0; id < machine_->device_count(); ++id) {
+      if (const auto memory = machine_->memory_on(id)) check_memory(id, *memory);
+    }
     if (!work_->buffers.empty()) check_buffers();
     return std::move(found_);
   }
@@ -67,6 +69,11 @@ private:
   /// A sync of the device need not cover what other threads issue meanwhile.
   struct thread_state {
     position last_on_host = nobody;
+    std::vector<position> last_to_end = std::vector(max_devices, nobody);  ///< By device.
+  };
+
+  struct device_state {
+    position last_on_default = nobody;
     position last_to_end = nobody;
   };
 
@@ -92,6 +99,8 @@ private:
             fmt::format("command {} of task {} is not in the workload", entry.ref.index + 1, entry.ref.task));
       } else if (std::exchange(position_of_[number_(entry.ref)], at) != nobody) {
         report(entry.ref, "ran twice");
+      } else if (entry.device >= machine_->device_count()) {
+        report(entry.ref, "ran on a device that the machine does not have");
       }
       ++at;
     }
@@ -118,7 +127,10 @@ private:
     const command& what = owner.commands[entry.ref.index];
     const command_kind kind =
         owner.may_be_rejected && run_->is_rejected(entry.ref.task) ? command_kind::host : what.kind;
-    if (entry.kind != kind || entry.engine != engine_of_(kind)) report(entry.ref, "ran on the wrong engine");
+    if (entry.kind != kind || entry.engine != engine_of_.on(entry.device, kind))
+      report(entry.ref, "ran on the wrong engine");
+    if (entry.device != owner.device.value_or(entries_[position_of_[number_({entry.ref.task, 0})]].device))
+      report(entry.ref, "ran on another device than its task's");
     if (entry.end < entry.start) report(entry.ref, "ended before it started");
     if (entry.start + rules_.tolerance < entry.issued) report(entry.ref, "started before it was issued");
     if (entry.issued < owner.arrival) report(entry.ref, "was issued before its task arrived");
@@ -136,10 +148,10 @@ private:
     detail::position_by_stream last_on;
     detail::position_by_stream last_on_worker;
     std::map<std::optional<thread_id>, thread_state> threads;
-    position last_on_default = nobody;
-    position last_to_end = nobody;
+    std::vector<device_state> devices(machine_->device_count());
     for (position at = 0; const timeline_entry& entry : entries_) {
       thread_state& thread = threads[entry.thread];
+      auto& [last_on_default, last_to_end] = devices[entry.device];
       expect_ended(thread.last_on_host, entry, "that held the host");
       const bool is_default = entry.stream == default_stream;
       switch (detail::resource_of(entry.kind)) {
@@ -147,7 +159,7 @@ private:
         case command_resource::memory_bus:
         case command_resource::multiprocessors:
         case command_resource::stream:
-          expect_ended(is_default ? last_to_end : std::exchange(last_on[entry.stream], at), entry,
+          expect_ended(is_default ? last_to_end : std::exchange(last_on[entry], at), entry,
                        "that is ahead of it in its stream");
           if (is_default) {
             last_on_default = at;
@@ -155,7 +167,7 @@ private:
             expect_ended(last_on_default, entry, "that is on the default stream");
           }
           keep_later(last_to_end, at);
-          keep_later(thread.last_to_end, at);
+          keep_later(thread.last_to_end[entry.device], at);
           break;
         case command_resource::worker_thread:
           expect_ended(std::exchange(last_on_worker[entry.stream], at), entry,
@@ -163,8 +175,9 @@ private:
           break;
         case command_resource::issuing_thread:
           if (entry.kind == command_kind::sync)
-            check_sync(entry, is_default || command_of(entry.ref).whole_device ? thread.last_to_end
-                                                                               : last_on[entry.stream]);
+            check_sync(entry, is_default || command_of(entry.ref).whole_device
+                                  ? thread.last_to_end[entry.device]
+                                  : last_on[entry]);
           thread.last_on_host = at;
           break;
       }
@@ -205,9 +218,9 @@ private:
   /// From its start to its end, which a kernel that may have run in waves need not have done.
   [[nodiscard]] std::int64_t parts_held(const timeline_entry& entry) const {
     const command& what = command_of(entry.ref);
-    if (what.waves > 1 || (is_copy(what.kind) && link_for(*machine_, what.kind).is_small(what))) return 0;
-    if (!machine_->engines[entry.engine].runs_waves) return detail::parts_of(what);
-    const bool ran_whole = !what.memory_bound && entry.length() == time_alone(*machine_, what);
+    if (what.waves > 1 || (is_copy(what.kind) && travels_with_kernels(*machine_, what))) return 0;
+    if (!machine_->engines[engine_of_(entry.kind)].runs_waves) return detail::parts_of(what);
+    const bool ran_whole = !what.memory_bound && entry.length() == time_alone(*machine_, what, entry.device);
     return ran_whole ? detail::blocks_of(what, *machine_) : 0;
   }
 
@@ -219,19 +232,19 @@ private:
     const auto holding_of = [&](const timeline_entry& entry) {
       return holding{entry.start, entry.end, static_cast<std::uint64_t>(parts_held(entry))};
     };
-    const engine& unit = machine_->engines[id];
+    const engine& unit = machine_->engines[engine_of_(entries_[own.front()].kind)];
     check_capacity(sorted(std::move(own), &timeline_entry::start), holding_of,
                    static_cast<std::uint64_t>(detail::capacity_of(unit, *machine_)),
                    fmt::format("started while engine {} was full", detail::quote(unit.name)));
   }
 
   /// A task holds its memory from its first issue to its last end.
-  void check_memory() {
+  void check_memory(device_id device, byte_count memory) {
     std::vector<position> firsts(work_->tasks.size(), nobody);
     std::vector<duration> ends(work_->tasks.size(), duration::min());
     for (position at = 0; at < entries_.size(); ++at) {
       const task_id id = entries_[at].ref.task;
-      firsts[id] = std::min(firsts[id], at);
+      if (entries_[at].device == device) firsts[id] = std::min(firsts[id], at);
       ends[id] = std::max(ends[id], entries_[at].end);
     }
     for (const task_id id : run_->rejected) firsts[id] = nobody;
@@ -239,15 +252,17 @@ private:
     const auto holding_of = [&](const timeline_entry& first) {
       return holding{first.issued, ends[first.ref.task], memory_of(work_->tasks[first.ref.task]).count};
     };
-    check_capacity(sorted(std::move(firsts), &timeline_entry::issued), holding_of, machine_->memory->count,
+    check_capacity(sorted(std::move(firsts), &timeline_entry::issued), holding_of, memory.count,
                    "was issued while device memory was full");
   }
 
   void check_buffers() {
-    const byte_count peak = detail::peak_memory_with_buffers(*run_, *work_, rules_.tolerance);
-    if (peak > machine_->memory.value_or(peak))
-      found_.push_back(fmt::format(
-          "tasks and buffers held {} at once, which is more than the device's memory", pretty(peak)));
+    for (device_id id = 0;
+         const byte_count peak : detail::peak_memory_with_buffers(*run_, *work_, rules_.tolerance)) {
+      if (peak > machine_->memory_on(id++).value_or(peak))
+        found_.push_back(fmt::format(
+            "tasks and buffers held {} at once, which is more than the device's memory", pretty(peak)));
+    }
     // Measured times are too coarse to tell which of two events came first.
     if (rules_.tolerance > duration{}) return;
     if (auto stale = detail::first_stale_access(*run_, *work_)) found_.push_back(std::move(*stale));

@@ -13,15 +13,14 @@ namespace dovetail::detail {
 /// Converts to the function of CUDA's driver interface that has this name.
 struct driver_function {
   const char* name;
+  unsigned since = 12'000;  ///< The version of CUDA whose form of it is wanted.
 
   template <typename Function>
   operator Function*() const {
-    constexpr unsigned since = 12'000;
     void* found = nullptr;
 #if CUDART_VERSION >= 12050
     check(cudaGetDriverEntryPointByVersion(name, &found, since, cudaEnableDefault));
 #else
-    static_assert(CUDART_VERSION >= since);
     check(cudaGetDriverEntryPoint(name, &found, cudaEnableDefault));
 #endif
     if (found == nullptr) throw run_error(std::string("CUDA: the driver has no ") + name);
@@ -57,10 +56,15 @@ public:
   /// While any other thread captures a graph, CUDA refuses calls that do more than put work on a stream, such
   /// as `cudaEventQuery`, and spoils the graph. `relaxes_capture` permits them.
   /// Where a call in here fails, the one that the scope is for fails too, and reports it.
-  call_scope(const primary_context& context, bool relaxes_capture) noexcept : context_(&context) {
+  call_scope(const primary_context& context, bool relaxes_capture) noexcept
+      : call_scope(context, context.handle, relaxes_capture) {}
+
+  /// The same for another context on that GPU.
+  call_scope(const primary_context& context, CUcontext wanted, bool relaxes_capture) noexcept
+      : context_(&context) {
     CUcontext current = nullptr;
-    has_pushed_ = context.get_current(&current) == CUDA_SUCCESS && current != context.handle &&
-                  context.push(context.handle) == CUDA_SUCCESS;
+    has_pushed_ = context.get_current(&current) == CUDA_SUCCESS && current != wanted &&
+                  context.push(wanted) == CUDA_SUCCESS;
     has_relaxed_ = relaxes_capture && cudaThreadExchangeStreamCaptureMode(&mode_) == cudaSuccess;
   }
   call_scope(const call_scope&) = delete;

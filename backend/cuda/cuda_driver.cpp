@@ -4,9 +4,10 @@
 #include <fmt/core.h>
 #include <nvtx3/nvToolsExt.h>
 
-#include "call_scope.hpp"
+#include "card_part.hpp"
 #include "dovetail/backend/detail/driver.hpp"
 #include "dovetail/backend/internal/handles.hpp"
+#include "dovetail/model/command.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 
@@ -23,7 +24,8 @@ dim3 as_dim3(extent size) { return {size.x, size.y, size.z}; }
 
 class cuda_driver final : public driver {
 public:
-  explicit cuda_driver(gpu_properties card) : properties_(std::move(card)), context_(properties_.index) {
+  explicit cuda_driver(gpu_properties card, std::unique_ptr<card_part> part = nullptr)
+      : properties_(std::move(card)), context_(properties_.index), part_(std::move(part)) {
     const call_scope scope = calling();
     if (const cudaError_t status = cudaFree(nullptr); status != cudaSuccess)
       throw no_gpu_error(cudaGetErrorString(status));
@@ -53,9 +55,19 @@ public:
   [[nodiscard]] const gpu_properties& properties() const override { return properties_; }
   void make_current() override { check(cudaSetDevice(properties_.index)); }
 
+  bool reach(const gpu_properties& other) override {
+    if (other.index == properties_.index) return true;
+    const call_scope scope = calling();
+    const cudaError_t status = cudaDeviceEnablePeerAccess(other.index, 0);
+    cudaGetLastError();
+    return status == cudaSuccess || status == cudaErrorPeerAccessAlreadyEnabled;
+  }
+
   stream_ref create_stream() override {
+    const call_scope scope = calling();
+    if (part_) return part_->create_stream(0);
     cudaStream_t stream = nullptr;
-    calling().check(cudaStreamCreate(&stream));
+    check(cudaStreamCreate(&stream));
     return stream;
   }
 
@@ -63,19 +75,26 @@ public:
     const call_scope scope = calling();
     int highest = 0;
     check(cudaDeviceGetStreamPriorityRange(nullptr, &highest));
+    if (part_) return part_->create_stream(highest);
     cudaStream_t stream = nullptr;
     check(cudaStreamCreateWithPriority(&stream, cudaStreamDefault, highest));
     return stream;
   }
 
-  stream_ref legacy_stream() override { return cudaStreamLegacy; }
+  stream_ref legacy_stream() override {
+    if (part_) throw run_error("a part of a card has no default stream");
+    return cudaStreamLegacy;
+  }
 
   event_ref create_event(bool is_timed) override {
     const call_scope scope = calling();
     return make_event(is_timed ? cudaEventDefault : cudaEventDisableTiming).release();
   }
 
-  void destroy(stream_ref stream) noexcept override { calling().report(cudaStreamDestroy(stream)); }
+  void destroy(stream_ref stream) noexcept override {
+    if (part_) part_->forget(stream);
+    calling().report(cudaStreamDestroy(stream));
+  }
 
   void destroy(event_ref event) noexcept override { calling().report(cudaEventDestroy(event)); }
 
@@ -110,7 +129,10 @@ public:
     return std::chrono::round<std::chrono::nanoseconds>(from_us(1e3 * milliseconds));
   }
 
-  void synchronize_device() override { calling().check(cudaDeviceSynchronize()); }
+  void synchronize_device() override {
+    const call_scope scope = calling();
+    part_ ? part_->synchronize() : check(cudaDeviceSynchronize());
+  }
 
   byte_count free_memory() override {
     std::size_t free = 0;
@@ -223,7 +245,8 @@ public:
   }
 
   graph_ref create_graph(std::span<const kernel_launch> launches) override {
-    const call_scope scope = calling();
+    // A kernel's node gets the multiprocessors of the context that is current, whichever stream launches it.
+    const call_scope scope(context_, part_ ? part_->context() : context_.handle, true);
     cudaGraph_t outline = nullptr;
     check(cudaGraphCreate(&outline, 0));
     const std::unique_ptr<CUgraph_st, releaser<cudaGraphDestroy>> owned(outline);
@@ -279,6 +302,7 @@ private:
 
   gpu_properties properties_;
   primary_context context_;
+  std::unique_ptr<card_part> part_;  // Null for a whole card.
   std::unique_ptr<CUmemPoolHandle_st, releaser<cudaMemPoolDestroy>> pool_;
 };
 
@@ -308,6 +332,25 @@ std::vector<gpu_properties> list_gpus() {
 
 std::unique_ptr<driver> open_driver(const gpu_properties& card) {
   return std::make_unique<cuda_driver>(card);
+}
+
+std::vector<std::unique_ptr<driver>> open_parts(const gpu_properties& card, unsigned count) {
+  if (count == 0 || count > max_devices || card.parts > 1)
+    throw input_error(fmt::format("a whole card can be cut into 1 to {} parts", max_devices));
+  std::vector<std::unique_ptr<driver>> drivers;
+  if (count == 1) {
+    drivers.push_back(open_driver(card));
+    return drivers;
+  }
+  const primary_context whole(card.index);
+  const call_scope scope(whole, true);
+  for (std::unique_ptr<card_part>& part : card_part::cut(card, count)) {
+    gpu_properties own = card;
+    own.parts = count;
+    own.multiprocessors = part->multiprocessors();
+    drivers.push_back(std::make_unique<cuda_driver>(std::move(own), std::move(part)));
+  }
+  return drivers;
 }
 
 }  // namespace dovetail::detail

@@ -24,17 +24,53 @@ std::string driver_version(int cuda) {
                      cuda % 1000 / 10);
 }
 
-std::unique_ptr<driver> open_first_gpu() {
+/// CUDA reads these as it starts. What the user has set stays.
+void set_up_cuda(bool is_in_parts) {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no worker has started yet.
   // With lazy loading, a kernel's first launch waits for the GPU to drain.
-  setenv("CUDA_MODULE_LOADING", "EAGER", 0);  // NOLINT(concurrency-mt-unsafe): no worker has started yet.
-  return open_driver(list_gpus().at(0));
+  setenv("CUDA_MODULE_LOADING", "EAGER", 0);
+  if (!is_in_parts) return;
+  // A card's parts share its queues for kernels, of which the usual 8 would let one part hold up another.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+  setenv("CUDA_DEVICE_MAX_COPY_CONNECTIONS", "8", 0);  // Those for copies stay as they are.
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
+std::vector<std::unique_ptr<driver>> open_all(const gpu_list& wanted) {
+  if (wanted.size() == 0 || wanted.size() > max_devices || (wanted.parts > 1 && wanted.cards.size() > 1))
+    throw input_error(
+        fmt::format("a testbed takes 1 to {} whole cards, or as many parts of one card", max_devices));
+  set_up_cuda(wanted.parts > 1);
+  const std::vector<gpu_properties> cards = list_gpus();
+  std::vector<std::unique_ptr<driver>> drivers;
+  for (const int index : wanted.cards) {
+    if (index < 0 || index >= std::ssize(cards)) {
+      throw no_gpu_error(
+          fmt::format("there is no GPU {}, since CUDA shows only {}; the parts of one card can stand in, as "
+                      "with --gpus 0/2",
+                      index, cards.size()));
+    }
+    std::ranges::move(open_parts(cards[static_cast<std::size_t>(index)], wanted.parts),
+                      std::back_inserter(drivers));
+  }
+  return drivers;
+}
+
+std::vector<driver*> addresses_of(const std::vector<std::unique_ptr<driver>>& drivers) {
+  std::vector<driver*> all(drivers.size());
+  std::ranges::transform(drivers, all.begin(), &std::unique_ptr<driver>::get);
+  return all;
 }
 
 }  // namespace
 
-gpu_context::gpu_context() : calls_(open_first_gpu()), pool_(*calls_) {
+gpu_context::gpu_context(const gpu_list& wanted) : drivers_(open_all(wanted)), pool_(addresses_of(drivers_)) {
   calls_->make_current();
-  check(cudaGetDeviceProperties(&properties_, 0));
+  check(cudaGetDeviceProperties(&properties_, calls_->properties().index));
+  properties_.multiProcessorCount = static_cast<int>(calls_->properties().multiprocessors);
+  for (const auto& one : drivers_) {
+    for (const auto& other : drivers_) has_peer_access_ &= one->reach(other->properties());
+  }
   int cuda = 0;
   check(cudaDriverGetVersion(&cuda));
   driver_ = driver_version(cuda);
@@ -47,23 +83,41 @@ gpu_context::gpu_context() : calls_(open_first_gpu()), pool_(*calls_) {
   }
 }
 
-owned_graph gpu_context::capture(const std::function<void(cudaStream_t)>& enqueue) {
-  check(cudaStreamBeginCapture(stream(0), cudaStreamCaptureModeRelaxed));
+device_memory gpu_context::allocate(device_id on, byte_count size) {
+  device_memory memory;
+  call_on(on, [&] { memory = allocate_on_device(size); });
+  return memory;
+}
+
+void gpu_context::fill(device_id on, std::byte* first, std::size_t bytes, std::uint8_t value) {
+  call_on(on, [&, own = stream(0, on)] { check(cudaMemsetAsync(first, value, bytes, own)); });
+}
+
+void gpu_context::drain() {
+  for (device_id on = 0; on < devices(); ++on) call_on(on, [] { check(cudaDeviceSynchronize()); });
+}
+
+owned_graph gpu_context::capture(device_id on, const std::function<void(cudaStream_t)>& enqueue) {
+  cudaStream_t own = stream(0, on);
   const auto end_capture = [&] {
     cudaGraph_t outline = nullptr;
-    report(cudaStreamEndCapture(stream(0), &outline));
+    report(cudaStreamEndCapture(own, &outline));
     return std::unique_ptr<CUgraph_st, releaser<cudaGraphDestroy>>(outline);
   };
-  try {
-    enqueue(stream(0));
-  } catch (...) {
-    end_capture();
-    throw;
-  }
-  cudaGraphExec_t made = nullptr;
-  check(cudaGraphInstantiate(&made, end_capture().get(), 0));
-  owned_graph graph(made, {calls_.get()});
-  check(cudaGraphUpload(made, stream(0)));
+  owned_graph graph;
+  call_on(on, [&] {
+    check(cudaStreamBeginCapture(own, cudaStreamCaptureModeRelaxed));
+    try {
+      enqueue(own);
+    } catch (...) {
+      end_capture();
+      throw;
+    }
+    cudaGraphExec_t made = nullptr;
+    check(cudaGraphInstantiate(&made, end_capture().get(), 0));
+    graph = {made, {&pool_.calls(on)}};
+    check(cudaGraphUpload(made, own));
+  });
   return graph;
 }
 

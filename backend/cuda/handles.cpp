@@ -61,6 +61,7 @@ pinned_memory allocate_pinned(byte_count size) {
 device_memory copy_to_device(std::span<const std::byte> bytes) {
   device_memory memory = allocate_on_device({bytes.size() + 1});
   check(cudaMemcpy(memory.get(), bytes.data(), bytes.size(), cudaMemcpyHostToDevice));
+  check(cudaStreamSynchronize(cudaStreamLegacy));  // The call may return before the bytes are there.
   return memory;
 }
 

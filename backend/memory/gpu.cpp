@@ -56,4 +56,11 @@ transfer_counts gpu::transfers() const { return state_->counts(); }
 void gpu::start_recording() const { state_->start_recording(); }
 recording gpu::stop_recording() const { return state_->stop_recording(); }
 
+std::vector<gpu> cut_into_parts(const gpu& card, unsigned count) {
+  std::vector<gpu> parts;
+  for (std::unique_ptr<detail::driver>& each : detail::open_parts(card.properties(), count))
+    parts.emplace_back(std::move(each));
+  return parts;
+}
+
 }  // namespace dovetail

@@ -78,6 +78,11 @@ auto bound_group::bind(const copy_step& first, std::uint32_t step) -> bound_step
   const bool is_of_handle = list_->buffers[members_.front()->buffers.first + first.buffer].handle != nullptr;
   const command_role role{.step = step, .uses_data = is_of_handle};
   const deferred_address on_device = buffer_of(0, first.buffer) + first.offset;
+  if (first.is_from_peer) {
+    return {{.kind = command_kind::d2d, .bytes = {first.bytes}},
+            copy_operation{on_device, buffer_of(0, first.buffer + 1), first.bytes},
+            role};
+  }
   if (first.host == nullptr)
     return {
         {.kind = command_kind::memset, .bytes = {first.bytes}}, zero_operation{on_device, first.bytes}, role};

@@ -34,6 +34,7 @@ data_owner::data_owner(std::shared_ptr<pipeline_core> owner, const data_layout& 
   state->is_tracked = layout.is_on_host;
   state->is_read_only = layout.is_read_only;
   state->stays = options.stays;
+  state->replicas.resize(core->cards.size());
   state->host = is_in_one_piece ? host_rows{first, state->bytes, 1, state->bytes}
                                 : host_rows{first, layout.element_bytes * layout.width, layout.rows,
                                             layout.element_bytes * layout.pitch};

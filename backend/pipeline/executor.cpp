@@ -38,7 +38,7 @@ executor::executor(stream_pool& pool, item_sequence& items, failure_spread& fail
       owner_(std::move(owner)),
       policy_(chosen.make()),
       dispatcher_(known.target(), chosen.name),
-      runner_(pool.calls(), items, failures),
+      runner_(pool, items, failures),
       streams_(pool, runner_) {
   streams_.prepare_timing();
 }
@@ -107,16 +107,21 @@ ticket executor::issue(const request& next) {
                           .kind = next.what.kind,
                           .stream = next.stream,
                           .bytes = next.what.bytes,
-                          .issued = now()};
+                          .issued = now(),
+                          .device = next.on_device};
   const bool is_sample = (times_all_ && runs_on_gpu(next.what.kind)) ||
                          estimates_->wants_sample(next.what, owner.role_of(index).load);
   owner.is_sample[index] = is_sample;
-  exclusion_fence::fenced_command own{next.stream, next.what.kind, is_sample,
+  exclusion_fence::fenced_command own{next.on_device, next.stream, next.what.kind, is_sample,
                                       is_exclusive_call(owner, index)};
   waits_.assign(next.after.begin(), next.after.end());
   fence_.add_waits(own, waits_);
   runner_.before_issue(owner, index);
-  own.number = streams_.issue({next.ref, next.what, next.stream, waits_});
+  own.number = streams_.issue({.ref = next.ref,
+                               .what = next.what,
+                               .stream = next.stream,
+                               .after = waits_,
+                               .on_device = next.on_device});
   runner_.after_issue(owner, index);
   fence_.note_issue(own);
   ++owner.issued;

@@ -50,7 +50,7 @@ private:
   bool times_all_;
   hooks owner_;
   std::size_t in_flight_ = 0;
-  exclusion_fence fence_;
+  exclusion_fence fence_{estimates_->target().is_one_card};
   std::vector<ticket> waits_;  // Kept, so that issuing allocates nothing.
   std::unique_ptr<policy> policy_;
   dispatcher dispatcher_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <list>
 #include <memory>
 #include <optional>
@@ -30,6 +31,15 @@ struct data_users {
   std::vector<std::uint64_t> readers;  ///< Since then.
 };
 
+struct handle_state;
+
+/// A handle's data on one device. All that have a room hold the same contents.
+struct replica {
+  std::shared_ptr<device_room> room;   ///< Null while the data is not there.
+  std::optional<std::uint64_t> fetch;  ///< The work item that fills that room, unless a task does.
+  std::list<std::shared_ptr<handle_state>>::iterator among_resident;
+};
+
 /// What the copies of a `data_handle` stand for.
 struct handle_state : std::enable_shared_from_this<handle_state> {
   std::string name;
@@ -43,9 +53,9 @@ struct handle_state : std::enable_shared_from_this<handle_state> {
   memory_block backing;
   bool host_is_current = true;
   bool is_new = true;
-  std::shared_ptr<device_room> room;
-  std::list<std::shared_ptr<handle_state>>::iterator among_resident;
-  data_users users;
+  std::vector<replica> replicas;            ///< By device.
+  data_users users;                         ///< On all devices. Its copies count as readers.
+  std::optional<std::uint64_t> write_back;  ///< The last.
 
   std::uint64_t window = 0;  ///< The last that used it,
   buffer_id buffer = 0;      ///< and its number there.
@@ -59,6 +69,13 @@ struct handle_state : std::enable_shared_from_this<handle_state> {
     bool is_handed_back = false;  ///< To another thread than that one, which has yet to hear of it.
   };
   std::optional<failed_writer> missing;
+
+  [[nodiscard]] std::optional<device_id> first_device() const {
+    const auto found =
+        std::ranges::find_if(replicas, [](const replica& each) { return each.room != nullptr; });
+    return found == replicas.end() ? std::nullopt
+                                   : std::optional(static_cast<device_id>(found - replicas.begin()));
+  }
 
   [[nodiscard]] bool is_missing_for(std::uint64_t producer) const {
     return missing && (!missing->is_handed_back || missing->producer == producer);

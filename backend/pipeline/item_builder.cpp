@@ -46,15 +46,19 @@ void item_builder::add_items(const task_window& next, const window_plan& plan, b
   for (first_task_ = 0; first_task_ < next.tasks.size();
        first_task_ += static_cast<std::uint32_t>(plan.tasks)) {
     for (const planned_piece& piece : plan.pieces) {
-      open_stays(piece);
+      const std::uint64_t before = items_->size();
       add_piece(piece);
       if (!plan.reuses_memory) continue;
-      work_item& added = (*items_)[last_items.emplace_back(items_->size() - 1)];
-      for (const std::uint32_t earlier : piece.after) added.room_inputs.push_back(last_items[earlier]);
+      last_items.push_back(items_->size() - 1);
+      for (const std::uint32_t earlier :
+           std::span(piece.after).first(items_->size() > before ? piece.after.size() : 0))
+        (*items_)[last_items.back()].room_inputs.push_back(last_items[earlier]);
     }
   }
   for (buffer_id id = 0; id < next.handles.size(); ++id) {
-    if (!plan.ends_resident[id]) data_->end_stay(*next.handles[id]);
+    for (device_id on = 0; on < plan.devices; ++on) {
+      if (plan.is_dropped[plan.replica_of(id, on)]) data_->end_stay(*next.handles[id], on);
+    }
   }
   for (std::uint64_t number = first; number < items_->size(); ++number) complete((*items_)[number]);
   for (std::uint64_t number = first; number < items_->size(); ++number) {
@@ -62,20 +66,40 @@ void item_builder::add_items(const task_window& next, const window_plan& plan, b
   }
 }
 
-/// While no room is needed twice, data keeps the one that it has.
-void item_builder::open_stays(const planned_piece& piece) {
+/// While no room is needed twice, data keeps the one that it has. Gives whether any got a new one.
+bool item_builder::open_stays(const planned_piece& piece) {
+  const device_id on = piece.device.value_or(0);
+  bool has_new = false;
   for (const auto& [id, stay] : piece.stays) {
     handle_state& data = *window_->handles[id];
-    if ((std::exchange(stays_[id], stay) != stay && plan_->reuses_memory) || !data.room)
-      data_->begin_stay(data);
+    const bool is_other = std::exchange(stays_[plan_->replica_of(id, on)], stay) != stay;
+    if (data.replicas[on].room && !(is_other && plan_->reuses_memory)) continue;
+    data_->begin_stay(data, on);
+    has_new = true;
+  }
+  return has_new;
+}
+
+/// A device may have the data from an earlier window, and the host from an earlier write-back.
+void item_builder::add_copy(const planned_piece& piece) {
+  handle_state& data = *window_->handles[piece.stays.front().first];
+  const device_id on = piece.device.value_or(0);
+  if (!piece.is_fetch) {
+    if (data.replicas[on].room && !data.host_is_current) data_->add_write_back(data, on);
+  } else if (open_stays(piece)) {
+    work_item& item = data_->add_fetch(data, on, piece.peer);
+    if (piece.peer) item.work.placed = input_lane_;
   }
 }
 
 void item_builder::add_piece(const planned_piece& piece) {
   const bool fuses = piece.is_tiny && !plan_->reuses_memory;
-  if (!fuses || (fusing_ != nullptr && fusing_->tasks.size() == most_fused)) fusing_ = nullptr;
+  if (!fuses ||
+      (fusing_ != nullptr && (fusing_->tasks.size() == most_fused || fusing_->work.device != piece.device)))
+    fusing_ = nullptr;
+  if (!piece.tasks.empty()) open_stays(piece);
   if (piece.tasks.empty()) {
-    data_->add_copy(*window_->handles[piece.stays.front().first], piece.is_fetch);
+    add_copy(piece);
   } else if (first_task_ + piece.tasks.front() >= window_->tasks.size()) {
     return;  // The plan was made for more tasks.
   } else if (fuses) {
@@ -138,6 +162,7 @@ work_item& item_builder::begin_item(const planned_piece& piece, std::uint32_t fi
   item.work.name = window_->tasks[first_task]->label();
   item.work.priority = window_->tasks[first_task]->priority;
   item.work.placed = piece.placed;
+  item.work.device = piece.device;
   return item;
 }
 
@@ -164,9 +189,8 @@ void item_builder::add_task(work_item& item, std::uint32_t index) {
   if (next.handle_bytes == 0) return;
   for (queued_buffer& each : next.buffers.in(list.buffers)) {
     if (each.handle == nullptr) continue;
-    each.room = each.handle->room.get();
+    each.room = each.handle->replicas[item.device()].room.get();
     data_->add_use(*each.handle, item, each.mode != access_mode::read);
-    each.handle->host_is_current &= each.mode == access_mode::read;
   }
 }
 

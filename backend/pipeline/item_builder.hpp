@@ -12,9 +12,10 @@ namespace dovetail::detail {
 /// Turns a window and its plan into work items, and finds what each must wait for.
 class item_builder {
 public:
-  /// All must outlive it.
-  item_builder(item_sequence& items, resident_data& data, const std::list<batch>& batches)
-      : items_(&items), data_(&data), batches_(&batches) {}
+  /// All must outlive it. Copies between devices go on the lane of inputs.
+  item_builder(item_sequence& items, resident_data& data, const std::list<batch>& batches,
+               stream_id input_lane)
+      : items_(&items), data_(&data), batches_(&batches), input_lane_(input_lane) {}
 
   /// Whether an unfinished item copies or points to any of this host memory.
   [[nodiscard]] bool is_in_use(address_range memory);
@@ -24,7 +25,8 @@ public:
 
 private:
   void forget_finished();
-  void open_stays(const planned_piece& piece);
+  bool open_stays(const planned_piece& piece);
+  void add_copy(const planned_piece& piece);
   void add_piece(const planned_piece& piece);
   void add_groups(const planned_piece& piece);
   void add_tiles(const planned_piece& piece);
@@ -36,6 +38,7 @@ private:
   item_sequence* items_;
   resident_data* data_;
   const std::list<batch>* batches_;
+  stream_id input_lane_;
   std::vector<std::uint64_t> using_host_memory_;           // Items of earlier windows.
   std::unordered_map<std::uintptr_t, data_users> arrays_;  // That tasks have borrowed, by address.
 
@@ -44,7 +47,7 @@ private:
   const window_plan* plan_ = nullptr;
   std::size_t memory_ = 0;
   std::uint32_t first_task_ = 0;         // The window's task that is the plan's first, in this turn.
-  std::vector<stay_id> stays_;           // By buffer.
+  std::vector<stay_id> stays_;           // By the plan's `replica_of`.
   std::vector<std::size_t> parts_done_;  // By task.
   work_item* fusing_ = nullptr;          // The last item, if tiny tasks may join it.
 };

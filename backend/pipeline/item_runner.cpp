@@ -31,6 +31,11 @@ std::string failure_in(const work_item& owner, std::uint32_t index, std::string_
   return fmt::format("failed in a {}: {}", step, cause);
 }
 
+item_runner::item_runner(stream_pool& pool, item_sequence& items, failure_spread& failures)
+    : pool_(&pool), items_(&items), first_item_(items.first()), failures_(&failures) {
+  for (device_id on = 0; on < pool.devices(); ++on) graphs_.emplace_back(pool.calls(on));
+}
+
 void item_runner::before_issue(work_item& owner, std::uint32_t index) const {
   if (owner.copied && index == 0)
     owner.is_skipped = owner.copied->missing && std::get<copy_step>(owner.own_steps->steps.front()).is_output;
@@ -54,10 +59,10 @@ void item_runner::after_issue(work_item& owner, std::uint32_t index) const {
   }
 }
 
-void item_runner::enqueue(command_ref ref, stream_ref stream) {
+void item_runner::enqueue(command_ref ref, stream_ref stream, device_id on) {
   work_item& owner = item_of(ref);
   if (!owner.bound || owner.is_skipped) return;
-  driver_->push_range(owner.work.name.c_str());
+  pool_->calls(on).push_range(owner.work.name.c_str());
   try {
     if (launches_each_member(owner, ref.index)) {
       enqueue_launches(owner, ref.index, stream);
@@ -67,7 +72,7 @@ void item_runner::enqueue(command_ref ref, stream_ref stream) {
   } catch (...) {
     owner.fail(failure_in(owner, ref.index, current_cause()));
   }
-  driver_->pop_range();
+  pool_->calls(on).pop_range();
 }
 
 void item_runner::enqueue_whole(work_item& owner, std::uint32_t index, stream_ref stream) {
@@ -77,13 +82,13 @@ void item_runner::enqueue_whole(work_item& owner, std::uint32_t index, stream_re
   if (failures > 0 && role.what == command_role::kind::output) {
     for (std::size_t member = 0; member < owner.tasks.size(); ++member) {
       if (owner.tasks[member]->failure) continue;
-      driver_->copy(owner.bound->output_of(member, role), {}, stream);
+      pool_->calls(owner.device()).copy(owner.bound->output_of(member, role), {}, stream);
       ++owner.copies;
     }
     return;
   }
   (owner.entries[index].kind == command_kind::kernel ? owner.launches : owner.copies) +=
-      detail::enqueue(owner.bound->operations()[index], *driver_, stream);
+      detail::enqueue(owner.bound->operations()[index], pool_->calls(owner.device()), stream);
   if (role.what == command_role::kind::signal)
     std::exchange(owner.tasks.front()->extras->completion, std::nullopt).value().set_value();
 }
@@ -95,7 +100,7 @@ void item_runner::enqueue_launches(work_item& owner, std::uint32_t index, stream
     owner.bound->add_launches(member, owner.bound->roles()[index], sequence_);
     sequence_ends_.push_back(sequence_.size());
   }
-  if (!failures_->threatens(owner) && graphs_.try_to_replay(sequence_, stream)) {
+  if (!failures_->threatens(owner) && graphs_[owner.device()].try_to_replay(sequence_, stream)) {
     owner.launches += sequence_.size();
     ++owner.graph_launches;
     return;
@@ -108,7 +113,7 @@ void item_runner::enqueue_launches(work_item& owner, std::uint32_t index, stream
     try {
       for (std::size_t at = sequence_ends_[member]; at < sequence_ends_[member + 1] && !own.failure;
            ++at, ++owner.launches)
-        driver_->launch(all[at].entry, all[at].shape, all[at].arguments, stream);
+        pool_->calls(owner.device()).launch(all[at].entry, all[at].shape, all[at].arguments, stream);
     } catch (const run_error& error) {
       own.fail(failure_in(owner, index, error.what()));
     }

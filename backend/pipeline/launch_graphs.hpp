@@ -46,7 +46,7 @@ private:
   struct known_sequence {
     std::size_t runs = 0;
     std::uint64_t last_run = 0;
-    std::size_t nodes = 0;  ///< Of its graph.
+    std::size_t nodes = 0;         ///< Of its graph.
     std::vector<std::byte> bytes;  ///< Only with a graph.
     owned_graph graph;
   };

@@ -20,9 +20,14 @@ void check_ranges(const pipeline_options& options) {
 
 }  // namespace
 
-pipeline::pipeline(const gpu& card, const pipeline_options& options) {
+pipeline::pipeline(const gpu& card, const pipeline_options& options)
+    : pipeline(std::span(&card, 1), options) {}
+
+pipeline::pipeline(std::span<const gpu> cards, const pipeline_options& options) {
+  if (cards.empty() || cards.size() > max_devices)
+    throw input_error(fmt::format("a pipeline takes from 1 to {} GPUs, not {}", max_devices, cards.size()));
   check_ranges(options);
-  runtime_ = std::make_unique<detail::runtime>(card, options);
+  runtime_ = std::make_unique<detail::runtime>(cards, options);
 }
 
 pipeline::~pipeline() = default;

@@ -4,6 +4,8 @@
 #include <cstdio>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "dovetail/scheduler/plugin.hpp"
 
 namespace dovetail::detail {
@@ -26,33 +28,60 @@ policy_choice policy_for(const pipeline_options& options) {
   return known.choose(options.policy);
 }
 
-byte_count budget_for(const pipeline_options& options, driver& calls) {
-  return {(options.memory ? options.memory->count : calls.free_memory().count / 2) / buffer_alignment *
-          buffer_alignment};
+byte_count budget_for(const pipeline_options& options, std::span<const gpu> cards) {
+  std::size_t least = options.memory ? options.memory->count : SIZE_MAX;
+  for (const gpu& each : cards.first(options.memory ? 0 : cards.size())) {
+    const auto sharers = std::ranges::count(cards, each.properties().index,
+                                            [](const gpu& other) { return other.properties().index; });
+    least =
+        std::min(least, state_of(each).calls()->free_memory().count / 2 / static_cast<std::size_t>(sharers));
+  }
+  return {least / buffer_alignment * buffer_alignment};
 }
 
-/// Admission decides what fits, since only the arenas know of holes.
-machine machine_for(const pipeline_options& options, const driver& calls) {
-  machine target = options.target ? *options.target : assumed_machine(calls.properties());
-  target.memory.reset();
-  return target;
+/// It has no limit on memory: admission decides what fits, since only the arenas know of holes.
+machine machine_for(const pipeline_options& options, const pipeline_core& core) {
+  machine target =
+      without_memory_limit(options.target ? *options.target : assumed_machine(core.calls().properties()));
+  const std::size_t count = core.cards.size();
+  bool has_peer_access = true;
+  for (const gpu& one : core.cards) {
+    for (const gpu& other : core.cards) has_peer_access &= state_of(one).calls()->reach(other.properties());
+  }
+  if (target.device_count() == count) return target;
+  if (target.device_count() > 1) {
+    throw input_error(fmt::format("the pipeline's option \"target\" has {} devices, but it was given {} GPUs",
+                                  target.device_count(), count));
+  }
+  if (core.is_one_card) {
+    target = in_parts(std::move(target), count);
+    target.multiprocessors = core.calls().properties().multiprocessors;
+    return target;
+  }
+  if (has_peer_access) target.peer = {target.h2d.alone, target.h2d.latency};
+  return with_devices(std::move(target), count);
+}
+
+std::vector<driver*> drivers_of(std::span<const gpu> cards) {
+  std::vector<driver*> all;
+  for (const gpu& each : cards) all.push_back(state_of(each).calls().get());
+  return all;
 }
 
 }  // namespace
 
-runtime::runtime(const gpu& card, const pipeline_options& options)
-    : core_(
-          std::make_shared<pipeline_core>(card, options.queue, budget_for(options, *state_of(card).calls()))),
+runtime::runtime(std::span<const gpu> cards, const pipeline_options& options)
+    : core_(std::make_shared<pipeline_core>(cards, options.queue, budget_for(options, cards))),
       queue_(core_->queue),
       policy_(policy_for(options)),
-      slots_(options.slots),
+      slots_(options.slots * cards.size()),
       records_(options.record),
-      estimates_(machine_for(options, core_->calls()), !options.target),
-      memory_(core_->calls(), queue_.budget()),
-      pool_(core_->calls()),
-      handle_(state_of(card)),
+      estimates_(machine_for(options, *core_), !options.target),
+      pool_(drivers_of(cards)),
+      memory_(pool_, queue_.budget()),
+      handle_(core_->cards),
       failures_(core_->calls()),
-      data_(state_of(card).calls(), memory_, items_),
+      data_(state_of(cards.front()).calls(), memory_, items_, cards.size()),
       executor_(make_executor()),
       thread_([this] { run(); }) {}
 
@@ -212,6 +241,7 @@ void runtime::admit() {
        ++count) {
     work_item& next = items_[admitted_++];
     ++running_;
+    ++running_on_[next.device()];
     slots_held_ += next.holds_slot ? 1 : 0;
     for (std::vector<std::uint64_t>* numbers : {&next.inputs, &next.data_inputs}) {
       std::ranges::sort(*numbers);
@@ -228,6 +258,8 @@ bool runtime::try_to_admit(work_item& next) {
     if (running_ > 0) return false;
     executor_ = make_executor();
   }
+  if (!next.work.device && running_on_.size() > 1)
+    next.work.device = static_cast<device_id>(std::ranges::min_element(running_on_) - running_on_.begin());
   if (!next.tasks.empty() &&
       std::ranges::all_of(next.tasks, [](const queued_task* each) { return each->failure != nullptr; })) {
     next.bound.reset();
@@ -247,7 +279,7 @@ bool runtime::try_to_admit(work_item& next) {
   std::optional<bool> is_placed = try_to_place();
   if (is_placed == false && running_ > 0) return false;
   if (is_placed == false) {
-    memory_.gather_for(next, pool_.stream(0));
+    memory_.gather_for(next);
     is_placed = try_to_place();
   }
   if (is_placed == true) return true;

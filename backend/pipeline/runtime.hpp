@@ -16,7 +16,7 @@ namespace dovetail::detail {
 /// and memory come free.
 class runtime {
 public:
-  runtime(const gpu& card, const pipeline_options& options);
+  runtime(std::span<const gpu> cards, const pipeline_options& options);
   runtime(const runtime&) = delete;
   runtime& operator=(const runtime&) = delete;
   ~runtime();
@@ -67,8 +67,8 @@ private:
   const std::size_t slots_;
   const bool records_;
   estimates estimates_;
-  task_memory memory_;
   stream_pool pool_;
+  task_memory memory_;
   handle_fence handle_;
   gathering gathering_;
   failure_spread failures_;
@@ -78,14 +78,15 @@ private:
   item_sequence items_;
   resident_data data_;
   window_planner planner_{policy_, estimates_};
-  item_builder builder_{items_, data_, batches_};
+  item_builder builder_{items_, data_, batches_, engine_for(estimates_.target(), command_kind::h2d)};
   std::vector<open_request> requests_;
 
   std::uint64_t windows_ = 0;
   std::uint64_t admitted_ = 0;  // So many items so far.
   std::size_t running_ = 0;     // Those that have not finished,
   std::size_t slots_held_ = 0;  // and of those the ones with memory of their own.
-  bool starts_alone_ = false;   // The planned tasks are all alike, so an idle GPU need not wait for the rest.
+  std::vector<std::size_t> running_on_ = std::vector<std::size_t>(pool_.devices());
+  bool starts_alone_ = false;  // The planned tasks are all alike, so an idle GPU need not wait for the rest.
   bool can_admit_more_ = false;
   std::uint64_t entries_taken_ = 0;
   std::uint64_t entries_finished_ = 0;

@@ -13,6 +13,7 @@ namespace dovetail::detail {
 void runtime::retire(work_item& done) {
   memory_.give_back(done);
   --running_;
+  --running_on_[done.device()];
   slots_held_ -= done.holds_slot ? 1 : 0;
   if (done.own_task != nullptr && done.own_task->failure) done.fail(std::string(*done.own_task->failure));
   if (done.copied && done.own_task->failure) {
@@ -106,6 +107,7 @@ void runtime::publish() {
   totals_.pinned_memory = memory_.pinned_peak();
   totals_.fetched = data_.fetched;
   totals_.written_back = data_.written_back;
+  totals_.moved_between_gpus = data_.moved_between_devices;
   totals_.plans = planner_.plans_made();
   queue_.publish(totals_, entries_finished_,
                  batches_.empty() ? entries_taken_ : batches_.front().first_position());

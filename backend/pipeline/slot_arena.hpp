@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "dovetail/backend/internal/room_pool.hpp"
+#include "dovetail/model/command.hpp"
 
 namespace dovetail::detail {
 
@@ -10,6 +11,7 @@ namespace dovetail::detail {
 struct device_room {
   std::size_t bytes = 0;       ///< A multiple of `buffer_alignment`.
   std::byte* first = nullptr;  ///< Null until a work item that uses it is admitted.
+  device_id device = 0;
 };
 
 /// Memory for tasks, reused from one to the next. It grows as needed, in few steps, up to a budget.

@@ -63,6 +63,9 @@ void complete(queued_task& own, task_list& list) {
                                                     own.device_bytes <= largest_to_join.count);
   add_to(own.form, own.priority, own.may_share_launches, own.may_share_copies);
   add_to(own.sizes, own.parts, own.has_independent_calls, std::hash<std::string>()(own.name));
+  if (!own.is_portable && (!list.pointers.empty() || (own.extras && !own.extras->calls.empty())))
+    own.device = own.device.value_or(0);
+  if (own.device) add_to(own.form, 'd', *own.device);
   if (!own.extras) return;
   for (const auto& each : own.extras->loans) each->add();
 }
@@ -86,6 +89,10 @@ task_draft::task_draft(pipeline_core& core, std::uint64_t id, const task_options
   constexpr int most_priority = 1'000'000'000;  // As in a workload file.
   if (own.priority < -most_priority || own.priority > most_priority)
     refuse(fmt::format("its priority must be from {} to {}", -most_priority, most_priority));
+  own.is_portable = options.portable || core.is_one_card;
+  if (options.device >= core.cards.size())
+    refuse(fmt::format("its device is {}, but the pipeline has only {}", *options.device, core.cards.size()));
+  if (options.device && core.cards.size() > 1) own.device = static_cast<device_id>(*options.device);
   core.queue.open(*list_);
 }
 
@@ -116,7 +123,7 @@ void task_draft::check_owner(const buffer_place& place) {
 
 [[gnu::always_inline]] inline queued_task& task_draft::own_task() { return list().tasks.front(); }
 
-const gpu& task_draft::card() const { return core_->card; }
+const gpu& task_draft::card() const { return core_->cards.front(); }
 
 void task_draft::check_undivided(std::string_view what) {
   if (own_task().parts > 0) refuse(fmt::format("it is divisible, so it cannot {}", what));
@@ -320,6 +327,10 @@ std::future<void> task_draft::end_with_future() {
 /// The scheduler fulfils the task's promise as soon as it has recorded the event.
 task_handle task_draft::end_before(stream_ref stream) {
   check_undivided("hand over to a stream");
+  if (!core_->is_one_card) {  // An event can be recorded only on its own card.
+    if (own_task().device > 0) refuse("only a task on the pipeline's first GPU can hand over to a stream");
+    own_task().device = 0;
+  }
   const bool was_cancelled = std::exchange(is_cancelled_, true);  // Until nothing can throw before it ends.
   core_->queue.check_caller();
   const owned_event done = own_event(core_->calls(), false);

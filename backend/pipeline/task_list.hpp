@@ -43,6 +43,7 @@ struct queued_buffer {
 
 struct copy_step {
   bool is_output = false;
+  bool is_from_peer = false;  ///< It comes from the task's next buffer, which lies on another device.
   std::uint32_t buffer = 0;
   std::size_t offset = 0;
   std::size_t bytes = 0;
@@ -117,6 +118,8 @@ struct queued_task {
   bool may_share_copies = true;
   bool may_share_launches = false;
   bool has_independent_calls = false;
+  bool is_portable = false;
+  std::optional<device_id> device;
   bool only_launches = true;     ///< It has no other step, and no buffer of its own.
   std::size_t parts = 0;         ///< 0 unless it is divisible.
   std::size_t device_bytes = 0;  ///< Of its own buffers, if it runs alone.

@@ -24,10 +24,12 @@ std::optional<byte_count> limit_for(const task_window& next, byte_count memory) 
       });
   const std::size_t spare = next.handles.empty() || has_one_size ? 0 : memory.count / 8;
   // What is resident already must fit, and so must each task that cannot be tiled.
-  std::size_t resident = 0;
-  for (const handle_state* each : next.handles)
-    resident += each->room ? round_up(each->bytes, buffer_alignment) : 0;
-  return byte_count{std::max({memory.count - spare, resident, std::min(memory.count, next.largest_task)})};
+  std::array<std::size_t, max_devices> resident{};
+  for (const handle_state* each : next.handles) {
+    if (const auto on = each->first_device()) resident.at(*on) += round_up(each->bytes, buffer_alignment);
+  }
+  return byte_count{std::max(
+      {memory.count - spare, std::ranges::max(resident), std::min(memory.count, next.largest_task)})};
 }
 
 }  // namespace
@@ -55,7 +57,7 @@ bool window_planner::make_key(const task_window& next, std::span<const buffer> b
     }
   }
   for (const buffer& each : buffers) {
-    std::uint64_t& word = key_.emplace_back(each.size.count);
+    std::uint64_t& word = key_.emplace_back(each.size.count * max_devices + each.device);
     for (const bool flag :
          {each.starts_on_device, each.starts_on_both, each.is_scratch, each.may_end_on_device})
       word = 2 * word + (flag ? 1 : 0);

@@ -20,6 +20,8 @@ struct planned_piece {
   bool is_fetch = false;
   bool is_tiny = false;  ///< Its kernels take less time than their launches.
   std::optional<stream_id> placed;
+  std::optional<device_id> device;
+  std::optional<device_id> peer;  ///< That a fetch comes from, if not the host.
   std::vector<std::pair<buffer_id, stay_id>> stays;
   std::vector<std::uint32_t> after;  ///< Earlier pieces. Only a piece of one command lists them.
 };
@@ -32,8 +34,11 @@ struct window_plan {
   bool is_for_alike_tasks = false;
   bool has_merges = false;
   bool reuses_memory = false;        ///< A stay takes the room of another.
-  std::vector<stay_id> first_stays;  ///< By buffer: the one that it begins in, if any,
-  std::vector<bool> ends_resident;   ///< and whether it is on the device at the end.
+  std::vector<stay_id> first_stays;  ///< By `replica_of`: the stay that it begins in, if any,
+  std::vector<bool> is_dropped;      ///< and whether it has left that device by the end.
+  std::size_t devices = 1;
+
+  [[nodiscard]] std::size_t replica_of(buffer_id id, device_id on) const { return id * devices + on; }
 };
 
 /// Has the policy plan windows, and keeps its plans for windows that come again.
@@ -43,8 +48,8 @@ public:
   window_planner(const policy_choice& chosen, const estimates& known)
       : chosen_(&chosen), estimates_(&known) {}
 
-  /// `buffers` are the window's handles, and `memory` is what it may use. If the policy throws, the window's
-  /// tasks fail, and still get a plan. The result holds until the next call.
+  /// `buffers` are the window's handles, and `memory` is what it may use on each device. If the policy
+  /// throws, the window's tasks fail, and still get a plan. The result holds until the next call.
   [[nodiscard]] const window_plan& plan(const task_window& next, std::vector<buffer> buffers,
                                         byte_count memory);
 

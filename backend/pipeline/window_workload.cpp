@@ -42,6 +42,7 @@ task task_for(const task_list& list, const queued_task& given, const estimates& 
             .divisible = given.parts > 1 && given.device_bytes > 0,
             .mergeable = given.may_share_copies,
             .launches_apart = given.may_share_copies && !given.may_share_launches};
+  work.device = given.device;
   for (const queued_buffer& each : given.buffers.in(list.buffers)) {
     if (each.handle != nullptr) work.accesses.push_back({each.handle->buffer, each.mode});
   }
@@ -57,7 +58,9 @@ bool is_tiny(const task_list& list, const queued_task& given, const estimates& k
 
 planned_piece piece_for(const task& work, const task_window& next, const estimates& known) {
   planned_piece piece{.is_fetch = work.is_transfer && work.commands.front().kind == command_kind::h2d,
-                      .placed = work.placed};
+                      .placed = work.placed,
+                      .device = work.device,
+                      .peer = work.is_transfer ? work.commands.front().peer : std::nullopt};
   for (const task& job : jobs_in(work)) {
     if (!work.is_transfer) piece.tasks.push_back(static_cast<std::uint32_t>(job.source));
     for (const buffer_access& each : job.accesses) piece.stays.emplace_back(each.buffer, each.stay);
@@ -83,13 +86,16 @@ workload workload_of(const task_window& next, std::vector<buffer> buffers, const
 }
 
 window_plan digest(const workload& planned, const task_window& next, const estimates& known) {
+  const std::size_t devices = known.target().device_count();
   window_plan plan{.tasks = next.tasks.size(),
                    .reuses_memory = !planned.handovers.empty(),
-                   .first_stays = std::vector<stay_id>(planned.buffers.size(), no_stay),
-                   .ends_resident = std::vector<bool>(planned.buffers.size())};
+                   .first_stays = std::vector<stay_id>(devices * planned.buffers.size(), no_stay),
+                   .is_dropped = std::vector<bool>(devices * planned.buffers.size()),
+                   .devices = devices};
   for (stay_id id = 0; const planned_stay& each : planned.stays) {
-    if (each.is_initial) plan.first_stays[each.buffer] = id;
-    plan.ends_resident[each.buffer] = !each.is_evicted && !planned.buffers[each.buffer].is_scratch;
+    if (each.is_initial) plan.first_stays[plan.replica_of(each.buffer, each.device)] = id;
+    plan.is_dropped[plan.replica_of(each.buffer, each.device)] =
+        each.is_evicted || planned.buffers[each.buffer].is_scratch;
     ++id;
   }
   std::vector<std::uint32_t> positions(planned.tasks.size());

@@ -54,6 +54,9 @@ struct work_item {
   bool is_skipped = false;  ///< It is the write-back of what a failed task left.
   bool is_retired = false;
 
+  /// If the plan has left that open, it is chosen as the item is admitted.
+  [[nodiscard]] device_id device() const { return work.device.value_or(0); }
+
   /// Those whose steps it runs.
   [[nodiscard]] const task_list& steps() const { return own_steps ? *own_steps : source->list; }
   [[nodiscard]] std::span<queued_task* const> members() const {

@@ -4,4 +4,4 @@
 
 /// All that the module exports. The caller owns the clock.
 extern "C" [[gnu::visibility("default")]] dovetail::detail::simulation_clock* dovetail_new_simgrid_clock(
-    double copy_draw);
+    const dovetail::detail::clock_resources& resources);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <simgrid/kernel/routing/NetZoneImpl.hpp>
 #include <simgrid/s4u/Comm.hpp>
 #include <simgrid/s4u/Engine.hpp>
 #include <simgrid/s4u/Exec.hpp>
@@ -22,6 +23,9 @@ using simgrid::kernel::resource::Model;
 
 /// No direction is as fast. A power of two, so that dividing by it is exact.
 constexpr double bus_bandwidth = 0x1p100;
+
+/// The rates of channels are counted in this many bytes a second, which keeps them near 1 for the solver.
+constexpr double rate_unit = 0x1p33;
 
 /// SimGrid's engine takes over these signals when it starts. This gives them back.
 class signal_keeper {
@@ -58,15 +62,6 @@ s4u::Engine* start_engine() {
   int count = static_cast<int>(words.size());
   const signal_keeper keeper;
   return s4u::Engine::get_instance(&count, arguments.data());
-}
-
-void add_route(s4u::NetZone& zone, s4u::Host* from, s4u::Host* to,
-               const std::vector<s4u::LinkInRoute>& links) {
-#if SIMGRID_VERSION < 33'500
-  zone.add_route(from->get_netpoint(), to->get_netpoint(), nullptr, nullptr, links, false);
-#else
-  zone.add_route(from, to, links, false);
-#endif
 }
 
 void set_bandwidth(s4u::Link& link, double bandwidth) {
@@ -111,17 +106,42 @@ private:
   double left_ = never;
 };
 
+/// A platform's routes are fixed once it is sealed, but each machine has its own. So this zone gives each
+/// flow the links that were last chosen, whichever hosts it runs between.
+class simgrid_platform::zone_of_routes final : public simgrid::kernel::routing::NetZoneImpl {
+public:
+  zone_of_routes() : NetZoneImpl("machine") {}
+
+  void choose(std::vector<s4u::Link*> links) { chosen_ = std::move(links); }
+
+private:
+  using point = simgrid::kernel::routing::NetPoint;
+
+  void get_local_route(const point* /*from*/, const point* /*to*/, simgrid::kernel::routing::Route* into,
+                       double* /*latency*/) override {
+    for (const s4u::Link* each : chosen_) into->link_list_.push_back(each->get_impl());
+  }
+  void get_graph(const s_xbt_graph_t* /*graph*/, std::map<std::string, xbt_node_t, std::less<>>* /*nodes*/,
+                 std::map<std::string, xbt_edge_t, std::less<>>* /*edges*/) override {}
+
+  std::vector<s4u::Link*> chosen_;
+};
+
 simgrid_platform& simgrid_platform::instance() {
   static auto* const only = new simgrid_platform;  // It must outlast SimGrid's own clean-up at exit.
   return *only;
 }
 
-simgrid_platform::simgrid_platform() : engine_(start_engine()), pacer_(std::make_shared<pacer>()) {
-  s4u::NetZone& zone = *s4u::create_full_zone("machine");
-  s4u::Host* host = zone.create_host("host", 1.0);
-  device_ = zone.create_host("device", 1.0);
-  device_->set_sharing_policy(s4u::Host::SharingPolicy::NONLINEAR,
-                              [this](double speed, int /*flows*/) { return speed * memory_speed_; });
+simgrid_platform::simgrid_platform()
+    : engine_(start_engine()), pacer_(std::make_shared<pacer>()), zone_(new zone_of_routes) {
+  s4u::NetZone& zone = *zone_->get_iface();
+  for (std::size_t id = 0; device_memory & memory : memories_) {
+    memory.host = zone.create_host("device " + std::to_string(id++), 1.0);
+    memory.host->set_sharing_policy(s4u::Host::SharingPolicy::NONLINEAR,
+                                    [&memory](double speed, int /*flows*/) { return speed * memory.speed; });
+  }
+  while (channels_.size() < max_channels)
+    channels_.push_back(zone.create_link("channel " + std::to_string(channels_.size()), 1.0));
 
   // A transfer's rate is counted in multiples of its duplex rate. So the bus has room for 2 when both
   // directions cross it, and a transfer that is alone meets only its own direction's limit.
@@ -129,30 +149,48 @@ simgrid_platform::simgrid_platform() : engine_(start_engine()), pacer_(std::make
   bus_->set_sharing_policy(s4u::Link::SharingPolicy::NONLINEAR, [](double bandwidth, int flows) {
     return flows > 1 ? 2 * bandwidth / bus_bandwidth : bandwidth;
   });
-  directions_ = {direction{host, device_, zone.create_link("h2d", 1.0)},
-                 direction{device_, host, zone.create_link("d2h", 1.0)}};
-  for (const direction& way : directions_)
-    add_route(zone, way.from, way.to, {s4u::LinkInRoute(way.link), s4u::LinkInRoute(bus_)});
+  directions_ = {direction{zone.create_link("h2d", 1.0)}, direction{zone.create_link("d2h", 1.0)}};
   zone.seal();
   engine_->add_model(pacer_);
 }
 
+simgrid_flow simgrid_platform::send(std::vector<s4u::Link*> links, duration amount, double rate_factor) {
+  zone_->choose(std::move(links));
+  simgrid_flow flow(s4u::Comm::sendto_async(memories_[0].host, memories_[1].host,
+                                            static_cast<std::uint64_t>(amount.count())));
+  flow.action().set_rate_factor(rate_factor);
+  return flow;
+}
+
 simgrid_flow simgrid_platform::start(const transfer& work) {
-  direction& way = directions_.at(work.link);
-  way.bandwidth = 1 / work.duplex_speed;
+  direction& way = directions_.at(work.way);
+  way.bandwidth = 1 / work.weight;
   // A flow never gets faster than its route was at its start, so it starts without the drag.
   set_bandwidth(*way.link, way.bandwidth);
-  simgrid_flow flow(
-      s4u::Comm::sendto_async(way.from, way.to, static_cast<std::uint64_t>(work.alone.count())));
-  flow.action().set_rate_factor(work.duplex_speed);
+  simgrid_flow flow = send({way.link, bus_}, work.alone, work.weight);
   set_bandwidth(*way.link, way.bandwidth * link_speed_);
   return flow;
+}
+
+simgrid_flow simgrid_platform::start(const transfer& work, std::span<const channel_id> channels,
+                                     double full_rate) {
+  std::vector<s4u::Link*> links(channels.size());
+  std::ranges::transform(channels, links.begin(), [&](channel_id id) { return channels_[id]; });
+  return send(std::move(links), work.alone, rate_unit / full_rate);
+}
+
+void simgrid_platform::set_capacity(channel_id id, double rate) {
+  set_bandwidth(*channels_[id], rate / rate_unit);
+}
+
+void simgrid_platform::set_most_rate(const simgrid_flow& flow, double rate) {
+  if (flow.action().get_bound() != rate / rate_unit) flow.action().set_bound(rate / rate_unit);
 }
 
 simgrid_flow simgrid_platform::start(const traffic& work) {
   const s4u::ExecPtr exec = s4u::Exec::init();
   exec->set_flops_amount(static_cast<double>(work.alone.count()) * work.demand);
-  exec->set_bound(work.demand)->set_priority(work.demand)->set_host(device_)->start();
+  exec->set_bound(work.demand)->set_priority(work.demand)->set_host(memories_.at(work.device).host)->start();
   return simgrid_flow(exec);
 }
 
@@ -162,10 +200,10 @@ void simgrid_platform::set_link_speed(double part) {
   for (const direction& way : directions_) set_bandwidth(*way.link, way.bandwidth * part);
 }
 
-void simgrid_platform::set_memory_speed(double part) {
-  if (part == memory_speed_) return;
-  memory_speed_ = part;
-  device_->set_pstate(0);  // Changes nothing, but makes the solver ask again.
+void simgrid_platform::set_memory_speed(device_id id, double part) {
+  device_memory& memory = memories_.at(id);
+  if (std::exchange(memory.speed, part) != part)
+    memory.host->set_pstate(0);  // Changes nothing, but makes the solver ask again.
 }
 
 std::optional<double> simgrid_platform::time_to_next_end() const {

@@ -4,6 +4,7 @@
 #include <thread>
 #include <utility>
 
+#include "dovetail/model/internal/channel_use.hpp"
 #include "entry_point.hpp"
 #include "platform.hpp"
 
@@ -34,9 +35,10 @@ private:
 
 class simgrid_clock final : public simulation_clock {
 public:
-  explicit simgrid_clock(double copy_draw) : copy_draw_(copy_draw) {
+  explicit simgrid_clock(const clock_resources& resources) : copy_draw_(resources.copy_draw) {
+    if (resources.routes) use_.emplace(resources);
     platform_->set_link_speed(1);
-    count_transfers(0);
+    set_limits();
   }
   simgrid_clock(const simgrid_clock&) = delete;
   simgrid_clock& operator=(const simgrid_clock&) = delete;
@@ -48,15 +50,23 @@ public:
 
   [[nodiscard]] duration now() const override { return now_; }
   void set_timer(duration when, clock_tag name) override { timers_.emplace(when, name); }
-  void slow_link(double factor) override { platform_->set_link_speed(1 / factor); }
+
+  void slow_link(double factor) override {
+    use_ ? use_->slow_link(factor) : platform_->set_link_speed(1 / factor);
+    set_limits();
+  }
 
   void start_transfer(const transfer& work) override {
-    running_.push_back({work.name, true, platform_->start(work)});
-    count_transfers(+1);
+    running_.push_back(
+        {work.name, work,
+         use_ ? platform_->start(work, use_->routes().channels_of(work.way), use_->full_rate_of(work))
+              : platform_->start(work)});
+    count(work, 1);
+    set_limits();
   }
 
   void start_traffic(const traffic& work) override {
-    running_.push_back({work.name, false, platform_->start(work)});
+    running_.push_back({work.name, std::nullopt, platform_->start(work)});
   }
 
   bool advance(duration limit, std::vector<clock_tag>& ended) override {
@@ -76,14 +86,27 @@ public:
 private:
   struct work_in_flight {
     clock_tag name = 0;
-    bool is_transfer = false;
+    std::optional<transfer> bytes;
     simgrid_flow flow;
   };
   using timer = std::pair<duration, clock_tag>;
 
-  void count_transfers(int change) {
+  void count(const transfer& work, int change) {
     transfers_ += change;
-    platform_->set_memory_speed(1 - transfers_ * copy_draw_);
+    if (use_) use_->count(work.way, change);
+  }
+
+  /// Tells SimGrid what there is to share.
+  void set_limits() {
+    if (!use_) return platform_->set_memory_speed(0, 1 - transfers_ * copy_draw_);
+    for (device_id id = 0; id < use_->routes().devices(); ++id)
+      platform_->set_memory_speed(id, use_->memory_supply(id));
+    for (const work_in_flight& each : running_) {
+      if (!each.bytes) continue;
+      for (const channel_id id : use_->routes().channels_of(each.bytes->way))
+        platform_->set_capacity(id, use_->capacity_of(id));
+      simgrid_platform::set_most_rate(each.flow, use_->most_rate_of(*each.bytes));
+    }
   }
 
   template <typename Chosen>
@@ -105,13 +128,15 @@ private:
     std::erase_if(running_, [&](const work_in_flight& each) {
       if (!each.flow.has_finished()) return false;
       ended.push_back(each.name);
-      if (each.is_transfer) count_transfers(-1);
+      if (each.bytes) count(*each.bytes, -1);
       return true;
     });
+    if (!ended.empty()) set_limits();
   }
 
   platform_lease platform_;
   double copy_draw_;
+  std::optional<channel_use> use_;  // Unless the machine is plain.
   int transfers_ = 0;
   duration now_{};
   std::priority_queue<timer, std::vector<timer>, std::greater<>> timers_;
@@ -121,6 +146,7 @@ private:
 }  // namespace
 }  // namespace dovetail::detail
 
-dovetail::detail::simulation_clock* dovetail_new_simgrid_clock(double copy_draw) {
-  return new dovetail::detail::simgrid_clock(copy_draw);
+dovetail::detail::simulation_clock* dovetail_new_simgrid_clock(
+    const dovetail::detail::clock_resources& resources) {
+  return new dovetail::detail::simgrid_clock(resources);
 }

@@ -8,7 +8,7 @@ namespace dovetail::detail {
 issuing_threads::~issuing_threads() {
   release();
   pool_->issuers().drain();
-  for (owned_event& each : retired_) pool_->give_back(std::move(each), false);
+  for (auto& [event, on] : retired_) pool_->give_back(std::move(event), false, on);
 }
 
 void issuing_threads::submit(ticket number, const request& next, std::function<void()> call) {

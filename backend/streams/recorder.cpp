@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "dovetail/model/files.hpp"
+#include "dovetail/model/internal/engines.hpp"
 #include "dovetail/model/internal/file_io.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
 
@@ -64,6 +65,7 @@ recording recorder::finish(const machine& target, const std::string& policy) con
   recording made{.work = {.origin = "recording"},
                  .run = {.source = "cuda", .version = DOVETAIL_VERSION, .policy = policy}};
   timeline& commands = made.run.commands;
+  const engine_table engine_of(target);
   std::map<std::uint64_t, task_id> id_at;
   for (const auto& [position, each] : tasks_) {
     const task_id id = id_at[position] = made.work.tasks.size();
@@ -72,7 +74,7 @@ recording recorder::finish(const machine& target, const std::string& policy) con
     renumber_inputs(work, id_at, id);
     for (timeline_entry entry : each.entries) {
       entry.ref.task = id;
-      entry.engine = engine_for(target, entry.kind);
+      entry.engine = engine_of.on(entry.device, entry.kind);
       // The GPU's clock is tied to the host's only within microseconds.
       const duration shift = std::max(duration{}, entry.issued - entry.start) - origin;
       entry.issued -= origin;

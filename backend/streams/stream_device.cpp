@@ -25,10 +25,19 @@ stream_device::~stream_device() {
   pool_->workers().drain();
 }
 
+void stream_device::prepare_timing() {
+  for (device_id on = 0; on < pool_->devices(); ++on)
+    event_clocks_.emplace_back(pool_->calls(on), pool_->stream(0, on), origin_);
+}
+
+void stream_device::drain(const stream_queue& queue) const {
+  pool_->calls(queue.on).synchronize(pool_->stream(queue.stream, queue.on));
+}
+
 void stream_device::drain_streams() noexcept {
   for (const stream_queue& queue : busy_streams_) {
     try {
-      pool_->calls().synchronize(pool_->stream(queue.stream));
+      drain(queue);
     } catch (const std::exception&) {
       continue;  // A kernel has faulted, which stops all work and fails the commands in flight.
     }
@@ -39,7 +48,11 @@ ticket stream_device::issue(const request& next) {
   const ticket number = operations_.past_last();
   if (!next.thread) release_threads();
   const duration issued = now();
-  operations_.push({.ref = next.ref, .issued = issued, .stream = next.stream, .is_watched = next.is_watched});
+  operations_.push({.ref = next.ref,
+                    .issued = issued,
+                    .stream = next.stream,
+                    .on = next.on_device,
+                    .is_watched = next.is_watched});
   try {
     if (next.thread) {
       hand_to_thread(number, next);
@@ -59,7 +72,9 @@ void stream_device::start(ticket number, const request& next) {
     const gpu_call call = prepare(number, next);
     make(call, awaited_);
   } else if (runs_on_host(next.what.kind)) {
-    run_on_host(next.what, next.what.kind == command_kind::sync ? pool_->stream(next.stream) : nullptr);
+    run_on_host(next.what,
+                next.what.kind == command_kind::sync ? pool_->stream(next.stream, next.on_device) : nullptr,
+                next.on_device);
     complete(number, operations_[number].issued, now());
   } else {
     pool_->workers().submit(static_cast<std::size_t>(next.stream), number, runner_->cpu_job(next.ref));
@@ -77,7 +92,9 @@ void stream_device::hand_to_thread(ticket number, const request& next) {
     const gpu_call call = prepare(number, next);
     job = [this, call, awaited = awaited_] { make(call, awaited); };
   } else {
-    job = [this, what = next.what, stream = pool_->stream(next.stream)] { run_on_host(what, stream); };
+    job = [this, what = next.what, stream = pool_->stream(next.stream, next.on_device), on = next.on_device] {
+      run_on_host(what, stream, on);
+    };
   }
   threads_->submit(number, next, std::move(job));
   operation& op = operations_[number];
@@ -94,15 +111,17 @@ void stream_device::release_threads() {
 
 /// Leaves the events that it waits for in `awaited_`.
 auto stream_device::prepare(ticket number, const request& next) -> gpu_call {
-  stream_ref stream = pool_->stream(next.stream);
+  stream_ref stream = pool_->stream(next.stream, next.on_device);
   awaited_.clear();
   for (const ticket earlier : next.after) {
     if (const operation& marked = with_event(earlier); !marked.is_over) awaited_.push_back(marked.done.get());
   }
   // It is listed before its call, so that the stream is drained if that fails with work already on it.
-  const auto queue = std::ranges::find(busy_streams_, next.stream, &stream_queue::stream);
+  const auto queue = std::ranges::find_if(busy_streams_, [&](const stream_queue& each) {
+    return each.stream == next.stream && each.on == next.on_device;
+  });
   if (queue == busy_streams_.end()) {
-    busy_streams_.push_back({next.stream, number, number});
+    busy_streams_.push_back({next.stream, next.on_device, number, number});
   } else {
     // An event that came later would also wait for this task, which has nothing to do with that one.
     const operation& last = operations_[queue->last];
@@ -111,23 +130,24 @@ auto stream_device::prepare(ticket number, const request& next) -> gpu_call {
   }
   operation& op = operations_[number];
   const bool is_timed = runner_->wants_times(next.ref);
-  if (is_timed) op.began = pool_->take_event(true);
-  if (is_timed || (next.is_watched && runner_->wants_event(next.ref))) op.done = pool_->take_event(is_timed);
-  return {next.ref, next.what.call, stream, op.began.get(), op.done.get()};
+  if (is_timed) op.began = pool_->take_event(true, op.on);
+  if (is_timed || (next.is_watched && runner_->wants_event(next.ref)))
+    op.done = pool_->take_event(is_timed, op.on);
+  return {next.ref, next.what.call, stream, op.began.get(), op.done.get(), op.on};
 }
 
 void stream_device::make(const gpu_call& call, std::span<const event_ref> awaited) const {
-  driver& calls = pool_->calls();
+  driver& calls = pool_->calls(call.on);
   spend(call.extra);
   for (event_ref event : awaited) calls.wait_for(event, call.stream);
   if (call.began != nullptr) calls.record(call.began, call.stream);
-  runner_->enqueue(call.ref, call.stream);
+  runner_->enqueue(call.ref, call.stream, call.on);
   if (call.done != nullptr) calls.record(call.done, call.stream);
 }
 
-void stream_device::run_on_host(const command& what, stream_ref stream) const {
+void stream_device::run_on_host(const command& what, stream_ref stream, device_id on) const {
   if (what.kind == command_kind::host) return spend(what.time);
-  what.whole_device ? pool_->calls().synchronize_device() : pool_->calls().synchronize(stream);
+  what.whole_device ? pool_->calls(on).synchronize_device() : pool_->calls(on).synchronize(stream);
 }
 
 /// The first command from this one on in its stream that has an event or is over, or else the last.
@@ -143,8 +163,8 @@ auto stream_device::with_event(ticket number) -> operation& {
   operation& op = operations_[first_marked_from(number)];
   for (; !op.done && !op.is_called; collect_calls()) release_threads();
   if (op.done || op.is_over) return op;
-  owned_event event = pool_->take_event(false);
-  pool_->calls().record(event.get(), pool_->stream(op.stream));
+  owned_event event = pool_->take_event(false, op.on);
+  pool_->calls(op.on).record(event.get(), pool_->stream(op.stream, op.on));
   op.done = std::move(event);
   return op;
 }
@@ -154,9 +174,9 @@ void stream_device::complete(ticket number, duration start, duration end,
   operation& op = operations_[number];
   op.is_over = true;
   runner_->finished(op.ref);
-  if (op.done && op.is_with_thread) threads_->retire(std::move(op.done));
-  if (op.done) pool_->give_back(std::move(op.done), op.began != nullptr);
-  if (op.began) pool_->give_back(std::move(op.began), true);
+  if (op.done && op.is_with_thread) threads_->retire(std::move(op.done), op.on);
+  if (op.done) pool_->give_back(std::move(op.done), op.began != nullptr, op.on);
+  if (op.began) pool_->give_back(std::move(op.began), true, op.on);
   unreported_.push_back({.number = number,
                          .ref = op.ref,
                          .start = start,
@@ -171,10 +191,10 @@ bool stream_device::has_ended(ticket number, stream_queue& queue) {
     if (!operations_[queue.unmarked_below].is_called) return false;
     operation& marked = with_event(queue.unmarked_below);
     return marked.is_over || marked.has_passed ||
-           (marked.has_passed = pool_->calls().has_passed(marked.done.get()));
+           (marked.has_passed = pool_->calls(marked.on).has_passed(marked.done.get()));
   } catch (const run_error&) {
     // That a query failed does not show that the command is over. After a kernel's fault this throws too.
-    pool_->calls().synchronize(pool_->stream(queue.stream));
+    drain(queue);
     return true;
   }
 }
@@ -185,7 +205,7 @@ bool stream_device::try_complete(ticket number, stream_queue& queue) {
   try {
     if (!op.is_called || !has_ended(number, queue)) return false;
     const auto [start, end] = op.began
-                                  ? event_clock_.value().span_of(op.began, op.done.get(), op.issued, now())
+                                  ? event_clocks_.at(op.on).span_of(op.began, op.done.get(), op.issued, now())
                                   : std::pair(op.issued, now());
     complete(number, start, end);
   } catch (const run_error& error) {

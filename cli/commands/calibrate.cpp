@@ -1,7 +1,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "cli/process/progress.hpp"
@@ -15,6 +15,21 @@ namespace dovetail::cli {
 namespace {
 
 using detail::pretty;
+
+std::string devices_text(const machine& fitted) {
+  if (fitted.device_count() == 1) return "";
+  std::string text = fmt::format(
+      "  {} devices, {}\n", fitted.device_count(),
+      fitted.peer ? "which copy to each other at " + pretty(fitted.peer->rate) : "with no peer copies");
+  if (fitted.is_one_card) return text + "  all of them share one link and its copy engines\n";
+  if (fitted.links.empty()) return text + "  none of them share a link\n";
+  table links({"shared link", "devices", "h2d", "d2h", "both"}, 2);
+  const auto limit = [](std::optional<bandwidth> rate) { return rate ? pretty(*rate) : "-"; };
+  for (const shared_link& each : fitted.links)
+    links.add({each.name, fmt::to_string(fmt::join(each.devices, ",")), limit(each.h2d), limit(each.d2h),
+               limit(each.both)});
+  return text + '\n' + links.text();
+}
 
 std::string overview(const machine& fitted) {
   table links({"link", "alone", "both ways", "pageable", "latency"}, 1);
@@ -54,8 +69,9 @@ std::string rate_chart(const machine& fitted) {
 void calibrate_command(const invocation& call) {
   const std::string path = call.given().output.value_or("");
   const auto start = std::chrono::steady_clock::now();
-  machine fitted = calibrate(*call.env().open_testbed(call.given().seed),
-                             [](std::string_view step) { show_stage(fmt::format("timing {}", step)); });
+  machine fitted =
+      calibrate(*call.env().open_testbed(call.given().seed, call.given().gpus.value_or(gpu_list{})),
+                [](std::string_view step) { show_stage(fmt::format("timing {}", step)); });
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
   fitted.name = std::filesystem::path(path).stem().string();
   call.save(to_json(fitted));
@@ -63,7 +79,7 @@ void calibrate_command(const invocation& call) {
 
   call.print({{"seconds", std::round(100 * spent.count()) / 100}, {"machine", json::parse(to_json(fitted))}},
              fmt::format("{} in {:.1f} s\n\n{}\nUse it with --machine {}\n", fitted.description,
-                         spent.count(), overview(fitted), shell_word(path)));
+                         spent.count(), overview(fitted) + devices_text(fitted), shell_word(path)));
 }
 
 }  // namespace dovetail::cli

@@ -40,7 +40,7 @@ class lesson_dialogue {
 public:
   lesson_dialogue(const invocation& call, std::size_t number)
       : call_(&call), given_(call.given().learning), taught_(&course()[number]), number_(number + 1) {
-    if (call.given().gpu) gpu_ = call.open_testbed(call.chosen_machine());
+    if (call.given().gpu) gpu_ = call.open_testbed(measured_machine());
     summary_["lesson"] = taught_->name;
   }
 
@@ -181,9 +181,16 @@ private:
       put(fmt::format("To have an answer checked: dovetail learn {} --answer {}", number_, form));
   }
 
+  /// If the lesson needs more devices than the machine has, parts of its card stand in for them.
+  [[nodiscard]] machine measured_machine() const {
+    const machine given = call_->chosen_machine();
+    if (given.device_count() == 1) return in_parts(given, taught_->devices);
+    return with_devices(given, taught_->devices);
+  }
+
   void measure(std::span<const knob_setting> settings) {
     const stage& shown = taught_->shown;
-    const machine card = call_->chosen_machine();
+    const machine card = measured_machine();
     const std::vector<measured_scene> results = measure_scenes(collect(settings, shown.scene_for), card,
                                                                meter(*gpu_, card, call_->given().measuring));
     figure_rows rows(1);

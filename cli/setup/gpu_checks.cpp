@@ -74,7 +74,7 @@ check_group check_measuring(const environment& env) {
   setup_check gpu{"gpu", "GPU"};
   std::optional<gpu_identity> card;
   try {
-    card = env.open_testbed(0)->identity();
+    card = env.open_testbed(0, {})->identity();
     gpu = gpu.found(fmt::format("{}, {}, driver {}", card->name, detail::pretty(card->memory), card->driver));
   } catch (const std::runtime_error& error) {
     gpu = gpu.missing(error.what(),

@@ -39,24 +39,27 @@ void show_replay(const invocation& call, const simulated_program& replayed) {
 
 void import_command(const invocation& call) {
   const trace_settings& wanted = call.given().tracing;
-  const detail::trace source = load_trace(call);
-  const detail::device_work work = one_device(call, source);
+  const std::vector<detail::trace> sources = load_traces(call);
+  const std::vector<detail::device_work> job = detail::job_of(sources, call.given().tracing.device);
   const imported_trace imported =
-      import_trace(work, {.is_independent = wanted.is_independent, .gives_sizes = wanted.gives_sizes});
+      import_trace(job, {.is_independent = wanted.is_independent, .gives_sizes = wanted.gives_sizes});
   call.save(imported.work);
   if (call.page().is_wanted()) show_replay(call, imported.replayed);
 
+  std::size_t commands = 0;
+  for (const detail::device_work& each : job) commands += each.launches.size();
   report findings;
   findings.summary["tasks"] = imported.work.tasks.size();
-  findings.summary["gpu_commands"] = work.launches.size();
+  findings.summary["gpu_commands"] = commands;
   findings.summary["iterations"] = imported.iterations;
-  findings.summary["has_host_calls"] = work.has_calls();
+  findings.summary["has_host_calls"] = std::ranges::any_of(job, &detail::device_work::has_calls);
   findings.text = fmt::format("{} has {} tasks with the {} commands of {}, and a machine fitted to them.\n",
-                              detail::printable(*call.given().output), imported.work.tasks.size(),
-                              work.launches.size(), device_title(source, work.id));
+                              detail::printable(*call.given().output), imported.work.tasks.size(), commands,
+                              job_title(job));
   add_replay(findings, imported.check);
   for (const std::string& each : imported.distortions) call.note("do not trust this workload: " + each);
   findings.summary["distortions"] = imported.distortions;
+  add_devices(findings, job);
   add_assumptions(findings, imported.assumptions);
   call.print(findings.summary, findings.text);
 }

@@ -132,10 +132,9 @@ json inspection_json(const detail::trace& source, const detail::inspection& foun
 }
 
 void save_as_run(const invocation& call, const detail::trace& source) {
-  const detail::device_work work = one_device(call, source);
-  const detail::traced_program program = detail::program_of(work);
-  detail::imported_program imported = detail::to_workload(program);
-  const problem input{.target = program.target, .as_given = detail::streamed_json(imported.work)};
+  const std::vector<detail::device_work> job = detail::job_of({&source, 1}, call.given().tracing.device);
+  detail::imported_program imported = detail::to_workload(detail::programs_of(job));
+  const problem input{.target = imported.target, .as_given = detail::streamed_json(imported.work)};
   run_record run = call.record(input, "in-order", std::move(imported.traced));
   run.source = "import";
   call.save(run, input);
@@ -145,7 +144,7 @@ void save_as_run(const invocation& call, const detail::trace& source) {
 }  // namespace
 
 void inspect_command(const invocation& call) {
-  const detail::trace source = load_trace(call);
+  const detail::trace source = std::move(load_traces(call).front());
   if (call.given().output || call.given().trace) save_as_run(call, source);
   const detail::inspection found = detail::inspect(source, call.given().tracing.device);
   call.print(inspection_json(source, found),

@@ -19,35 +19,47 @@ std::string devices_in(const detail::trace& source) {
 
 }  // namespace
 
-detail::trace load_trace(const invocation& call) {
+std::vector<detail::trace> load_traces(const invocation& call) {
   const trace_settings& wanted = call.given().tracing;
   const scoped_stage reading("reading the trace");
-  detail::trace source = detail::read_trace(call.given().inputs.front(), wanted.most_bytes);
-  const std::string file = detail::printable(source.origin);
-  for (const std::string& each : source.notes) call.note(fmt::format("{}: {}", file, each));
-  if (wanted.device && !source.devices.contains(*wanted.device))
-    throw input_error(
-        fmt::format("{}: --device: GPU {} did no work; it has {}", file, *wanted.device, devices_in(source)));
-  return source;
-}
-
-detail::device_work one_device(const invocation& call, const detail::trace& source) {
-  const std::optional<detail::device_id> chosen = call.given().tracing.device;
-  if (!chosen && source.devices.size() > 1) {
-    throw input_error(fmt::format("{}: it has {}. The model has one, so choose with --device N",
-                                  detail::printable(source.origin), devices_in(source)));
+  std::vector<detail::trace> sources;
+  for (const std::string& path : call.given().inputs) {
+    const std::string file = detail::printable(path);
+    if (std::ranges::count(call.given().inputs, path) > 1)
+      throw input_error(fmt::format("{}: it is given twice", file));
+    const detail::trace& source = sources.emplace_back(detail::read_trace(path, wanted.most_bytes));
+    for (const std::string& each : source.notes) call.note(fmt::format("{}: {}", file, each));
+    if (wanted.device && !source.devices.contains(*wanted.device))
+      throw input_error(fmt::format("{}: --device: GPU {} did no work; it has {}", file, *wanted.device,
+                                    devices_in(source)));
   }
-  return detail::work_of(source, chosen.value_or(source.devices.begin()->first));
+  return sources;
 }
 
-std::string draw_trace(const invocation& call, const detail::trace& source, detail::device_id id) {
+std::string job_title(detail::traced_job job) {
+  return job.size() == 1 ? device_title(*job.front().source, job.front().id)
+                         : fmt::format("{} GPUs", job.size());
+}
+
+void add_devices(report& findings, detail::traced_job job) {
+  if (job.size() == 1) return;
+  findings.text += '\n';
+  for (std::size_t id = 0; const detail::device_work& each : job) {
+    findings.text += fmt::format("  Device {} is {} of {}.\n", id++, device_title(*each.source, each.id),
+                                 detail::printable(each.source->origin));
+    findings.summary["gpus"].push_back(
+        {{"file", each.source->origin}, {"gpu", each.id}, {"offset_us", to_us(each.offset)}});
+  }
+}
+
+std::string draw_trace(const invocation& call, const detail::trace& source, detail::gpu_number id) {
   const timeline outline = detail::outline_of(source, id);
   const std::array shown{detail::titled_timeline{"traced", &outline}};
   call.page().add_timelines(device_title(source, id), std::array{detail::figure_run{shown[0]}});
   return call.draw(shown);
 }
 
-std::string device_title(const detail::trace& source, detail::device_id id) {
+std::string device_title(const detail::trace& source, detail::gpu_number id) {
   const std::string& name = source.devices.at(id).name;
   return fmt::format("GPU {}{}", id, name.empty() ? "" : " (" + detail::printable(name) + ')');
 }

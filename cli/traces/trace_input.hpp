@@ -1,6 +1,6 @@
 #pragma once
 
-// The trace and the GPU that the command line names.
+// The traces and the GPUs that the command line names.
 
 #include <string>
 
@@ -10,18 +10,21 @@
 
 namespace dovetail::cli {
 
-/// Prints its notes, and checks that it has any chosen device.
-[[nodiscard]] detail::trace load_trace(const invocation& call);
+/// Prints their notes, and checks that each has any chosen device.
+[[nodiscard]] std::vector<detail::trace> load_traces(const invocation& call);
 
-/// The chosen or the only one. Throws `input_error`.
-[[nodiscard]] detail::device_work one_device(const invocation& call, const detail::trace& source);
+/// Such as `GPU 0 (NVIDIA H200)`, or `2 GPUs`.
+[[nodiscard]] std::string job_title(detail::traced_job job);
+
+/// Says which GPU of which file each device is, if there are several.
+void add_devices(report& findings, detail::traced_job job);
 
 /// Adds one GPU's traced timeline to the page, and gives it for the terminal.
 [[nodiscard]] std::string draw_trace(const invocation& call, const detail::trace& source,
-                                     detail::device_id id);
+                                     detail::gpu_number id);
 
 /// Such as `GPU 0 (NVIDIA H200)`.
-[[nodiscard]] std::string device_title(const detail::trace& source, detail::device_id id);
+[[nodiscard]] std::string device_title(const detail::trace& source, detail::gpu_number id);
 
 /// Lists what a prediction from a trace takes for granted.
 void add_assumptions(report& findings, const std::vector<std::string>& assumptions);

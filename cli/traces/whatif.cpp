@@ -60,12 +60,12 @@ std::string change_table(const predicted_change& answer, bool knows_untraced) {
 
 void whatif_command(const invocation& call) {
   const policy_choice chosen = call.chosen_policy();
-  const detail::trace source = load_trace(call);
-  const detail::device_work work = one_device(call, source);
+  const std::vector<detail::trace> sources = load_traces(call);
+  const std::vector<detail::device_work> job = detail::job_of(sources, call.given().tracing.device);
   const program_changes wanted = changes_in(call, chosen);
-  predicted_change answer = predict_change(work, wanted);
+  predicted_change answer = predict_change(job, wanted);
   std::vector<tried_cures> tried;
-  if (!wanted.has_any() && !answer.check.misfit()) tried = try_cures(work, wanted.untraced);
+  if (!wanted.has_any() && !answer.check.misfit()) tried = try_cures(job, wanted.untraced);
   const bool has_cure = !tried.empty() && is_worthwhile(tried.front());
   // A cure may be certain although the program as it is is not, as when graphs take a slow host out.
   if (has_cure) answer.distortions.clear();
@@ -81,7 +81,7 @@ void whatif_command(const invocation& call) {
     const std::array shown{detail::titled_timeline{"as it is", &before.run},
                            detail::titled_timeline{"changed", &after.run}};
     if (call.given().output) {
-      const problem input = call.problem_of(std::move(shown_change.work), after.program.target);
+      const problem input = call.problem_of(std::move(shown_change.work), after.target);
       call.save(call.record(input, chosen.name, after.run), input);
     }
     call.save_trace(shown);
@@ -94,13 +94,14 @@ void whatif_command(const invocation& call) {
     }
     findings.text =
         fmt::format("{}\n{}", call.draw(shown), change_table(shown_change, wanted.untraced.has_value()));
-    if (!wanted.has_any()) add_cures(findings, tried, source.format.starts_with("PyTorch"));
+    if (!wanted.has_any()) add_cures(findings, tried, sources.front().format.starts_with("PyTorch"));
   } else if (call.given().wants_text()) {
-    findings.text = draw_trace(call, source, work.id);
+    for (const detail::device_work& each : job) findings.text += draw_trace(call, *each.source, each.id);
   }
   for (const std::string& each : reasons)
     findings.text += '\n' + wrapped("", "The trace is too distorted to answer: " + each + '.');
-  add_assumptions(findings, after.program.assumptions);
+  add_devices(findings, job);
+  add_assumptions(findings, detail::assumptions_of(after.programs));
   call.print(findings.summary, findings.text);
   if (reasons.empty()) return;
   throw run_error(call.given().json

@@ -36,7 +36,7 @@ void add_divergence(report& findings, const std::optional<divergence>& found, co
         pretty(tolerance));
     return;
   }
-  static constexpr std::array causes{"missing", "order", "start", "length"};
+  static constexpr std::array causes{"missing", "order", "start", "length", "device"};
   const timeline& run = found->command.a ? *a.run : *b.run;
   const std::size_t position = found->command.a.value_or(found->command.b.value_or(0));
   json& first = findings.summary["first_divergence"] = identity_json(run, run.entries[position]);

@@ -117,6 +117,13 @@ void add_explanation_json(report& findings, const timeline& run, detail::explana
                       {"queues", limit.queues},
                       {"longest_wait", queue_wait_json(run, limit.longest)}});
   }
+  json& links = object["links"] = json::array();
+  for (const detail::link_use& each : found.links) {
+    links.push_back({{"name", each.name},
+                     {"bytes", each.bytes.count},
+                     {"load_percent", 100 * each.load},
+                     {"delay_us", to_us(each.delay)}});
+  }
   const detail::overlap_achieved& overlap = found.overlap;
   object["overlap"] = {{"copying_us", to_us(overlap.copying)},
                        {"hidden_us", to_us(overlap.hidden)},

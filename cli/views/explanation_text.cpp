@@ -102,6 +102,56 @@ std::string engine_text(const timeline& run, const detail::engine_account& accou
                      with_share(run.makespan - account.busy, run.makespan), main_causes(account.idle));
 }
 
+/// Beyond two devices, their engines of one name share a line.
+std::string engines_text(const timeline& run, const explanation& found, bool all) {
+  std::vector<std::vector<const detail::engine_account*>> groups;
+  const auto name_of_group = [&](const auto& group) {
+    return detail::without_device(run.engines[group.front()->engine]);
+  };
+  for (const detail::engine_account& account : found.engines) {
+    const auto same =
+        std::ranges::find(groups, detail::without_device(run.engines[account.engine]), name_of_group);
+    (same == groups.end() ? groups.emplace_back() : *same).push_back(&account);
+  }
+  std::string text;
+  for (const auto& group : groups) {
+    time_by_cause idle{};
+    for (const detail::engine_account* each : group) {
+      for (std::size_t cause = 0; cause < idle.size(); ++cause)
+        idle[cause] += each->idle[cause] / std::ssize(group);
+    }
+    const duration mean = std::reduce(idle.begin(), idle.end());
+    if (all || group.size() <= 2 || mean == duration{}) {
+      for (const detail::engine_account* each : group) text += engine_text(run, *each);
+      continue;
+    }
+    const auto [least, most] = std::ranges::minmax(group, {}, &detail::engine_account::busy);
+    text += fmt::format("The {} engines {} idle for {} on average, {}. They are busy for {} to {}.\n",
+                        group.size(), detail::quote(name_of_group(group)), with_share(mean, run.makespan),
+                        main_causes(idle), pretty(least->busy), pretty(most->busy));
+  }
+  return text;
+}
+
+std::string links_text(const explanation& found, bool all) {
+  if (found.links.empty()) return "";
+  const detail::link_use& first = found.links.front();
+  const std::string load = fmt::format("carries {}, which is {:.0f}% of what it can in this time",
+                                       pretty(first.bytes), 100 * first.load);
+  std::string text =
+      first.delay > duration{}
+          ? fmt::format(
+                "The link that limits most is {}. It {}, and makes transfers take {} longer in all.\n",
+                detail::quote(first.name), load, pretty(first.delay))
+          : fmt::format("No link slows a transfer. The fullest is {}, which {}.\n", detail::quote(first.name),
+                        load);
+  if (!all) return text;
+  table lines({"link", "carried", "load", "delay"}, 1);
+  for (const detail::link_use& each : found.links)
+    lines.add({each.name, pretty(each.bytes), fmt::format("{:.1f}%", 100 * each.load), pretty(each.delay)});
+  return text + lines.text();
+}
+
 std::string longest_gaps_text(const timeline& run, const explanation& found) {
   constexpr std::size_t most_listed = 3;
   std::vector<std::pair<const idle_gap*, engine_id>> gaps;
@@ -123,9 +173,10 @@ std::string longest_gaps_text(const timeline& run, const explanation& found) {
 
 std::string overlap_text(const timeline& run, const explanation& found) {
   if (found.overlap.busy == duration{}) return "";
-  std::string text = fmt::format("On average, {:.2f} of the GPU's {} engine{} busy.\n",
-                                 ratio(found.overlap.busy, run.makespan), found.engines.size(),
-                                 found.engines.size() == 1 ? " is" : "s are");
+  std::string text =
+      fmt::format("On average, {:.2f} of the {} {} engine{} busy.\n", ratio(found.overlap.busy, run.makespan),
+                  detail::devices_in(run) > 1 ? "devices'" : "GPU's", found.engines.size(),
+                  found.engines.size() == 1 ? " is" : "s are");
   if (found.overlap.copying == duration{}) return text;
   return fmt::format("Kernels hide {:.1f}% of the {} of copying. {}",
                      100 * ratio(found.overlap.hidden, found.overlap.copying), pretty(found.overlap.copying),
@@ -155,7 +206,7 @@ std::string tables_text(const timeline& run, const explanation& found) {
 
 std::string explanation_text(const timeline& run, const explanation& found, bool all) {
   std::string text = (all ? tables_text(run, found) : "") + path_text(run, found);
-  for (const detail::engine_account& account : found.engines) text += engine_text(run, account);
+  text += engines_text(run, found, all) + links_text(found, all);
   for (const detail::shared_queues& limit : found.queue_limits) text += queue_limit_text(run, limit);
   return text + longest_gaps_text(run, found) + overlap_text(run, found);
 }

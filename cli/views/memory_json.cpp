@@ -27,6 +27,7 @@ json refetch_json(const timeline& run, const detail::refetch& again) {
   const buffer_stay* left = again.left == no_stay ? nullptr : &run.residency[again.left];
   const bool has_taker = left != nullptr && left->evicted_for != no_buffer;
   return {{"buffer", run.buffers[run.buffer_copied_by(fetch)]},
+          {"device", fetch.device},
           {"from_us", to_us(fetch.start)},
           {"until_us", to_us(fetch.end)},
           {"bytes", fetch.bytes.count},
@@ -62,6 +63,7 @@ void add_memory_json(report& findings, const detail::titled_timeline& shown, boo
             {"peak_bytes", account.peak.total().count},
             {"peak", level_json(account.peak)},
             {"includes_tasks", account.includes_tasks}};
+  for (const byte_count each : account.device_peaks) object["device_peak_bytes"].push_back(each.count);
   object.update(traffic_json(account.total));
   object["buffer_count"] = account.buffers.size();
   object["refetched_count"] = account.refetched.size();

@@ -20,19 +20,28 @@ std::string peak_text(const memory_account& account) {
   std::string text = fmt::format("Memory in use peaks at {}", pretty(peak.total()));
   if (account.capacity) text += fmt::format(" of the machine's {}", pretty(*account.capacity));
   text += fmt::format(", first at {}.", pretty(peak.from));
+  if (const auto fullest = std::ranges::max_element(account.device_peaks);
+      fullest != account.device_peaks.end()) {
+    text += fmt::format(" That is on all devices together; device {} holds most at once, with {}.",
+                        fullest - account.device_peaks.begin(), pretty(*fullest));
+  }
   if (!account.includes_tasks) return text + " That leaves out the tasks' own memory, which is not known.\n";
   if (peak.of_tasks.count == 0) return text + '\n';
-  return text + fmt::format(" Of that, {} is tasks' own.\n", pretty(peak.of_tasks));
+  return text + fmt::format(" Of {}, {} is tasks' own.\n",
+                            account.device_peaks.empty() ? "that" : "the whole", pretty(peak.of_tasks));
 }
 
 /// Why a buffer had to be fetched again, as a clause.
 std::string refetch_reason(const timeline& run, const detail::refetch& again) {
-  const bool is_by_cpu = again.cause == refetch_cause::changed_by_cpu;
-  if (again.left == no_stay) return is_by_cpu ? "the CPU changed a part of it" : "the run does not say why";
+  const bool is_known = again.cause != refetch_cause::unknown;
+  const std::string changer =
+      again.cause == refetch_cause::changed_elsewhere ? "another device or the CPU" : "the CPU";
+  if (again.left == no_stay) return is_known ? changer + " changed a part of it" : "the run does not say why";
   const buffer_stay& left = run.residency[again.left];
   if (again.cause != refetch_cause::evicted) {
     return fmt::format("it left at {} {}, and was away for {}", pretty(left.to),
-                       is_by_cpu ? "as the CPU changed it" : "for no known reason", pretty(again.away));
+                       is_known ? "as " + changer + " changed it" : "for no known reason",
+                       pretty(again.away));
   }
   return fmt::format(
       "it was evicted at {} for {}, and was away for {}", pretty(left.to),
@@ -42,7 +51,7 @@ std::string refetch_reason(const timeline& run, const detail::refetch& again) {
 
 std::string refetch_causes_text(const buffer_traffic& traffic) {
   constexpr std::array<std::string_view, detail::refetch_cause_names.size()> phrases{
-      "after an eviction", "after a change by the CPU", "for no known reason"};
+      "after an eviction", "after a change by the CPU", "after a change elsewhere", "for no known reason"};
   std::vector<std::string> parts;
   for (std::size_t cause = 0; cause < phrases.size(); ++cause) {
     const std::size_t count = traffic.refetches_by_cause.at(cause);

@@ -55,7 +55,7 @@ void add_traffic(report& findings, const plan_input& given, const workload& plan
   copy_total of_edges;
   for (const task& each : planned.tasks) {
     for (const command& what : each.commands) {
-      if (is_copy(what.kind)) (what.kind == command_kind::h2d ? up : down).add(what);
+      if (is_copy(what.kind) && !what.peer) (what.kind == command_kind::h2d ? up : down).add(what);
     }
     if (each.is_transfer && planned.buffers[each.accesses.front().buffer].is_edge)
       of_edges.add(each.commands.front());

@@ -63,6 +63,11 @@ void add_service(report& findings, const detail::service_figures& service) {
       fmt::format("  latency {} on average and {} at the 99th percentile; {:.5g} tasks/s; peak memory {}\n",
                   detail::pretty(service.mean_latency), detail::pretty(service.p99_latency),
                   service.tasks_per_second, detail::pretty(service.peak_memory));
+  if (service.peer_bytes.count > 0) {
+    findings.text += fmt::format("  {} went from the host, {} to it, and {} between devices\n",
+                                 detail::pretty(service.h2d_bytes), detail::pretty(service.d2h_bytes),
+                                 detail::pretty(service.peer_bytes));
+  }
   if (service.deadlines > 0) {
     findings.text +=
         fmt::format("  {} deadlines missed{}; {:.5g} tasks/s in time\n", misses_in_words(service),

@@ -32,6 +32,7 @@ std::string chain_in_words(const task& work) {
     if (what.memory_bound) step += " memory-bound";
     if (what.share != 1) step += fmt::format(" on {} of the GPU", what.share);
     if (what.waves > 1) step += fmt::format(" in {} waves", what.waves);
+    if (what.sends.count > 0) step += " that sends " + detail::pretty(what.sends);
     if (what.pieces > 0) step += fmt::format(" in {} pieces", what.pieces);
   }
   return fmt::format("{}", fmt::join(steps, ", "));
@@ -63,6 +64,7 @@ std::string traits_in_words(const workload& all, task_id id) {
                                                     : fmt::format("stream {}", *work.stream));
   if (work.urgent) traits.emplace_back("urgent");
   if (work.is_graph) traits.emplace_back("one graph");
+  if (work.device) traits.push_back(fmt::format("on device {}", *work.device));
   if (work.thread) traits.push_back(fmt::format("thread {}", *work.thread));
   if (!work.class_name.empty()) traits.push_back("class " + work.class_name);
   if (work.divisible) traits.emplace_back("divisible");

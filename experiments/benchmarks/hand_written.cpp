@@ -15,7 +15,7 @@ public:
     for (task_id id = 0; id < work_->tasks.size(); ++id) {
       cudaStream_t stream = context_->stream(static_cast<stream_id>(id % streams_));
       for (std::uint32_t index = 0; index < work_->tasks[id].commands.size(); ++index)
-        bound_->enqueue({id, index}, stream);
+        bound_->enqueue({id, index}, stream, 0);
     }
     detail::check(cudaDeviceSynchronize());
     const duration makespan = std::chrono::steady_clock::now() - start;

@@ -105,6 +105,11 @@ int main() {
         on.squares_all("cpu-offload", [&] { with_the_cpu(on.whole, 0.2, pool); }),
         on.squares_all("merging", [&] { merged(on.whole, 64, pool[0]); }),
         adds_all_layers(on.whole, pool),
+        on.squares_all("shared-switch",
+                       [&] {  // One card stands in for both.
+                         deal_out(on.quarters, std::array{card{0, pool[0], pool[1], on.event},
+                                                          card{0, pool[2], pool[3], on.event}});
+                       }),
     });
   });
 }

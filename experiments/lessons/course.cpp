@@ -242,7 +242,7 @@ lesson merging() {
 std::span<const lesson> course() {
   static const std::array all{overlap(),     pinned_memory(), issue_order(),     out_of_order(),
                               tiles(),       task_order(),    both_directions(), hidden_syncs(),
-                              cpu_offload(), merging(),       layers_lesson()};
+                              cpu_offload(), merging(),       layers_lesson(),   shared_switch_lesson()};
   return all;
 }
 

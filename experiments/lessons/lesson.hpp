@@ -52,6 +52,7 @@ struct lesson {
   std::string_view opening;  ///< Changes those into the scene that is shown first.
   stage exercise;
   bool spares_first_knob = false;  ///< Of the fastest answers, only those with its earliest value count.
+  std::size_t devices = 1;         ///< That its shown scenes need on a GPU.
 };
 
 [[nodiscard]] std::span<const lesson> course();
@@ -59,6 +60,8 @@ struct lesson {
 // In layers.cpp. Scenes may name its policy beside the built-in ones.
 [[nodiscard]] lesson layers_lesson();
 [[nodiscard]] policy_info keep_layers_policy();
+
+[[nodiscard]] lesson shared_switch_lesson();
 
 /// A guess this near is right.
 inline constexpr double guess_tolerance = 0.1;

@@ -207,6 +207,28 @@ inline void run_layers(std::span<const layer> all, int passes, std::span<slot> s
   }
 }
 
+// ---- shared-switch
+
+struct card {
+  int number = 0;
+  cudaStream_t copies = nullptr;  ///< These three were made while it was the current device.
+  cudaStream_t kernels = nullptr;
+  cudaEvent_t arrived = nullptr;
+};
+
+// Each job's device memory is on the card whose turn it is.
+inline void deal_out(jobs all, std::span<const card> cards) {
+  for (std::size_t turn = 0; const job& j : all) {
+    const card& c = cards[turn++ % cards.size()];
+    check(cudaSetDevice(c.number));
+    upload(j, c.copies);
+    check(cudaEventRecord(c.arrived, c.copies));
+    check(cudaStreamWaitEvent(c.kernels, c.arrived));
+    launch(j, c.kernels);
+    read_back(j, c.kernels);
+  }
+}
+
 // ---- end
 
 }  // namespace lessons

@@ -68,15 +68,14 @@ program_changes changes_of(std::span<const cure* const> chosen, std::optional<du
 }
 
 /// Leaves out each cure that the others can do without, the most demanding first.
-std::vector<const cure*> fewest_that_gain_most(const detail::device_work& work,
-                                               std::vector<const cure*> chosen,
+std::vector<const cure*> fewest_that_gain_most(detail::traced_job job, std::vector<const cure*> chosen,
                                                std::optional<duration> untraced) {
   constexpr double least_gain = 1.01;
-  duration best = predict_makespan(work, changes_of(chosen, untraced));
+  duration best = predict_makespan(job, changes_of(chosen, untraced));
   for (std::size_t at = chosen.size(); at-- > 0;) {
     std::vector<const cure*> fewer = chosen;
     fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(at));
-    const duration without = predict_makespan(work, changes_of(fewer, untraced));
+    const duration without = predict_makespan(job, changes_of(fewer, untraced));
     if (to_us(without) > least_gain * to_us(best)) continue;
     best = std::min(best, without);
     chosen = std::move(fewer);
@@ -86,20 +85,20 @@ std::vector<const cure*> fewest_that_gain_most(const detail::device_work& work,
 
 }  // namespace
 
-std::vector<tried_cures> try_cures(const detail::device_work& work, std::optional<duration> untraced) {
+std::vector<tried_cures> try_cures(detail::traced_job job, std::optional<duration> untraced) {
   std::vector<tried_cures> tried;
   std::vector<const cure*> possible;
   for (const cure& each : cures) {
     try {
-      tried.push_back({{&each}, predict_change(work, changes_of(std::array{&each}, untraced))});
+      tried.push_back({{&each}, predict_change(job, changes_of(std::array{&each}, untraced))});
       possible.push_back(&each);
     } catch (const input_error&) {
       if (!changes_of(std::array{&each}, untraced).streams) throw;  // Only that one needs iterations.
     }
   }
-  const std::vector<const cure*> best = fewest_that_gain_most(work, possible, untraced);
+  const std::vector<const cure*> best = fewest_that_gain_most(job, possible, untraced);
   const auto add_combination = [&](const std::vector<const cure*>& chosen) {
-    if (chosen.size() > 1) tried.push_back({chosen, predict_change(work, changes_of(chosen, untraced))});
+    if (chosen.size() > 1) tried.push_back({chosen, predict_change(job, changes_of(chosen, untraced))});
   };
   add_combination(best);
   // Many loops, such as those that train, have no independent iterations.
@@ -107,7 +106,7 @@ std::vector<tried_cures> try_cures(const detail::device_work& work, std::optiona
     std::erase_if(possible, [&](const cure* each) {
       return changes_of(std::array{each}, untraced).streams.has_value();
     });
-    add_combination(fewest_that_gain_most(work, possible, untraced));
+    add_combination(fewest_that_gain_most(job, possible, untraced));
   }
   std::ranges::stable_sort(tried, {}, [](const tried_cures& each) {
     return std::pair(!each.answer.distortions.empty(), each.answer.changed.run.makespan);

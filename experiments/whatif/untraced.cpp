@@ -10,24 +10,26 @@
 
 namespace dovetail::experiments {
 
-detail::traced_program without_profiler(const detail::device_work& work, detail::guess_set view,
-                                        untraced_pace pace, double earlier_speed) {
-  detail::traced_program program = detail::program_of(work, view, earlier_speed);
-  detail::take_out_profiler(program, view);
-  if (pace.host != 1) detail::scale_host(program, pace.host);
-  if (pace.device != 1) detail::scale_device(program, pace.device);
-  return program;
+std::vector<detail::traced_program> without_profiler(detail::traced_job job, detail::guess_set view,
+                                                     untraced_pace pace, double earlier_speed) {
+  std::vector<detail::traced_program> programs = detail::programs_of(job, view, earlier_speed);
+  for (detail::traced_program& each : programs) {
+    detail::take_out_profiler(each, view);
+    if (pace.host != 1) detail::scale_host(each, pace.host);
+    if (pace.device != 1) detail::scale_device(each, pace.device);
+  }
+  return programs;
 }
 
 /// The difference is shared out between the two sides by least squares on the logarithms: each takes a part
 /// that grows with how much it matters to the time, and with how much it is known to vary from run to run.
-untraced_pace fit_untraced(const detail::device_work& work, detail::guess_set view, duration untraced) {
+untraced_pace fit_untraced(detail::traced_job job, detail::guess_set view, duration untraced) {
   constexpr double host_variance = 0.25 * 0.25;
   constexpr double device_variance = 0.02 * 0.02;
   constexpr double step = 0.02;
   const auto log_time = [&](double host, double device) {
     const duration time =
-        simulate_program(without_profiler(work, view, {std::exp(host), std::exp(device)})).run.makespan;
+        simulate_program(without_profiler(job, view, {std::exp(host), std::exp(device)})).run.makespan;
     return std::log(to_us(std::max(time, duration{1})));
   };
   double host = 0;
@@ -47,8 +49,8 @@ untraced_pace fit_untraced(const detail::device_work& work, detail::guess_set vi
     throw input_error(
         fmt::format("{}: --untraced: {} is too far from the trace's span of {}; time the same stretch of the "
                     "program that was traced",
-                    detail::printable(work.source->origin), detail::pretty(untraced),
-                    detail::pretty(work.span.length())));
+                    detail::printable(job.front().source->origin), detail::pretty(untraced),
+                    detail::pretty(detail::span_of(job).length())));
   }
   return {std::exp(host), std::exp(device)};
 }

@@ -1,5 +1,7 @@
 #include "experiments/whatif/whatif.hpp"
 
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "dovetail/model/costs.hpp"
@@ -12,14 +14,12 @@ namespace {
 
 using detail::guess_set;
 
-untraced_pace pace_for(const detail::device_work& work, const program_changes& wanted, guess_set view) {
-  return wanted.untraced ? fit_untraced(work, view, *wanted.untraced) : untraced_pace{};
+untraced_pace pace_for(detail::traced_job job, const program_changes& wanted, guess_set view) {
+  return wanted.untraced ? fit_untraced(job, view, *wanted.untraced) : untraced_pace{};
 }
 
-simulated_program simulate_changed(const detail::device_work& work, const program_changes& wanted,
-                                   guess_set view, untraced_pace pace) {
-  detail::traced_program program =
-      without_profiler(work, view, pace, view == guess_set::optimistic ? 1 : wanted.kernel_speed.value_or(1));
+void apply_changes(detail::traced_program& program, const program_changes& wanted, guess_set view,
+                   untraced_pace pace) {
   if (wanted.untraced) {
     program.assumptions.push_back(
         fmt::format("To take {} untraced, the host's work and pageable copies take {:.2f} times as long as "
@@ -52,7 +52,14 @@ simulated_program simulate_changed(const detail::device_work& work, const progra
                     wanted.policy->name));
   }
   if (wanted.drops_syncs && !wanted.uses_graphs) detail::drop_syncs(program);
-  return simulate_program(std::move(program), {.streams = wanted.streams}, wanted.policy);
+}
+
+simulated_program simulate_changed(detail::traced_job job, const program_changes& wanted, guess_set view,
+                                   untraced_pace pace) {
+  std::vector<detail::traced_program> programs =
+      without_profiler(job, view, pace, view == guess_set::optimistic ? 1 : wanted.kernel_speed.value_or(1));
+  for (detail::traced_program& each : programs) apply_changes(each, wanted, view, pace);
+  return simulate_program(std::move(programs), {.streams = wanted.streams}, wanted.policy);
 }
 
 // Of the span. To be wrong about more could make the answer 1.5 times what it should be.
@@ -60,16 +67,16 @@ constexpr double most_unknown_part = 1.0 / 3;
 constexpr double most_guessed_part = 0.5;
 
 /// The part of the program's time that is taken out on the guess of what the profiler's events cost.
-double part_guessed_away(const detail::device_work& work, const predicted_change& answer) {
+double part_guessed_away(detail::traced_job job, const predicted_change& answer) {
   const duration baseline = answer.as_it_is.run.makespan;
   const auto part_of = [&](duration whole) {
     return whole - baseline > detail::longest_pause ? to_us(whole - baseline) / to_us(whole) : 0;
   };
   // That includes what the profiler recorded, so only a large part needs another simulation.
   if (const double most = part_of(baseline + answer.profiler_cost); most <= most_guessed_part) return most;
-  detail::traced_program program = detail::program_of(work);
-  detail::take_out_profiler(program, std::nullopt);
-  return part_of(simulate_program(std::move(program)).run.makespan);
+  std::vector<detail::traced_program> programs = detail::programs_of(job);
+  for (detail::traced_program& each : programs) detail::take_out_profiler(each, std::nullopt);
+  return part_of(simulate_program(std::move(programs)).run.makespan);
 }
 
 /// The part of the span in copies that may be pageable for all the trace says. One that left the host free or
@@ -106,61 +113,63 @@ std::string cure_for_guesses(const detail::device_work& work, const detail::trac
                      recording);
 }
 
-std::vector<std::string> distortions_of(const detail::device_work& work, const program_changes& wanted,
+std::vector<std::string> distortions_of(detail::traced_job job, const program_changes& wanted,
                                         const predicted_change& answer) {
   constexpr double widest_range = 1.5;
   std::vector<std::string> reasons;
   if (const auto misfit = answer.check.misfit()) reasons.push_back(*misfit);
-  if (const double part = wanted.untraced ? 0 : part_guessed_away(work, answer); part > most_guessed_part) {
+  if (const double part = wanted.untraced ? 0 : part_guessed_away(job, answer); part > most_guessed_part) {
     reasons.push_back(fmt::format(
         "{:.0f}% of the span would be taken out as the profiler's, on a guess. Give the time without it as "
         "--untraced, or record without stacks, shapes or CPU activities",
         100 * part));
   }
-  if (const double part = wanted.pins ? part_maybe_pageable(work) : 0; part > most_unknown_part) {
+  if (const double part =
+          wanted.pins ? std::ranges::max(job | std::views::transform(part_maybe_pageable)) : 0;
+      part > most_unknown_part) {
     reasons.push_back(fmt::format(
         "it does not say whether the copies that take {:.0f}% of its span are pageable", 100 * part));
   }
   if (to_us(answer.range.end) > widest_range * to_us(answer.range.start)) {
-    reasons.push_back(
-        fmt::format("the answer rests on guesses, and lies anywhere from {} to {}. {}",
-                    detail::pretty(answer.range.start), detail::pretty(answer.range.end),
-                    cure_for_guesses(work, answer.changed.program, wanted.untraced.has_value())));
+    reasons.push_back(fmt::format(
+        "the answer rests on guesses, and lies anywhere from {} to {}. {}",
+        detail::pretty(answer.range.start), detail::pretty(answer.range.end),
+        cure_for_guesses(job.front(), answer.changed.programs.front(), wanted.untraced.has_value())));
   }
   return reasons;
 }
 
 }  // namespace
 
-duration predict_makespan(const detail::device_work& work, const program_changes& wanted) {
-  return simulate_changed(work, wanted, guess_set::usual, pace_for(work, wanted, guess_set::usual))
+duration predict_makespan(detail::traced_job job, const program_changes& wanted) {
+  return simulate_changed(job, wanted, guess_set::usual, pace_for(job, wanted, guess_set::usual))
       .run.makespan;
 }
 
-predicted_change predict_change(const detail::device_work& work, const program_changes& wanted) {
-  const untraced_pace pace = pace_for(work, wanted, guess_set::usual);
-  predicted_change answer{.changed = simulate_changed(work, wanted, guess_set::usual, pace)};
+predicted_change predict_change(detail::traced_job job, const program_changes& wanted) {
+  const untraced_pace pace = pace_for(job, wanted, guess_set::usual);
+  predicted_change answer{.changed = simulate_changed(job, wanted, guess_set::usual, pace)};
   answer.range = {answer.changed.run.makespan, answer.changed.run.makespan};
   const auto cover = [&](guess_set view, untraced_pace other_pace) {
-    const duration other = simulate_changed(work, wanted, view, other_pace).run.makespan;
+    const duration other = simulate_changed(job, wanted, view, other_pace).run.makespan;
     answer.range = {std::min(answer.range.start, other), std::max(answer.range.end, other)};
   };
-  const untraced_pace optimistic = pace_for(work, wanted, guess_set::optimistic);
-  const untraced_pace pessimistic = pace_for(work, wanted, guess_set::pessimistic);
+  const untraced_pace optimistic = pace_for(job, wanted, guess_set::optimistic);
+  const untraced_pace pessimistic = pace_for(job, wanted, guess_set::pessimistic);
   cover(guess_set::optimistic, optimistic);
   cover(guess_set::pessimistic, pessimistic);
-  const timeline profiled = simulate_program(detail::program_of(work)).run;
-  answer.check = check_replay(work, profiled);
-  answer.as_it_is = simulate_program(without_profiler(work, guess_set::usual, pace));
+  const timeline profiled = simulate_program(detail::programs_of(job)).run;
+  answer.check = check_replay(job, profiled);
+  answer.as_it_is = simulate_program(without_profiler(job, guess_set::usual, pace));
   answer.profiler_cost = profiled.makespan - answer.as_it_is.run.makespan;
-  answer.distortions = distortions_of(work, wanted, answer);
+  answer.distortions = distortions_of(job, wanted, answer);
   // Beside what is guessed, each side's speed drifts between one run of a program and the next.
   constexpr untraced_pace drift{.host = 1.07, .device = 1.025};
   cover(guess_set::optimistic, {optimistic.host / drift.host, optimistic.device / drift.device});
   cover(guess_set::pessimistic, {pessimistic.host * drift.host, pessimistic.device * drift.device});
 
-  const detail::traced_program& changed = answer.changed.program;
-  answer.work = detail::to_workload(changed, {.streams = wanted.streams}).work;
+  const simulated_program& changed = answer.changed;
+  answer.work = detail::to_workload(changed.programs, {.streams = wanted.streams}).work;
   answer.bound = lower_bound(resolve(answer.work, changed.target), changed.target);
   return answer;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 // What the simulator says of a traced program, as it is and with changes. docs/traces.md gives the rules.
-// Each result refers to the `device_work` that it was made from, which must outlive it.
+// Each result refers to the job that it was made from, which must outlive it.
 
 #include <map>
 #include <optional>
@@ -16,19 +16,21 @@ namespace dovetail::experiments {
 
 /// A traced program's run on the simulator.
 struct simulated_program {
-  detail::traced_program program;
+  std::vector<detail::traced_program> programs;  ///< One for each GPU.
+  machine target;
   timeline traced;  ///< The same commands at their traced times, which holds only if nothing was changed.
+  std::vector<const detail::gpu_operation*> operations;  ///< By entry of that; null for the host's.
   schedule planned;
   timeline run;
 
-  [[nodiscard]] detail::explanation_context context() const { return {&planned.work, &program.target}; }
+  [[nodiscard]] detail::explanation_context context() const { return {&planned.work, &target}; }
 
   /// By position in the run: each GPU command's traced size, and a name that no change of the program alters.
   [[nodiscard]] std::map<std::size_t, detail::command_label> labels() const;
 };
 
 /// Without a policy, the commands are issued in the traced order.
-[[nodiscard]] simulated_program simulate_program(detail::traced_program program,
+[[nodiscard]] simulated_program simulate_program(std::vector<detail::traced_program> programs,
                                                  detail::workload_options options = {},
                                                  const std::optional<policy_choice>& policy = std::nullopt);
 
@@ -47,7 +49,7 @@ struct replay_check {
       std::string_view cause = "so something that it does not show held the GPU up") const;
 };
 
-[[nodiscard]] replay_check check_replay(const detail::device_work& work, const timeline& run);
+[[nodiscard]] replay_check check_replay(detail::traced_job job, const timeline& run);
 
 struct import_options {
   bool is_independent = false;  ///< Each iteration becomes a task.
@@ -64,7 +66,7 @@ struct imported_trace {
 };
 
 /// Throws `input_error` if iterations are to be independent and there are none.
-[[nodiscard]] imported_trace import_trace(const detail::device_work& work, import_options options = {});
+[[nodiscard]] imported_trace import_trace(detail::traced_job job, import_options options = {});
 
 struct program_changes {
   std::optional<machine> target;  ///< Its link and engines replace the fitted ones.
@@ -105,7 +107,7 @@ struct predicted_change {
 };
 
 /// Throws `input_error` if iterations are to be independent and there are none.
-[[nodiscard]] predicted_change predict_change(const detail::device_work& work, const program_changes& wanted);
+[[nodiscard]] predicted_change predict_change(detail::traced_job job, const program_changes& wanted);
 
 /// A usual change of a program, and how to make it.
 struct cure {
@@ -123,10 +125,9 @@ struct tried_cures {
 
 /// Each cure that the trace allows, by itself, and the fewest together that gain about the most. The fastest
 /// comes first, and those that cannot be trusted come last.
-[[nodiscard]] std::vector<tried_cures> try_cures(const detail::device_work& work,
-                                                 std::optional<duration> untraced);
+[[nodiscard]] std::vector<tried_cures> try_cures(detail::traced_job job, std::optional<duration> untraced);
 
 /// Only the changed program's run, under the usual guesses.
-[[nodiscard]] duration predict_makespan(const detail::device_work& work, const program_changes& wanted);
+[[nodiscard]] duration predict_makespan(detail::traced_job job, const program_changes& wanted);
 
 }  // namespace dovetail::experiments

@@ -8,8 +8,12 @@
 
 namespace dovetail::detail {
 
-workload_buffers::workload_buffers(const workload& planned, std::optional<byte_count> memory)
-    : rooms(planned), work_(&planned), host_copies_(planned.buffers.size()) {
+workload_buffers::workload_buffers(const workload& planned, const machine& target)
+    : rooms(planned),
+      extras_by_device(target.device_count()),
+      work_(&planned),
+      host_copies_(planned.buffers.size()),
+      extras_by_task_(planned.tasks.size()) {
   std::size_t largest = 0;
   for (const task& work : planned.tasks) {
     for (const command& each : work.commands) {
@@ -18,7 +22,7 @@ workload_buffers::workload_buffers(const workload& planned, std::optional<byte_c
       has_pageable_copies |= each.pageable;
     }
   }
-  spare = {extras.add(largest), extras.add(largest)};
+  spare_ = {extras.add(largest), extras.add(largest)};
   lone_words_ = extras.add(4 * planned.tasks.size());
   for (task_id id = 0; const task& work : planned.tasks) {
     add_host_copies(work);
@@ -32,13 +36,19 @@ workload_buffers::workload_buffers(const workload& planned, std::optional<byte_c
     ++id;
   }
   lend_shared_inputs();
-  rooms.lay_out(memory);
+  rooms.lay_out(target);
+}
+
+void workload_buffers::place(task_id id, device_id on) {
+  rooms.place(id, on);
+  extras_by_task_[id] = extras_by_device[on];
 }
 
 void workload_buffers::add_host_copies(const task& piece) {
   for (const task& job : jobs_in(piece)) {
     for (const buffer_access& access : job.accesses) {
-      if (has_host_copy(access.buffer) || (access.stay != no_stay && !piece.is_transfer)) continue;
+      const bool uses_host = access.stay == no_stay || (piece.is_transfer && access.source == no_stay);
+      if (has_host_copy(access.buffer) || !uses_host) continue;
       const buffer& whole = work_->buffers[access.buffer];
       has_pageable_copies |= whole.pageable;
       host_copies_[access.buffer] =
@@ -49,16 +59,19 @@ void workload_buffers::add_host_copies(const task& piece) {
 
 job_buffers workload_buffers::add_transfer(const task& work) {
   const buffer_access& part = work.accesses.front();
-  const deferred_address on_host = host_copy(part.buffer) + part.begin.count;
+  const deferred_address other_end = part.source != no_stay
+                                         ? rooms.area_of({.id = part.source}).at(part.begin.count)
+                                         : host_copy(part.buffer) + part.begin.count;
   const deferred_address on_device = rooms.area_of({.id = part.stay}).at(part.begin.count);
-  return {&work, {on_host}, {on_device}, on_device, on_host};
+  return {&work, {other_end}, {on_device}, on_device, other_end};
 }
 
 job_buffers workload_buffers::add_stand_in(task_id id) {
   const task& work = work_->tasks[id];
   const std::size_t words = buffer_words(work);
   const bool copies = std::ranges::any_of(work.commands, is_copy, &command::kind);
-  const deferred_address buffer = copies ? rooms.area_of({true, id}).add(4 * words) : lone_words_ + 4 * id;
+  const deferred_address buffer =
+      copies ? rooms.area_of({true, id}).add(4 * words) : among_extras(id, lone_words_ + 4 * id);
   rooms.allow_pieces(id, stand_in_pieces::most);
   const deferred_address from = input.add(std::max<std::size_t>(bytes_copied(work, command_kind::h2d), 4));
   return {&work, {from}, {buffer}, buffer, output.add(bytes_copied(work, command_kind::d2h)), words, words};

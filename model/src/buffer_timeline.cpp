@@ -42,7 +42,9 @@ std::vector<time_span> spans_of_stays(const timeline& run, const workload& plann
   for (task_id id = 0; id < planned.tasks.size(); ++id) {
     for (const task& job : jobs_in(planned.tasks[id])) {
       for (const buffer_access& access : job.accesses) {
-        if (access.stay < spans.size()) spans[access.stay].include(of_task[id].from, of_task[id].to);
+        for (const stay_id used : {access.stay, access.source}) {
+          if (used < spans.size()) spans[used].include(of_task[id].from, of_task[id].to);
+        }
       }
     }
   }
@@ -156,7 +158,8 @@ private:
       (is_fetch ? in_stay_[part.stay] : on_host_[part.buffer])
           .copy(part, planned_->buffers[part.buffer].size, under_way_.extract(id).mapped());
     } else {
-      under_way_.emplace(id, is_fetch ? on_host_[part.buffer] : in_stay_[part.stay]);
+      const stay_id source = is_fetch ? part.source : part.stay;
+      under_way_.emplace(id, source == no_stay ? on_host_[part.buffer] : in_stay_[source]);
     }
   }
 
@@ -183,27 +186,36 @@ void add_residency(timeline& run, const workload& planned) {
                          [&](const planned_stay& stay, time_span span) {
                            return buffer_stay{stay.buffer,     planned.buffers[stay.buffer].size,
                                               span.from,       span.to,
-                                              stay.is_evicted, stay.evicted_for};
+                                              stay.is_evicted, stay.evicted_for,
+                                              stay.device};
                          });
 }
 
-byte_count peak_memory_with_buffers(const timeline& run, const workload& planned, duration tolerance) {
-  std::vector<std::pair<duration, std::int64_t>> changes;
-  const auto hold = [&](time_span span, byte_count bytes) {
+std::vector<byte_count> peak_memory_with_buffers(const timeline& run, const workload& planned,
+                                                 duration tolerance) {
+  std::vector<std::vector<std::pair<duration, std::int64_t>>> changes(1);
+  const auto hold = [&](std::optional<device_id> where, time_span span, byte_count bytes) {
     if (bytes.count == 0 || span.to <= span.from || span.to - tolerance <= span.from) return;
-    changes.emplace_back(span.from, bytes.count);
-    changes.emplace_back(span.to - tolerance, -static_cast<std::int64_t>(bytes.count));
+    const std::size_t device = where.value_or(0);
+    if (device >= changes.size()) changes.resize(device + 1);
+    changes[device].emplace_back(span.from, bytes.count);
+    changes[device].emplace_back(span.to - tolerance, -static_cast<std::int64_t>(bytes.count));
   };
   const std::vector<time_span> of_task = spans_of_tasks(run, planned);
   const std::vector<time_span> of_stay = spans_of_stays(run, planned, of_task);
-  for (task_id id = 0; id < of_task.size(); ++id) hold(of_task[id], memory_of(planned.tasks[id]));
+  for (task_id id = 0; id < of_task.size(); ++id)
+    hold(planned.tasks[id].device, of_task[id], memory_of(planned.tasks[id]));
   for (stay_id id = 0; id < of_stay.size(); ++id)
-    hold(of_stay[id], planned.buffers[planned.stays[id].buffer].size);
-  std::ranges::stable_sort(changes, is_earlier<std::int64_t>);
-  std::int64_t held = 0;
-  std::int64_t peak = 0;
-  for (const auto& change : changes) peak = std::max(peak, held += change.second);
-  return {static_cast<std::uint64_t>(peak)};
+    hold(planned.stays[id].device, of_stay[id], planned.buffers[planned.stays[id].buffer].size);
+  std::vector<byte_count> peaks;
+  for (auto& own : changes) {
+    std::ranges::stable_sort(own, is_earlier<std::int64_t>);
+    std::int64_t held = 0;
+    std::int64_t peak = 0;
+    for (const auto& change : own) peak = std::max(peak, held += change.second);
+    peaks.push_back({static_cast<std::uint64_t>(peak)});
+  }
+  return peaks;
 }
 
 std::optional<std::string> first_stale_access(const timeline& run, const workload& planned) {

@@ -9,7 +9,9 @@
 #include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
+#include "dovetail/model/internal/routes.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
+#include "dovetail/model/internal/text.hpp"
 #include "files/machine_parameters.hpp"
 
 namespace dovetail {
@@ -75,9 +77,10 @@ bandwidth slowest_rate(const command& what, const machine& target) {
 double worst_seconds(const command& what, const machine& target, duration fixed) {
   const auto overhead =
       static_cast<double>(what.pieces == 0 ? 0 : link_for(target, what.kind).piece_overhead.count);
+  const double sending = static_cast<double>(what.sends.count) / target.d2h.alone.bytes_per_second;
   const double bytes = static_cast<double>(what.bytes.count) + what.pieces * overhead;
   const double moving = bytes == 0 ? 0 : bytes / slowest_rate(what, target).bytes_per_second;
-  return (to_us(what.time + what.call) + to_us(fixed) * (1 + what.pieces)) / 1e6 + moving;
+  return (to_us(what.time + what.call) + to_us(fixed) * (1 + what.pieces)) / 1e6 + moving + sending;
 }
 
 /// By buffer: the longest that a fetch and a write-back take, which is the most that one access brings about.
@@ -126,6 +129,26 @@ void check_graph(const task& work) {
   }
 }
 
+void check_device(std::optional<device_id> id, const machine& target, std::string_view how) {
+  if (!id || *id < target.device_count()) return;
+  throw value_error(fmt::format(
+      "it {} device {}, but machine {} has {}", how, *id, detail::quote(target.name),
+      target.device_count() == 1 ? "only device 0"
+                                 : fmt::format("the devices 0 to {}", target.device_count() - 1)));
+}
+
+/// Gives the most by which a device's speed or a shared link can stretch a time.
+double worst_slowdown(const machine& target) {
+  if (target.is_plain()) return 1;
+  const detail::route_table routes(target);
+  const double usual = std::max(target.h2d.alone, target.d2h.alone).bytes_per_second;
+  double most = 1;
+  for (const detail::channel& each : routes.channels())
+    most = std::max(most, each.rate > 0 ? 2 * usual / each.rate : 1);
+  for (const device_variant& each : target.devices) most = std::max(most, 1 / each.speed);
+  return most;
+}
+
 /// A priority belongs to a stream, and so to all tasks that name it. Where one task names its thread, those
 /// that do not have thread 0.
 void settle_streams_and_threads(workload& work) {
@@ -156,6 +179,15 @@ workload resolve(workload work, const machine& target) {
                         worst_seconds({.kind = command_kind::d2h, .bytes = edge.bytes}, target, fixed));
     bytes += static_cast<double>(edge.bytes.count);
   }
+  const double slowdown = worst_slowdown(target);
+  for (const buffer& each : work.buffers) {
+    try {
+      check_device(each.device, target, "starts on");
+    } catch (const value_error& error) {
+      throw input_error(fmt::format("{}: buffer {}: {}", detail::printable(work.origin),
+                                    detail::quote(each.name), error.what()));
+    }
+  }
   settle_streams_and_threads(work);
   order_by_data(work);
   detail::order_by_buffers(work);
@@ -167,7 +199,9 @@ workload resolve(workload work, const machine& target) {
         each.cpu_time = detail::cpu_command_for(*each.use, target, 1, false).time;
       }
       if (each.is_graph) check_graph(each);
+      check_device(each.device, target, "is pinned to");
       for (command& what : each.commands) {
+        check_device(what.peer, target, "sends to");
         if (moves_bytes(what.kind)) give_size(what, target);
         seconds += worst_seconds(what, target, fixed);
         bytes += static_cast<double>(what.bytes.count);
@@ -178,7 +212,7 @@ workload resolve(workload work, const machine& target) {
       }
       seconds += to_us(each.cpu_time.value_or(duration{})) / 1e6;
       bytes += static_cast<double>(each.memory.value_or(byte_count{}).count);
-      static_cast<void>(detail::from_seconds(seconds));
+      static_cast<void>(detail::from_seconds(seconds * slowdown));
       if (bytes > 1e18) throw value_error("the workload holds more than 1000 PB, which is the limit");
       if (each.waits.size() > 1) std::ranges::sort(each.waits);
     } catch (const value_error& error) {

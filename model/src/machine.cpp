@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/routes.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "files/machine_parameters.hpp"
 
@@ -92,6 +93,72 @@ duration time_alone(const machine& target, const command& what) {
   if (!is_copy(what.kind)) return target.device_bandwidth.time_for(what.bytes);
   const link_direction& link = link_for(target, what.kind);
   return link.latency_of(what) + link.rate_alone(what).time_for(link.load_of(what));
+}
+
+duration time_alone(const machine& target, const command& what, device_id on) {
+  if (target.is_plain()) return time_alone(target, what);
+  const std::optional<detail::route> way = detail::route_of(target, what, on);
+  const bandwidth rate = way ? detail::rate_of(target, *way) : bandwidth{};
+  if (is_copy(what.kind)) {
+    if (what.peer) return target.peer.value().latency + rate.time_for(what.bytes);
+    const link_direction& link = link_for(target, what.kind);
+    const bandwidth own = link.holds_host(what) ? std::min(rate, link.pageable.value_or(rate)) : rate;
+    return link.latency_of(what) + own.time_for(link.load_of(what));
+  }
+  duration time = time_alone(target, what);
+  if (runs_on_gpu(what.kind) && !target.devices.empty() && target.devices[on].speed != 1)
+    time = from_us(to_us(time) / target.devices[on].speed);
+  return way ? std::max(time, rate.time_for(what.sends)) : time;
+}
+
+machine with_devices(machine target, std::size_t count) {
+  if (count == 0 || count > max_devices)
+    throw input_error(fmt::format("a machine has from 1 to {} devices, not {}", max_devices, count));
+  if (count == 1 && target.devices.empty()) return target;
+  target.devices.resize(count, target.devices.empty() ? device_variant{} : target.devices.back());
+  const auto is_gone = [&](std::uint32_t id) { return id >= count; };
+  std::erase_if(target.links, [&](const shared_link& link) {
+    return !link.devices.empty() && std::ranges::all_of(link.devices, is_gone);
+  });
+  for (shared_link& link : target.links) std::erase_if(link.devices, is_gone);
+  if (count == 1 && target.devices.front() == device_variant{}) target.devices.clear();
+  return target;
+}
+
+machine in_parts(machine card, std::size_t count) {
+  card = with_devices(std::move(card), count);
+  if (count == 1) return card;
+  card.is_one_card = true;
+  const auto parts = static_cast<std::uint32_t>(count);
+  if (card.multiprocessors > 0) card.multiprocessors = std::max(1U, card.multiprocessors / parts);
+  if (card.memory) card.memory->count /= parts;
+  card.saturating_share = std::min(1.0, card.saturating_share * parts);
+  card.peer = {card.device_bandwidth, card.shortest_kernel};
+  for (auto& [name, cost] : card.kernels) cost.gpu_per_second /= parts;
+  return card;
+}
+
+std::optional<byte_count> largest_memory(const machine& target) {
+  byte_count most;
+  for (device_id id = 0; id < target.device_count(); ++id) {
+    const std::optional<byte_count> own = target.memory_on(id);
+    if (!own) return std::nullopt;
+    most = std::max(most, *own);
+  }
+  return most;
+}
+
+machine without_memory_limit(machine target) {
+  target.memory.reset();
+  for (device_variant& each : target.devices) each.memory.reset();
+  return target;
+}
+
+std::optional<byte_count> total_memory(const machine& target) {
+  if (!largest_memory(target)) return std::nullopt;
+  byte_count sum;
+  for (device_id id = 0; id < target.device_count(); ++id) sum += target.memory_on(id).value();
+  return sum;
 }
 
 }  // namespace dovetail

@@ -44,6 +44,7 @@ std::span<const figure_of<service_figures>> whole_run_figures() {
       {"peak_memory_bytes", bytes, member_of<&service_figures::peak_memory>},
       {"h2d_bytes", bytes, member_of<&service_figures::h2d_bytes>},
       {"d2h_bytes", bytes, member_of<&service_figures::d2h_bytes>},
+      {"peer_bytes", bytes, member_of<&service_figures::peer_bytes>},
       {"evictions", count, member_of<&service_figures::evictions>},
   });
   return all;

@@ -13,11 +13,15 @@ namespace {
 /// The entries are in the order of issue, so a task's first is when it takes its memory.
 byte_count peak_memory_of(const timeline& run, const workload& planned, const std::vector<duration>& ends) {
   using release = std::pair<duration, byte_count>;
-  std::priority_queue<release, std::vector<release>, std::greater<>> releases;
-  byte_count held;
+  struct device_use {
+    std::priority_queue<release, std::vector<release>, std::greater<>> releases;
+    byte_count held;
+  };
+  std::vector<device_use> devices(max_devices);
   byte_count peak;
   for (const timeline_entry& entry : run.entries) {
     if (entry.ref.index != 0 || run.is_rejected(entry.ref.task)) continue;
+    auto& [releases, held] = devices[entry.device];
     for (; !releases.empty() && releases.top().first <= entry.issued; releases.pop())
       held -= releases.top().second;
     const byte_count memory = memory_of(planned.tasks[entry.ref.task]);
@@ -80,13 +84,16 @@ service_figures service_of(const timeline& run, const workload& planned, const s
   std::vector<duration> piece_ends(planned.tasks.size());
   for (const timeline_entry& entry : run.entries) {
     piece_ends[entry.ref.task] = std::max(piece_ends[entry.ref.task], entry.end);
-    if (is_copy(entry.kind))
+    if (entry.peer) {
+      figures.peer_bytes += entry.bytes;
+    } else if (is_copy(entry.kind)) {
       (entry.kind == command_kind::h2d ? figures.h2d_bytes : figures.d2h_bytes) += entry.bytes;
+    }
   }
   figures.evictions =
       static_cast<std::size_t>(std::ranges::count(run.residency, true, &buffer_stay::is_evicted));
   figures.peak_memory = planned.buffers.empty() ? peak_memory_of(run, planned, piece_ends)
-                                                : peak_memory_with_buffers(run, planned);
+                                                : std::ranges::max(peak_memory_with_buffers(run, planned));
   if (terms.tasks.empty()) return figures;
 
   for (const task_id id : run.rejected) piece_ends[id] = never;

@@ -3,12 +3,37 @@
 #include <algorithm>
 #include <numeric>
 
+#include <fmt/core.h>
+
+#include "dovetail/model/internal/engines.hpp"
+
 namespace dovetail::detail {
 
 std::vector<std::string> names_of_engines(const machine& target) {
-  std::vector<std::string> names(target.engines.size() + 1, "host");
-  std::ranges::transform(target.engines, names.begin(), &engine::name);
+  const engine_table engine_of(target);
+  std::vector<std::string> names(engine_of.size(), "host");
+  for (device_id id = 0; id < target.device_count(); ++id) {
+    for (const engine& unit : target.engines) {
+      const bool is_one_of_several = target.device_count() > 1 && is_on_each_device(unit, target);
+      names[engine_of.on(id, unit.runs.front())] =
+          is_one_of_several ? fmt::format("gpu{} {}", id, unit.name) : unit.name;
+    }
+  }
   return names;
+}
+
+std::string_view without_device(std::string_view engine_name) {
+  const std::size_t end = engine_name.find_first_not_of("0123456789", 3);
+  const bool has_one =
+      engine_name.starts_with("gpu") && end > 3 && end < engine_name.size() && engine_name[end] == ' ';
+  return has_one ? engine_name.substr(end + 1) : engine_name;
+}
+
+std::size_t devices_in(const timeline& run) {
+  device_id last = 0;
+  for (const timeline_entry& each : run.entries) last = std::max(last, each.device);
+  for (const buffer_stay& each : run.residency) last = std::max(last, each.device);
+  return last + 1U;
 }
 
 std::vector<std::size_t> by_start(const timeline& run) {

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
+#include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/internal/dispatcher.hpp"
+#include "dovetail/scheduler/internal/plugin_checks.hpp"
 
 namespace dovetail {
 
@@ -10,12 +14,15 @@ const machine& dispatch_view::target() const { return *dispatcher_->machine_; }
 duration dispatch_view::now() const { return device_->now(); }
 std::span<const task_id> dispatch_view::arrived() const { return dispatcher_->arrived_; }
 dispatch_view::ready_range dispatch_view::ready() const { return ready_range(*this); }
-duration dispatch_view::estimate(const ready_command& next) const { return time_alone(target(), *next.what); }
+duration dispatch_view::estimate(const ready_command& next) const {
+  return time_alone(target(), *next.what, next.device);
+}
 std::size_t dispatch_view::in_flight() const { return dispatcher_->in_flight_; }
 
-std::optional<byte_count> dispatch_view::free_memory() const {
-  const auto& limit = target().memory;
-  return limit ? std::optional(*limit - dispatcher_->memory_->held()) : std::nullopt;
+std::optional<byte_count> dispatch_view::free_memory(device_id on) const {
+  if (on >= target().device_count()) return byte_count{};
+  const std::optional<byte_count> limit = target().memory_on(on);
+  return limit ? std::optional(*limit - dispatcher_->memory_->held(on)) : std::nullopt;
 }
 
 const task* dispatch_view::pending(task_id id) const {
@@ -45,13 +52,48 @@ bool dispatch_view::inputs_finished(const ready_command& next) const {
           dispatcher_->chained_input(next.ref) == nullptr);
 }
 
-std::size_t dispatch_view::in_flight_on_engine(engine_id id) const {
-  return dispatcher_->in_flight_on_engine_.at(id);
+std::size_t dispatch_view::in_flight_on_engine(engine_id id, std::optional<device_id> on) const {
+  const std::vector<engine>& engines = target().engines;
+  const command_kind kind = id == engines.size() ? command_kind::host : engines.at(id).runs.front();
+  if (!runs_on_gpu(kind)) on = 0;
+  std::size_t count = 0;
+  for (device_id each = on.value_or(0); each < dispatcher_->devices_ && each <= on.value_or(each); ++each)
+    count += dispatcher_->in_flight_on_engine_[dispatcher_->engine_of_.on(each, kind)];
+  return count;
 }
 
-std::size_t dispatch_view::in_flight_on_stream(stream_id stream) const {
-  const std::size_t slot = detail::exists(stream) ? detail::slot_of(stream) : SIZE_MAX;
-  return slot < dispatcher_->in_flight_on_stream_.size() ? dispatcher_->in_flight_on_stream_[slot] : 0;
+std::size_t dispatch_view::in_flight_on_stream(stream_id stream, std::optional<device_id> on) const {
+  const std::vector<std::size_t>& counts = dispatcher_->in_flight_on_stream_;
+  std::size_t count = 0;
+  for (device_id each = on.value_or(0); each < dispatcher_->devices_ && each <= on.value_or(each); ++each) {
+    const std::size_t slot = detail::exists(stream) ? dispatcher_->slot_on(each, stream) : SIZE_MAX;
+    count += slot < counts.size() ? counts[slot] : 0;
+  }
+  return count;
+}
+
+device_id dispatch_view::device_of(task_id id) const {
+  return dispatcher_->tasks_.holds(id) ? dispatcher_->tasks_[id].device : device_id{0};
+}
+
+bool dispatch_view::can_place_on(task_id id, device_id to) const {
+  const task* work = pending(id);
+  if (work == nullptr || work->device || issued(id) > 0 || to >= dispatcher_->devices_) return false;
+  // Another task that waits for it in mid-chain may have taken its memory for it.
+  const bool is_reserved = dispatcher_->memory_ && dispatcher_->tasks_[id].holds_memory;
+  return !is_reserved && detail::fits_on(target(), memory_of(*work), to);
+}
+
+void dispatch_view::place_on(task_id id, device_id to) {
+  if (!can_place_on(id, to)) {
+    const task* work = dispatcher_->find(id);
+    detail::refuse_policy(
+        dispatcher_->policy_name_,
+        fmt::format(
+            "placed {} on device {}, which does not exist, is too small, or is no longer its to choose",
+            work != nullptr ? detail::quote(work->name) : fmt::format("task {}", id), to));
+  }
+  if (dispatcher_->devices_ > 1) dispatcher_->set_device(id, to);
 }
 
 stream_id dispatch_view::lane(const ready_command& next) const {

@@ -15,8 +15,10 @@ dispatcher::dispatcher(const machine& target, std::string_view policy_name)
     : machine_(&target),
       policy_name_(policy_name),
       engine_of_(target),
-      in_flight_on_engine_(target.engines.size() + 1) {
-  if (target.memory) memory_.emplace(*target.memory);
+      devices_(target.device_count()),
+      balance_(target),
+      in_flight_on_engine_(engine_of_.size()) {
+  if (memory_reservations::is_needed_for(target)) memory_.emplace(target);
 }
 
 void dispatcher::submit_arrived(task_feed tasks, duration now) {
@@ -33,7 +35,9 @@ void dispatcher::submit_arrived(task_feed tasks, duration now) {
   unlinked_.clear();
   for (const task* work : batch) {
     const task_id id = submitted();
-    if (add(*work)) {
+    const bool has_inputs = add(*work);
+    if (devices_ > 1) set_device(id, balance_.add(*work));
+    if (has_inputs) {
       unlinked_.push_back(id);
     } else {
       refresh(id);
@@ -64,6 +68,11 @@ bool dispatcher::add(const task& work) {
     is_all_on_gpu &= follows_gpu;
   }
   return !work.after.empty() || !work.waits.empty() || !is_all_on_gpu;
+}
+
+[[gnu::noinline]] void dispatcher::set_device(task_id id, device_id to) {
+  tasks_[id].device = to;
+  if (memory_) memory_->move(id, to);
 }
 
 void dispatcher::link_inputs(task_id id) {
@@ -134,9 +143,10 @@ bool dispatcher::may_issue(command_ref ref, stream_id stream) {
     refuse_policy(policy_name_, issued + " before a command that it depends on");
   if (!exists(stream))
     refuse_policy(policy_name_, fmt::format("{} on stream {}, which does not exist", issued, stream));
+  const device_id full = memory_->lacks_room(ref.task).value_or(state.device);
   refuse_policy(policy_name_,
                 fmt::format("{} without room: it needs {} of device memory, and {} is held", issued,
-                            pretty(memory_->claim_of(ref.task)), pretty(memory_->held())));
+                            pretty(memory_->claim_of(ref.task, full)), pretty(memory_->held(full))));
 }
 
 /// The latest unfinished input on each other stream stands for all on that stream.
@@ -149,14 +159,16 @@ void dispatcher::gather_waits(command_ref ref, stream_id stream) {
     return;
   }
   inputs_.clear();
+  const auto key_of = [](stream_id number, device_id id) { return number * std::int64_t{max_devices} + id; };
+  const std::int64_t own_key = key_of(stream, tasks_[ref.task].device);
   for_each_predecessor([&](task_id other) { return find(other); }, ref,
                        [&](command_ref input) {
                          const command_state& earlier = state_of(input);
                          if (!earlier.finished && runs_on_host(earlier.kind))
                            awaited_calls_.push_back(earlier.number);
-                         if (earlier.finished || earlier.stream == stream || !runs_on_gpu(earlier.kind))
-                           return;
-                         inputs_.emplace_back(earlier.stream, earlier.number);
+                         const std::int64_t key = key_of(earlier.stream, earlier.device);
+                         if (!earlier.finished && key != own_key && runs_on_gpu(earlier.kind))
+                           inputs_.emplace_back(key, earlier.number);
                        });
   if (inputs_.size() > 1) std::ranges::sort(inputs_);
   for (std::size_t at = 0; at < inputs_.size(); ++at) {
@@ -172,7 +184,8 @@ bool dispatcher::needs_watching(command_ref ref) {
   bool is_awaited = false;
   waiters_.for_each(state_of(ref).waiters, [&](waiter next) {
     const task& other = *tasks_[next.ref.task].work;
-    is_awaited |= next.held || !own.stream || other.stream != own.stream;
+    is_awaited |= next.held || !own.stream || other.stream != own.stream ||
+                  tasks_[next.ref.task].device != tasks_[ref.task].device;
   });
   return is_awaited;
 }
@@ -190,7 +203,8 @@ bool dispatcher::needs_watching(command_ref ref) {
                .stream = stream,
                .after = waits_,
                .thread = thread_for(owner, what.kind),
-               .after_calls = awaited_calls_};
+               .after_calls = awaited_calls_,
+               .on_device = tasks_[ref.task].device};
   if (owner.is_graph) return issue_graph(next, target, is_watched);
   next.is_watched = is_watched || needs_watching(ref);
   pass_to_device(next, target);
@@ -215,26 +229,30 @@ void dispatcher::pass_to_device(const request& next, device& target) {
   command_state& state = state_of(ref);
   state.kind = what.kind;
   state.stream = stream;
+  state.device = next.on_device;
+  const engine_id unit = engine_of_.on(next.on_device, what.kind);
   const duration issued_at = entries_.empty() ? duration{} : target.now();
   state.number = target.issue(next);
   if (state.number < entries_.size()) {
     timeline_entry& entry = entries_[state.number];
     entry.ref = ref;
     entry.kind = what.kind;
-    entry.engine = engine_of_(what.kind);
+    entry.engine = unit;
     entry.stream = stream;
     entry.bytes = what.bytes;
     entry.issued = issued_at;
     entry.thread = next.thread;
+    entry.device = next.on_device;
+    if (what.peer && is_copy(what.kind)) entry.peer = what.peer;
   }
 
   ++owner.issued;
   ++issued_;
   ++in_flight_;
-  ++in_flight_on_engine_[engine_of_(what.kind)];
+  ++in_flight_on_engine_[unit];
   if (runs_on_gpu(what.kind)) {
     owner.last_stream = stream;
-    const std::size_t slot = slot_of(stream);
+    const std::size_t slot = slot_on(next.on_device, stream);
     if (slot >= in_flight_on_stream_.size()) in_flight_on_stream_.resize(slot + 1);
     ++in_flight_on_stream_[slot];
   }
@@ -252,8 +270,8 @@ void dispatcher::finish(const completion& done) {
   command_state& state = state_of(done.ref);
   state.finished = true;
   --in_flight_;
-  --in_flight_on_engine_[engine_of_(state.kind)];
-  if (runs_on_gpu(state.kind)) --in_flight_on_stream_[slot_of(state.stream)];
+  --in_flight_on_engine_[engine_of_.on(state.device, state.kind)];
+  if (runs_on_gpu(state.kind)) --in_flight_on_stream_[slot_on(state.device, state.stream)];
   if (++owner.finished == owner.size && memory_) memory_->release(done.ref.task);
   waiters_.drain(state.waiters, [&](waiter next) {
     if (!tasks_.holds(next.ref.task))
@@ -276,12 +294,13 @@ void dispatcher::finish(const completion& done) {
   const task_id too_large = memory_ ? memory_->first_waiting() : id_set::none;
   if (too_large == id_set::none)
     refuse_policy(policy_name_, "stalled: the tasks that are left wait for each other");
-  const byte_count needed = memory_->held() + memory_->claim_of(too_large);
+  const device_id full = memory_->lacks_room(too_large).value_or(0);
+  const byte_count needed = memory_->held(full) + memory_->claim_of(too_large, full);
   throw memory_error(
       too_large,
       fmt::format("it needs {} of device memory{}, but machine {} has {}", pretty(needed),
                   needed > memory_->memory_of(too_large) ? " with the tasks that it waits for" : "",
-                  quote(machine_->name), pretty(machine_->memory.value_or(byte_count{}))));
+                  quote(machine_->name), pretty(machine_->memory_on(full).value_or(byte_count{}))));
 }
 
 [[gnu::flatten]] std::span<const completion> dispatcher::step(policy& rules, device& target,

@@ -66,7 +66,8 @@ schedule freeze(schedule planned, const timeline& decided) {
   std::map<stream_id, std::size_t> lanes_of_graphs;
   for (const std::size_t at : order) {
     const timeline_entry& entry = decided.entries[at];
-    const task& owner = planned.work.tasks[entry.ref.task];
+    task& owner = planned.work.tasks[entry.ref.task];
+    owner.device = entry.device;
     // A graph goes as a whole with its first command, and a rejected task needs no step.
     if ((owner.is_graph && entry.ref.index > 0) || decided.is_rejected(entry.ref.task)) continue;
     step& next = steps->emplace_back(step{.ref = entry.ref});

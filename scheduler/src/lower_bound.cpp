@@ -1,9 +1,11 @@
-// The longest chain of dependencies, the busiest engine or the link, whichever takes longest.
+// The longest chain of dependencies, the busiest engine or the link, whichever takes longest. Several devices
+// count as that many of the best.
 
 #include <algorithm>
 #include <ranges>
 #include <utility>
 
+#include "device_pool.hpp"
 #include "dovetail/model/internal/program.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
@@ -13,7 +15,6 @@
 namespace dovetail {
 namespace {
 
-using detail::memory_id;
 using detail::operation;
 using detail::operation_id;
 
@@ -22,23 +23,25 @@ bool is_flexible(const task& work) { return (work.divisible || work.cpu_time) &&
 
 class bound_finder {
 public:
-  bound_finder(const workload& work, const machine& target)
+  /// `one` is the machine if that is plain, and otherwise its `best_device`.
+  bound_finder(const workload& work, const machine& one, const machine& whole)
       : work_(&work),
-        graph_(target),
+        whole_(&whole),
+        graph_(one),
         program_(work, graph_),
         steps_(program_.size()),
-        engines_(target.engines.size() + 1),
-        link_alone_us_(graph_.links.size()) {
+        engines_(one.engines.size() + 1),
+        pinned_(whole.device_count()),
+        pinned_kernels_us_(whole.device_count()) {
     const std::vector<duration> known = detail::times_known(work);
     for (task_id id = 0; id < known.size(); ++id) add_task(id, to_us(known[id]));
   }
 
   [[nodiscard]] double bound_us() && {
-    const detail::least_traffic buffers = detail::least_traffic_of(*work_, target());
-    link_alone_us_[graph_.link_between(memory_id::host, memory_id::device)] += buffers.fetches_us;
-    link_alone_us_[graph_.link_between(memory_id::device, memory_id::host)] += buffers.write_backs_us;
-    double bound = std::max({by_links_us(), by_dependencies_us(), buffers.along_chain_us});
+    double bound = std::max(whole_->is_plain() ? by_links_us() : by_shared_links_us(), by_dependencies_us());
     for (engine_work& unit : engines_) bound = std::max(bound, by_engine_us(unit));
+    for (device_id id = 0; id < whole_->devices.size(); ++id)
+      bound = std::max(bound, pinned_kernels_us_[id] / relative_speed(id));
     return bound;
   }
 
@@ -69,6 +72,30 @@ private:
 
   [[nodiscard]] const machine& target() const { return *graph_.parameters; }
 
+  [[nodiscard]] double relative_speed(device_id id) const {
+    return whole_->devices[id].speed / detail::top_speed(*whole_);
+  }
+
+  /// How many such engines of the best device the whole machine is worth.
+  [[nodiscard]] std::vector<double> widths() const {
+    std::vector<double> all(engines_.size(), 1);
+    for (std::size_t at = 0; at < target().engines.size() && !whole_->devices.empty(); ++at) {
+      const std::vector<command_kind>& kinds = target().engines[at].runs;
+      if (!runs_on_gpu(kinds.front())) continue;
+      all[at] = 0;
+      for (device_id id = 0; id < whole_->devices.size(); ++id)
+        all[at] += std::ranges::any_of(kinds, is_copy) ? 1 : relative_speed(id);
+    }
+    return all;
+  }
+
+  void add_bytes(const task& work, const command& what, const operation& lowered) {
+    const link_direction& link = link_for(target(), what.kind);
+    link_alone_us_.at(lowered.way) += to_us(
+        what.rows == 0 && what.pieces == 0 ? lowered.alone - link.latency : link.alone.time_for(what.bytes));
+    if (work.device) pinned_[*work.device].at(lowered.way) += static_cast<double>(what.bytes.count);
+  }
+
   void add_task(task_id id, double known_us) {
     const task& work = work_->tasks[id];
     const bool may_change = is_flexible(work);
@@ -76,16 +103,15 @@ private:
     std::optional<operation_id> last_on_engine;
     for (const operation_id each : program_.chain_of(id)) {
       const operation& lowered = program_[each];
-      const double load = load_us(work, *what, lowered);
+      const double own_load = load_us(work, *what, lowered);
+      const double load = own_load / widths_[lowered.engine];
+      if (work.device && !work.cpu_time && what->kind == command_kind::kernel)
+        pinned_kernels_us_[*work.device] += own_load;
       engines_[lowered.engine].of_task += load;
       steps_[each] = {may_change ? 0 : to_us(lowered.alone), may_change ? -1 : load, known_us};
       if (!lowered.runs_on_host()) last_on_engine = each;
-      if (lowered.is_copy() && !lowered.takes_no_engine && !what->pageable && !work.cpu_time) {
-        const link_direction& link = graph_.rates_of(lowered.link);
-        link_alone_us_[lowered.link] +=
-            to_us(what->rows == 0 && what->pieces == 0 ? lowered.alone - link.latency
-                                                       : link.alone.time_for(what->bytes));
-      }
+      if (lowered.is_copy() && !lowered.takes_no_engine && !what->pageable && !work.cpu_time)
+        add_bytes(work, *what, lowered);
       ++what;
     }
     if (may_change && last_on_engine) steps_[*last_on_engine].least_time = least_span_us(id);
@@ -106,7 +132,7 @@ private:
     duration time = lowered.alone;
     double share = what.share;
     if (lowered.is_copy()) {
-      const link_direction& link = graph_.rates_of(lowered.link);
+      const link_direction& link = link_for(target(), what.kind);
       // Its tiles may be small enough to be buffered beforehand, and then move as pinned ones.
       if (work.divisible && what.pageable && link.staged_up_to > byte_count{})
         return std::min(to_us(link.alone.time_for(what.bytes)), to_us(time - link.latency));
@@ -181,28 +207,58 @@ private:
 
   /// The two directions together, which slow each other. They overlap for as long as they can, if that pays.
   [[nodiscard]] double by_links_us() const {
-    const auto speed = [&](detail::link_id id) {
-      const link_direction& link = graph_.rates_of(id);
+    const detail::least_traffic buffers = detail::least_traffic_of(*work_, target());
+    const auto speed = [](const link_direction& link) {
       return link.rate_duplex({}).bytes_per_second / link.alone.bytes_per_second;
     };
-    const detail::link_id in = graph_.link_between(memory_id::host, memory_id::device);
-    const detail::link_id out = graph_.link_between(memory_id::device, memory_id::host);
-    const double overlap_us = std::min(link_alone_us_[in] / speed(in), link_alone_us_[out] / speed(out));
-    return link_alone_us_[in] + link_alone_us_[out] - std::max(0.0, speed(in) + speed(out) - 1) * overlap_us;
+    const double in_us = link_alone_us_[detail::route_in] + buffers.fetches_us;
+    const double out_us = link_alone_us_[detail::route_out] + buffers.write_backs_us;
+    const double overlap_us = std::min(in_us / speed(target().h2d), out_us / speed(target().d2h));
+    return std::max(
+        buffers.along_chain_us,
+        in_us + out_us - std::max(0.0, speed(target().h2d) + speed(target().d2h) - 1) * overlap_us);
+  }
+
+  /// For their buffers, all devices count as one, with a link as fast as all of theirs together.
+  [[nodiscard]] double by_shared_links_us() const {
+    machine joint = target();
+    joint.h2d = {detail::joint_rate(*whole_, command_kind::h2d)};
+    joint.d2h = {detail::joint_rate(*whole_, command_kind::d2h)};
+    const detail::least_traffic buffers = detail::least_traffic_of(*work_, joint);
+    const auto bytes_in = [](double time_us, const link_direction& link) {
+      return time_us / 1e6 * link.alone.bytes_per_second;
+    };
+    const detail::bytes_each_way all{
+        bytes_in(link_alone_us_[detail::route_in], target().h2d) + bytes_in(buffers.fetches_us, joint.h2d),
+        bytes_in(link_alone_us_[detail::route_out], target().d2h) +
+            bytes_in(buffers.write_backs_us, joint.d2h)};
+    // Tiles on several devices shorten a chain.
+    const bool has_tiles = std::ranges::any_of(work_->tasks, &task::divisible);
+    return std::max(has_tiles ? 0 : buffers.along_chain_us, detail::least_moving_us(*whole_, all, pinned_));
   }
 
   const workload* work_;
+  const machine* whole_;
   detail::machine_graph graph_;
   detail::program program_;
-  std::vector<step> steps_;            // By operation.
-  std::vector<engine_work> engines_;   // The last is the issuing thread.
-  std::vector<double> link_alone_us_;  // By link: its pinned copies that no plan can move to the CPU.
+  std::vector<step> steps_;           // By operation.
+  std::vector<engine_work> engines_;  // The last is the issuing thread.
+  std::vector<double> widths_ = widths();
+  std::array<double, 2>
+      link_alone_us_{};  // By route: its copies of pinned memory that no plan can move to the CPU.
+  // By device, of the tasks that the workload pins to it.
+  std::vector<detail::bytes_each_way> pinned_;
+  std::vector<double> pinned_kernels_us_;
 };
 
 }  // namespace
 
 duration lower_bound(const workload& resolved, const machine& target) {
-  return from_us(bound_finder(resolved, target).bound_us());
+  if (target.is_plain()) return from_us(bound_finder(resolved, target, target).bound_us());
+  const machine best = detail::best_device(target);
+  const double speed = detail::top_speed(target);
+  return from_us(speed == 1 ? bound_finder(resolved, best, target).bound_us()
+                            : bound_finder(detail::at_speed(resolved, speed), best, target).bound_us());
 }
 
 }  // namespace dovetail

@@ -95,6 +95,9 @@ std::string_view obstacle_to_merging(const task& work, const machine& target) {
       std::ranges::any_of(work.commands, [](const command& each) { return each.waves > 1; }))
     return "its kernel has more blocks than the GPU runs at once";
   if (std::ranges::any_of(work.commands, &command::pageable)) return "it copies pageable memory";
+  if (work.device && target.device_count() > 1) return "it has a device of its own";
+  if (std::ranges::any_of(work.commands, [](const command& each) { return each.sends.count > 0; }))
+    return "it sends to another device";
   if (std::ranges::any_of(work.commands, &command::pieces)) return "it has a batched copy";
   if (!std::ranges::all_of(work.commands, [](const command& each) {
         return is_copy(each.kind) || each.kind == command_kind::kernel;

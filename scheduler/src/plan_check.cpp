@@ -52,6 +52,7 @@ bool has_commands_of(const task& piece, const task& whole, const machine& target
       each.time = other.time;
       each.waves = other.waves;
       each.pieces = other.pieces;
+      each.sends = other.sends;
       return each == other;
     });
     if (uncut == whole.commands.end()) return false;
@@ -106,6 +107,8 @@ flaw flaw_in_pieces(const task& whole, task_id source, const workload& planned, 
     if (piece.arrival < whole.arrival) return "is planned before it arrives";
     if (!keeps_dependencies(piece, whole, planned, pieces)) return "has lost a dependency";
     if (piece.is_rejected) return {};
+    if (whole.device && uses_gpu(piece) && piece.device != whole.device)
+      return "has left the device that it is pinned to";
     if (part.commands != whole.commands && is_moved_to_cpu(part, whole)) {
       moved += cpu_share_of(part, whole);
     } else if (has_commands_of(part, whole, target) && (!part.memory || whole.memory)) {
@@ -144,7 +147,8 @@ bool is_well_placed(const buffer_access& access, const task& piece, const worklo
       access.end > planned.buffers[access.buffer].size)
     return false;
   return uses_gpu(piece)
-             ? access.stay < planned.stays.size() && planned.stays[access.stay].buffer == access.buffer
+             ? access.stay < planned.stays.size() && planned.stays[access.stay].buffer == access.buffer &&
+                   planned.stays[access.stay].device == piece.device.value_or(0)
              : access.stay == no_stay;
 }
 
@@ -152,10 +156,14 @@ bool is_true_copy(const task& piece, const workload& planned) {
   if (piece.commands.size() != 1 || piece.accesses.size() != 1 || !piece.members.empty()) return false;
   const buffer_access& part = piece.accesses.front();
   const command_kind direction = piece.commands.front().kind;
+  const bool has_source = direction == command_kind::h2d && part.source < planned.stays.size() &&
+                          planned.stays[part.source].buffer == part.buffer;
   return is_copy(direction) && is_well_placed(part, piece, planned) &&
-         piece.commands.front() == command{.kind = direction,
-                                           .pageable = planned.buffers[part.buffer].pageable,
-                                           .bytes = part.end - part.begin};
+         piece.commands.front() ==
+             command{.kind = direction,
+                     .pageable = planned.buffers[part.buffer].pageable && !has_source,
+                     .bytes = part.end - part.begin,
+                     .peer = has_source ? std::optional(planned.stays[part.source].device) : std::nullopt};
 }
 
 flaw flaw_in_buffers(workload expected, const workload& planned) {
@@ -198,6 +206,8 @@ std::optional<std::string> flaw_in_plan(const workload& resolved, const workload
         rejectable[piece.source] && !piece.is_transfer && piece.members.empty() && piece.source_name.empty();
     if ((piece.is_rejected || piece.may_be_rejected) && !may_go)
       return fmt::format("task {} must run", quote(piece.name));
+    if (piece.device >= target.device_count())
+      return fmt::format("task {} is on a device that the machine does not have", quote(piece.name));
     if (!piece.members.empty() && !is_true_merge(piece, target))
       return fmt::format("the merged launch {} was altered", quote(piece.name));
   }

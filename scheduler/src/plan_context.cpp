@@ -205,11 +205,11 @@ void plan_context::commit(planner& batch) {
       throw input_error(fmt::format("{}: its tiles bring the plan past {} dependencies, which is the limit",
                                     place_of(source_, added), max_dependencies));
     }
-    if (machine_->memory && memory_of(added) > *machine_->memory) {
+    const auto room = added.device ? machine_->memory_on(*added.device) : largest_memory_;
+    if (room && memory_of(added) > *room) {
       throw input_error(fmt::format("{}: it needs {} of device memory, but machine {} has {}{}",
                                     place_of(source_, added), pretty(memory_of(added)), quote(machine_->name),
-                                    pretty(*machine_->memory),
-                                    can_shrink(added) ? "; smaller tiles would fit" : ""));
+                                    pretty(*room), can_shrink(added) ? "; smaller tiles would fit" : ""));
     }
   }
   const bool is_last_batch = batch_rank_ + batch_sources_.size() == source_.tasks.size();

@@ -57,6 +57,11 @@ public:
   [[nodiscard]] const task& original(task_id id) const { return source_.tasks[batch_sources_[id]]; }
   [[nodiscard]] bool is_final(task_id id) const { return has_events_[batch_sources_[id]]; }
 
+  /// The device that the workload itself gives a task of the batch.
+  [[nodiscard]] std::optional<device_id> pin_of(const task& piece) const {
+    return source_.tasks[piece.source].device;
+  }
+
   /// The number in the batch being planned of a task of the user's workload, if it is in that batch.
   [[nodiscard]] std::optional<task_id> node_of(task_id source) const;
 
@@ -87,6 +92,7 @@ private:
 
   workload source_;
   const machine* machine_;
+  std::optional<byte_count> largest_memory_ = largest_memory(*machine_);
   const policy_choice* chosen_;
   watchdog watch_;
   std::uint32_t ticks_ = 0;

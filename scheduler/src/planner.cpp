@@ -8,7 +8,9 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/detail/placement.hpp"
 #include "dovetail/scheduler/internal/pieces.hpp"
 #include "dovetail/scheduler/internal/plugin_checks.hpp"
 #include "merging.hpp"
@@ -140,6 +142,21 @@ void planner::place(task_id id, stream_id stream) {
   }
   plan_node& placed = edit(id);
   placed.work.placed = stream;
+  context_->seal(placed);
+}
+
+bool planner::can_place_on(task_id id, device_id device) const {
+  const task& work = (*this)[id];
+  if (device >= target().device_count() || context_->pin_of(work).value_or(device) != device) return false;
+  return !detail::stays_with_other_tiles(work) &&
+         (can_tile(id) || detail::fits_on(target(), detail::memory_with_buffers(work, buffers()), device));
+}
+
+void planner::place_on(task_id id, device_id device) {
+  if (!can_place_on(id, device))
+    refuse(fmt::format("placed {} on device {}, where it cannot run", quote((*this)[id].name), device));
+  plan_node& placed = edit(id);
+  placed.work.device = device;
   context_->seal(placed);
 }
 

@@ -56,8 +56,9 @@ bool has_small_tiles(const workload& planned, const machine& target) {
 /// Runs a plan on the model, to see whether its copies bring each task the right data within the memory.
 std::optional<std::string> flaw_in_copies(const workload& planned, const machine& target) {
   const timeline run = predict({planned, {"plain", [] { return std::make_unique<policy>(); }}}, target);
-  if (target.memory && peak_memory_with_buffers(run, planned) > *target.memory)
-    return "its buffers take more than the device's memory";
+  for (device_id id = 0; const byte_count peak : peak_memory_with_buffers(run, planned)) {
+    if (peak > target.memory_on(id++).value_or(peak)) return "its buffers take more than the device's memory";
+  }
   return first_stale_access(run, planned);
 }
 

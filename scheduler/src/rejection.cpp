@@ -30,7 +30,8 @@ void dispatcher::pass_rejected_tasks(device& target) {
     if (state_of({id, 0}).unfinished_inputs > 0) return false;
     if (!tasks_[id].holds_memory) reserve_memory(id);
     for (command_ref ref{id, 0}; ref.index < tasks_[id].size; ++ref.index)
-      pass_to_device({.ref = ref, .what = {.kind = command_kind::host}}, target);
+      pass_to_device({.ref = ref, .what = {.kind = command_kind::host}, .on_device = tasks_[id].device},
+                     target);
     return true;
   });
 }

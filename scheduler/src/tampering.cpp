@@ -20,10 +20,12 @@ std::uint64_t checksum_of(const task& work) {
       work.stream, work.memory.has_value(), work.memory.value_or(byte_count{}).count, work.divisible,
       work.mergeable, work.cpu_time.value_or(duration::min()).count(), work.is_transfer, work.source_name,
       work.source, work.placed, work.commands.size(), work.after.size(), work.waits.size());
-  add(work.class_name, work.thread, work.urgent, work.is_graph, work.may_be_rejected, work.is_rejected);
+  add(work.class_name, work.thread, work.urgent, work.is_graph, work.may_be_rejected, work.is_rejected,
+      work.device);
   for (const command& each : work.commands) {
     add(each.kind, each.pageable, each.memory_bound, each.whole_device, each.rows, each.share,
-        each.bytes.count, each.time.count(), each.call.count(), each.link_drag, each.waves, each.pieces);
+        each.bytes.count, each.time.count(), each.call.count(), each.link_drag, each.waves, each.pieces,
+        each.sends.count, each.peer, each.is_collective);
   }
   for (const task_id earlier : work.after) add(earlier);
   for (const event_wait& wait : work.waits) add(wait.index, wait.on.task, wait.on.index);

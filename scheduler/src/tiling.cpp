@@ -9,6 +9,7 @@
 
 #include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
+#include "dovetail/scheduler/detail/placement.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -42,6 +43,8 @@ void cut_stand_in(task& part, double from, double to) {
     };
     each.waves = part_of_count(each.waves);
     each.pieces = part_of_count(each.pieces);
+    each.sends.count =
+        static_cast<std::uint64_t>(std::ceil(static_cast<double>(each.sends.count) * (to - from)));
   }
   std::erase_if(part.commands,
                 [](const command& each) { return each.bytes.count == 0 && each.time.count() == 0; });
@@ -72,6 +75,10 @@ task step_of(const task& whole, kernel_step step, std::string_view suffix, const
 std::uint32_t last_index(const task& work) { return static_cast<std::uint32_t>(work.commands.size() - 1); }
 
 /// Puts the copy of what all tiles need in front of the GPU's tiles, which begin at `first_on_gpu`.
+bool has_shared_input(const task& work) {
+  return work.use && std::ranges::any_of(work.use->shape->inputs, &input_array::shared);
+}
+
 void add_shared_inputs(std::vector<task>& pieces, std::size_t first_on_gpu, const task& whole,
                        const machine& target) {
   task shared = step_of(whole, kernel_step::shared_inputs, "/shared", target);
@@ -93,16 +100,20 @@ void add_combining_step(std::vector<task>& pieces, const task& whole, const mach
 
 }  // namespace
 
-bool can_shrink(const task& work) {
-  return work.divisible && !(work.use && std::ranges::any_of(work.use->shape->inputs, &input_array::shared));
+bool can_shrink(const task& work) { return work.divisible && !has_shared_input(work); }
+
+bool stays_with_other_tiles(const task& piece) {
+  return !piece.source_name.empty() && (!piece.accesses.empty() || has_shared_input(piece));
 }
 
 std::size_t fewest_chunks_for(const task& work, std::span<const buffer> buffers, const machine& target) {
   const byte_count needed = memory_with_buffers(work, buffers);
-  if (!target.memory || needed <= *target.memory) return 1;
+  const std::optional<byte_count> room =
+      work.device ? target.memory_on(*work.device) : largest_memory(target);
+  if (!room || needed <= *room) return 1;
   const byte_count in_buffers = needed - memory_of(work);
-  if (in_buffers >= *target.memory) return 1;  // No tile would fit either.
-  return std::min(most_chunks, memory_of(work).count / ((*target.memory - in_buffers).count / 4 + 1) + 1);
+  if (in_buffers >= *room) return 1;  // No tile would fit either.
+  return std::min(most_chunks, memory_of(work).count / ((*room - in_buffers).count / 4 + 1) + 1);
 }
 
 void move_to_cpu(task& work, std::uint32_t thread, std::uint32_t threads, const machine& target,
@@ -143,6 +154,12 @@ std::vector<task> cut_into_tiles(const task& whole, const tiling& how, const mac
   if (whole.use) add_shared_inputs(pieces, first_on_gpu, whole, target);
   if (whole.use && whole.use->shape->output == output_form::sum) add_combining_step(pieces, whole, target);
   for (task& piece : pieces) piece.source_name = whole.name;
+  if (has_shared_input(whole) && !whole.device && target.device_count() > 1) {
+    auto id = static_cast<device_id>(whole.source % target.device_count());
+    while (target.memory_on(id) != largest_memory(target) && !fits_on(target, memory_of(whole), id))
+      id = static_cast<device_id>((id + 1U) % target.device_count());
+    for (task& piece : pieces) piece.device = id;
+  }
   return pieces;
 }
 

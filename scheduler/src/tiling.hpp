@@ -25,4 +25,7 @@ inline constexpr std::size_t most_chunks = 65'536;
 void move_to_cpu(task& work, std::uint32_t thread, std::uint32_t threads, const machine& target,
                  bool beside_copies);
 
+/// Whether it is a tile that must be on one device with the others of its task, since they share data there.
+[[nodiscard]] bool stays_with_other_tiles(const task& piece);
+
 }  // namespace dovetail::detail

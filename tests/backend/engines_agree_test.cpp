@@ -5,6 +5,8 @@
 #include "dovetail/analysis/validity.hpp"
 #include "dovetail/experiments/shipped.hpp"
 #include "dovetail/model/detail/native_clock.hpp"
+#include "dovetail/model/detail/routed_flows.hpp"
+#include "dovetail/model/detail/shared_flows.hpp"
 #include "dovetail/scheduler/internal/prediction.hpp"
 #include "tests/support/buffer_checker.hpp"
 #include "tests/support/odd_machine.hpp"
@@ -57,9 +59,10 @@ workload crowded_workload(std::uint64_t seed) {
 }
 
 /// The native clock, giving what ended at one moment in the opposite order.
+template <typename Flows>
 class contrary_clock final : public detail::simulation_clock {
 public:
-  explicit contrary_clock(double copy_draw) : inner_(copy_draw) {}
+  explicit contrary_clock(Flows flows) : inner_(std::move(flows)) {}
 
   [[nodiscard]] duration now() const override { return inner_.now(); }
   void set_timer(duration when, detail::clock_tag name) override { inner_.set_timer(when, name); }
@@ -73,11 +76,16 @@ public:
   }
 
 private:
-  detail::native_clock inner_;
+  detail::native_clock<Flows> inner_;
 };
 
 TEST(rules, do_not_depend_on_the_order_of_what_ends_together) {
-  const detail::clock_source contrary = [](double draw) { return std::make_unique<contrary_clock>(draw); };
+  const detail::clock_source contrary =
+      [](const detail::clock_resources& resources) -> std::unique_ptr<detail::simulation_clock> {
+    if (resources.routes)
+      return std::make_unique<contrary_clock<detail::routed_flows>>(detail::routed_flows(resources));
+    return std::make_unique<contrary_clock<detail::shared_flows>>(detail::shared_flows(resources.copy_draw));
+  };
   const std::vector<std::string> policies = policies_under_contract();
   for (std::uint64_t seed = 0; seed < 10 * seeds && !HasFailure(); ++seed)
     expect_agreement(contrary, random_workload(seed), odd_machine(seed), policies[seed % policies.size()]);

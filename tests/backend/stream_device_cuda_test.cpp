@@ -7,7 +7,7 @@ namespace {
 
 class failing_runner final : public detail::command_runner {
 public:
-  void enqueue(command_ref /*ref*/, cudaStream_t /*stream*/) override {
+  void enqueue(command_ref /*ref*/, cudaStream_t /*stream*/, device_id /*on*/) override {
     detail::check(cudaErrorInvalidValue);
   }
   std::function<void()> cpu_job(command_ref /*ref*/) override {

@@ -158,12 +158,12 @@ TEST(exit_status, is_2_for_bad_input_with_one_message_and_no_file_touched) {
 TEST_F(on_gpu, a_machine_is_calibrated_and_every_policy_verifies_on_it) {
   const scratch_folder folder;
   const std::string mine = folder.path("mine.json");
-  ASSERT_EQ(dovetail({"calibrate", "-o", mine}, experiments::open_gpu).status, 0);
+  ASSERT_EQ(dovetail({"calibrate", "-o", mine}, experiments::open_gpus).status, 0);
   for (const char* file :
        {tour, "experiments/workloads/five-kernels.json", "experiments/workloads/small-jobs.json"}) {
     const outcome result = dovetail(
         {"rank", file, "--gpu", "--machine", mine, "--repeats", "1", "--policy", "split:cpu=0.3", "--json"},
-        experiments::open_gpu);
+        experiments::open_gpus);
     ASSERT_EQ(result.status, 0) << result.err;
     const auto ranking = result.json();
     EXPECT_EQ(ranking["refused"].size(), 0U);

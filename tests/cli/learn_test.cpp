@@ -24,7 +24,8 @@ const std::vector<known_lesson>& known_lessons() {
                                              {"hidden-syncs", 4'000, 8'000, "remove=cudaFree"},
                                              {"cpu-offload", 4'250, 8'000, "cpu=0.3"},
                                              {"merging", 965.1, 27.9, "jobs=4"},
-                                             {"layers", 73'000, 57'000, "slots=10,keep=spread"}};
+                                             {"layers", 73'000, 57'000, "slots=10,keep=spread"},
+{"shared-switch", 26'000, 19'000, "cards=0+2"}};
   return all;
 }
 
@@ -112,7 +113,7 @@ TEST(learn, reads_answers_as_people_write_them) {
 
 TEST(learn, names_what_is_wrong_with_a_request) {
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
-      {{"learn", "12"}, "the lesson's number"},
+      {{"learn", "13"}, "the lesson's number"},
       {{"learn", "tile"}, R"(did you mean "tiles")"},
       {{"learn", "1", "--set", "stream=2"}, R"(--set: unknown knob "stream")"},
       {{"learn", "3", "--answer", "6"}, "expected the form streams=1,issue=depth"},
@@ -145,7 +146,7 @@ TEST(learn, points_the_same_way_on_a_calibrated_machine) {
   EXPECT_EQ(dovetail({"learn", "1", "--gpu", "--repeats", "1"}, fake_gpu("a wrong byte")).status, 1);
 }
 
-TEST_F(on_gpu, every_lesson_runs_and_verifies) { expect_each_lesson_to_hold_on(experiments::open_gpu); }
+TEST_F(on_gpu, every_lesson_runs_and_verifies) { expect_each_lesson_to_hold_on(experiments::open_gpus); }
 
 }  // namespace
 }  // namespace dovetail::test

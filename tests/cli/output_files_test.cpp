@@ -145,10 +145,11 @@ TEST_F(an_output, on_standard_output_has_that_to_itself) {
 }
 
 TEST_F(an_output, goes_beside_a_file_that_appeared_during_the_work) {
-  const outcome result = dovetail({"run", four_jobs, "--repeats", "1", "-o", file}, [&](std::uint64_t seed) {
-    static_cast<void>(folder.write("out", "mine"));
-    return fake_gpu()(seed);
-  });
+  const outcome result = dovetail({"run", four_jobs, "--repeats", "1", "-o", file},
+                                  [&](std::uint64_t seed, const gpu_list& wanted) {
+                                    static_cast<void>(folder.write("out", "mine"));
+                                    return fake_gpu()(seed, wanted);
+                                  });
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.err, HasSubstr(file + "-2"));
   EXPECT_EQ(read_file(file).text, "mine");

@@ -58,7 +58,9 @@ TEST(reproduce, reduction_counts_turns_and_memory_leaves_its_claims_to_the_gpu) 
 }
 
 TEST(reproduce, reorder_keeps_every_order_between_the_best_and_the_bound) {
-  const auto gpu = [](std::uint64_t) { return std::make_unique<simulated_testbed>(machine_from("h200")); };
+  const auto gpu = [](std::uint64_t, const gpu_list&) {
+    return std::make_unique<simulated_testbed>(machine_from("h200"));
+  };
   const auto tables =
       dovetail({"reproduce", "reorder", "--gpu", "--repeats", "1", "--json"}, gpu).json()["tables"];
   ASSERT_EQ(tables[0]["rows"].size(), 10U);

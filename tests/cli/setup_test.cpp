@@ -27,7 +27,7 @@ testbed_opener card_named(const std::string& name) {
     }
     std::string name;
   };
-  return [=](std::uint64_t) { return std::make_unique<named_card>(name); };
+  return [=](std::uint64_t, const gpu_list&) { return std::make_unique<named_card>(name); };
 }
 
 TEST(setup_completion, offers_commands_options_and_values) {

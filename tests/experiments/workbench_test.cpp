@@ -90,7 +90,9 @@ TEST(duel_command, says_whether_the_gpu_confirms_it) {
   const auto on_card = [](const std::string& truth) {
     return dovetail({"duel", "in-order:streams=1", "in-order", "--machine", "ideal", "--with", "none",
                      "--tries", "200", "--gpu", "--no-refresh", "--repeats", "3", "--json"},
-                    [&](std::uint64_t) { return std::make_unique<simulated_testbed>(machine_from(truth)); });
+                    [&](std::uint64_t, const gpu_list&) {
+                      return std::make_unique<simulated_testbed>(machine_from(truth));
+                    });
   };
   EXPECT_EQ(on_card("ideal").json()["measured"]["confirmed"], true);
   const outcome refuted = on_card(R"({"base": "ideal", "host": {"launch": "1 s", "copy": "1 s"}})");
@@ -100,7 +102,7 @@ TEST(duel_command, says_whether_the_gpu_confirms_it) {
 
 TEST_F(on_gpu, a_duel_is_confirmed) {
   const outcome result =
-      dovetail({"duel", "serial", "reorder", "--with", "none", "--gpu", "--json"}, experiments::open_gpu);
+      dovetail({"duel", "serial", "reorder", "--with", "none", "--gpu", "--json"}, experiments::open_gpus);
   ASSERT_EQ(result.status, 0) << result.err;
   EXPECT_EQ(result.json()["measured"]["confirmed"], true);
 }

@@ -60,21 +60,23 @@ void use_workload(const workload& work) {
   must_accept([&] { static_cast<void>(parse_workload({"written", to_json(work)}, built_in_kernels())); });
 }
 
-void use_program(const detail::traced_program& program, detail::workload_options options) {
-  const source_text written{"written", to_json(detail::to_workload(program, options).work)};
+void use_programs(std::span<const detail::traced_program> programs, detail::workload_options options) {
+  const source_text written{"written", to_json(detail::to_workload(programs, options).work)};
   run_in_order(parse_workload(written), parse_machine(written));
 }
 
-void use_device(const detail::device_work& work) {
-  for (const detail::finding& each : detail::findings_in(work)) {
-    if (each.cost > work.span.length()) throw std::logic_error("a finding costs more than the span");
+void use_job(detail::traced_job job) {
+  for (const detail::finding& each : detail::findings_in(job.front())) {
+    if (each.cost > job.front().span.length()) throw std::logic_error("a finding costs more than the span");
   }
-  detail::traced_program program = detail::program_of(work);
-  use_program(program, {});
-  detail::take_out_profiler(program, detail::guess_set::usual);
-  detail::pin_memory(program, detail::guess_set::usual);
-  static_cast<void>(is_accepted([&] { detail::free_iterations(program); }));  // It may have none.
-  use_program(program, {.gives_sizes = true, .streams = 3});
+  std::vector<detail::traced_program> programs = detail::programs_of(job);
+  use_programs(programs, {});
+  for (detail::traced_program& program : programs) {
+    detail::take_out_profiler(program, detail::guess_set::usual);
+    detail::pin_memory(program, detail::guess_set::usual);
+    static_cast<void>(is_accepted([&] { detail::free_iterations(program); }));  // It may have none.
+  }
+  use_programs(programs, {.gives_sizes = true, .streams = 3});
 }
 
 bool use_trace(std::string_view bytes) {
@@ -82,7 +84,7 @@ bool use_trace(std::string_view bytes) {
     const detail::trace source = detail::parse_trace("fuzz", bytes, mebibytes(4));
     must_accept([&] {
       static_cast<void>(detail::inspect(source));
-      use_device(detail::work_of(source, source.devices.begin()->first));
+      if (source.devices.size() <= max_devices) use_job(detail::job_of({&source, 1}));
     });
   });
 }

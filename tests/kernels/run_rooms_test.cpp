@@ -12,7 +12,7 @@ namespace {
 class room_replay {
 public:
   room_replay(const schedule& planned, const machine& target)
-      : buffers(planned.work, target.memory), work_(&planned.work), run_(predict(planned, target)) {}
+      : buffers(planned.work, target), work_(&planned.work), run_(predict(planned, target)) {}
 
   /// Gives the first command whose memory another holder's command had not finished with.
   std::string first_clash() {
@@ -24,10 +24,13 @@ public:
       });
       if (!runs_on_gpu(entry.kind)) continue;
       running_.push_back(&entry);
+      buffers.rooms.place(entry.ref.task, entry.device);
       buffers.rooms.prepare(entry.ref, [&] { uses_.clear(); }, [&](const detail::pool_move&) { ++moves; });
       bool is_free = use({true, entry.ref.task}, entry);
       for (const task& job : detail::jobs_in(work_->tasks[entry.ref.task])) {
-        for (const buffer_access& access : job.accesses) is_free &= use({.id = access.stay}, entry);
+        for (const buffer_access& access : job.accesses)
+          is_free &= use({.id = access.stay}, entry) &&
+                     (access.source == no_stay || use({.id = access.source}, entry));
       }
       if (!is_free) return describe(work_->tasks[entry.ref.task], entry.ref.index);
     }
@@ -47,16 +50,17 @@ private:
 
   bool use(memory_holder holder, const timeline_entry& entry) {
     const detail::room& held = buffers.rooms.room_of(holder);
+    const device_id on = buffers.rooms.device_of(holder);
     most_pieces = std::max(most_pieces, held.size());
     std::erase_if(uses_, [&](const use_of_piece& each) { return each.end <= entry.issued; });
     for (const detail::pool_piece& piece : held) {
       const auto clashes = [&](const use_of_piece& other) {
         return (other.holder.is_task != holder.is_task || other.holder.id != holder.id) &&
-               other.end > entry.start &&
+               other.end > entry.start && buffers.rooms.device_of(other.holder) == on &&
                std::max(piece.offset, other.piece.offset) <
                    std::min(piece.offset + piece.bytes, other.piece.offset + other.piece.bytes);
       };
-      if (piece.offset + piece.bytes > buffers.rooms.pool.size() || std::ranges::any_of(uses_, clashes))
+      if (piece.offset + piece.bytes > buffers.rooms.pools[on].size() || std::ranges::any_of(uses_, clashes))
         return false;
       uses_.push_back({holder, piece, entry.end});
     }
@@ -80,9 +84,9 @@ TEST(rooms, never_overlap_while_they_are_in_use) {
   for (const char* policy : {"in-order", "in-order:streams=3,issue=breadth", "priority", "darts",
                              "merge:jobs=2", "split:chunks=7,cpu=0.4"}) {
     for (std::uint64_t seed = 0; seed < 300; ++seed) {
-      const workload work =
-          seed % 2 == 0 ? random_workload(seed) : experiments::random_workload_with_buffers(seed);
-      const machine target = random_machine(seed, work);
+      workload work = seed % 2 == 0 ? random_workload(seed) : experiments::random_workload_with_buffers(seed);
+      machine target = random_machine(seed, work);
+      if (seed % 3 == 0) experiments::add_random_devices(seed, work, target);
       std::optional<schedule> planned;
       try {
         planned = schedule_for(work, target, policy);
@@ -104,7 +108,7 @@ TEST(rooms, of_one_size_stay_whole_and_take_just_the_memory) {
     const schedule planned = schedule_for(experiments::generate(spec, 0, target), target, "darts");
     room_replay replay(planned, target);
     EXPECT_EQ(replay.first_clash(), "") << spec;
-    EXPECT_LE(replay.buffers.rooms.pool.size(), mebibytes(100).count) << spec;
+    EXPECT_LE(replay.buffers.rooms.pools[0].size(), mebibytes(100).count) << spec;
     EXPECT_EQ(replay.most_pieces, 1U) << spec;
     EXPECT_EQ(replay.buffers.rooms.pauses(), 0U) << spec;
   }
@@ -116,7 +120,7 @@ TEST(rooms, of_a_real_kernel_hold_only_their_tile) {
       tasks_from(R"({"use": "transpose", "size": 4096, "divisible": true})"), target, "split:chunks=32");
   room_replay replay(planned, target);
   EXPECT_EQ(replay.first_clash(), "");
-  EXPECT_EQ(replay.buffers.rooms.pool.size(), mebibytes(16).count);
+  EXPECT_EQ(replay.buffers.rooms.pools[0].size(), mebibytes(16).count);
   EXPECT_EQ(replay.buffers.rooms.pauses(), 0U);
 }
 

@@ -45,7 +45,7 @@ TEST(layout, no_two_outputs_share_a_byte) {
     {"divisible": true, "commands": [{"h2d": 99}, {"d2h": 7}, {"d2h": 5000}]})"),
                                         machine_from("ideal"), "split:chunks=3")
                                .work;
-  const detail::workload_buffers buffers(planned, std::nullopt);
+  const detail::workload_buffers buffers(planned, machine_from("ideal"));
   std::vector<int> writers(buffers.output.size());
   for (task_id id = 0; id < planned.tasks.size(); ++id) {
     std::size_t done = 0;

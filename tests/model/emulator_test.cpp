@@ -21,7 +21,9 @@ TEST(emulator, makes_two_copy_engines_give_the_times_of_one_queue) {
     const outcome done =
         dovetail({"run", "tests/data/pitfalls/" + name + ".json", "--machine", "ideal", "--policy", policy,
                   "--emulate", "ideal-one-queue", "--repeats", "1", "--json"},
-                 [](std::uint64_t) { return std::make_unique<simulated_testbed>(machine_from("ideal")); });
+                 [](std::uint64_t, const gpu_list&) {
+                   return std::make_unique<simulated_testbed>(machine_from("ideal"));
+                 });
     ASSERT_EQ(done.status, 0) << done.err;
     EXPECT_EQ(done.json().at("measured_us"), makespan) << name;
     EXPECT_EQ(done.json().at("predicted_us"), makespan) << name;

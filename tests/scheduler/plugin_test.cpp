@@ -95,7 +95,7 @@ TEST(a_plugin, is_loaded_into_every_command) {
 TEST_F(on_gpu, a_plugin_runs_and_verifies) {
   const outcome result = dovetail({"run", four_jobs, "--plugin", test_plugin("sample"), "--policy",
                                    "backwards", "--repeats", "1", "--json"},
-                                  experiments::open_gpu);
+                                  experiments::open_gpus);
   ASSERT_EQ(result.status, 0) << result.err;
   EXPECT_EQ(result.json()["verified"], true);
 }

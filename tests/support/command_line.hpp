@@ -21,16 +21,16 @@ struct outcome {
   [[nodiscard]] nlohmann::json json() const { return nlohmann::json::parse(out); }
 };
 
-using testbed_opener = std::function<std::unique_ptr<experiments::testbed>(std::uint64_t)>;
+using testbed_opener = std::function<std::unique_ptr<experiments::testbed>(std::uint64_t, const gpu_list&)>;
 
-inline std::unique_ptr<experiments::testbed> no_gpu(std::uint64_t /*seed*/) {
+inline std::unique_ptr<experiments::testbed> no_gpu(std::uint64_t /*seed*/, const gpu_list& /*wanted*/) {
   throw no_gpu_error("it is unplugged");
 }
 
 inline testbed_opener fake_gpu(const std::optional<std::string>& fault = std::nullopt,
                                bool can_trace = true) {
-  return [=](std::uint64_t) {
-    auto gpu = std::make_unique<simulated_testbed>(machine_from("h200"));
+  return [=](std::uint64_t, const gpu_list& wanted) {
+    auto gpu = std::make_unique<simulated_testbed>(in_parts(machine_from("h200"), wanted.size()));
     gpu->fault = fault;
     gpu->can_trace = can_trace;
     return gpu;

@@ -65,10 +65,16 @@ experiments::gpu_identity simulated_testbed::identity() const {
           .memory = truth.memory.value_or(mebibytes(80'000)),
           .copies_both_ways = engine_for(truth, command_kind::h2d) != engine_for(truth, command_kind::d2h),
           .multiprocessors = truth.multiprocessors,
-          .cpu_threads = cpu_threads(truth)};
+          .cpu_threads = cpu_threads(truth),
+          .devices = truth.device_count(),
+          .is_in_parts = truth.is_one_card,
+          .has_peer_access = truth.peer.has_value()};
 }
 
-std::unique_ptr<experiments::program> simulated_testbed::load(schedule planned, machine /*target*/) {
+std::unique_ptr<experiments::program> simulated_testbed::load(schedule planned, machine target) {
+  for (task& each : planned.work.tasks) {
+    if (target.device_count() < truth.device_count()) each.device = each.device.value_or(0);
+  }
   return std::make_unique<simulated_program>(*this, std::move(planned));
 }
 

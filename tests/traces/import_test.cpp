@@ -154,7 +154,7 @@ TEST(an_import, on_gpu_runs_with_stand_ins) {
   const scratch_folder folder;
   dovetail({"import", pageable_loop, "-o", folder.path("w")});
   const outcome result =
-      dovetail({"run", folder.path("w"), "--repeats", "3", "--json"}, experiments::open_gpu);
+      dovetail({"run", folder.path("w"), "--repeats", "3", "--json"}, experiments::open_gpus);
   if (result.status == 3) GTEST_SKIP() << result.err;
   EXPECT_EQ(result.json()["verified"], true);
 }

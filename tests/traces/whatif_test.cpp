@@ -25,12 +25,12 @@ TEST(recorded_traces, predict_the_times_of_their_other_variants) {
 TEST(predict_change, returns_what_the_command_prints) {
   const std::string path = "experiments/traces/mlp-pageable.json.gz";
   const detail::trace source = detail::read_trace(path);
-  const detail::device_work work = detail::work_of(source, source.devices.begin()->first);
+  const std::vector<detail::device_work> work = detail::job_of({&source, 1});
   const experiments::predicted_change answer =
       experiments::predict_change(work, {.pins = true, .streams = 3});
   const auto printed = dovetail({"whatif", path, "--pinned", "--streams", "3", "--json"}).json();
   EXPECT_EQ(printed["makespan_us"], to_us(answer.changed.run.makespan));
-  EXPECT_EQ(printed["assumptions"], answer.changed.program.assumptions);
+  EXPECT_EQ(printed["assumptions"], detail::assumptions_of(answer.changed.programs));
   EXPECT_GT(answer.speedup(), 1);
   EXPECT_LE(answer.bound, answer.changed.run.makespan);
   EXPECT_THAT(answer.distortions, IsEmpty());

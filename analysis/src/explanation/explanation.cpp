@@ -31,7 +31,10 @@ bool is_on_gpu(engine_id id, const precedence& order, const machine* target) {
   const std::span<const position> own = order.starts_on(id);
   if (!own.empty() || target == nullptr)
     return std::ranges::any_of(own, [&](position at) { return runs_on_gpu(order[at].kind); });
-  const auto unit = std::ranges::find(target->engines, order.run().engines[id], &engine::name);
+  const auto unit =
+      std::ranges::find_if(target->engines, [&name = order.run().engines[id]](const engine& each) {
+        return each.name == name || each.name == without_device(name);
+      });
   return unit != target->engines.end() && std::ranges::any_of(unit->runs, runs_on_gpu);
 }
 
@@ -45,6 +48,7 @@ explanation explain_sorted(const timeline& run, explanation_context context, lis
   }
   add_critical_path(result, held, most.segments);
   result.queue_limits = costly_shared_queues(result.engines, held);
+  result.links = use_of_links(run, held.planned(), context.target);
   return result;
 }
 

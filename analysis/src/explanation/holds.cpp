@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "dovetail/analysis/validity.hpp"
+#include "dovetail/model/internal/engines.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -28,23 +29,30 @@ const workload* if_it_covers(const timeline& run, const workload* planned, bool&
 
 /// For the first command of each task that did not fit at once, the command whose end freed enough.
 std::vector<position> memory_releasers(const precedence& order, const workload& planned,
-                                       byte_count capacity) {
+                                       const machine& target) {
   byte_count wanted;
-  if (std::ranges::all_of(planned.tasks,
-                          [&](const task& each) { return (wanted += memory_of(each)) <= capacity; }))
-    return {};
+  for (const task& each : planned.tasks) wanted += memory_of(each);
+  bool fits_anywhere = true;
+  for (device_id id = 0; id < target.device_count(); ++id)
+    fits_anywhere &= wanted <= target.memory_on(id).value_or(wanted);
+  if (fits_anywhere) return {};
 
   std::vector<position> last_of(planned.tasks.size(), nobody);
   for (const position at : order.by_end()) last_of[order[at].ref.task] = at;
   std::vector<position> makers(order.size(), nobody);
   using release = std::pair<duration, position>;
-  std::priority_queue<release, std::vector<release>, std::greater<>> releases;
-  byte_count held;
+  struct device_memory {
+    std::priority_queue<release, std::vector<release>, std::greater<>> releases;
+    byte_count held;
+  };
+  std::vector<device_memory> devices(target.device_count());
   for (position at = 0; at < order.size(); ++at) {
     const position last = std::exchange(last_of[order[at].ref.task], nobody);
-    if (last == nobody || order.run().is_rejected(order[at].ref.task)) continue;
+    if (last == nobody || order.run().is_rejected(order[at].ref.task) || order[at].device >= devices.size())
+      continue;
+    auto& [releases, held] = devices[order[at].device];
     held += memory_of(planned.tasks[order[at].ref.task]);
-    for (; held > capacity && !releases.empty(); releases.pop()) {
+    for (; held > target.memory_on(order[at].device).value_or(held) && !releases.empty(); releases.pop()) {
       if (releases.top().first > order[at].issued + measured_rules.tolerance) break;
       makers[at] = releases.top().second;
       held -= memory_of(planned.tasks[order[makers[at]].ref.task]);
@@ -77,12 +85,14 @@ holds::holds(const timeline& run, explanation_context context)
       usual_(order_) {
   if (machine_ == nullptr) return;
   if (names_of_engines(*machine_) == run.engines) {
-    for (std::size_t id = 0; id < machine_->engines.size(); ++id) {
-      if (machine_->engines[id].queues > 0) find_blockers(static_cast<engine_id>(id));
+    const engine_table engine_of(*machine_);
+    for (const engine& unit : machine_->engines) {
+      const std::size_t copies = is_on_each_device(unit, *machine_) ? machine_->device_count() : 1;
+      for (device_id id = 0; unit.queues > 0 && id < copies; ++id)
+        find_blockers(unit, engine_of.on(id, unit.runs.front()));
     }
   }
-  if (planned_ != nullptr && machine_->memory)
-    released_memory_ = memory_releasers(order_, *planned_, *machine_->memory);
+  if (planned_ != nullptr) released_memory_ = memory_releasers(order_, *planned_, *machine_);
 }
 
 duration holds::arrival(position at) const {
@@ -181,7 +191,7 @@ hold holds::of_issue(position at) const {
 
 bool holds::blocked_the_queue(position head, position at) const {
   const timeline_entry& first = order_[head];
-  if (head > at || first.stream == order_[at].stream) return false;
+  if (head > at || first.shares_stream_with(order_[at])) return false;
   const duration blocked_until = ready(head) - usual_.patience();
   return ready(at) < blocked_until &&
          order_.end_of(order_.last_ended_on_engine(first.start, head)) < blocked_until;

@@ -23,6 +23,8 @@ public:
   holds(const timeline& run, explanation_context context);
 
   [[nodiscard]] const precedence& order() const { return order_; }
+  /// Null unless the context's plan has every command of the timeline.
+  [[nodiscard]] const workload* planned() const { return planned_; }
   [[nodiscard]] const usual_delays& usual() const { return usual_; }
 
   /// The engines that had more streams than hardware queues. Their `longest` is not set.
@@ -53,7 +55,7 @@ private:
   [[nodiscard]] hold ended(wait_cause cause, position by, duration latest) const;
   [[nodiscard]] bool blocked_the_queue(position head, position at) const;
   [[nodiscard]] hold hidden_hold(position at, const hold& known) const;
-  void find_blockers(engine_id engine);
+  void find_blockers(const engine& rules, engine_id id);
 
   bool has_pageable_ = false;
   const workload* planned_;

@@ -68,15 +68,19 @@ private:
 
   /// With other durations, another stream may be the last to drain. So a barrier waits for each.
   void add_barriers() {
-    std::map<stream_id, position> since_default;
-    std::map<stream_id, position> since_sync;
+    struct device_streams {
+      std::map<stream_id, position> since_default;
+      std::map<stream_id, position> since_sync;
+      duration drained_in_other{};
+    };
+    std::vector<device_streams> devices(max_devices);
     const auto wait_for_all = [&](std::map<stream_id, position>& last_on, position at) {
       for (const auto& [stream, last] : last_on) add_wait(last, at);
       last_on.clear();
     };
-    duration drained_in_other{};
     for (position at = 0; at < order_->size(); ++at) {
       const timeline_entry& entry = (*order_)[at];
+      auto& [since_default, since_sync, drained_in_other] = devices[entry.device];
       const position barrier = order_->barrier(at);
       if (entry.kind == command_kind::sync && barrier != nobody && drained_in_other <= twin_of(at).end)
         wait_for_all(since_sync, at);

@@ -60,6 +60,10 @@ struct queued_time {
 /// Where a gap awaits a result that spent a quarter of it or more in a queue.
 [[nodiscard]] queue_wait queue_wait_behind(const idle_gap& gap, const holds& held);
 
+/// Either pointer may be null.
+[[nodiscard]] std::vector<link_use> use_of_links(const timeline& run, const workload* planned,
+                                                 const machine* target);
+
 /// The engines on which sharing queues held up commands for a hundredth of the makespan or more.
 [[nodiscard]] std::vector<shared_queues> costly_shared_queues(std::span<const engine_account> accounts,
                                                               const holds& held);

@@ -75,8 +75,8 @@ void precedence::sort_commands() {
 void precedence::link_streams(const workload* planned) {
   position_by_stream last_on_stream;
   position_by_stream last_on_thread;
-  position last_to_end = nobody;
-  position last_on_default = nobody;
+  std::vector<position> last_to_end(max_devices, nobody);  // By device, as is the next.
+  std::vector<position> last_on_default(max_devices, nobody);
   const auto queue_behind = [&](position& last, position at) {
     const position earlier = std::exchange(last, at);
     if (!can_follow(earlier, at)) return;
@@ -84,7 +84,7 @@ void precedence::link_streams(const workload* planned) {
     if (entries_[earlier].ref.task == entries_[at].ref.task) before_[at].input = later_of(input(at), earlier);
   };
   const auto add_barrier = [&](position at, bool waits_for_all) {
-    const position last = waits_for_all ? last_to_end : last_on_default;
+    const position last = (waits_for_all ? last_to_end : last_on_default)[entries_[at].device];
     if (!can_follow(last, at)) return;
     barriers_.resize(entries_.size(), nobody);
     barriers_[at] = last;
@@ -97,18 +97,17 @@ void precedence::link_streams(const workload* planned) {
       case command_resource::memory_bus:
       case command_resource::multiprocessors:
       case command_resource::stream:
-        queue_behind(last_on_stream[entry.stream], at);
+        queue_behind(last_on_stream[entry], at);
         add_barrier(at, is_default);
-        if (is_default) last_on_default = at;
-        last_to_end = later_of(last_to_end, at);
+        if (is_default) last_on_default[entry.device] = at;
+        last_to_end[entry.device] = later_of(last_to_end[entry.device], at);
         break;
       case command_resource::worker_thread:
         queue_behind(last_on_thread[entry.stream], at);
         break;
       case command_resource::issuing_thread:
         if (entry.kind != command_kind::sync) break;
-        if (const position last = last_on_stream[entry.stream]; can_follow(last, at))
-          before_[at].ahead = last;
+        if (const position last = last_on_stream[entry]; can_follow(last, at)) before_[at].ahead = last;
         add_barrier(at, is_default || planned == nullptr ||
                             planned->tasks[entry.ref.task].commands[entry.ref.index].whole_device);
         break;

@@ -35,6 +35,10 @@ void inherit_flags(task& piece, const task& source) {
     if (like == source.commands.end()) continue;
     own.pageable = like->pageable;
     own.whole_device = like->whole_device;
+    if (!is_in_place || source.divisible) continue;
+    own.time = like->time;
+    own.sends = like->sends;
+    own.peer = like->peer;
   }
 }
 

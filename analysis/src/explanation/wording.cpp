@@ -59,8 +59,8 @@ wording wording_of(wait_cause cause) {
 std::string name_in(const timeline& run, std::size_t at) {
   if (at == nobody) return "";
   const timeline_entry& entry = run.entries[at];
-  return fmt::format("the {}{} of {}", name_of(entry.kind), entry.kind == command_kind::host ? " work" : "",
-                     quote(run.tasks[entry.ref.task]));
+  return fmt::format("the {}{} of {}", entry.peer ? "peer copy" : name_of(entry.kind),
+                     entry.kind == command_kind::host ? " work" : "", quote(run.tasks[entry.ref.task]));
 }
 
 std::string_view idling_for(wait_cause cause) { return wording_of(cause).idling; }
@@ -90,6 +90,10 @@ std::string cause_of(const divergence& found, const titled_timeline& a, const ti
   if (!in_a || !in_b) return fmt::format("is only in the {} run", in_a ? a.title : b.title);
   const timeline_entry& one = a.run->entries[*in_a];
   const timeline_entry& two = b.run->entries[*in_b];
+  if (found.cause == divergence_cause::device) {
+    return fmt::format("is on device {} in the {} run, but on device {} in the {} run", one.device, a.title,
+                       two.device, b.title);
+  }
   if (found.cause == divergence_cause::order) {
     return fmt::format("is next in the {} run, but {} is in the {} run", a.title,
                        name_in(*b.run, found.instead), b.title);

@@ -119,7 +119,7 @@ private:
       if (field.key().unsafe_is_equal("numSms"))
         device.multiprocessors = static_cast<std::uint32_t>(id_in(token).value_or(0));
     }
-    builder_.device(static_cast<device_id>(id)) = std::move(device);
+    builder_.device(static_cast<gpu_number>(id)) = std::move(device);
   }
 
   void read_events(json::array events) {
@@ -176,8 +176,8 @@ private:
            ranks_.process_on_host(event.process);
   }
 
-  static device_id device_in(const event_text& event) {
-    return static_cast<device_id>(id_in(event.device.empty() ? event.process : event.device).value_or(0));
+  static gpu_number device_in(const event_text& event) {
+    return static_cast<gpu_number>(id_in(event.device.empty() ? event.process : event.device).value_or(0));
   }
 
   void add_operation(const event_text& event, clock_span when, correlation id) {

@@ -12,13 +12,14 @@ struct memory_change {
   duration at{};
   std::uint64_t bytes = 0;
   bool is_of_task = false;
+  device_id device = 0;
 };
 
 void add_holding(std::vector<memory_change>& changes, duration from, duration to, byte_count bytes,
-                 bool is_of_task) {
+                 bool is_of_task, device_id device) {
   if (bytes.count == 0 || to <= from) return;
-  changes.push_back({from, bytes.count, is_of_task});
-  changes.push_back({to, 0 - bytes.count, is_of_task});
+  changes.push_back({from, bytes.count, is_of_task, device});
+  changes.push_back({to, 0 - bytes.count, is_of_task, device});
 }
 
 /// A task holds its own memory from the start of its first command to the end of its last. Steps of the
@@ -26,7 +27,9 @@ void add_holding(std::vector<memory_change>& changes, duration from, duration to
 void add_holdings_of_tasks(std::vector<memory_change>& changes, const timeline& run,
                            const workload& planned) {
   std::vector<std::pair<duration, duration>> spans(planned.tasks.size(), {duration::max(), duration::min()});
+  std::vector<device_id> devices(planned.tasks.size());
   for (const timeline_entry& entry : run.entries) {
+    devices[entry.ref.task] = entry.device;
     if (runs_on_host(entry.kind) &&
         !std::ranges::all_of(planned.tasks[entry.ref.task].commands, runs_on_host, &command::kind))
       continue;
@@ -35,7 +38,7 @@ void add_holdings_of_tasks(std::vector<memory_change>& changes, const timeline& 
     to = std::max(to, entry.end);
   }
   for (task_id id = 0; id < spans.size(); ++id)
-    add_holding(changes, spans[id].first, spans[id].second, memory_of(planned.tasks[id]), true);
+    add_holding(changes, spans[id].first, spans[id].second, memory_of(planned.tasks[id]), true, devices[id]);
 }
 
 /// All changes at one time make one level, so room that is handed over does not count twice.
@@ -60,9 +63,17 @@ std::vector<memory_level> levels_after(std::vector<memory_change> changes) {
 void add_memory_levels(memory_account& account, const timeline& run, const workload* planned) {
   std::vector<memory_change> changes;
   changes.reserve(2 * run.residency.size());
-  for (const buffer_stay& stay : run.residency) add_holding(changes, stay.from, stay.to, stay.bytes, false);
+  for (const buffer_stay& stay : run.residency)
+    add_holding(changes, stay.from, stay.to, stay.bytes, false, stay.device);
   account.includes_tasks = planned != nullptr && planned->tasks.size() == run.tasks.size();
   if (account.includes_tasks) add_holdings_of_tasks(changes, run, *planned);
+  if (const std::size_t devices = devices_in(run); devices > 1) {
+    std::vector<std::vector<memory_change>> by_device(devices);
+    for (const memory_change& each : changes) by_device[each.device].push_back(each);
+    for (std::vector<memory_change>& own : by_device)
+      account.device_peaks.push_back(
+          std::ranges::max(levels_after(std::move(own)), {}, &memory_level::total).total());
+  }
   account.levels = levels_after(std::move(changes));
   account.peak = *std::ranges::max_element(account.levels, {}, &memory_level::total);
 }

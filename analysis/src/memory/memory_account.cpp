@@ -18,16 +18,22 @@ void count_copy(copy_totals& totals, const timeline_entry& copy) {
   totals.link_time = std::min(totals.link_time + copy.length(), duration::max() / 2);
 }
 
-/// Sets `next_stay`, and gives each buffer's first stay.
+/// Numbers each buffer on each device.
+std::size_t replica_of(const timeline& run, buffer_id buffer, device_id device) {
+  return device * run.buffers.size() + buffer;
+}
+
+/// Sets `next_stay`, and gives each replica's first stay.
 std::vector<stay_id> link_stays(memory_account& account, const timeline& run) {
   std::vector<stay_id> order(run.residency.size());
   std::iota(order.begin(), order.end(), stay_id{0});
   const auto start_of = [&](stay_id id) { return run.residency[id].from; };
   if (!std::ranges::is_sorted(order, {}, start_of)) std::ranges::stable_sort(order, {}, start_of);
-  std::vector<stay_id> first(run.buffers.size(), no_stay);
+  std::vector<stay_id> first(devices_in(run) * run.buffers.size(), no_stay);
   account.next_stay.resize(order.size());
   for (std::size_t at = order.size(); at-- > 0;) {
-    stay_id& earliest = first[run.residency[order[at]].buffer];
+    const buffer_stay& own = run.residency[order[at]];
+    stay_id& earliest = first[replica_of(run, own.buffer, own.device)];
     account.next_stay[order[at]] = earliest;
     earliest = order[at];
   }
@@ -54,11 +60,12 @@ public:
     for (const stay_id first : first_stay) places_.push_back({.stay = first});
     if (std::ranges::find(run.entries, command_kind::cpu, &timeline_entry::kind) != run.entries.end())
       other_cause_ = refetch_cause::changed_by_cpu;
+    if (first_stay.size() > run.buffers.size()) other_cause_ = refetch_cause::changed_elsewhere;
   }
 
   [[nodiscard]] std::optional<refetch> take(position at) {
     const timeline_entry& fetch = run_->entries[at];
-    buffer_place& place = places_[run_->buffer_copied_by(fetch)];
+    buffer_place& place = places_[replica_of(*run_, run_->buffer_copied_by(fetch), fetch.device)];
     if (place.stay == no_stay) return std::nullopt;
     for (stay_id next = next_stay_[place.stay]; next != no_stay && run_->residency[next].from <= fetch.start;
          next = next_stay_[next])
@@ -116,7 +123,7 @@ void add_copies(memory_account& account, const timeline& run) {
 
 memory_account account_for_memory(const timeline& run, explanation_context context) {
   memory_account account{.buffers = std::vector<buffer_traffic>(run.buffers.size())};
-  if (context.target != nullptr) account.capacity = context.target->memory;
+  if (context.target != nullptr) account.capacity = total_memory(*context.target);
   add_memory_levels(account, run, context.planned);
   add_copies(account, run);
   for (const buffer_stay& stay : run.residency) {

@@ -87,11 +87,11 @@ ordered_json memory_json(const timeline& run, const memory_account& account) {
   for (const refetch& each : account.refetches) {
     if (each.left != no_stay) return_causes[each.into] = static_cast<std::int64_t>(each.cause);
   }
-  columns stays{"buffer", "bytes", "from", "until", "evicted", "taker", "next", "cause"};
+  columns stays{"buffer", "bytes", "from", "until", "evicted", "taker", "next", "cause", "device"};
   for (std::size_t id = 0; id < run.residency.size(); ++id) {
     const buffer_stay& each = run.residency[id];
     stays.add(each.buffer, each.bytes.count, in_ns(each.from), in_ns(each.to), each.is_evicted,
-              or_none(each.evicted_for), or_none(account.next_stay[id]), return_causes[id]);
+              or_none(each.evicted_for), or_none(account.next_stay[id]), return_causes[id], each.device);
   }
 
   columns refetched{"buffer", "count", "bytes", "time", "evicted", "changed", "cause", "left", "into"};
@@ -100,7 +100,8 @@ ordered_json memory_json(const timeline& run, const memory_account& account) {
     const refetch& first = account.refetches[own.first_refetch];
     refetched.add(id, own.refetches.count, own.refetches.bytes.count, in_ns(own.refetches.link_time),
                   own.refetches_by_cause[static_cast<std::size_t>(refetch_cause::evicted)],
-                  own.refetches_by_cause[static_cast<std::size_t>(refetch_cause::changed_by_cpu)],
+                  own.refetches_by_cause[static_cast<std::size_t>(refetch_cause::changed_by_cpu)] +
+                      own.refetches_by_cause[static_cast<std::size_t>(refetch_cause::changed_elsewhere)],
                   first.cause, or_none(first.left), first.into);
   }
 
@@ -119,6 +120,8 @@ ordered_json memory_json(const timeline& run, const memory_account& account) {
 ordered_json figure_json(const figure_run& shown) {
   const timeline& run = *shown.drawn.run;
   columns commands{"task", "index", "kind", "engine", "stream", "bytes", "issued", "start", "end"};
+  columns places{"device", "peer"};
+  const bool has_devices = devices_in(run) > 1;
   std::vector<std::string> tasks = run.tasks;
   for (std::size_t at = 0; at < run.entries.size(); ++at) {
     timeline_entry each = run.entries[at];
@@ -131,6 +134,7 @@ ordered_json figure_json(const figure_run& shown) {
     }
     commands.add(each.ref.task, each.ref.index, each.kind, each.engine, each.stream, each.bytes.count,
                  in_ns(each.issued), in_ns(each.start), in_ns(each.end));
+    if (has_devices) places.add(each.device, each.peer ? int{*each.peer} : -1);
   }
   ordered_json sources = ordered_json::object();
   auto& members =
@@ -138,7 +142,7 @@ ordered_json figure_json(const figure_run& shown) {
   members.reserve(run.sources.size());
   for (const auto& [id, names] : run.sources) members.emplace_back(std::to_string(id), printable_list(names));
   ordered_json out = ordered_json::object();
-  out.get_ref<ordered_json::object_t&>().reserve(11);  // To grow, it would copy its members.
+  out.get_ref<ordered_json::object_t&>().reserve(12);  // To grow, it would copy its members.
   out["title"] = printable(shown.drawn.title);
   out["makespan"] = in_ns(run.makespan);
   out["shown"] = shown.is_shown;
@@ -146,6 +150,7 @@ ordered_json figure_json(const figure_run& shown) {
   out["tasks"] = printable_list(tasks);
   out["sources"] = std::move(sources);
   out["commands"] = std::move(commands).take();
+  if (has_devices) out["places"] = std::move(places).take();
   add_explanation(out, shown.context ? explain(run, *shown.context) : explanation{});
   if (const auto memory = with_memory(shown.drawn, shown.context.value_or(explanation_context{})).memory)
     out["memory"] = memory_json(run, *memory);

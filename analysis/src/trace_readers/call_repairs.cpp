@@ -22,8 +22,8 @@ struct start_delays {
   [[nodiscard]] bool are_often_negative() const { return 4 * negative_when_idle > when_idle; }
 };
 
-std::map<device_id, start_delays> delays_in(const trace& source) {
-  std::map<device_id, start_delays> all;
+std::map<gpu_number, start_delays> delays_in(const trace& source) {
+  std::map<gpu_number, start_delays> all;
   for (const gpu_operation& each : source.operations) {
     start_delays& own = all[each.device];
     if (each.call) {

@@ -13,7 +13,7 @@ namespace {
 
 /// One GPU, and the processes that used it.
 struct used_gpu {
-  std::optional<device_id> card;  ///< If the trace says.
+  std::optional<gpu_number> card;  ///< If the trace says.
   std::vector<process_device> users;
   interval span;
 };
@@ -52,25 +52,25 @@ std::vector<used_gpu> used_gpus(const trace& source, const gpu_inventory& invent
 }
 
 bool do_processes_agree(const std::vector<used_gpu>& gpus) {
-  std::set<device_id> numbers;
+  std::set<gpu_number> numbers;
   return std::ranges::all_of(gpus, [&](const used_gpu& gpu) {
-    const device_id number = gpu.users.front().number;
+    const gpu_number number = gpu.users.front().number;
     return numbers.insert(number).second &&
            std::ranges::count(gpu.users, number, &process_device::number) == std::ssize(gpu.users);
   });
 }
 
 /// By GPU: its card's number or else its process's, and the lowest free one where that is taken.
-std::vector<device_id> distinct_numbers(const std::vector<used_gpu>& gpus, bool keeps_own) {
-  std::set<device_id> taken;
-  std::vector<device_id> numbers;
+std::vector<gpu_number> distinct_numbers(const std::vector<used_gpu>& gpus, bool keeps_own) {
+  std::set<gpu_number> taken;
+  std::vector<gpu_number> numbers;
   std::vector<std::size_t> clashes;
   for (const used_gpu& gpu : gpus) {
-    const device_id own = gpu.users.front().number;
+    const gpu_number own = gpu.users.front().number;
     numbers.push_back(keeps_own ? own : gpu.card.value_or(own));
     if (!taken.insert(numbers.back()).second) clashes.push_back(numbers.size() - 1);
   }
-  device_id spare = 0;
+  gpu_number spare = 0;
   for (const std::size_t at : clashes) {
     while (!taken.insert(spare).second) ++spare;
     numbers[at] = spare;
@@ -97,9 +97,9 @@ traced_device description_of(const used_gpu& gpu, const trace& source, const gpu
 void number_devices(trace& source, const gpu_inventory& inventory) {
   const std::vector<used_gpu> gpus = used_gpus(source, inventory);
   const bool keeps_own = do_processes_agree(gpus);
-  const std::vector<device_id> numbers = distinct_numbers(gpus, keeps_own);
-  std::map<device_id, traced_device> devices;
-  std::map<process_device, device_id> renumbered;
+  const std::vector<gpu_number> numbers = distinct_numbers(gpus, keeps_own);
+  std::map<gpu_number, traced_device> devices;
+  std::map<process_device, gpu_number> renumbered;
   for (std::size_t at = 0; at < gpus.size(); ++at) {
     devices[numbers[at]] = description_of(gpus[at], source, inventory);
     for (const process_device user : gpus[at].users) renumbered[user] = numbers[at];

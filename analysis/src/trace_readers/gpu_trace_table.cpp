@@ -119,12 +119,12 @@ private:
   }
 
   /// A row that names none is on the GPU of the row before.
-  device_id device_of_row() {
+  gpu_number device_of_row() {
     if (!table_.has(column::device)) return last_device_;
     const auto [known, is_new] = devices_.try_emplace(std::string(table_[column::device]), devices_.size());
     if (is_new) {
       const numbered_name device = split_number(known->first, "()");
-      known->second = static_cast<device_id>(device.number.value_or(known->second));
+      known->second = static_cast<gpu_number>(device.number.value_or(known->second));
       builder_->device(known->second).name = device.name;
     }
     return last_device_ = known->second;
@@ -174,8 +174,8 @@ private:
 
   trace_table table_;
   trace_builder* builder_;
-  std::map<std::string, device_id> devices_;
-  device_id last_device_ = 0;
+  std::map<std::string, gpu_number> devices_;
+  gpu_number last_device_ = 0;
   std::uint32_t process_ = 0;
   std::size_t other_width_ = 0;  // Of a line since the last record that may head another table; or 0.
 };

@@ -74,7 +74,7 @@ private:
   void for_each_operation(std::string_view table, Add add, Column... more) {
     const auto visit = [&](database_row row) {
       if (!row.number(0) || !row.number(1)) throw value_error(R"(an operation has no "start" or no "end")");
-      add(gpu_operation{.device = static_cast<device_id>(row[2]),
+      add(gpu_operation{.device = static_cast<gpu_number>(row[2]),
                         .stream = row.number(3).value_or(no_stream),
                         .id = {process_in(row[4]), row[5]}},
           row);
@@ -169,7 +169,7 @@ private:
                         [&](database_row row) {
                           const correlation id{process_in(row[1]), row[2]};
                           wait_details details;
-                          if (row.number(4)) details.device = static_cast<device_id>(row[4]);
+                          if (row.number(4)) details.device = static_cast<gpu_number>(row[4]);
                           if (row[3] > 0 && row[3] != UINT32_MAX) details.stream = row[3];
                           if (auto last = streams.lower_bound({row[0], id}); last != streams.begin()) {
                             const auto& [event, by] = (--last)->first;
@@ -184,15 +184,15 @@ private:
   void read_devices() {
     gpu_inventory& inventory = builder_.inventory();
     const auto user_in = [](database_row row) {
-      return process_device{static_cast<std::uint32_t>(row[0]), static_cast<device_id>(row[1])};
+      return process_device{static_cast<std::uint32_t>(row[0]), static_cast<gpu_number>(row[1])};
     };
     file_->for_each_row("TARGET_INFO_GPU", {"cuDevice", "id", "name", "smCount"}, [&](database_row row) {
       const traced_device card{std::string(row.text(2)), static_cast<std::uint32_t>(row[3])};
-      builder_.device(static_cast<device_id>(row.number(0).value_or(row[1]))) = card;
-      inventory.cards[static_cast<device_id>(row.number(1).value_or(row[0]))] = card;
+      builder_.device(static_cast<gpu_number>(row.number(0).value_or(row[1]))) = card;
+      inventory.cards[static_cast<gpu_number>(row.number(1).value_or(row[0]))] = card;
     });
     file_->for_each_row("TARGET_INFO_CUDA_DEVICE", {"pid", "cudaId", "gpuId"}, [&](database_row row) {
-      if (row.number(2)) inventory.card_of[user_in(row)] = static_cast<device_id>(row[2]);
+      if (row.number(2)) inventory.card_of[user_in(row)] = static_cast<gpu_number>(row[2]);
     });
     file_->for_each_row("TARGET_INFO_CUDA_CONTEXT_INFO", {"processId", "deviceId", "nullStreamId"},
                         [&](database_row row) {

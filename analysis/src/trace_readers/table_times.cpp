@@ -31,7 +31,7 @@ struct stream_overlaps {
 
 stream_overlaps overlaps_in(const trace& table) {
   stream_overlaps found;
-  std::map<std::tuple<device_id, std::uint32_t, std::int64_t>, const gpu_operation*> last_to_end;
+  std::map<std::tuple<gpu_number, std::uint32_t, std::int64_t>, const gpu_operation*> last_to_end;
   for (const gpu_operation& each : table.operations) {
     if (each.stream == no_stream || each.memory == host_memory::managed) continue;
     const gpu_operation*& earlier = last_to_end[{each.device, each.id.process, each.stream}];

@@ -20,7 +20,7 @@ bool is_possible(clock_span when) {
 /// smaller pieces, or come from a running kernel.
 void find_prefetches(std::vector<gpu_operation>& by_start) {
   constexpr byte_count whole_block{2'000'000};  // Tables round sizes.
-  std::map<device_id, duration> computing_until;
+  std::map<gpu_number, duration> computing_until;
   for (gpu_operation& each : by_start) {
     duration& until = computing_until[each.device];
     if (each.kind == command_kind::kernel) until = std::max(until, each.end);

@@ -32,7 +32,7 @@ public:
 
   [[nodiscard]] name_id name(std::string_view text);
   /// By the number that the processes give it.
-  [[nodiscard]] traced_device& device(device_id id) { return trace_.devices[id]; }
+  [[nodiscard]] traced_device& device(gpu_number id) { return trace_.devices[id]; }
   [[nodiscard]] gpu_inventory& inventory() { return inventory_; }
 
   /// One with a plain role gets that of its name.

@@ -11,15 +11,15 @@ namespace dovetail::detail {
 /// A GPU as one process numbers it. Each counts from 0, so the ranks of a job may all call their own "0".
 struct process_device {
   std::uint32_t process = 0;
-  device_id number = 0;
+  gpu_number number = 0;
 
   friend auto operator<=>(process_device, process_device) = default;
 };
 
 /// What a trace says of the computer's GPUs. Most say none of it.
 struct gpu_inventory {
-  std::map<device_id, traced_device> cards;     ///< By the computer's own numbers,
-  std::map<process_device, device_id> card_of;  ///< which these are.
+  std::map<gpu_number, traced_device> cards;     ///< By the computer's own numbers,
+  std::map<process_device, gpu_number> card_of;  ///< which these are.
   std::map<process_device, std::int64_t> default_streams;
 };
 

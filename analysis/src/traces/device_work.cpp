@@ -135,7 +135,7 @@ bool device_work::follows_across_default(const traced_launch& one) const {
          traced_engine(one->kind) != traced_engine(launches[one.blocker]->kind);
 }
 
-device_work work_of(const trace& source, device_id id) {
+device_work work_of(const trace& source, gpu_number id) {
   device_work work{.source = &source, .id = id};
   if (const duration lag = source.devices.at(id).clock_lag; lag != duration{}) {
     work.reclocked = with_host_earlier(source, lag);

@@ -8,12 +8,12 @@ namespace dovetail::detail {
 namespace {
 
 /// A kernel waits for the pages that migrate while it runs, so it does not hide them.
-duration hidden_copying(const trace& source, std::optional<device_id> device) {
+duration hidden_copying(const trace& source, std::optional<gpu_number> device) {
   struct running_until {
     duration kernels = duration::min();
     duration copies = duration::min();
   };
-  std::map<device_id, running_until> gpus;
+  std::map<gpu_number, running_until> gpus;
   interval_set both;
   for (const gpu_operation& each : source.operations) {
     const bool copies = is_copy(each.kind) && each.role != operation_role::migration;
@@ -29,9 +29,9 @@ duration hidden_copying(const trace& source, std::optional<device_id> device) {
 }
 
 /// Of one device, or of all together.
-trace_totals totals_of(const trace& source, std::optional<device_id> device) {
+trace_totals totals_of(const trace& source, std::optional<gpu_number> device) {
   trace_totals totals{.hidden = hidden_copying(source, device)};
-  std::set<std::pair<device_id, std::int64_t>> streams;
+  std::set<std::pair<gpu_number, std::int64_t>> streams;
   interval span{duration::max(), duration::min()};
   interval_set all, kernels, copies, collectives;
   for (const gpu_operation& each : source.operations) {
@@ -59,7 +59,7 @@ trace_totals totals_of(const trace& source, std::optional<device_id> device) {
 
 }  // namespace
 
-inspection inspect(const trace& source, std::optional<device_id> device) {
+inspection inspect(const trace& source, std::optional<gpu_number> device) {
   inspection found{.whole = totals_of(source, device)};
   for (const auto& [id, card] : source.devices) {
     if (id != device.value_or(id)) continue;
@@ -72,7 +72,7 @@ inspection inspect(const trace& source, std::optional<device_id> device) {
   return found;
 }
 
-timeline outline_of(const trace& source, device_id device) {
+timeline outline_of(const trace& source, gpu_number device) {
   timeline run{.engines = {"h2d", "compute", "d2h"}};
   std::map<name_id, task_id> tasks;
   for (const gpu_operation& each : source.operations) {

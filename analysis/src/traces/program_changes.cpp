@@ -131,9 +131,8 @@ void speed_up_link(traced_program& program, double factor) {
 }
 
 void take_link_and_engines(traced_program& program, const machine& other) {
-  const machine traced = std::exchange(program.target, other);
+  const machine traced = std::exchange(program.target, without_memory_limit(other));
   program.target.host = traced.host;
-  program.target.memory.reset();
   for (link_direction machine::* const way : {&machine::h2d, &machine::d2h}) {
     link_direction& link = program.target.*way;
     const link_direction& old = traced.*way;

@@ -33,6 +33,7 @@ public:
       each.waits.erase(std::unique(each.waits.begin(), each.waits.end()), each.waits.end());
       result_.traced.tasks.push_back(each.name);
     }
+    result_.target = program_->target;
     result_.work.origin = program_->source->origin;
     result_.work.machine_json = to_json(program_->target);
     result_.traced.engines = names_of_engines(program_->target);
@@ -61,6 +62,7 @@ private:
     result_.traced.entries.push_back({ref, what.kind, engine_for(program_->target, what.kind),
                                       current().stream.value_or(0), what.bytes,
                                       std::min(issued - origin_, start), start, end});
+    result_.operations.push_back(nullptr);
     result_.traced.makespan = std::max(result_.traced.makespan, end);
     return ref;
   }
@@ -123,12 +125,24 @@ private:
                             (options_.gives_sizes || link_for(program_->target, what.kind).is_small(what));
     what.time = gives_size ? duration{} : what.time;
     what.bytes = gives_size ? what.bytes : byte_count{};
-    written_.push_back(add(what, step.host.end, *step.traced, awaited));
+    const bool only_arrives = what.kind == command_kind::wait;
+    written_.push_back(add(what, step.host.end,
+                           {step.traced->start, only_arrives ? step.traced->start : step.traced->end},
+                           awaited));
+    result_.operations.back() = step.traced;
     result_.traced.entries.back().bytes = step.what.bytes;
   }
 
   /// A `sync` waits for all of a stream. For less than that, the host waits as for an event.
   void add_sync(const program_sync& sync) {
+    if (sync.awaited.empty()) {
+      open_task(sync.name, 0);
+      add_host(sync.host);
+      const command_ref waiter = add({.kind = command_kind::host}, sync.until, {sync.until, sync.until});
+      for (const gpu_operation* each : sync.awaited_elsewhere)
+        result_.waits_elsewhere.emplace_back(waiter, each);
+      return;
+    }
     const std::vector<command_ref> awaited = refs_of(sync.awaited);
     const auto is_tail = [&](position at) {
       const auto tail = stream_tails_.find(program_->steps[at].stream);

@@ -33,6 +33,7 @@ public:
     const traced_device& card = work.source->devices.at(work.id);
     program_ = {
         .source = work.source,
+        .offset = work.offset,
         .target = {.name = std::string(traced_machine_name),
                    .description = "Fitted to a trace" + (card.name.empty() ? "" : " from " + card.name),
                    .h2d = link_.directions[command_kind::h2d],

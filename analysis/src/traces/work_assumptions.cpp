@@ -37,9 +37,6 @@ void add_assumptions_of(const device_work& work, std::vector<std::string>& said)
   }
   if (work.is_default_a_barrier)
     said.emplace_back("The default stream held up the others, so it is taken to be the legacy one");
-  if (work.source->devices.size() > 1)
-    said.emplace_back(
-        "Other GPUs are left out. Any wait for them stays within this one's kernels and host time");
 }
 
 }  // namespace dovetail::detail

@@ -15,12 +15,16 @@ namespace {
 machine outline_of(const gpu_identity& card) {
   using enum command_kind;
   constexpr bandwidth placeholder{1e10};
-  machine outline{.name = card.name,
-                  .description = fmt::format("Calibrated on {} (driver {})", card.name, card.driver),
-                  .h2d = {placeholder},
-                  .d2h = {placeholder},
-                  .device_bandwidth = placeholder,
-                  .multiprocessors = card.multiprocessors};
+  machine outline{
+      .name = card.name,
+      .description = fmt::format(
+          "Calibrated on {}{} (driver {})",
+          card.devices == 1 ? "" : fmt::format("{} {} ", card.devices, card.is_in_parts ? "parts of" : "x"),
+          card.name, card.driver),
+      .h2d = {placeholder},
+      .d2h = {placeholder},
+      .device_bandwidth = placeholder,
+      .multiprocessors = card.multiprocessors};
   const engine compute{.name = "compute", .runs = {kernel, memset, d2d}};
   const engine workers{.name = "cpu", .runs = {cpu}, .slots = card.cpu_threads};
   if (card.copies_both_ways) {
@@ -90,6 +94,10 @@ machine calibrate(testbed& gpu, const step_callback& on_step) {
   announce("both directions at once");
   fit_link(gpu, target);
   fit_kernels_at_once(gpu, target);  // Last, since its many streams would slow each later sync.
+  if (card.devices > 1) {
+    announce("the other devices, and the links that they share");
+    fit_devices(gpu, target);
+  }
   target.memory = card.memory;
   round_rates(target);
   return target;

@@ -53,6 +53,9 @@ void fit_memory_contention(testbed& gpu, machine& target);
 void fit_threads(testbed& gpu, machine& target);
 void fit_batched_copies(testbed& gpu, machine& target);
 
+/// Gives the machine of the testbed's first device the others, and their links.
+void fit_devices(testbed& gpu, machine& target);
+
 /// Tiles of a CPU twin on so many threads, for about half a millisecond, with or without copies beside them.
 /// Those end with `call_probe_tasks`.
 [[nodiscard]] schedule short_cpu_probe(const machine& target,

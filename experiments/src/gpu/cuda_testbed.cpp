@@ -24,9 +24,9 @@ class labelling_runner final : public detail::command_runner {
 public:
   labelling_runner(command_runner& work, std::size_t run) : work_(&work), run_(run) {}
 
-  void enqueue(command_ref ref, cudaStream_t stream) override {
+  void enqueue(command_ref ref, cudaStream_t stream, device_id on) override {
     const detail::label_scope scope({run_, ref});
-    work_->enqueue(ref, stream);
+    work_->enqueue(ref, stream, on);
   }
   std::function<void()> cpu_job(command_ref ref) override { return work_->cpu_job(ref); }
   void finished(command_ref ref) override { work_->finished(ref); }
@@ -151,9 +151,13 @@ private:
 
 }  // namespace
 
-cuda_testbed::cuda_testbed(std::uint64_t seed) : memory_(seed) {
+cuda_testbed::cuda_testbed(std::uint64_t seed, const gpu_list& wanted)
+    : context_(wanted), memory_(context_, seed) {
   constexpr std::uint64_t own_mebibytes = 512;  // For what memory-bound stand-ins read, and for tables.
-  const std::uint64_t free_mebibytes = context_.pool().calls().free_memory().count / mebibytes(1).count;
+  byte_count least{UINT64_MAX};
+  for (device_id on = 0; on < context_.devices(); ++on)
+    least = std::min(least, context_.pool().calls(on).free_memory());
+  const std::uint64_t free_mebibytes = least.count / wanted.parts / mebibytes(1).count;
   usable_memory_ = mebibytes(free_mebibytes - std::min(free_mebibytes / 2, own_mebibytes));
 }
 
@@ -164,7 +168,10 @@ gpu_identity cuda_testbed::identity() const {
           .memory = usable_memory_,
           .copies_both_ways = card.asyncEngineCount >= 2,
           .multiprocessors = static_cast<std::uint32_t>(card.multiProcessorCount),
-          .cpu_threads = spare_processors()};
+          .cpu_threads = spare_processors(),
+          .devices = context_.devices(),
+          .is_in_parts = context_.is_in_parts(),
+          .has_peer_access = context_.has_peer_access()};
 }
 
 std::unique_ptr<detail::bound_workload> cuda_testbed::bind(const workload& planned, const machine& target) {
@@ -175,6 +182,8 @@ std::unique_ptr<program> cuda_testbed::load(schedule planned, machine target) {
   return std::make_unique<cuda_program>(*this, std::move(planned), std::move(target));
 }
 
-std::unique_ptr<testbed> open_gpu(std::uint64_t seed) { return std::make_unique<cuda_testbed>(seed); }
+std::unique_ptr<testbed> open_gpus(std::uint64_t seed, const gpu_list& wanted) {
+  return std::make_unique<cuda_testbed>(seed, wanted);
+}
 
 }  // namespace dovetail::experiments

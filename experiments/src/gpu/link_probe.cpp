@@ -18,9 +18,8 @@ constexpr std::size_t probe_tasks = 12;
 constexpr std::array times_read{&link_reading::h2d_alone, &link_reading::d2h_alone,
                                 &link_reading::h2d_together, &link_reading::d2h_together};
 
-std::unique_ptr<program> load_probe(testbed& gpu, machine target, std::vector<task> tasks) {
-  target.memory.reset();
-  return gpu.load(on_lanes(std::move(tasks)), std::move(target));
+std::unique_ptr<program> load_probe(testbed& gpu, const machine& target, std::vector<task> tasks) {
+  return gpu.load(on_lanes(std::move(tasks)), first_device_of(target));
 }
 
 std::vector<task> copies_in_turn(std::initializer_list<command_kind> directions) {
@@ -63,6 +62,8 @@ schedule on_lanes(std::vector<task> tasks) {
   }
   return {{"the calibration probe", std::move(tasks)}, {"lanes", [] { return std::make_unique<policy>(); }}};
 }
+
+machine first_device_of(const machine& target) { return with_devices(without_memory_limit(target), 1); }
 
 std::vector<task> call_probe_tasks() {
   constexpr byte_count size = kibibytes(64);

@@ -11,6 +11,9 @@ namespace dovetail::experiments {
 /// The schedule of a probe: these tasks in this order, issued ahead on lanes.
 [[nodiscard]] schedule on_lanes(std::vector<task> tasks);
 
+/// The machine that probes run on. It has no limit on memory.
+[[nodiscard]] machine first_device_of(const machine& target);
+
 /// Short tasks, whose calls show the host's speed.
 [[nodiscard]] std::vector<task> call_probe_tasks();
 

@@ -3,6 +3,8 @@
 
 namespace dovetail::experiments {
 
-std::unique_ptr<testbed> open_gpu(std::uint64_t /*seed*/) { throw detail::built_without_cuda(); }
+std::unique_ptr<testbed> open_gpus(std::uint64_t /*seed*/, const gpu_list& /*wanted*/) {
+  throw detail::built_without_cuda();
+}
 
 }  // namespace dovetail::experiments

@@ -25,11 +25,15 @@ traced_operation span_of(detail::trace_label label, const task& owner,
 
 /// A wait leaves no record. It is over when all that it stands behind is.
 void place_waits(timeline& run) {
-  std::map<stream_id, duration> stream_ends;
-  duration last_end{};
+  struct device_ends {
+    std::map<stream_id, duration> of_streams;
+    duration last{};
+  };
+  std::vector<device_ends> devices(detail::devices_in(run));
   auto edge = run.dependencies.begin();
   for (std::size_t at = 0; at < run.entries.size(); ++at) {
     timeline_entry& entry = run.entries[at];
+    auto& [stream_ends, last_end] = devices[entry.device];
     duration free_at = entry.stream == default_stream
                            ? last_end
                            : std::max(stream_ends[entry.stream], stream_ends[default_stream]);

@@ -35,8 +35,7 @@ cpu_probe::cpu_probe(testbed& gpu, const machine& target, const schedule& planne
   }
   if (loads.empty()) return;
   const auto busiest = std::ranges::max_element(loads, {}, [](const auto& load) { return load.second; });
-  machine roomy = target;
-  roomy.memory.reset();
+  machine roomy = first_device_of(target);
   schedule probe =
       short_cpu_probe(roomy, busiest->first, static_cast<std::uint32_t>(threads.size()), has_copies_);
   expected_ = longest_cpu_command(predict(probe, roomy));

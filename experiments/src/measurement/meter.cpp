@@ -76,9 +76,9 @@ void meter::refresh_cpu(std::span<const schedule> drafts) {
         shapes.insert(each.use->shape);
     }
   }
-  with_fresh_cpu_.memory.reset();
-  for (const auto& shape : shapes) fit_contention(*gpu_, with_fresh_cpu_, shape);
-  with_fresh_cpu_.memory = machine_.memory;
+  machine probed = first_device_of(with_fresh_cpu_);
+  for (const auto& shape : shapes) fit_contention(*gpu_, probed, shape);
+  with_fresh_cpu_.kernels = std::move(probed.kernels);
 }
 
 machine meter::current_machine() const { return as_read(probe_->read(9)); }

@@ -1,4 +1,5 @@
 #include <array>
+#include <numeric>
 
 #include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/experiments/measurement.hpp"
@@ -8,6 +9,13 @@
 #include "experiments/src/gpu/link_probe.hpp"
 
 namespace dovetail::experiments {
+
+gpu_list usual_gpus_for(const machine& target) {
+  if (target.is_one_card) return {.parts = static_cast<unsigned>(target.device_count())};
+  gpu_list first{.cards = std::vector<int>(target.device_count())};
+  std::iota(first.cards.begin(), first.cards.end(), 0);
+  return first;
+}
 
 double predicted_spread_percent(const schedule& planned, const machine& target) {
   constexpr std::size_t samples = 24;  // Each order of queues comes up equally often.

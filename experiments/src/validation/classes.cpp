@@ -139,27 +139,34 @@ std::string draw_tiled(seeded_random& random, bool is_product) {
                      side, random.between(10, 40));
 }
 
+/// A part of what the buffers take together, but enough for two tasks.
+byte_count some_memory(seeded_random& random, const workload& work, double least, double most) {
+  byte_count total;
+  for (const buffer& each : work.buffers) total += each.size;
+  auto memory =
+      static_cast<std::uint64_t>(static_cast<double>(total.count) * random.log_uniform(least, most));
+  for (const task& each : work.tasks)
+    memory = std::max(memory, 2 * detail::memory_with_buffers(each, work.buffers).count);
+  return mebibytes(2 * (memory / mebibytes(2).count + 1));
+}
+
 /// Layers, a product or a factorisation, in a part of the memory that its buffers take together.
 trial draw_buffers(seeded_random& random, const machine& target) {
   const std::uint64_t kind = random.below(3);
   const std::string spec = kind == 0 ? draw_layers(random, target) : draw_tiled(random, kind == 1);
   workload work = generate(spec, random.below(UINT32_MAX), target);
   const bool has_uneven_layers = kind == 0 && random.one_in(2);
-  byte_count total;
   for (buffer& each : work.buffers) {
     if (has_uneven_layers)
       each.size.count =
           static_cast<std::uint64_t>(static_cast<double>(each.size.count) * random.log_uniform(0.5, 2));
     each.size.count = (each.size.count + 255) / 256 * 256;
-    total += each.size;
   }
-  auto memory = static_cast<std::uint64_t>(static_cast<double>(total.count) * random.log_uniform(0.15, 0.7));
-  for (const task& each : work.tasks)
-    memory = std::max(memory, 2 * detail::memory_with_buffers(each, work.buffers).count);
+  const byte_count memory = some_memory(random, work, 0.15, 0.7);
   trial drawn =
       under_some_of({"reorder:method=none", "dmdas", "dmdas:evict=furthest", "darts", "darts:evict=furthest"},
                     resolve(std::move(work), target), random);
-  drawn.memory = mebibytes(2 * (memory / mebibytes(2).count + 1));
+  drawn.memory = memory;
   return drawn;
 }
 
@@ -226,11 +233,32 @@ trial draw_threads(seeded_random& random, const machine& target) {
   return on_plain_streams(std::move(work), {1, 2, 3}, target);
 }
 
+/// Task graphs that a policy spreads over the devices. One tiled graph in three has too little memory.
+trial draw_devices(seeded_random& random, const machine& target) {
+  const std::uint64_t kind = random.below(4);
+  const std::uint64_t side = 16 * random.between(40, 70);
+  const std::uint64_t rate = random.between(3, 12);
+  const std::uint64_t first = random.between(3, 6);
+  const std::uint64_t second = random.between(3, 7);
+  const std::array specs{
+      fmt::format("cholesky:cpu=none,tiles={},tile={},gpu={}TFLOPS", first + 2, side, rate),
+      fmt::format("matmul:tiles={},tile={},gpu={}TFLOPS", 2 + first / 2, side, rate),
+      fmt::format("layered:cpu=none,layers={},width={}", first, second + 1),
+      fmt::format("fork-join:stages={},width={}", first / 2, second)};
+  workload work = generate(specs.at(kind), random.below(UINT32_MAX), target);
+  const bool is_short = kind < 2 && random.one_in(3);
+  const byte_count memory = some_memory(random, work, 0.2, 0.6);
+  trial drawn = under_some_of({"reorder:method=none", "heft", "dmdas", "darts", "steal"},
+                              resolve(std::move(work), target), random);
+  if (is_short) drawn.memory = memory;
+  return drawn;
+}
+
 }  // namespace
 
 trial draw_trial(const machine& target, std::uint64_t seed, std::size_t class_number, std::size_t number) {
-  constexpr std::array draws{draw_coarse,  draw_fine,  draw_streams, draw_live,   draw_kernels,
-                             draw_buffers, draw_waves, draw_graphs,  draw_threads};
+  constexpr std::array draws{draw_coarse,  draw_fine,  draw_streams, draw_live,    draw_kernels,
+                             draw_buffers, draw_waves, draw_graphs,  draw_threads, draw_devices};
   static_assert(draws.size() == class_names.size());
   // Each five classes have a range of seeds to themselves, so that a new class changes no other's workloads.
   seeded_random random(seeded_random(seed).below(UINT64_MAX) + ((class_number / 5) << 40U) + 5 * number +
@@ -255,7 +283,9 @@ workload workload_of(const trial& drawn, const trial_run& run) {
 }
 
 machine machine_of(const trial& drawn, machine target) {
-  if (drawn.memory) target.memory = drawn.memory;
+  if (!drawn.memory) return target;
+  target = without_memory_limit(std::move(target));
+  target.memory = drawn.memory;
   return target;
 }
 

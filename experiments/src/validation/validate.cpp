@@ -43,9 +43,14 @@ std::vector<std::string> measure_trial(const meter& instrument, const machine& t
 }
 
 std::vector<trial> draw_trials(const machine& target, const validation_options& options) {
-  std::vector<bool> is_wanted(class_names.size(), options.classes.empty());
+  const bool has_several = target.device_count() > 1;
+  std::vector<bool> is_wanted(class_names.size(), options.classes.empty() && !has_several);
+  is_wanted.back() = options.classes.empty() && has_several;
   for (const std::string& name : options.classes)
     is_wanted[detail::choose("class", name, class_names)] = true;
+  if (is_wanted.back() && !has_several)
+    throw input_error(fmt::format("the class \"devices\" needs several, but machine {} has one",
+                                  detail::quote(target.name)));
   std::vector<trial> trials;
   for (std::size_t kind = 0; kind < class_names.size(); ++kind) {
     for (std::size_t number = 0; is_wanted[kind] && number < options.count; ++number)

@@ -27,9 +27,7 @@ bool can_run(const workload& resolved, const machine& target, const policy_choic
 
 /// Whether the policy's own plan is what does not fit.
 bool overruns_memory(const workload& resolved, const machine& target, const policy_choice& chosen) {
-  machine roomy = target;
-  roomy.memory.reset();
-  return target.memory && can_run(resolved, roomy, chosen) &&
+  return target.memory && can_run(resolved, without_memory_limit(target), chosen) &&
          can_run(resolved, target, {"plain", [] { return std::make_unique<policy>(); }});
 }
 

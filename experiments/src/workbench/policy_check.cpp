@@ -41,9 +41,9 @@ void shrink_failure(failed_case& failure, const policy_choice& chosen, duration 
     return broken_rule_on(input, step_timeout).rule == failure.broken.rule;
   };
   contract_case smallest = failure.smallest;
-  machine roomy = smallest.target;
-  roomy.memory.reset();
-  for (const machine& simpler : {load_machine("ideal", shipped_machines()), roomy}) {
+  const machine ideal = load_machine("ideal", shipped_machines());
+  for (const machine& simpler :
+       {ideal, with_devices(ideal, smallest.target.device_count()), without_memory_limit(smallest.target)}) {
     if (!still_fails({smallest.work, simpler})) continue;
     smallest.target = simpler;
     break;
@@ -64,7 +64,9 @@ check_outcome check_policy(const policy_choice& chosen, const check_options& opt
     const std::uint64_t own_seed = options.seed + number;
     const workload work =
         own_seed % 4 == 3 ? random_workload_with_buffers(own_seed) : random_workload(own_seed);
-    return contract_case{work, random_machine(options.seed + number, work)};
+    contract_case drawn{work, random_machine(own_seed, work)};
+    if (own_seed % 5 == 4) add_random_devices(own_seed, drawn.work, drawn.target);
+    return drawn;
   };
   const duration timeout = options.timeout;
   static_cast<void>(case_number(0));  // So that its static data is built once, and not in each child.

@@ -173,4 +173,41 @@ machine random_machine(std::uint64_t seed, const workload& work) {
   return target;
 }
 
+void add_random_devices(std::uint64_t seed, workload& work, machine& target) {
+  work_random random(seed ^ 0xde71ce5);
+  const auto count = static_cast<std::uint32_t>(random.between(2, 5));
+  const auto any_device = [&] { return static_cast<device_id>(random.below(count)); };
+  const auto some_rate = [&] {
+    return bandwidth{
+        std::round(target.h2d.alone.bytes_per_second * (random.one_in(2) ? 1 : random.log_uniform(0.3, 3)))};
+  };
+  const auto rate_or_none = [&] { return random.one_in(3) ? std::nullopt : std::optional(some_rate()); };
+  target = with_devices(std::move(target), count);
+  target.is_one_card = random.one_in(5);
+  if (!random.one_in(3)) target.peer = {some_rate(), random.one_in(2) ? duration{} : duration(2us)};
+  for (device_variant& each : target.devices) {
+    if (random.one_in(4)) each.speed = random.one_in(2) ? 0.5 : 1.5;
+    if (random.one_in(4) && !target.is_one_card) each.h2d = some_rate();
+    if (random.one_in(4) && target.memory) each.memory = *target.memory + random.size();
+  }
+  for (std::uint64_t left = random.below(4); left > 0; --left) {
+    shared_link link{.name = "link " + std::to_string(left),
+                     .h2d = some_rate(),
+                     .d2h = rate_or_none(),
+                     .both = rate_or_none(),
+                     .carries_peer_copies = random.one_in(2)};
+    for (std::uint32_t id = 0; id < count; ++id) {
+      if (!random.one_in(3)) link.devices.push_back(id);
+    }
+    target.links.push_back(std::move(link));
+  }
+  for (task& each : work.tasks) {
+    if (random.one_in(4)) each.device = any_device();
+    for (command& what : each.commands) {
+      if (what.kind == command_kind::kernel && random.one_in(8)) what.sends = random.size();
+    }
+  }
+  for (buffer& each : work.buffers) each.device = each.starts_on_device ? any_device() : 0;
+}
+
 }  // namespace dovetail::experiments

@@ -16,4 +16,8 @@ namespace dovetail::experiments {
 /// One or two copy engines, with or without costs. A memory limit, if it has one, lets that workload through.
 [[nodiscard]] machine random_machine(std::uint64_t seed, const workload& work);
 
+/// Gives the machine two to five devices, often unequal and behind shared links. It pins some of the tasks,
+/// and lets some kernels send.
+void add_random_devices(std::uint64_t seed, workload& work, machine& target);
+
 }  // namespace dovetail::experiments

@@ -36,6 +36,7 @@ constexpr auto task_steps = std::to_array<void (*)(task&)>({
     [](task& each) { each.priority = 0; },
     [](task& each) { each.stream.reset(); },
     [](task& each) { each.thread.reset(); },
+    [](task& each) { each.device.reset(); },
     [](task& each) { each.urgent = false; },
     [](task& each) { each.is_graph = false; },
     [](task& each) { each.divisible = false; },

@@ -17,6 +17,12 @@ constexpr std::size_t relay_bytes = mebibytes(1).count;
 
 duration bare_gap_of(const engine& unit) { return unit.bare_gap.value_or(unit.gap); }
 
+const machine& if_it_fits(const machine& target, const gpu_context& context) {
+  if (target.device_count() <= context.devices()) return target;
+  throw input_error(fmt::format("machine {} has {} devices, but the testbed has {}", quote(target.name),
+                                target.device_count(), context.devices()));
+}
+
 kernel_arguments arguments_on_host(const job_buffers& job) {
   const kernel_use& use = job.work->use.value();
   const std::size_t result = use.shape->output == output_form::sum ? output_part(use).offset : 0;
@@ -81,8 +87,9 @@ bound_workload::bound_workload(const workload& planned, const machine& target, g
       memory_(&memory),
       sizing_(&sizing),
       kernel_gap_(bare_gap_of(target.engines[engine_for(target, command_kind::kernel)])),
-      buffers_(planned, target.memory) {
-  refuse_what_cannot_run();
+      has_several_devices_(target.device_count() > 1),
+      buffers_(planned, if_it_fits(target, context)) {
+  refuse_what_cannot_run(target);
   for (task_id id = 0; id < planned.tasks.size(); ++id) bind_task(id);
   table_upload_ = binding_.place_tables(buffers_.output, buffers_.extras);
   try {
@@ -94,7 +101,9 @@ bound_workload::bound_workload(const workload& planned, const machine& target, g
   } catch (const input_error& error) {
     throw input_error(fmt::format("{}: {}", printable(planned.origin), error.what()));
   }
-  counters_ = copy_to_device(std::vector<std::byte>(8 * real_jobs_));
+  for (device_id on = 0; on < target.device_count(); ++on)
+    context.fill(on, counters_.emplace_back(context.allocate(on, {8 * real_jobs_ + 1})).get(), 8 * real_jobs_,
+                 0);
 
   for (task_id id = 0; id < planned.tasks.size(); ++id) {
     const task& work = planned.tasks[id];
@@ -107,7 +116,7 @@ bound_workload::bound_workload(const workload& planned, const machine& target, g
   }
 }
 
-void bound_workload::refuse_what_cannot_run() const {
+void bound_workload::refuse_what_cannot_run(const machine& target) const {
   for (const task& each : work_->tasks) {
     const auto refuse = [&](std::string_view cause) {
       throw input_error(
@@ -116,6 +125,11 @@ void bound_workload::refuse_what_cannot_run() const {
     if (std::ranges::any_of(each.commands,
                             [](const command& what) { return what.waves > 1 && what.share < 1; }))
       refuse("on a GPU, a kernel of several waves fills all of it, and so cannot have a share");
+    if (target.device_count() > 1 &&
+        std::ranges::any_of(each.commands, [](const command& what) { return what.sends.count > 0; }))
+      refuse("no stand-in sends to another device");
+    if (each.stream == default_stream && context_->is_in_parts())
+      refuse("a part of a card has no default stream");
     if (needs_fixed_addresses(each) && buffers_.rooms.is_shared())
       refuse(
           "graphs, threads and batched copies need a machine whose memory holds all of the workload at once");
@@ -124,31 +138,40 @@ void bound_workload::refuse_what_cannot_run() const {
 
 /// A graph holds its addresses, so it is made again when those have changed.
 void bound_workload::capture_graphs() {
-  const std::array<const std::byte*, 4> areas{buffers_.input.at(0).get(), buffers_.output.at(0).get(),
-                                              buffers_.rooms.pool.at(0).get(), buffers_.extras.at(0).get()};
+  std::vector<const std::byte*> areas{buffers_.input.at(0).get(), buffers_.output.at(0).get()};
+  areas.insert(areas.end(), buffers_.extras_by_device.begin(), buffers_.extras_by_device.end());
+  for (const memory_area& each : buffers_.rooms.pools) areas.push_back(each.at(0).get());
   if (std::exchange(captured_areas_, areas) == areas) return;
-  for (task_id id = 0; id < work_->tasks.size(); ++id) {
-    if (!work_->tasks[id].is_graph) continue;
-    graphs_[id] = context_->capture([&](cudaStream_t stream) {
-      for (command_ref ref{id, 0}; ref.index < work_->tasks[id].commands.size(); ++ref.index)
-        detail::enqueue(binding_[number_(ref)], context_->pool().calls(), stream);
-    });
+  for (task_id id = 0; const task& work : work_->tasks) {
+    for (device_id on = 0; work.is_graph && on < buffers_.rooms.pools.size(); ++on) {
+      if (on != work.device.value_or(on)) continue;
+      buffers_.place(id, on);
+      graphs_[{id, on}] = context_->capture(on, [&](cudaStream_t stream) {
+        for (command_ref ref{id, 0}; ref.index < work.commands.size(); ++ref.index)
+          detail::enqueue(binding_[number_(ref)], context_->pool().calls(on), stream);
+      });
+    }
+    ++id;
   }
 }
 
-void bound_workload::enqueue(command_ref ref, cudaStream_t stream) {
-  if (work_->tasks[ref.task].is_graph) {
-    if (ref.index == 0) context_->pool().calls().launch_graph(graphs_.at(ref.task).get(), stream);
+void bound_workload::enqueue(command_ref ref, cudaStream_t stream, device_id on) {
+  const task& work = work_->tasks[ref.task];
+  driver& calls = context_->pool().calls(on);
+  if (work.is_graph) {
+    if (ref.index == 0) calls.launch_graph(graphs_.at({ref.task, on}).get(), stream);
     return;
   }
-  if (buffers_.rooms.is_shared()) find_rooms(ref, stream);
+  if (has_several_devices_) buffers_.place(ref.task, on);
+  if (buffers_.rooms.is_shared()) find_rooms(ref, stream, on);
+  if (buffers_.rooms.is_shared() || has_several_devices_) binding_.write_table_late(number_(ref));
   const bound_operation& what = binding_[number_(ref)];
-  if (buffers_.rooms.is_shared() && is_copy(work_->tasks[ref.task].commands[ref.index].kind) &&
-      buffers_.rooms.room_of(buffers_.copied_by(ref.task)).size() > 1 &&
-      std::get<copy_operation>(what).rows.count == 1) {
+  if (buffers_.rooms.is_shared() && is_copy(work.commands[ref.index].kind) &&
+      std::get<copy_operation>(what).rows.count == 1 &&
+      (work.commands[ref.index].peer || buffers_.rooms.room_of(buffers_.copied_by(ref.task)).size() > 1)) {
     enqueue_in_pieces(ref, std::get<copy_operation>(what), stream);
   } else {
-    detail::enqueue(what, context_->pool().calls(), stream);
+    detail::enqueue(what, calls, stream);
   }
 }
 
@@ -157,27 +180,34 @@ std::function<void()> bound_workload::cpu_job(command_ref ref) {
   return binding_.cpu_job(number_(ref));
 }
 
-void bound_workload::find_rooms(command_ref ref, cudaStream_t stream) {
-  driver& calls = context_->pool().calls();
+void bound_workload::find_rooms(command_ref ref, cudaStream_t stream, device_id on) {
+  driver& calls = context_->pool().calls(on);
   buffers_.rooms.prepare(
-      ref, [&] { calls.synchronize_device(); },
+      ref, [&] { context_->drain(); },
       [&](const pool_move& move) {
-        detail::enqueue(move, buffers_.rooms.pool.at(0).get(), {relay_.get(), relay_bytes}, calls, stream);
+        detail::enqueue(move, buffers_.rooms.pools[on].at(0).get(),
+                        {buffers_.extras_by_device[on] + relay_.offset, relay_bytes}, calls, stream);
         calls.synchronize(stream);
       });
   versions_.prepare(ref);
-  binding_.write_table_late(number_(ref));
 }
 
 void bound_workload::enqueue_in_pieces(command_ref ref, copy_operation copy, cudaStream_t stream) {
-  const bool is_upload = work_->tasks[ref.task].commands[ref.index].kind == command_kind::h2d;
-  const std::size_t first = (is_upload ? copy.to : copy.from).offset;
+  const task& work = work_->tasks[ref.task];
+  const bool is_upload = work.commands[ref.index].kind == command_kind::h2d;
+  const deferred_address own_end = is_upload ? copy.to : copy.from;
+  const deferred_address other_end = is_upload ? copy.from : copy.to;
   for (std::size_t done = 0; done < copy.bytes;) {
-    const std::span<std::byte> piece = buffers_.rooms.bytes_at(buffers_.copied_by(ref.task), first + done);
-    std::byte* on_host = (is_upload ? copy.from : copy.to).get() + done;
-    const std::size_t bytes = std::min(piece.size(), copy.bytes - done);
-    context_->pool().calls().copy(
-        {is_upload ? piece.data() : on_host, is_upload ? on_host : piece.data(), bytes}, {}, stream);
+    const std::span<std::byte> own =
+        buffers_.rooms.bytes_at(buffers_.copied_by(ref.task), own_end.offset + done);
+    const std::span<std::byte> other =
+        work.commands[ref.index].peer
+            ? buffers_.rooms.bytes_at({.id = work.accesses.front().source}, other_end.offset + done)
+            : std::span(other_end.get() + done, copy.bytes - done);
+    const std::size_t bytes = std::min({own.size(), other.size(), copy.bytes - done});
+    context_->pool()
+        .calls(device_of(ref.task))
+        .copy({(is_upload ? own : other).data(), (is_upload ? other : own).data(), bytes}, {}, stream);
     done += bytes;
   }
 }
@@ -195,9 +225,9 @@ void bound_workload::bind_task(task_id id) {
         return in_pieces(buffers_.download(ref, std::exchange(copied_out, copied_out + what.bytes.count)),
                          what.pieces);
       case command_kind::d2d:
-        return copy_operation{buffers_.spare[1], buffers_.spare[0], what.bytes.count};
+        return copy_operation{buffers_.spare(id, 1), buffers_.spare(id, 0), what.bytes.count};
       case command_kind::memset:
-        return zero_operation{buffers_.spare[1], what.bytes.count};
+        return zero_operation{buffers_.spare(id, 1), what.bytes.count};
       case command_kind::kernel:
         return launch_for(ref);
       case command_kind::cpu:
@@ -235,9 +265,9 @@ bound_operation bound_workload::launch_for(command_ref ref) {
 built_in_job bound_workload::job_in(command_ref ref, const job_buffers& job, std::size_t index,
                                     const token_link& token) {
   if (job.work->use) {
-    const auto data = [this, &job, number = real_jobs_++] {
+    const auto data = [this, &job, ref, number = real_jobs_++] {
       kernel_arguments all = arguments_on_device(job);
-      all.counters = reinterpret_cast<std::uint32_t*>(counters_.get()) + 2 * number;
+      all.counters = reinterpret_cast<std::uint32_t*>(counters_[device_of(ref.task)].get()) + 2 * number;
       return all;
     };
     return job_for(*job.work->use, data, token);
@@ -251,10 +281,10 @@ built_in_job bound_workload::job_in(command_ref ref, const job_buffers& job, std
                        job.input_words,
                        job.device_output.get<std::uint32_t>(),
                        job.output_words,
-                       evidence_.digest_of(ref)};
+                       evidence_.digest_of(ref, device_of(ref.task))};
     made.known_words = known_words;
     made.pieces = pieces_in(buffers_.rooms.room_of({true, ref.task}));
-    return sizing_->with_scratch(made);
+    return sizing_->with_scratch(made, device_of(ref.task));
   };
   return job_for(size, call, token);
 }
@@ -290,19 +320,26 @@ void bound_workload::reset() {
   }
   evict(arrays, context_->workers());
   buffers_.rooms.reset();
-  if (!buffers_.rooms.is_shared()) binding_.write_arguments();  // First, since a graph takes them too.
+  bool knows_addresses = !buffers_.rooms.is_shared();
+  for (task_id id = 0; const task& each : work_->tasks) {
+    buffers_.place(id++, each.device.value_or(0));
+    knows_addresses &= each.device || !has_several_devices_ ||
+                       !std::ranges::any_of(each.commands, runs_on_gpu, &command::kind);
+  }
+  if (knows_addresses) binding_.write_arguments();  // First, since a graph takes them too.
   capture_graphs();
-  cudaStream_t stream = context_->stream(0);
-  if (table_upload_.bytes > 0 && !buffers_.rooms.is_shared()) {
+  if (table_upload_.bytes > 0 && knows_addresses && !has_several_devices_) {
     binding_.write_tables();
-    detail::enqueue(table_upload_, context_->pool().calls(), stream);
+    detail::enqueue(table_upload_, context_->pool().calls(), context_->stream(0));
   }
   const std::size_t before_tables = table_upload_.to.offset;
-  check(cudaMemsetAsync(buffers_.extras.at(0).get(), poison_byte, before_tables, stream));
-  check(cudaMemsetAsync(buffers_.rooms.pool.at(0).get(), poison_byte, buffers_.rooms.pool.size(), stream));
-  versions_.reset(stream);
-  evidence_.clear(stream);
-  check(cudaDeviceSynchronize());
+  for (device_id on = 0; const memory_area& pool : buffers_.rooms.pools) {
+    context_->fill(on, buffers_.extras_by_device[on], before_tables, poison_byte);
+    context_->fill(on++, pool.at(0).get(), pool.size(), poison_byte);
+  }
+  versions_.reset();
+  evidence_.clear();
+  context_->drain();
   context_->shuffle_copy_queues();
 }
 

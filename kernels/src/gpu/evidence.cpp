@@ -8,19 +8,30 @@
 
 namespace dovetail::detail {
 
-run_evidence::run_evidence(const workload& planned)
+run_evidence::run_evidence(const workload& planned, gpu_context& context, std::size_t devices)
     : work_(&planned),
+      context_(&context),
       number_(planned),
       holder_numbers_(number_.size()),
       holders_(plan_tokens(planned)),
       digests_(holders_.size()) {
+  for (device_id on = 0; on < devices; ++on) on_devices_.push_back(context.allocate(on, size_));
+  const bool are_apart = devices > 1 && !context.has_peer_access();
+  for (token_holder& each : holders_) each.on_host |= are_apart;
   const auto slot_of = [&](std::size_t holder) { return &at(holder, holders_[holder].on_host).token; };
   std::vector<const std::uint32_t*> sources;
   for (const token_holder& each : holders_)
     std::ranges::transform(each.sources, std::back_inserter(sources), slot_of);
-  sources_ = copy_to_device(std::as_bytes(std::span(sources)));
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(sources));
+  if (are_apart) {
+    sources_on_host_ = allocate_pinned({bytes.size() + 1});
+    std::ranges::copy(bytes, sources_on_host_.get());
+  } else {
+    sources_ = copy_to_device(bytes);
+  }
 
-  const auto* next_source = reinterpret_cast<const std::uint32_t* const*>(sources_.get());
+  const auto* next_source =
+      reinterpret_cast<const std::uint32_t* const*>(are_apart ? sources_on_host_.get() : sources_.get());
   for (const token_holder& each : holders_) {
     holder_numbers_[number_(each.ref)] = static_cast<std::uint32_t>(links_.size());
     links_.push_back(
@@ -37,14 +48,21 @@ void run_evidence::run_on_cpu(command_ref ref, const std::function<std::uint32_t
   at(holder_of(ref), true) = {token, work()};
 }
 
-void run_evidence::clear(cudaStream_t stream) const {
+void run_evidence::clear() const {
   std::fill_n(on_host_.get(), size_.count, std::byte{});
-  check(cudaMemsetAsync(on_device_.get(), 0, size_.count, stream));
+  for (device_id on = 0; on < on_devices_.size(); ++on)
+    context_->fill(on, on_devices_[on].get(), size_.count, 0);
 }
 
 void run_evidence::verify(std::span<const task_id> rejected) const {
   std::vector<record> on_device(size_.count / sizeof(record));
-  check(cudaMemcpy(on_device.data(), on_device_.get(), size_.count, cudaMemcpyDeviceToHost));
+  std::vector<record> found(on_device.size());
+  for (const device_memory& each : on_devices_) {  // A record stays 0 on all devices but one.
+    check(cudaMemcpy(found.data(), each.get(), size_.count, cudaMemcpyDefault));
+    std::ranges::transform(on_device, found, on_device.begin(), [](record sum, record next) {
+      return record{sum.token + next.token, sum.digest + next.digest};
+    });
+  }
   const std::vector<std::uint32_t> tokens = expected_tokens(holders_, rejected);
   for (std::size_t holder = 0; holder < holders_.size(); ++holder) {
     const token_holder& own = holders_[holder];

@@ -16,8 +16,17 @@ std::uint64_t steps_in(double time_us, double step_us) {
 
 }  // namespace
 
-stand_in_call stand_in_sizing::with_scratch(stand_in_call call) {
-  call.scratch = scratch_.get();
+void stand_in_sizing::make_scratch() {
+  std::vector<device_memory> made;
+  for (device_id on = 0; on < context_->devices(); ++on)
+    context_->fill(on, made.emplace_back(context_->allocate(on, {16 * scratch_vectors})).get(),
+                   16 * scratch_vectors, scratch_byte);
+  context_->drain();
+  scratch_ = std::move(made);
+}
+
+stand_in_call stand_in_sizing::with_scratch(stand_in_call call, device_id on) {
+  call.scratch = scratch_.empty() ? nullptr : scratch_[on].get();
   call.first_vector = static_cast<std::uint32_t>(
       scratch_cursor_.fetch_add(call.size.rounds * loads_per_round * call.size.blocks * block_threads));
   return call;
@@ -29,7 +38,7 @@ stand_in_sizing::line stand_in_sizing::time_kernel(stand_in_size size) {
   constexpr std::uint64_t longer = 8;
   const device_memory memory = allocate_on_device({4 * (words + 2)});
   auto* buffer = reinterpret_cast<std::uint32_t*>(memory.get());
-  check(cudaMemset(buffer, 0, 4 * (words + 2)));
+  context_->fill(0, memory.get(), 4 * (words + 2), 0);
 
   // Most kernels read one token, which takes time too.
   std::uint32_t* const slot = buffer + words + 1;
@@ -87,10 +96,7 @@ stand_in_size stand_in_sizing::kernel_size(const command& what, duration gap) {
   const auto all = static_cast<std::uint32_t>(context_->properties().multiProcessorCount);
   const auto width = std::max(1U, static_cast<std::uint32_t>(what.share * all + 1e-6));
   const double period_us = to_us(what.time + gap);
-  if (!scratch_ && (what.memory_bound || what.bytes.count > 0)) {
-    scratch_ = allocate_on_device({16 * scratch_vectors});
-    check(cudaMemset(scratch_.get(), scratch_byte, 16 * scratch_vectors));
-  }
+  if (scratch_.empty() && (what.memory_bound || what.bytes.count > 0)) make_scratch();
   if (!compute_ && (!what.memory_bound || what.waves > 1))
     compute_ = time_kernel({.blocks = all, .steps = 24'576});
   if (!what.memory_bound && what.bytes.count == 0 && what.waves == 1 &&

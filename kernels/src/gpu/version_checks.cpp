@@ -9,12 +9,13 @@
 
 namespace dovetail::detail {
 
-version_checks::version_checks(const workload& planned, const workload_buffers& buffers)
-    : work_(&planned), buffers_(&buffers), plan_(plan_version_probes(planned)) {
+version_checks::version_checks(const workload& planned, const workload_buffers& buffers, gpu_context& context)
+    : work_(&planned), buffers_(&buffers), context_(&context), plan_(plan_version_probes(planned)) {
   if (plan_.of_commands.empty()) return;
   table_ = allocate_pinned(table_size_);
   faults_ = allocate_pinned({plan_.of_commands.size()});
-  if (!buffers.rooms.is_shared()) table_on_device_ = allocate_on_device(table_size_);
+  if (!buffers.rooms.is_shared() && context.has_peer_access())
+    table_on_device_ = allocate_on_device(table_size_);
 }
 
 std::span<const planned_probe> version_checks::probes_of(command_ref ref) const {
@@ -38,7 +39,7 @@ version_probe version_checks::with_address(const planned_probe& probe) const {
   return action;
 }
 
-void version_checks::reset(cudaStream_t stream) {
+void version_checks::reset() {
   for (const planned_probe& probe : plan_.initial) {
     if (buffers_->has_host_copy(probe.buffer)) {
       // The host's copy of a buffer that starts only on the device must not pass for any version.
@@ -47,18 +48,20 @@ void version_checks::reset(cudaStream_t stream) {
       *(buffers_->host_copy(probe.buffer) + probe.offset).get<std::uint8_t>() = mark;
     }
     if (probe.stay != no_stay && !buffers_->rooms.room_of({.id = probe.stay}).empty())
-      check(cudaMemsetAsync(with_address(probe).address, probe.action.mark, 1, stream));
+      context_->fill(work_->stays[probe.stay].device,
+                     reinterpret_cast<std::byte*>(with_address(probe).address), 1, probe.action.mark);
   }
   std::fill_n(faults_.get(), plan_.of_commands.size(), std::byte{});
-  if (!table_on_device_) return;
+  if (buffers_->rooms.is_shared()) return;
   std::ranges::transform(plan_.of_commands, table(),
                          [&](const planned_probe& each) { return with_address(each); });
+  if (!table_on_device_) return;
   check(cudaMemcpyAsync(table_on_device_.get(), table_.get(), table_size_.count, cudaMemcpyHostToDevice,
-                        stream));
+                        context_->stream(0)));
 }
 
 void version_checks::prepare(command_ref ref) {
-  if (table_on_device_) return;
+  if (!buffers_->rooms.is_shared()) return;
   for (const planned_probe& each : probes_of(ref))
     table()[&each - plan_.of_commands.data()] = with_address(each);
 }

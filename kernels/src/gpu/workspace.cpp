@@ -31,9 +31,8 @@ void check_host_memory(const workload_buffers& needed) {
 
 /// Gives the area its memory, which grows in multiples of `step`, and tells whether that is new. It frees the
 /// old memory first, and leaves the size at 0 if the new cannot be had.
-template <typename Memory>
-bool grow(Memory& memory, std::size_t& size, memory_area& area, Memory (*allocate)(byte_count),
-          std::size_t step) {
+template <typename Memory, typename Allocate>
+bool grow(Memory& memory, std::size_t& size, memory_area& area, Allocate allocate, std::size_t step) {
   const bool is_too_small = size < area.size() || !memory;
   if (is_too_small) {
     const std::size_t wanted = round_up(std::max<std::size_t>(area.size(), 1), step);
@@ -46,29 +45,37 @@ bool grow(Memory& memory, std::size_t& size, memory_area& area, Memory (*allocat
   return is_too_small;
 }
 
-byte_count free_on_device() {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  check(cudaMemGetInfo(&free, &total));
-  return {free};
-}
-
 }  // namespace
 
+void workspace::serve_rooms(workload_buffers& buffers, device_id on) {
+  grow(
+      devices_[on].rooms, devices_[on].rooms_size, buffers.rooms.pools[on],
+      [&](byte_count size) { return context_->allocate(on, size); }, 1);
+}
+
 byte_count workspace::serve_anew(workload_buffers& buffers) {
-  rooms_.reset();
-  const byte_count before = free_on_device();
-  grow(rooms_, rooms_size_, buffers.rooms.pool, allocate_on_device, 1);
-  const byte_count after = free_on_device();
+  for (on_device& each : devices_) each.rooms.reset();
+  byte_count most;
+  for (device_id on = 0; on < buffers.rooms.pools.size(); ++on) {
+    const byte_count before = context_->pool().calls(on).free_memory();
+    serve_rooms(buffers, on);
+    most = std::max(most, before - std::min(before, context_->pool().calls(on).free_memory()));
+  }
   serve(buffers);
-  return before - std::min(before, after);
+  return most;
 }
 
 void workspace::serve(workload_buffers& buffers) {
   constexpr std::size_t pinning_step = mebibytes(128).count;  // So that a series of runs seldom pins anew.
   check_host_memory(buffers);
-  grow(rooms_, rooms_size_, buffers.rooms.pool, allocate_on_device, 1);
-  grow(extras_, extras_size_, buffers.extras, allocate_on_device, 1);
+  for (device_id on = 0; on < buffers.rooms.pools.size(); ++on) {
+    serve_rooms(buffers, on);
+    grow(
+        devices_[on].extras, devices_[on].extras_size, buffers.extras,
+        [&](byte_count size) { return context_->allocate(on, size); }, 1);
+    buffers.extras_by_device[on] = devices_[on].extras.get();
+  }
+  buffers.extras.move_to(buffers.extras_by_device.front());
   grow(output_, output_size_, buffers.output, allocate_pinned, pinning_step);
   if (grow(input_, input_size_, buffers.input, allocate_pinned, pinning_step))
     fill(input_.get(), input_size_, seed_);

@@ -107,6 +107,27 @@ void for_each_parameter(kernel_cost& cost, auto&& visit) {
         {.least = 1, .most = 8, .is_saved = cost.ragged_slowdown != 1});
 }
 
+void for_each_parameter(device_variant& own, auto&& visit) {
+  visit("speed", own.speed, {.least = 1e-3, .most = 1e3, .is_saved = own.speed != 1});
+  visit("memory", own.memory, saved_if_set(own.memory));
+  visit("h2d", own.h2d);
+  visit("d2h", own.d2h);
+}
+
+void for_each_parameter(shared_link& link, auto&& visit) {
+  visit("name", link.name);
+  visit("devices", link.devices, {.most = 1e6, .is_saved = !link.devices.empty()});
+  visit("h2d", link.h2d);
+  visit("d2h", link.d2h);
+  visit("both", link.both);
+  visit("peer_copies", link.carries_peer_copies, saved_if_set(link.carries_peer_copies));
+}
+
+void for_each_parameter(peer_link& link, auto&& visit) {
+  visit("bandwidth", link.rate, {.is_required = link.rate == bandwidth{}});
+  visit("latency", link.latency, saved_if_set(link.latency));
+}
+
 void for_each_parameter(machine& target, auto&& visit) {
   visit("name", target.name);
   visit("description", target.description);
@@ -123,6 +144,10 @@ void for_each_parameter(machine& target, auto&& visit) {
   visit("noise", target.noise);
   visit("engines", target.engines);
   visit("kernels", target.kernels);
+  visit("devices", target.devices, {.is_saved = !target.devices.empty()});
+  visit("links", target.links, {.is_saved = !target.links.empty()});
+  visit("peer", target.peer);
+  visit("one_card", target.is_one_card, saved_if_set(target.is_one_card));
 }
 
 }  // namespace dovetail::detail

@@ -7,6 +7,7 @@
 
 #include "dovetail/model/internal/json_document.hpp"
 #include "dovetail/model/internal/keys.hpp"
+#include "dovetail/model/internal/routes.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "files/machine_parameters.hpp"
 
@@ -49,6 +50,19 @@ void check_one_engine_per_kind(const json_node& node, std::span<const engine> en
     if (count != 1 && !runs_on_host(kind) && kind != command_kind::wait) {
       node.fail(fmt::format("exactly one engine must run {}, but {} do", name_of(kind), count));
     }
+  }
+}
+
+/// `node` is the file's own link, if it has that, and else what gave too few devices for an inherited one.
+void check_devices_of(const json_node& node, const shared_link& link, std::size_t devices) {
+  for (const std::uint32_t id : link.devices) {
+    if (id >= devices) {
+      node.fail(fmt::format("link {} names device {}, but the machine has {}", quote(link.name), id,
+                            devices == 1 ? R"(only device 0; "devices" gives it more)"
+                                         : fmt::format("the devices 0 to {}", devices - 1)));
+    }
+    if (std::ranges::count(link.devices, id) > 1)
+      node.fail(fmt::format("link {} names device {} twice", quote(link.name), id));
   }
 }
 
@@ -137,6 +151,58 @@ struct parameter_reader {
     check_one_engine_per_kind(node, engines);
   }
 
+  /// A count of equal devices, or a list of how each differs.
+  void read(std::vector<device_variant>& devices) const {
+    if (!node.is_list()) {
+      devices.resize(static_cast<std::size_t>(node.as(parse_integer, 1, std::int64_t{max_devices})),
+                     devices.empty() ? device_variant{} : devices.back());
+    } else {
+      devices.clear();
+      for (const json_node& each : node.elements()) read_device(each, devices.emplace_back());
+      if (devices.empty() || devices.size() > max_devices)
+        node.fail(fmt::format("a machine has from 1 to {} devices, not {}", max_devices, devices.size()));
+    }
+    if (devices == std::vector<device_variant>(1)) devices.clear();
+  }
+
+  /// "bandwidth" stands for both directions.
+  static void read_with_rates(const json_node& from, auto& part) {
+    if (const auto both_ways = from.find("bandwidth")) part.h2d = part.d2h = both_ways->as(parse_bandwidth);
+    read_parameters(from, part, {"bandwidth"});
+  }
+
+  static void read_device(const json_node& from, device_variant& own) {
+    if (!from.is_object())
+      from.fail(R"(expected how a device differs from the others, such as {} or {"speed": 0.5})");
+    read_with_rates(from, own);
+    if (from.find("memory") && !own.memory)
+      from.at("memory").fail("give a size, or leave it out for the machine's own \"memory\"");
+  }
+
+  void read(std::vector<shared_link>& links) const {
+    links.clear();
+    for (const json_node& each : node.elements()) {
+      if (links.size() == max_shared_links)
+        node.fail(fmt::format("more than {} links, which is the limit", max_shared_links));
+      shared_link next{.name = fmt::format("link {}", links.size() + 1)};
+      read_with_rates(each, next);
+      if (!next.h2d && !next.d2h && !next.both)
+        each.fail(fmt::format(R"(link {} has no rate; give it "bandwidth", "h2d", "d2h" or "both")",
+                              quote(next.name)));
+      if (next.devices.empty() && each.find("devices"))
+        each.at("devices").fail("a link needs a device; leave the list out for all of them");
+      if (std::ranges::count(links, next.name, &shared_link::name) != 0)
+        each.fail(fmt::format("the name {} is taken", quote(next.name)));
+      links.push_back(std::move(next));
+    }
+  }
+
+  void read(std::optional<peer_link>& peer) const {
+    if (!node.is_object() && (lower(trim(node.text())) == "none" || lower(trim(node.text())) == "false"))
+      return peer.reset();
+    read_parameters(node, peer ? *peer : peer.emplace());
+  }
+
   void read(decltype(machine::kernels)& kernels) const {
     for (const auto& [name, cost] : node.members()) read_parameters(cost, kernels[lower(trim(name))]);
   }
@@ -164,6 +230,15 @@ void check_complete(const json_node& root, const machine& result) {
   require(!result.engines.empty(), "engines");
   if (result.multiprocessors == 0 && std::ranges::any_of(result.engines, &engine::runs_waves))
     root.fail(R"(an engine with "runs_waves" needs the number of "multiprocessors")");
+  if (result.is_one_card &&
+      std::ranges::any_of(result.devices, [](const device_variant& each) { return each.h2d || each.d2h; }))
+    root.find("one_card")
+        .value_or(root)
+        .fail("the parts of one card share its link, so they cannot have rates of their own");
+  const auto own_links = root.find("links");
+  for (std::size_t at = 0; at < result.links.size(); ++at)
+    check_devices_of(own_links ? own_links->elements()[at] : root.find("devices").value_or(root),
+                     result.links[at], result.device_count());
 }
 
 source_text find_machine(const std::string& name, const fs::path& folder, const machine_catalog& known) {

@@ -61,7 +61,8 @@ std::string to_json(const machine& target) {
   detail::json_writer file;
   file.add("format", "dovetail-machine/1");
   for (const auto& item : parameters.items()) {
-    if (item.key() == "engines") {  // Each engine and each kernel has a line of its own.
+    // Each engine, link and kernel has a line of its own.
+    if (item.key() == "engines" || item.key() == "links") {
       file.begin_list(item.key());
       for (const auto& unit : item.value()) file.add_row(detail::dump_json(unit));
       file.end();

@@ -8,6 +8,7 @@
 #include "dovetail/model/internal/json_document.hpp"
 #include "dovetail/model/internal/keys.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "files/task_entry.hpp"
 
 namespace dovetail {
 namespace detail {
@@ -87,6 +88,7 @@ private:
                      .to = read_time(node.at("to_us"))};
     if (stay.to < stay.from) node.at("to_us").fail("the stay ends before it begins");
     node.read("bytes", stay.bytes, parse_size);
+    node.read("device", stay.device, parse_device);
     node.read("evicted", stay.is_evicted, parse_flag);
     if (const auto taker = node.find("evicted_for")) stay.evicted_for = buffer_in(*taker);
     return stay;
@@ -102,10 +104,11 @@ private:
   timeline_entry read_entry(const json_node& node) {
     static constexpr auto keys = std::to_array<std::string_view>(
         {"task", "index", "kind", "stream", "engine", "bytes", "issued_us", "start_us", "end_us", "after",
-         "buffer", "urgent_stream", "issuing_thread"});
+         "buffer", "urgent_stream", "issuing_thread", "device", "from_device"});
     node.refuse_slips(keys);
-    const auto parse_kind = [](std::string_view text) {
-      return choose_key("kind", text, command_kind_names);
+    const bool is_peer_copy = lower(trim(node.at("kind").text())) == "peer";
+    const auto parse_kind = [&](std::string_view text) {
+      return choose_key("kind", is_peer_copy ? "h2d" : text, command_kind_names);
     };
     timeline_entry entry{.ref = {.task = tasks_.number_of(node.at("task").text())},
                          .kind = static_cast<command_kind>(node.at("kind").as(parse_kind)),
@@ -127,6 +130,8 @@ private:
     }
     if (const auto thread = node.find("issuing_thread"))
       entry.thread = static_cast<thread_id>(thread->as(parse_integer, 0, max_thread));
+    node.read("device", entry.device, parse_device);
+    if (is_peer_copy) entry.peer = node.at("from_device").as(parse_device);
     node.read("bytes", entry.bytes, parse_size);
     const auto issued = node.find("issued_us");
     entry.issued = issued ? read_time(*issued) : entry.start;

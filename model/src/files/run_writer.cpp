@@ -30,13 +30,15 @@ void add_commands(json_writer& out, const timeline& run) {
     for (after.clear(); !edges.empty() && edges.front().to == at; edges = edges.subspan(1))
       after.push_back(edges.front().from);
     std::string extras = is_urgent(entry.stream) ? R"(,"urgent_stream":true)" : "";
+    if (entry.peer) extras += fmt::format(R"(,"from_device":{})", *entry.peer);
     if (entry.thread) extras += fmt::format(R"(,"issuing_thread":{})", *entry.thread);
     if (const buffer_id copied = run.buffer_copied_by(entry); copied != no_buffer)
       extras += R"(,"buffer":)" + dump_json(run.buffers[copied]);
     out.add_row(fmt::format(
-        R"({{"task":{},"index":{},"kind":"{}","stream":{},"engine":{},"bytes":{},)"
+        R"({{"task":{},"index":{},"kind":"{}","device":{},"stream":{},"engine":{},"bytes":{},)"
         R"("issued_us":{},"start_us":{},"end_us":{},"after":[{}]{}}})",
-        dump_json(run.tasks[entry.ref.task]), entry.ref.index, name_of(entry.kind),
+        dump_json(run.tasks[entry.ref.task]), entry.ref.index, entry.peer ? "peer" : name_of(entry.kind),
+        entry.device,
         entry.stream == default_stream ? "\"default\"" : fmt::to_string(number_of_stream(entry.stream)),
         engines[entry.engine], entry.bytes.count, to_us(entry.issued), to_us(entry.start), to_us(entry.end),
         fmt::join(after, ","), extras));
@@ -47,12 +49,9 @@ void add_commands(json_writer& out, const timeline& run) {
 void add_stays(json_writer& out, const timeline& run) {
   out.begin_list("residency");
   for (const buffer_stay& stay : run.residency) {
-    nlohmann::ordered_json row{{"buffer", run.buffers[stay.buffer]},
-                               {"device", 0},
-                               {"bytes", stay.bytes.count},
-                               {"from_us", to_us(stay.from)},
-                               {"to_us", to_us(stay.to)},
-                               {"evicted", stay.is_evicted}};
+    nlohmann::ordered_json row{
+        {"buffer", run.buffers[stay.buffer]}, {"device", stay.device},   {"bytes", stay.bytes.count},
+        {"from_us", to_us(stay.from)},        {"to_us", to_us(stay.to)}, {"evicted", stay.is_evicted}};
     if (stay.evicted_for != no_buffer) row["evicted_for"] = run.buffers[stay.evicted_for];
     out.add_row(dump_json(row));
   }

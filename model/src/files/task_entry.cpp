@@ -89,6 +89,10 @@ std::uint32_t parse_part_count(std::string_view text) {
   return static_cast<std::uint32_t>(parse_integer(text, 1, 1'000'000));
 }
 
+device_id parse_device(std::string_view text) {
+  return static_cast<device_id>(parse_integer(text, 0, std::int64_t{max_devices} - 1));
+}
+
 bool parse_memory_bound(std::string_view text) {
   static constexpr std::array<std::string_view, 2> bounds{"compute", "memory"};
   return choose("bound", text, bounds) == 1;
@@ -122,6 +126,8 @@ void set_field(task_entry& entry, std::string_view key, std::string_view text,
   if (key == "waves") entry.waves = parse_part_count(text);
   if (key == "graph") fields.is_graph = parse_flag(text);
   if (key == "thread") fields.thread = static_cast<thread_id>(parse_integer(text, 0, max_thread));
+  if (key == "device") fields.device = parse_device(text);
+  if (key == "sends") entry.sends = parse_size(text);
 }
 
 void complete(task_entry& entry) {
@@ -130,8 +136,9 @@ void complete(task_entry& entry) {
     kernel->memory_bound = entry.memory_bound.value_or(false);
     kernel->bytes = entry.traffic.value_or(byte_count{});
     kernel->waves = entry.waves.value_or(1);
-  } else if (entry.share || entry.memory_bound || entry.traffic) {
-    throw value_error(R"("share", "bound" and "traffic" belong beside a "kernel")");
+    kernel->sends = entry.sends.value_or(byte_count{});
+  } else if (entry.share || entry.memory_bound || entry.traffic || entry.sends) {
+    throw value_error(R"("share", "bound", "traffic" and "sends" belong beside a "kernel")");
   } else if (entry.waves) {
     give_waves_to_lone_kernel(entry);
   }

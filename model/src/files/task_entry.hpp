@@ -41,6 +41,7 @@ struct task_entry {
   std::optional<bool> memory_bound;
   std::optional<byte_count> traffic;
   std::optional<std::uint32_t> waves;
+  std::optional<byte_count> sends;
   std::optional<bool> divisible;
   bool pageable = false;
   std::shared_ptr<const kernel_shape> shape;
@@ -50,13 +51,13 @@ struct task_entry {
 /// All but "after" and "commands" hold a single value and go to `set_field`. JSON also has "data" and the
 /// keys of buffers.
 inline constexpr auto task_keys = std::to_array<std::string_view>(
-    {"name",     "h2d",      "kernel",    "d2h",    "commands",  "use",    "size",
-     "repeat",   "after",    "arrival",   "period", "stream",    "share",  "bound",
-     "traffic",  "pageable", "divisible", "cpu",    "mergeable", "memory", "priority",
-     "deadline", "class",    "urgent",    "waves",  "graph",     "thread"});
+    {"name",      "h2d",     "kernel",    "d2h",    "commands", "use",      "size",    "repeat",
+     "after",     "arrival", "period",    "stream", "share",    "bound",    "traffic", "pageable",
+     "divisible", "cpu",     "mergeable", "memory", "priority", "deadline", "class",   "urgent",
+     "waves",     "graph",   "thread",    "device", "sends"});
 
 /// Words that a table may also have as the title of a remark.
-inline constexpr std::span<const std::string_view> ambiguous_task_keys = std::span(task_keys).last(5);
+inline constexpr std::span<const std::string_view> ambiguous_task_keys = std::span(task_keys).last(7);
 
 /// By `access_mode`.
 inline constexpr std::array<std::string_view, 3> access_keys{"reads", "writes", "updates"};
@@ -72,6 +73,7 @@ void complete(task_entry& entry);
 [[nodiscard]] double parse_share(std::string_view text);
 /// Of a kernel's waves, or a copy's pieces.
 [[nodiscard]] std::uint32_t parse_part_count(std::string_view text);
+[[nodiscard]] device_id parse_device(std::string_view text);
 [[nodiscard]] bool parse_memory_bound(std::string_view text);
 
 }  // namespace dovetail::detail

@@ -33,13 +33,16 @@ void set_option(command& what, std::string_view key, const json_node& value) {
   if (key == "bound") what.memory_bound = only_on(is_kernel, "a kernel").as(parse_memory_bound);
   if (key == "traffic") what.bytes = only_on(is_kernel, "a kernel").as(parse_size);
   if (key == "waves") what.waves = only_on(is_kernel, "a kernel").as(parse_part_count);
+  if (key == "sends") what.sends = only_on(is_kernel, "a kernel").as(parse_size);
+  if (key == "to") what.peer = only_on(is_kernel, "a kernel").as(parse_device);
+  if (key == "collective") what.is_collective = only_on(is_kernel, "a kernel").as(parse_flag);
   if (key == "pieces") what.pieces = only_on(is_copy(what.kind), "an h2d or d2h copy").as(parse_part_count);
 }
 
 void add_command(task_entry& entry, const json_node& node) {
   static constexpr auto keys = std::to_array<std::string_view>(
-      {"h2d", "kernel", "d2h", "memset", "d2d", "cpu", "host", "sync", "pageable", "share", "bound",
-       "traffic", "call", "id", "after", "waves", "pieces"});
+      {"h2d",   "kernel",  "d2h",  "memset", "d2d",   "cpu",   "host",   "sync",  "pageable", "share",
+       "bound", "traffic", "call", "id",     "after", "waves", "pieces", "sends", "to",       "collective"});
   std::optional<command> what;
   node.for_each_member(keys, [&](std::string_view key, const json_node& value) {
     const auto* named = std::ranges::find(command_kind_names, key);
@@ -59,6 +62,7 @@ void add_command(task_entry& entry, const json_node& node) {
     if (key == "after") add_references(entry, value, task_reference::form::event);
     set_option(*what, key, value);
   });
+  if (what->peer && !node.find("sends")) node.at("to").fail(R"(it needs "sends", the bytes that go there)");
   entry.fields.commands.push_back(*what);
 }
 
@@ -94,7 +98,7 @@ task_entry read_task(const json_node& node, const kernel_catalog& kernels) {
 
 void read_buffer(const json_node& node, task_expansion& expanded) {
   static constexpr auto keys =
-      std::to_array<std::string_view>({"name", "size", "repeat", "at", "scratch", "pageable"});
+      std::to_array<std::string_view>({"name", "size", "repeat", "at", "scratch", "pageable", "device"});
   static constexpr std::array<std::string_view, 2> places{"host", "device"};
   node.allow_only(keys);
   buffer pattern{std::string(trim(node.at("name").text())), node.at("size").as(parse_size)};
@@ -102,6 +106,12 @@ void read_buffer(const json_node& node, task_expansion& expanded) {
   if (pattern.size.count == 0) node.at("size").fail("a buffer's size must be above 0");
   node.read("at", pattern.starts_on_device,
             [](std::string_view text) { return choose("place", text, places) == 1; });
+  if (const auto device = node.find("device")) {
+    if (node.find("at") && !pattern.starts_on_device)
+      device->fail(R"(the buffer is "at" the host, so it starts on no device)");
+    pattern.starts_on_device = true;
+    pattern.device = device->as(parse_device);
+  }
   node.read("scratch", pattern.is_scratch, parse_flag);
   node.read("pageable", pattern.pageable, parse_flag);
   const auto repeat = node.find("repeat");

@@ -34,6 +34,9 @@ json command_json(const command& what) {
   if (what.memory_bound) out["bound"] = "memory";
   if (what.waves > 1) out["waves"] = what.waves;
   if (what.pieces > 0) out["pieces"] = what.pieces;
+  if (what.sends.count > 0) out["sends"] = exact(what.sends);
+  if (what.sends.count > 0 && what.peer) out["to"] = *what.peer;
+  if (what.is_collective) out["collective"] = true;
   return out;
 }
 
@@ -72,6 +75,7 @@ json task_json(const workload& all, task_id id, std::span<const command_ref> awa
   if (work.urgent) out["urgent"] = true;
   if (work.is_graph) out["graph"] = true;
   if (work.thread) out["thread"] = *work.thread;
+  if (work.device) out["device"] = *work.device;
   return out;
 }
 
@@ -80,6 +84,7 @@ void add_buffers(detail::json_writer& file, const std::vector<buffer>& buffers) 
   for (const buffer& each : buffers) {
     json out{{"name", each.name}, {"size", exact(each.size)}};
     if (each.starts_on_device) out["at"] = "device";
+    if (each.device != 0) out["device"] = each.device;
     if (each.is_scratch) out["scratch"] = true;
     if (each.pageable) out["pageable"] = true;
     file.add_row(detail::dump_json(out));

@@ -8,8 +8,10 @@ std::vector<thread_call> call_order::add(ticket number, const request& next) {
   const thread_call own{next.thread.value(), number};
   thread_of_.resize(number);
   thread_of_.emplace_back(own.thread);
-  last_on_stream_.resize(std::max(last_on_stream_.size(), slot_of(next.stream) + 1));
-  last_for_gpu_.resize(std::max<std::size_t>(last_for_gpu_.size(), own.thread + 1));
+  devices_.resize(std::max<std::size_t>(devices_.size(), next.on_device + 1));
+  device_calls& calls = devices_[next.on_device];
+  calls.last_on_stream.resize(std::max(calls.last_on_stream.size(), slot_of(next.stream) + 1));
+  calls.last_for_gpu.resize(std::max<std::size_t>(calls.last_for_gpu.size(), own.thread + 1));
 
   std::vector<thread_call> earlier;
   const auto follow = [&](const std::optional<thread_call>& other) {
@@ -17,7 +19,7 @@ std::vector<thread_call> call_order::add(ticket number, const request& next) {
   };
   const bool is_on_gpu = runs_on_gpu(next.what.kind);
   if (is_on_gpu || (next.what.kind == command_kind::sync && !next.what.whole_device))
-    follow(last_on_stream_[slot_of(next.stream)]);
+    follow(calls.last_on_stream[slot_of(next.stream)]);
   const auto follow_ticket = [&](ticket awaited) {
     if (const std::optional<thread_id> thread = thread_of_[awaited]) follow(thread_call{*thread, awaited});
   };
@@ -25,11 +27,11 @@ std::vector<thread_call> call_order::add(ticket number, const request& next) {
   if (!is_on_gpu) return earlier;
   std::ranges::for_each(next.after, follow_ticket);
   if (next.stream == default_stream) {
-    std::ranges::for_each(last_for_gpu_, follow);
+    std::ranges::for_each(calls.last_for_gpu, follow);
   } else {
-    follow(last_on_stream_[slot_of(default_stream)]);
+    follow(calls.last_on_stream[slot_of(default_stream)]);
   }
-  last_on_stream_[slot_of(next.stream)] = last_for_gpu_[own.thread] = own;
+  calls.last_on_stream[slot_of(next.stream)] = calls.last_for_gpu[own.thread] = own;
   return earlier;
 }
 

@@ -14,6 +14,7 @@ machine with_queues_of(const machine& rules, machine card) {
   const auto refuse = [&](std::string_view cause) {
     throw input_error(fmt::format("machine {} cannot be emulated: {}", quote(rules.name), cause));
   };
+  if (rules.device_count() > 1 || card.device_count() > 1) refuse("that works only with one device");
   std::vector<engine> engines;
   bool has_strict_queue = false;
   for (const engine& wanted : rules.engines) {

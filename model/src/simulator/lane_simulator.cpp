@@ -16,11 +16,10 @@ constexpr duration not_ended = duration::max();
 }  // namespace
 
 lane_simulator::lane_simulator(const workload& planned, const machine_graph& graph)
-    : costs_(&graph.parameters->host),
-      program_(planned, graph),
-      flows_(graph.memory(memory_id::device).copy_draw.value_or(0)) {}
+    : costs_(&graph.parameters->host), program_(planned, graph), flows_(graph.resources.copy_draw) {}
 
 std::optional<lane_simulator> lane_simulator::of(const workload& planned, const machine_graph& graph) {
+  if (!graph.parameters->is_plain()) return std::nullopt;
   std::array<engine_id, lane_count> engines{};
   std::ranges::transform(lane_kinds, engines.begin(), graph.engine_of);
   if (engines[0] == engines[1] || engines[0] == engines[2] || engines[1] == engines[2]) return std::nullopt;
@@ -30,7 +29,7 @@ std::optional<lane_simulator> lane_simulator::of(const workload& planned, const 
       return std::nullopt;
     memory += memory_of(each);
   }
-  if (memory > graph.memory(memory_id::device).capacity.value_or(memory)) return std::nullopt;
+  if (memory > graph.parameters->memory.value_or(memory)) return std::nullopt;
 
   lane_simulator made(planned, graph);
   for (std::size_t at = 0; at < lane_count; ++at) {
@@ -55,7 +54,7 @@ std::optional<lane_simulator> lane_simulator::of(const workload& planned, const 
       return other != each.engine && std::ranges::any_of(made.program_.inputs_of(id), is_on_it);
     };
     const std::int64_t waits = std::ranges::count_if(engines, is_awaited);
-    const duration latency = each.is_copy() ? graph.rates_of(each.link).latency : duration{};
+    const duration latency = each.is_copy() ? graph.latency_of(each.way) : duration{};
     // The whole simulator multiplies and divides a kernel's demand by its parts, which rounds.
     const double contention = each.is_copy() ? each.contention : each.contention * each.parts / each.parts;
     made.operations_.push_back({.host_time = each.call + made.costs_->record + made.costs_->wait * waits,
@@ -63,7 +62,7 @@ std::optional<lane_simulator> lane_simulator::of(const workload& planned, const 
                                 .latency = latency,
                                 .contention = each.alone > latency ? contention : 0,
                                 .lane = own,
-                                .link = each.link,
+                                .way = each.way,
                                 .is_copy = each.is_copy(),
                                 .has_waits = waits > 0});
   }
@@ -128,7 +127,7 @@ void lane_simulator::start_flow(lane& own) {
   own.state = phase::running;
   own.due = duration::max();
   if (next.is_copy) {
-    flows_.start(transfer{next.lane, next.link, next.alone - next.latency, next.contention}, now_);
+    flows_.start(transfer{next.lane, next.way, next.alone - next.latency, next.contention}, now_);
   } else {
     flows_.start(traffic{next.lane, next.alone, next.contention}, now_);
   }

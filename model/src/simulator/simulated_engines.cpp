@@ -21,8 +21,14 @@ simulated_engines::simulated_engines(std::shared_ptr<const machine_graph> graph,
                                      const clock_source& source)
     : graph_(std::move(graph)),
       reaction_(graph_->parameters->host.reaction),
-      native_clock_(graph_->memory(memory_id::device).copy_draw.value_or(0)) {
-  if (source) foreign_clock_ = source(graph_->memory(memory_id::device).copy_draw.value_or(0));
+      plain_clock_(shared_flows(graph_->resources.copy_draw)),
+      devices_(graph_->parameters->device_count()) {
+  if (source) {
+    foreign_clock_ = source(graph_->resources);
+  } else if (graph_->resources.routes) {
+    routed_clock_.emplace(routed_flows(graph_->resources));
+  }
+  is_on_plain_clock_ = !foreign_clock_ && !routed_clock_;
   engines_.reserve(graph_->engines.size());
   for (const engine_node& node : graph_->engines)
     engines_.push_back({.node = node, .queues = {*node.rules, history}, .free_parts = node.capacity});
@@ -48,9 +54,10 @@ void simulated_engines::order_after(command_number number, ticket earlier) {
 void simulated_engines::submit(command_number number, duration call_end) {
   simulated_command& op = commands_[number];
   op.start = std::max(op.start, call_end + engines_[op.queue_engine].node.rules->start);
-  const auto [queue, ahead] = queues_of(op).join(op.stream, number, [&](ticket last) {
-    return !commands_.holds(last) || finishes_by(last, call_end - reaction_ - duration{1});
-  });
+  const auto [queue, ahead] =
+      queues_of(op).join(graph_->engine_of.key_of(op.device, op.stream), number, [&](ticket last) {
+        return !commands_.holds(last) || finishes_by(last, call_end - reaction_ - duration{1});
+      });
   op.queue = queue;
   if (commands_.holds(ahead) && commands_[ahead].state == phase::waiting) {
     commands_[ahead].next_in_queue = number;
@@ -76,8 +83,11 @@ duration simulated_engines::run_until_known(duration deadline, duration host_tim
 
 bool simulated_engines::step(duration limit) {
   // Engines choose only here, when all that ended at this moment has been taken in.
-  for (; engines_to_choose_ != 0; engines_to_choose_ &= engines_to_choose_ - 1)
-    grant(engines_[graph_->engine_of(static_cast<command_kind>(std::countr_zero(engines_to_choose_)))]);
+  for (; devices_to_choose_ != 0; devices_to_choose_ &= devices_to_choose_ - 1) {
+    const auto id = static_cast<device_id>(std::countr_zero(devices_to_choose_));
+    for (std::uint32_t& ranks = devices_[id].engines_to_choose; ranks != 0; ranks &= ranks - 1)
+      grant(engines_[graph_->engine_of.on(id, static_cast<command_kind>(std::countr_zero(ranks)))]);
+  }
   const bool has_moved = on_clock([&](auto& clock) {
     if (!clock.advance(limit, ended_)) return false;
     now_ = clock.now();
@@ -97,7 +107,7 @@ bool simulated_engines::step(duration limit) {
         set_timer(now_ + commands_[next.number].end, {next.number, next.parts});
         break;
       case event::type::engine_alarm:
-        engines_to_choose_ |= 1U << next.number;
+        let_choose(engines_[next.number]);
     }
   }
   return true;
@@ -116,13 +126,13 @@ void simulated_engines::meet_condition(command_number number) {
   }
   engine_state& unit = engines_[op.queue_engine];
   queues_of(op).offer(op.start, number, op.queue);
-  if (unit.free_parts > 0) engines_to_choose_ |= 1U << unit.node.rank;
+  if (unit.free_parts > 0) let_choose(unit);
 }
 
 arbiter& simulated_engines::queues_of(const simulated_command& op) {
   engine_state& unit = engines_[op.queue_engine];
   const bool has_priority =
-      is_urgent(op.stream) && op.queue_engine == graph_->engine_of(command_kind::kernel);
+      is_urgent(op.stream) && op.queue_engine == graph_->engine_of.on(op.device, command_kind::kernel);
   return has_priority ? unit.urgent_queues : unit.queues;
 }
 
@@ -142,7 +152,8 @@ void simulated_engines::grant(engine_state& unit) {
     const arbiter::claim next = queues->choose(now_);
     if (next.ready_at > now_) {
       if (std::exchange(unit.alarm, next.ready_at) != next.ready_at)
-        set_timer(next.ready_at, {.number = unit.node.rank, .what = event::type::engine_alarm});
+        set_timer(next.ready_at, {.number = static_cast<command_number>(&unit - engines_.data()),
+                                  .what = event::type::engine_alarm});
       return;
     }
     const auto number = static_cast<command_number>(next.number);
@@ -161,7 +172,7 @@ void simulated_engines::grant(engine_state& unit) {
     const duration when = start_of(op, unit);
     ++unit.running;
     unit.copying += static_cast<std::uint32_t>(op.is_copy());
-    copying_ += static_cast<std::uint32_t>(op.is_copy());
+    devices_[op.card].copying += static_cast<std::uint32_t>(op.is_copy());
     if (must_split) {
       op.is_split = true;
       if (start_blocks(unit, split_kernels_.emplace_back(next, std::int64_t{op.parts} * op.waves), when))
@@ -219,7 +230,7 @@ auto simulated_engines::find_split(command_number number) -> std::vector<split_k
 }
 
 duration simulated_engines::start_of(const simulated_command& op, const engine_state& unit) const {
-  const bool is_link_busy = copying_ > unit.copying;
+  const bool is_link_busy = devices_[op.card].copying > unit.copying;
   const duration earliest = std::max(now_, unit.node.start_when(op.start, is_link_busy));
   if (!unit.last_end) return earliest;
   const bool changes_queue = op.queue != unit.last_queue;
@@ -236,7 +247,7 @@ void simulated_engines::mark_started(simulated_command& op, duration when) {
 }
 
 void simulated_engines::begin(const simulated_command& op, event run, duration when, duration length) {
-  const duration latency = op.is_copy() ? graph_->rates_of(op.link).latency : duration{};
+  const duration latency = op.is_copy() ? graph_->latency_of(op.way) : duration{};
   const bool is_on_cpu = op.resource == command_resource::worker_thread;
   if (is_on_cpu) add_link_drag(op.contention);
   if (is_on_cpu || op.contention == 0 || length <= latency) {
@@ -249,19 +260,21 @@ void simulated_engines::begin(const simulated_command& op, event run, duration w
 }
 
 void simulated_engines::begin_flow(const simulated_command& op, event run) {
-  if (op.is_copy()) {
-    const transfer bytes{run.tag(), op.link, op.end - graph_->rates_of(op.link).latency, op.contention};
+  const duration length = std::max(op.end / op.waves, duration{1});
+  if (op.is_copy() || op.sends) {
+    const transfer bytes =
+        op.sends ? transfer{run.tag(), op.way, length, op.contention * run.parts / op.parts}
+                 : transfer{run.tag(), op.way, op.end - graph_->latency_of(op.way), op.contention};
     on_clock([&](auto& clock) { clock.start_transfer(bytes); });
     return;
   }
   // A wave moves its part of the kernel's traffic. If memory is the limit, it may do so sooner than the
   // whole.
-  const duration length = std::max(op.end / op.waves, duration{1});
-  traffic work{run.tag(), length, op.contention * run.parts / op.parts};
+  traffic work{run.tag(), length, op.contention * run.parts / op.parts, op.card};
   if (op.memory_bound && run.parts < op.parts) {
     const auto capacity = static_cast<double>(engines_[op.queue_engine].node.capacity);
     const double most = std::min(1.0, run.parts / (graph_->parameters->saturating_share * capacity));
-    work = {work.name, std::max(duration{1}, from_us(to_us(length) * work.demand / most)), most};
+    work = {work.name, std::max(duration{1}, from_us(to_us(length) * work.demand / most)), most, op.card};
   }
   on_clock([&](auto& clock) { clock.start_traffic(work); });
 }
@@ -273,12 +286,11 @@ void simulated_engines::end(event run) {
     unit.free_parts += run.parts;
     unit.last_end = now_;
     const bool is_over = !op.is_split || end_blocks(op, run);
-    if (unit.queues.has_claims() || unit.urgent_queues.has_claims())
-      engines_to_choose_ |= 1U << unit.node.rank;
+    if (unit.queues.has_claims() || unit.urgent_queues.has_claims()) let_choose(unit);
     if (!is_over) return;
     --unit.running;
     unit.copying -= op.is_copy() ? 1 : 0;
-    copying_ -= op.is_copy() ? 1 : 0;
+    devices_[op.card].copying -= op.is_copy() ? 1 : 0;
   }
   op.end = now_;
   finish(run.number);
@@ -306,8 +318,9 @@ void simulated_engines::add_link_drag(double change) {
 }
 
 void simulated_engines::delay_after(const simulated_command& done, simulated_command& waiter) const {
-  const duration delay = engines_[waiter.queue_engine].node.handoff(
-      done.stream != waiter.stream, done.queue_engine != waiter.queue_engine, waiter.joint);
+  const duration delay =
+      engines_[waiter.queue_engine].node.handoff(done.stream != waiter.stream || done.device != waiter.device,
+                                                 done.queue_engine != waiter.queue_engine, waiter.joint);
   const duration entry =
       waiter.begins_graph ? engines_[waiter.queue_engine].node.rules->graph_entry : duration{};
   waiter.start = std::max(waiter.start, done.end + delay + entry);

@@ -7,7 +7,9 @@ namespace dovetail::detail {
 
 void simulated_threads::add(call next, const request& source) {
   const thread_id id = source.thread.value();
-  next.earlier = order_.add(next.number, source);
+  request ordered = source;
+  if (source.what.is_collective) ordered.after = {};
+  next.earlier = order_.add(next.number, ordered);
   threads_.resize(std::max<std::size_t>(threads_.size(), id + 1));
   threads_[id].calls.push_back(std::move(next));
 }
@@ -41,7 +43,8 @@ void simulated_threads::begin_call(thread& own, simulated_engines& engines) {
     const auto is_under_way = [number = number](const thread& other) {
       return other.doing == activity::calling && other.calls.front().number == number;
     };
-    if (commands[number].runs_on_gpu() && std::ranges::none_of(threads_, is_under_way))
+    if (commands[number].runs_on_gpu() && commands[number].device == commands[next.number].device &&
+        std::ranges::none_of(threads_, is_under_way))
       own.awaited.push_back(number);
   }
 }

@@ -10,6 +10,7 @@ simulator::simulator(const machine& target, std::uint32_t history, const clock_s
     : costs_(&target.host),
       engines_(std::make_shared<const machine_graph>(target), history, source),
       first_call_(target.host.first_call),
+      devices_(target.device_count()),
       workers_(cpu_threads(target)) {
   for (const engine& unit : target.engines)
     longest_handoff_ = std::max({longest_handoff_, unit.handoff, unit.peer_handoff});
@@ -17,7 +18,7 @@ simulator::simulator(const machine& target, std::uint32_t history, const clock_s
 
 // A simulation spends its time in this and in `wait`, each of which is compiled as one function.
 [[gnu::flatten]] ticket simulator::issue(const request& next) {
-  const operation lowered = lower(next.what, engines_.graph());
+  const operation lowered = lower(next.what, engines_.graph(), next.on_device);
   const auto number = static_cast<command_number>(engines_.commands().past_last());
   simulated_command& op = engines_.commands().push();
   op.ref = next.ref;
@@ -27,7 +28,10 @@ simulator::simulator(const machine& target, std::uint32_t history, const clock_s
   op.contention = lowered.contention;
   op.queue_engine = lowered.queue_engine;
   op.resource = lowered.resource;
-  op.link = lowered.link;
+  op.way = lowered.way;
+  op.sends = lowered.sends;
+  op.device = next.on_device;
+  op.card = engines_.graph().parameters->card_of(op.device);
   op.waves = lowered.waves;
   op.takes_no_engine = lowered.takes_no_engine;
   op.memory_bound = lowered.memory_bound;
@@ -50,7 +54,7 @@ simulator::simulator(const machine& target, std::uint32_t history, const clock_s
                 .cost = lowered.runs_on_host() ? lowered.call : link(number, lowered, next),
                 .handed_over = host_time_,
                 .wait = drains_all ? host_wait::device : lowered.wait,
-                .last_on_stream = state_of(next.stream).last},
+                .last_on_stream = state_of(engines_.commands()[number]).last},
                next);
 }
 
@@ -59,12 +63,12 @@ void simulator::run_on_host(command_number number, const operation& lowered) {
   simulated_command& op = commands[number];
   op.start = host_time_;
   if (lowered.wait == host_wait::stream && op.stream != default_stream) {
-    hold_host_until_finished(state_of(op.stream).last);
+    hold_host_until_finished(state_of(op).last);
   } else if (lowered.wait != host_wait::nothing) {
-    for (ticket each = std::max(first_unsynced_, commands.first()); each < number; ++each) {
-      if (commands[each].runs_on_gpu()) hold_host_until_finished(each);
+    const ticket first = std::exchange(devices_[op.device].first_unsynced, number);
+    for (ticket each = std::max(first, commands.first()); each < number; ++each) {
+      if (commands[each].runs_on_gpu() && commands[each].device == op.device) hold_host_until_finished(each);
     }
-    first_unsynced_ = number;
   }
   op.end = host_time_ += lowered.call;
   engines_.finish(number);
@@ -74,9 +78,8 @@ void simulator::run_on_host(command_number number, const operation& lowered) {
 duration simulator::link(command_number number, const operation& lowered, const request& next) {
   simulated_command& op = engines_.commands()[number];
   const bool is_on_gpu = lowered.runs_on_gpu();
-  stream_state& stream = is_on_gpu
-                             ? state_of(op.stream)
-                             : workers_[static_cast<std::size_t>(std::max(op.stream, 0)) % workers_.size()];
+  stream_state& stream =
+      is_on_gpu ? state_of(op) : workers_[static_cast<std::size_t>(std::max(op.stream, 0)) % workers_.size()];
   const bool changes_engine = stream.last != no_ticket && stream.queue_engine != op.queue_engine;
   duration call = is_on_gpu && next.is_watched ? costs_->record : duration{};
   if (next.in_graph == graph_place::later) {
@@ -97,7 +100,7 @@ duration simulator::link(command_number number, const operation& lowered, const 
     order_after_all_streams(number);
   } else {
     engines_.order_after(number, stream.last);
-    if (is_on_gpu) engines_.order_after(number, streams_.front().last);
+    if (is_on_gpu) engines_.order_after(number, devices_[op.device].by_slot.front().last);
   }
   stream = {number, op.queue_engine, next.is_watched};
   return call;
@@ -105,16 +108,19 @@ duration simulator::link(command_number number, const operation& lowered, const 
 
 void simulator::order_after_all_streams(command_number number) {
   window<simulated_command>& commands = engines_.commands();
-  for (ticket each = std::max(first_awaited_, commands.first()); each < number; ++each) {
+  const device_id id = commands[number].device;
+  device_streams& own = devices_[id];
+  for (ticket each = std::max(own.first_awaited, commands.first()); each < number; ++each) {
     const simulated_command& earlier = commands[each];
-    if (earlier.runs_on_gpu() && state_of(earlier.stream).last == each) engines_.order_after(number, each);
+    if (earlier.runs_on_gpu() && earlier.device == id && state_of(earlier).last == each)
+      engines_.order_after(number, each);
   }
   constexpr int most_commands_per_handoff = 256;  // Or commands that take no time would make this quadratic.
-  next_first_awaited_ = std::min<ticket>(next_first_awaited_, number);
-  default_stream_time_ += std::max(commands[number].end, longest_handoff_ / most_commands_per_handoff);
-  if (default_stream_time_ < longest_handoff_) return;
-  first_awaited_ = std::exchange(next_first_awaited_, no_ticket);
-  default_stream_time_ = {};
+  own.next_first_awaited = std::min<ticket>(own.next_first_awaited, number);
+  own.default_stream_time += std::max(commands[number].end, longest_handoff_ / most_commands_per_handoff);
+  if (own.default_stream_time < longest_handoff_) return;
+  own.first_awaited = std::exchange(own.next_first_awaited, no_ticket);
+  own.default_stream_time = {};
 }
 
 void simulator::hold_host_until_finished(ticket number) {
@@ -123,10 +129,11 @@ void simulator::hold_host_until_finished(ticket number) {
   host_time_ = std::max(host_time_, engines_.known_at(engines_.commands()[number]));
 }
 
-simulator::stream_state& simulator::state_of(stream_id stream) {
-  const std::size_t slot = slot_of(stream);
-  if (slot >= streams_.size()) streams_.resize(slot + 1);
-  return streams_[slot];
+simulator::stream_state& simulator::state_of(const simulated_command& op) {
+  std::vector<stream_state>& streams = devices_[op.device].by_slot;
+  const std::size_t slot = slot_of(op.stream);
+  if (slot >= streams.size()) streams.resize(slot + 1);
+  return streams[slot];
 }
 
 [[gnu::flatten]] void simulator::wait(std::optional<duration> deadline, std::vector<completion>& finished) {
@@ -135,7 +142,7 @@ simulator::stream_state& simulator::state_of(stream_id stream) {
                                     : threads_.run_until_known(engines_, until, host_time_);
   engines_.take_known(host_time_, [&](command_number number, const simulated_command& op) {
     // The last command of a stream gets an event in any case, once the host waits.
-    if (op.runs_on_gpu() && (op.is_watched || state_of(op.stream).last == number)) host_time_ += costs_->poll;
+    if (op.runs_on_gpu() && (op.is_watched || state_of(op).last == number)) host_time_ += costs_->poll;
     completion& done = finished.emplace_back();
     done.number = number;
     done.ref = op.ref;

@@ -18,6 +18,7 @@ policy_registry built_in_policies() {
   registry.add(detail::orion_policy());
   registry.add(detail::dmdas_policy());
   registry.add(detail::darts_policy());
+  registry.add(detail::steal_policy());
   registry.add(detail::quick_policy());
   registry.add(detail::auto_policy());
   return registry;

@@ -18,6 +18,7 @@ policy_info clockwork_policy();
 policy_info orion_policy();
 policy_info dmdas_policy();
 policy_info darts_policy();
+policy_info steal_policy();
 policy_info quick_policy();
 policy_info auto_policy();
 

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <ranges>
 #include <tuple>
 #include <vector>
 
@@ -23,7 +25,9 @@ public:
     gains_.resize(batch.buffers().size());
     is_wanted_.resize(batch.buffers().size());
     while (!batch.ready().empty()) {
-      const std::vector<task_id> planned = choose_tasks(batch);
+      constexpr std::size_t most_in_a_turn = 4;  // More would leave the other devices without work.
+      std::vector<task_id> planned = choose_tasks(batch, turn_to_next_device(batch));
+      if (batch.target().device_count() > 1) planned.resize(std::min(planned.size(), most_in_a_turn));
       mark_wanted(batch, planned, true);
       for (const task_id id : planned) batch.commit(id);
       mark_wanted(batch, planned, false);
@@ -70,16 +74,46 @@ private:
     }
     if (count == 0) return true;
     const double room =
-        static_cast<double>(batch.target().memory.value_or(byte_count{}).count) * count / bytes;
+        static_cast<double>(batch.target().memory_on(batch.device()).value_or(byte_count{}).count) * count /
+        bytes;
     return count < std::pow(std::max(1.0, std::floor(open_ * (std::sqrt(room + 1) - 1))), 2);
   }
 
-  /// The first ready tasks. Those that would begin a result too many are left out, unless there are no
-  /// others.
-  [[nodiscard]] std::vector<task_id> pool_of(const staging& batch) const {
+  /// Whether it would write a buffer that is not on this device, but on another.
+  static bool takes_result_away(const staging& batch, task_id id, device_id to) {
+    return std::ranges::any_of(batch[id].accesses, [&](const buffer_access& each) {
+      if (!each.writes() || batch.is_resident_on(each.buffer, to)) return false;
+      return std::ranges::any_of(std::views::iota(std::size_t{0}, batch.target().device_count()),
+                                 [&](std::size_t other) {
+                                   return batch.is_resident_on(each.buffer, static_cast<device_id>(other));
+                                 });
+    });
+  }
+
+  /// Turns to the device that is free first, of those that have a ready task to run. Gives the first such
+  /// tasks.
+  static std::vector<task_id> turn_to_next_device(staging& batch) {
     constexpr std::size_t most_seen = 1'024;
-    std::vector<task_id> pool(batch.ready().begin(),
-                              std::ranges::next(batch.ready().begin(), most_seen, batch.ready().end()));
+    std::vector<device_id> devices(batch.target().device_count());
+    std::iota(devices.begin(), devices.end(), device_id{0});
+    std::ranges::stable_sort(devices, {}, [&](device_id on) { return batch.free_at(on); });
+    std::vector<task_id> pool;
+    for (const bool may_take_away : {false, true}) {
+      for (const device_id on : devices) {
+        for (auto id = batch.ready().begin(); id != batch.ready().end() && pool.size() < most_seen; ++id) {
+          if (devices.size() == 1 ||
+              (batch.may_run_on(*id, on) && (may_take_away || !takes_result_away(batch, *id, on))))
+            pool.push_back(*id);
+        }
+        batch.turn_to(on);
+        if (!pool.empty()) return pool;
+      }
+    }
+    return pool;
+  }
+
+  /// Leaves out the tasks that would begin a result too many, unless there are no others.
+  void limit_results(const staging& batch, std::vector<task_id>& pool) const {
     const auto begins_result = [&](task_id id) {
       return std::ranges::any_of(batch[id].accesses, [&](const buffer_access& each) {
         return each.writes() && !batch.is_resident(each.buffer);
@@ -87,7 +121,6 @@ private:
     };
     if (!std::ranges::all_of(pool, begins_result) && !may_begin_result(batch))
       std::erase_if(pool, begins_result);
-    return pool;
   }
 
   [[nodiscard]] buffer_id best_buffer(const staging& batch, const std::vector<task_id>& pool) {
@@ -109,8 +142,8 @@ private:
   }
 
   /// Those that lack nothing, or else all that the best buffer frees, or else the one that it brings nearest.
-  [[nodiscard]] std::vector<task_id> choose_tasks(const staging& batch) {
-    std::vector<task_id> pool = pool_of(batch);
+  [[nodiscard]] std::vector<task_id> choose_tasks(const staging& batch, std::vector<task_id> pool) {
+    limit_results(batch, pool);
     const auto missing = [&](task_id id) { return count_missing(batch, id); };
     if (std::ranges::all_of(pool, [&](task_id id) { return missing(id) > 0; })) {
       const buffer_id best = best_buffer(batch, pool);

@@ -1,10 +1,12 @@
-// StarPU's dmdas on one device. Works for task graphs whose data nearly fits, where it keeps the longest
+// StarPU's dmdas. Works for task graphs whose data nearly fits, where it keeps the longest
 // chain moving. Fails in little memory, since urgency outranks reuse, and on a cycle of buffers, of which the
 // least recently used is the next one needed.
 
 #include <algorithm>
-#include <set>
+#include <map>
+#include <tuple>
 
+#include "dovetail/scheduler/detail/placement.hpp"
 #include "policies/built_in.hpp"
 
 namespace dovetail::detail {
@@ -15,24 +17,11 @@ public:
   explicit dmdas(const arguments& given) : evicts_oldest_(given.choice("evict", {"lru", "furthest"}) == 0) {}
 
   void stage(staging& batch) override {
-    constexpr int most_compared = 256;
-    std::set<std::pair<urgency, task_id>> queue;
-    const auto enqueue = [&](task_id id) {
-      queue.emplace(urgency{-std::int64_t{batch[id].priority}, -batch.remaining_path(id)}, id);
-    };
-    std::ranges::for_each(batch.ready(), enqueue);
-    while (!queue.empty()) {
-      auto best = queue.begin();
-      byte_count least = batch.lacking(best->second);
-      auto other = std::next(best);
-      for (int left = most_compared;
-           left > 0 && least.count > 0 && other != queue.end() && other->first == best->first;
-           --left, ++other) {
-        if (batch.lacking(other->second) >= least) continue;
-        best = other;
-        least = batch.lacking(best->second);
-      }
-      std::ranges::for_each(batch.commit(queue.extract(best).value().second), enqueue);
+    queues_.resize(batch.target().device_count());
+    for (const task_id id : batch.ready()) enqueue(batch, id);
+    while (const auto on = next_device(batch)) {
+      batch.turn_to(*on);
+      for (const task_id freed : batch.commit(take_best(batch, queues_[*on]))) enqueue(batch, freed);
     }
   }
 
@@ -43,7 +32,55 @@ public:
 private:
   using urgency = std::pair<std::int64_t, duration>;  // The least is the most urgent.
 
+  struct device_queue {
+    std::map<std::pair<urgency, task_id>, duration> tasks;  ///< With the time that each was expected to take.
+    duration load{};
+  };
+
+  /// A task that becomes ready goes to the device with the least sum of its expected end and its fetches.
+  void enqueue(const staging& batch, task_id id) {
+    device_id best = 0;
+    duration least = duration::max();
+    for (device_id on = 0; queues_.size() > 1 && on < queues_.size(); ++on) {
+      if (!batch.may_run_on(id, on)) continue;
+      const duration cost = batch.free_at(on) + queues_[on].load + time_on(batch.target(), batch[id], on) +
+                            batch.fetch_time(id, on);
+      if (cost < least) std::tie(least, best) = std::pair(cost, on);
+    }
+    const duration time = queues_.size() > 1 ? time_on(batch.target(), batch[id], best) : duration{};
+    queues_[best].tasks.emplace(
+        std::pair(urgency{-std::int64_t{batch[id].priority}, -batch.remaining_path(id)}, id), time);
+    queues_[best].load += time;
+  }
+
+  /// Of those with tasks, the one that is free first.
+  [[nodiscard]] std::optional<device_id> next_device(const staging& batch) const {
+    std::optional<device_id> first;
+    for (device_id on = 0; on < queues_.size(); ++on) {
+      if (!queues_[on].tasks.empty() && (!first || batch.free_at(on) < batch.free_at(*first))) first = on;
+    }
+    return first;
+  }
+
+  /// Of the most urgent, the one that lacks the fewest bytes.
+  static task_id take_best(const staging& batch, device_queue& queue) {
+    constexpr int most_compared = 256;
+    auto best = queue.tasks.begin();
+    byte_count least = batch.lacking(best->first.second);
+    auto other = std::next(best);
+    for (int left = most_compared;
+         left > 0 && least.count > 0 && other != queue.tasks.end() && other->first.first == best->first.first;
+         --left, ++other) {
+      if (batch.lacking(other->first.second) >= least) continue;
+      best = other;
+      least = batch.lacking(best->first.second);
+    }
+    queue.load -= best->second;
+    return queue.tasks.extract(best).key().second;
+  }
+
   bool evicts_oldest_;
+  std::vector<device_queue> queues_;
 };
 
 }  // namespace

@@ -27,13 +27,13 @@ void list_policy::enlist(const dispatch_view& view, task_id id) {
       return;
     }
   }
-  lists_[(*engine_of_)(work.commands[view.issued(id)].kind)].emplace(state.key, id);
+  lists_[engine_of_->on(view.device_of(id), work.commands[view.issued(id)].kind)].emplace(state.key, id);
 }
 
 void list_policy::issue(dispatch_view& view, const ready_command& next) {
   const task_id id = next.ref.task;
   listed& state = tasks_.at(id);
-  lists_[next.engine].erase({state.key, id});
+  lists_[engine_of_.value().on(next.device, next.what->kind)].erase({state.key, id});
   take_turn(view, next);
   if (view.pending(id) != nullptr) {
     enlist(view, id);
@@ -44,15 +44,15 @@ void list_policy::issue(dispatch_view& view, const ready_command& next) {
   for (const task_id each : freed) enlist(view, each);
 }
 
-bool list_policy::has_room(const dispatch_view& view, engine_id id) const {
+bool list_policy::has_room(const dispatch_view& view, engine_id id, device_id on) const {
   const std::vector<engine>& engines = view.target().engines;
-  return id == engines.size() || view.in_flight_on_engine(id) < engines[id].slots + ahead_;
+  return id == engines.size() || view.in_flight_on_engine(id, on) < engines[id].slots + ahead_;
 }
 
 /// Looks only so far past tasks that wait, or a long list of them would make every step slow.
-std::optional<ready_command> list_policy::most_urgent(const dispatch_view& view, engine_id id) const {
+std::optional<ready_command> list_policy::most_urgent(const dispatch_view& view, std::size_t list) const {
   int looks_left = 256;
-  for (const auto& [key, candidate] : lists_[id]) {
+  for (const auto& [key, candidate] : lists_[list]) {
     const auto next = view.ready_in(candidate);
     if (next && view.inputs_finished(*next)) return next;
     if (--looks_left == 0) break;
@@ -62,16 +62,20 @@ std::optional<ready_command> list_policy::most_urgent(const dispatch_view& view,
 
 void list_policy::dispatch(dispatch_view& view) {
   if (!engine_of_) engine_of_.emplace(view.target());
-  lists_.resize(view.target().engines.size() + 1);
+  lists_.resize(engine_of_->size());
   for (const task_id id : view.arrived()) tasks_[id].key = urgency(*view.pending(id), view.target());
   for (const task_id id : view.arrived()) enlist(view, id);
 
-  for (std::size_t at = 0; at < lists_.size(); ++at) {
-    const auto id = static_cast<engine_id>(at);
-    while (has_room(view, id)) {
-      const auto next = most_urgent(view, id);
-      if (!next) break;
-      issue(view, *next);
+  const std::vector<engine>& engines = view.target().engines;
+  for (device_id on = 0; on < view.target().device_count(); ++on) {
+    for (std::size_t at = 0; at <= engines.size(); ++at) {
+      const std::size_t list =
+          engine_of_->on(on, at < engines.size() ? engines[at].runs.front() : command_kind::host);
+      while (!lists_[list].empty() && has_room(view, static_cast<engine_id>(at), on)) {
+        const auto next = most_urgent(view, list);
+        if (!next) break;
+        issue(view, *next);
+      }
     }
   }
   for (std::optional<ready_command> next; view.in_flight() == 0 && (next = view.first_ready());)

@@ -42,13 +42,13 @@ private:
 
   void enlist(const dispatch_view& view, task_id id);
   void issue(dispatch_view& view, const ready_command& next);
-  [[nodiscard]] bool has_room(const dispatch_view& view, engine_id id) const;
-  [[nodiscard]] std::optional<ready_command> most_urgent(const dispatch_view& view, engine_id id) const;
+  [[nodiscard]] bool has_room(const dispatch_view& view, engine_id id, device_id on) const;
+  [[nodiscard]] std::optional<ready_command> most_urgent(const dispatch_view& view, std::size_t list) const;
 
   std::size_t ahead_ = 0;
   std::optional<engine_table> engine_of_;
   std::unordered_map<task_id, listed> tasks_;
-  std::vector<std::set<std::pair<duration, task_id>>> lists_;  // By engine.
+  std::vector<std::set<std::pair<duration, task_id>>> lists_;  // By `engine_table::on`.
 };
 
 }  // namespace dovetail::detail

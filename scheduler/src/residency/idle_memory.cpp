@@ -22,10 +22,13 @@ std::optional<free_room> idle_memory::take_room(double by_us) {
 }
 
 void idle_memory::add_buffer(buffer_id id, double idle_at_us, task_id next_use) {
-  if (spare_nodes_.empty()) spare_nodes_.emplace_back();
-  entries_[id] = {++stamps_, spare_nodes_.begin()};
-  spare_nodes_.front() = id;
-  by_age_.splice(by_age_.end(), spare_nodes_, spare_nodes_.begin());
+  if (!has_buffer(id)) {
+    if (spare_nodes_.empty()) spare_nodes_.emplace_back();
+    entries_[id].place = spare_nodes_.begin();
+    spare_nodes_.front() = id;
+    by_age_.splice(by_age_.end(), spare_nodes_, spare_nodes_.begin());
+  }
+  entries_[id].stamp = ++stamps_;
   busy_.push({idle_at_us, next_use, stamps_, id});
 }
 

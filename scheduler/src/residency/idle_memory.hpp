@@ -28,7 +28,8 @@ public:
   /// Gives the room that is free first, if it is so by that time.
   [[nodiscard]] std::optional<free_room> take_room(double by_us);
 
-  /// Of the buffers that are idle in time, the one with the greatest `next_use` is evicted first.
+  /// Of the buffers that are idle in time, the one with the greatest `next_use` is evicted first. One that is
+  /// there already keeps its age.
   void add_buffer(buffer_id id, double idle_at_us, task_id next_use);
   void remove_buffer(buffer_id id);
   [[nodiscard]] bool has_buffer(buffer_id id) const { return entries_[id].stamp != 0; }

@@ -3,6 +3,7 @@
 #include "residency/residency.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include <fmt/format.h>
@@ -41,7 +42,10 @@ residency::residency(std::vector<task> pieces, const staging_context& context)
                                  [&](const buffer_access& access) { add(access.buffer, id); });
              }),
       states_(buffers_.size()),
-      idle_(buffers_.size()) {
+      replicas_(buffers_.size() * context.target->device_count()) {
+  for (device_id id = 0; id < target().device_count(); ++id)
+    devices_.push_back({target().memory_on(id), idle_memory(buffers_.size())});
+  if (!target().is_plain()) channel_free_us_.resize(routes_.emplace(target()).channels().size());
   count_uses();
 }
 
@@ -76,25 +80,41 @@ void residency::count_uses() {
 }
 
 void residency::place_initial_buffers() {
-  byte_count held;
+  std::vector<byte_count> held(devices_.size());
   for (buffer_id id = 0; id < states_.size(); ++id) {
-    buffer_state& state = states_[id];
-    state.host_end = buffers_[id].starts_on_host() ? buffers_[id].size : byte_count{};
-    state.device_begin = buffers_[id].starts_on_device ? byte_count{} : buffers_[id].size;
-    if (!buffers_[id].starts_on_device) continue;
-    held += buffers_[id].size;
-    state.stay = static_cast<stay_id>(stays_.size());
-    stays_.push_back({.buffer = id, .is_initial = true});
-    unpin(id);
+    const buffer& given = buffers_[id];
+    states_[id].host_end = given.starts_on_host() ? given.size : byte_count{};
+    for (device_id on = 0; on < devices_.size(); ++on) replica_of(id, on).begin = given.size;
+    if (!given.starts_on_device) continue;
+    held[given.device] += given.size;
+    replica_of(id, given.device) = {.stay = static_cast<stay_id>(stays_.size())};
+    stays_.push_back({.buffer = id, .is_initial = true, .device = given.device});
+    unpin(id, given.device);
   }
-  const std::optional<byte_count> memory = context_.target->memory;
-  if (!memory) return;
-  if (held > *memory) {
-    throw input_error(fmt::format("{}: the buffers that start on the device take {}, but machine {} has {}",
-                                  printable(context_.owner->origin), pretty(held),
-                                  quote(context_.target->name), pretty(*memory)));
+  for (device_id on = 0; on < devices_.size(); ++on) {
+    const std::optional<byte_count> memory = devices_[on].memory;
+    if (memory && held[on] > *memory) {
+      throw input_error(fmt::format("{}: the buffers that start on {} take {}, but machine {} has {}",
+                                    printable(context_.owner->origin),
+                                    devices_.size() > 1 ? fmt::format("device {}", on) : "the device",
+                                    pretty(held[on]), quote(target().name), pretty(*memory)));
+    }
+    if (memory) devices_[on].idle.add_room({*memory - held[on]});
   }
-  idle_.add_room({*memory - held});
+}
+
+/// Its pieces' buffers now have a known next use.
+void residency::open_batch(task_id begin) {
+  sequence_.start_batch();
+  for (device_id on = 0; on < devices_.size(); ++on) {
+    device_state& own = devices_[on];
+    own.link_free_us = std::max(own.link_free_us, to_us(sequence_.pieces()[begin].arrival));
+    for (task_id id = begin; own.memory && id < order_.batch_end(); ++id) {
+      for_each_access(sequence_.pieces()[id], [&](const buffer_access& access) {
+        if (own.idle.has_buffer(access.buffer) && next_use(access.buffer, on) == id) unpin(access.buffer, on);
+      });
+    }
+  }
 }
 
 staged_plan residency::run() && {
@@ -102,25 +122,23 @@ staged_plan residency::run() && {
   bool has_batch = order_.open_batch();
   place_initial_buffers();
   for (task_id begin = 0; has_batch; has_batch = order_.open_batch()) {
-    sequence_.start_batch();
-    link_free_us_ = std::max(link_free_us_, to_us(sequence_.pieces()[begin].arrival));
-    for (; begin < order_.batch_end(); ++begin) {  // Their buffers now have a known next use.
-      for_each_access(sequence_.pieces()[begin], [&](const buffer_access& access) {
-        if (idle_.has_buffer(access.buffer) && next_use(access.buffer) == begin) unpin(access.buffer);
-      });
-    }
+    open_batch(std::exchange(begin, order_.batch_end()));
     commit_blocking_groups();
     context_.rules->stage(batch);
+    turn_.reset();
     while (!order_.ready().empty()) static_cast<void>(commit(*order_.ready().begin()));
   }
-  for (buffer_id id = 0; id < states_.size(); ++id) {
-    if (states_[id].stay != no_stay && states_[id].host_end < buffers_[id].size)
-      stays_[states_[id].stay].is_final = true;
+  for (std::size_t at = 0; at < replicas_.size(); ++at) {
+    const std::size_t id = at / devices_.size();
+    if (replicas_[at].stay != no_stay && states_[id].host_end < buffers_[id].size)
+      stays_[replicas_[at].stay].is_final = true;
   }
   if (!order_matters_) sequence_.restore_given_order();
   std::vector<task_id> order = sequence_.order();
+  std::vector<std::optional<device_id>> devices(devices_.size() > 1 ? order.size() : 0);
+  for (task_id id = 0; id < devices.size(); ++id) devices[id] = sequence_.pieces()[id].device;
   std::vector<task> tasks = std::move(sequence_).finish(handovers_);
-  return {std::move(tasks), std::move(stays_), std::move(handovers_), std::move(order)};
+  return {std::move(tasks), std::move(stays_), std::move(handovers_), std::move(order), std::move(devices)};
 }
 
 std::span<const task_id> residency::commit(task_id id) {
@@ -140,40 +158,52 @@ void residency::commit_blocking_groups() {
 
 /// None of the group gives up any room until all have theirs.
 void residency::commit_group(std::span<const task_id> group) {
-  pin_buffers(group);
+  std::uint64_t used = 0;  // A bit for each device.
+  for (const task_id id : group) {
+    if (devices_.size() > 1) choose_device(id);
+    used |= std::uint64_t{1} << sequence_.pieces()[id].device.value_or(0);
+  }
+  for (; used != 0; used &= used - 1) pin_buffers(group, static_cast<device_id>(std::countr_zero(used)));
   for (const task_id id : group) add_piece(id);
   order_.mark_committed(group, freed_);
   for (const task_id id : group) {
     const task& piece = sequence_.pieces()[id];
-    for_each_access(piece, [&](const buffer_access& access) { unpin(access.buffer); });
-    if (const byte_count own = memory_of(piece); context_.target->memory && own.count > 0)
-      idle_.add_room({own, sequence_.end_us(id), {id}, memory_holder{true, id}});
+    const device_id own = piece.device.value_or(0);
+    for_each_access(piece, [&](const buffer_access& access) {
+      for (device_id on = 0; on < devices_.size(); ++on) unpin(access.buffer, on, on == own);
+    });
+    if (const byte_count bytes = memory_of(piece); devices_[own].memory && bytes.count > 0)
+      devices_[own].idle.add_room({bytes, sequence_.end_us(id), {id}, memory_holder{true, id}});
   }
+  device_ = turn_.value_or(0);
 }
 
-void residency::pin_buffers(std::span<const task_id> group) {
-  if (!context_.target->memory) return;
+void residency::pin_buffers(std::span<const task_id> group, device_id on) {
+  device_ = on;
+  if (!device().memory) return;
   byte_count needed;
   byte_count resident;
   for (const task_id id : group) {
+    if (sequence_.pieces()[id].device.value_or(0) != on) continue;
     needed += memory_of(sequence_.pieces()[id]);
     for (std::size_t at = needed_from_[id]; at < needed_from_[id + 1]; ++at) {
       const buffer_id each = needed_[at];
-      if (std::exchange(states_[each].is_pinned, true)) continue;
-      idle_.remove_buffer(each);
+      if (std::exchange(replica_of(each).is_pinned, true)) continue;
+      device().idle.remove_buffer(each);
       needed += buffers_[each].size;
-      if (states_[each].stay != no_stay) resident += buffers_[each].size;
+      if (replica_of(each).stay != no_stay) resident += buffers_[each].size;
     }
   }
-  if (needed > *context_.target->memory) refuse_size(group, needed);
+  if (needed > *device().memory) refuse_size(group, needed);
   if (needed > resident) set_horizon(needed - resident);
 }
 
 void residency::set_horizon(byte_count wanted) {
   constexpr double rounding_us = 1e-3;
-  const double fetch_us = to_us(time_alone(*context_.target, {.kind = command_kind::h2d, .bytes = wanted}));
-  horizon_us_ = rounding_us + std::max(link_free_us_ + lookahead_.patience * fetch_us,
-                                       gpu_free_us_ - lookahead_.lead * fetch_us);
+  const double fetch_us = to_us(time_alone(target(), {.kind = command_kind::h2d, .bytes = wanted}, device_));
+  device_state& own = device();
+  own.horizon_us = rounding_us + std::max(own.link_free_us + lookahead_.patience * fetch_us,
+                                          own.gpu_free_us - lookahead_.lead * fetch_us);
 }
 
 void residency::refuse_size(std::span<const task_id> group, byte_count needed) const {
@@ -189,7 +219,7 @@ void residency::refuse_size(std::span<const task_id> group, byte_count needed) c
   }
   if (memory_of(piece).count > 0) parts.push_back(pretty(memory_of(piece)) + " of its own");
   if (group.size() > 1) parts.emplace_back("the rest for the tasks that it runs beside");
-  const byte_count memory = context_.target->memory.value_or(byte_count{});
+  const byte_count memory = devices_[device_].memory.value_or(byte_count{});
   throw input_error(
       fmt::format("{}: it needs {} of device memory ({}), but machine {} has {}, which is {} too little",
                   place_of(*context_.owner, piece), pretty(needed), fmt::join(parts, ", "),
@@ -199,6 +229,7 @@ void residency::refuse_size(std::span<const task_id> group, byte_count needed) c
 void residency::add_piece(task_id id) {
   task& piece = sequence_.pieces()[id];
   current_ = id;
+  device_ = piece.device.value_or(0);
   piece_after_.clear();
   const bool is_on_gpu = uses_gpu(piece);
   for_each_access(
@@ -212,9 +243,9 @@ void residency::add_piece(task_id id) {
 double residency::estimate_end_us(task_id id) {
   double now_us = std::max(sequence_.inputs_end_us(id), sequence_.last_end_us(piece_after_));
   for (const command& each : sequence_.pieces()[id].commands) {
-    const double time_us = to_us(time_alone(*context_.target, each));
+    const double time_us = to_us(time_alone(target(), each, device_));
     if (each.kind == command_kind::h2d || each.kind == command_kind::kernel) {
-      double& free_us = each.kind == command_kind::h2d ? link_free_us_ : gpu_free_us_;
+      double& free_us = each.kind == command_kind::h2d ? device().link_free_us : device().gpu_free_us;
       now_us = std::max(now_us, free_us);
       free_us = now_us + time_us;
     }
@@ -225,39 +256,46 @@ double residency::estimate_end_us(task_id id) {
 
 /// A buffer whose bytes on the device are of no more use gives up its room at once. Any other may be evicted
 /// later.
-void residency::unpin(buffer_id id) {
-  buffer_state& state = states_[id];
-  state.is_pinned = false;
-  if (state.stay == no_stay) return;
-  idle_.remove_buffer(id);
-  if (!is_live(id) || state.device_begin == buffers_[id].size) {
-    free_room room = close_stay(id);
-    if (context_.target->memory) idle_.add_room(std::move(room));
-  } else if (context_.target->memory) {
-    const bool is_used_later = next_use(id) || state.uses_passed < users_[id].size();
-    idle_.add_buffer(id, sequence_.last_end_us(state.stay_users),
-                     next_use(id).value_or(no_task - (is_used_later ? 1 : 0)));
+void residency::unpin(buffer_id id, device_id on, bool was_used) {
+  replica& own = replica_of(id, on);
+  own.is_pinned = false;
+  if (own.stay == no_stay) return;
+  device_state& holder = devices_[on];
+  const bool is_of_use = is_live(id) && own.begin < buffers_[id].size;
+  if (was_used || !is_of_use) holder.idle.remove_buffer(id);
+  if (!is_of_use) {
+    free_room room = close_stay(id, on);
+    if (holder.memory) holder.idle.add_room(std::move(room));
+  } else if (holder.memory) {
+    const std::optional<task_id> next = next_use(id, on);
+    const bool is_used_later = own.uses_passed < users_[id].size();
+    holder.idle.add_buffer(id, sequence_.last_end_us(own.stay_users),
+                           next.value_or(no_task - (is_used_later ? 1 : 0)));
   }
 }
 
 void residency::prefetch(buffer_id id) {
-  const std::optional<task_id> user = next_use(id);
+  const std::optional<task_id> user = next_use(id, device_);
   const buffer_state& state = states_[id];
   const byte_count size = buffers_[id].size;
   const bool is_read_later = needs_left_[state.first_version + state.version] > 0;
-  if (!user || !is_read_later || state.stay != no_stay || size > context_.target->memory.value_or(size))
+  if (!user || !is_read_later || replica_of(id).stay != no_stay || size > device().memory.value_or(size))
     return;
   current_ = *user;
   set_horizon(size);
   open_stay(id);
-  copy(command_kind::h2d, id, {}, size);
-  unpin(id);
+  fetch(id, {}, size);
+  unpin(id, device_);
 }
 
-std::optional<task_id> residency::next_use(buffer_id id) {
+/// It leaves out the pieces that are known to run on another device.
+std::optional<task_id> residency::next_use(buffer_id id, device_id on) {
   const std::span<const task_id> users = users_[id];
-  std::size_t& passed = states_[id].uses_passed;
-  while (passed < users.size() && order_.is_committed(users[passed])) ++passed;
+  std::size_t& passed = replica_of(id, on).uses_passed;
+  while (passed < users.size() &&
+         (order_.is_committed(users[passed]) ||
+          (devices_.size() > 1 && sequence_.pieces()[users[passed]].device.value_or(on) != on)))
+    ++passed;
   return passed < users.size() && users[passed] < order_.batch_end() ? std::optional(users[passed])
                                                                      : std::nullopt;
 }

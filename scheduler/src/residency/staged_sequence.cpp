@@ -48,17 +48,17 @@ void staged_sequence::add_piece(task_id id, std::span<const task_id> after, doub
   order_.push_back(id);
 }
 
-task_id staged_sequence::add_copy(command_kind direction, const buffer_access& part, task_id owner,
-                                  std::span<const task_id> after, double end_us) {
+task_id staged_sequence::add_copy(planned_copy copy, std::span<const task_id> after, double end_us) {
   const task_id id = places_.size();
-  std::size_t place = direction == command_kind::h2d ? ++last_place_ : batch_place_;
+  std::size_t place = copy.direction == command_kind::h2d ? ++last_place_ : batch_place_;
   for (const task_id earlier : after) {
     dependencies_.emplace_back(id, earlier);
     place = std::max(place, places_[earlier]);
   }
   places_.push_back(place);
   ends_us_.push_back(end_us);
-  copies_.push_back({direction, part, owner, places_[owner] != 0});
+  copy.follows_owner = places_[copy.owner] != 0;
+  copies_.push_back(copy);
   return id;
 }
 
@@ -83,8 +83,9 @@ task staged_sequence::task_for(const planned_copy& copy, const task& owner) {
   while (!names_like_copies_.empty() && !names_like_copies_.insert(name).second) name += '\'';
   return {.name = std::move(name),
           .commands = {{.kind = copy.direction,
-                        .pageable = copied.pageable,
-                        .bytes = copy.part.end - copy.part.begin}},
+                        .pageable = copied.pageable && !copy.peer,
+                        .bytes = copy.part.end - copy.part.begin,
+                        .peer = copy.peer}},
           .after = std::move(after),
           .arrival = owner.arrival,
           .deadline = owner.deadline,
@@ -96,7 +97,8 @@ task staged_sequence::task_for(const planned_copy& copy, const task& owner) {
           .source = owner.source,
           .accesses = {copy.part},
           .thread = owner.thread,
-          .urgent = owner.urgent};
+          .urgent = owner.urgent,
+          .device = copy.device};
 }
 
 std::vector<task> staged_sequence::finish(std::span<memory_handover> handovers) && {

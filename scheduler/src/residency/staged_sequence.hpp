@@ -9,6 +9,16 @@
 
 namespace dovetail::detail {
 
+/// A fetch or a write-back.
+struct planned_copy {
+  command_kind direction;
+  std::optional<device_id> device;
+  std::optional<device_id> peer;
+  buffer_access part;
+  task_id owner;  ///< The piece on whose behalf it is made.
+  bool follows_owner = false;
+};
+
 /// The pieces of a plan as they are committed, and the copies between them. Until `finish`, the pieces are
 /// numbered from 0 as they came, and the copies after them.
 class staged_sequence {
@@ -30,10 +40,9 @@ public:
 
   void add_piece(task_id id, std::span<const task_id> after, double end_us);
 
-  /// Adds a copy on behalf of a piece. A write-back stands right behind what it waits for, so that it holds
-  /// up no other in its stream, and a fetch at the end.
-  task_id add_copy(command_kind direction, const buffer_access& part, task_id owner,
-                   std::span<const task_id> after, double end_us);
+  /// A write-back stands right behind what it waits for, so that it holds up no other in its stream, and a
+  /// fetch at the end.
+  task_id add_copy(planned_copy copy, std::span<const task_id> after, double end_us);
 
   /// The pieces in the order in which they were added.
   [[nodiscard]] const std::vector<task_id>& order() const { return order_; }
@@ -47,13 +56,6 @@ public:
   [[nodiscard]] std::vector<task> finish(std::span<memory_handover> handovers) &&;
 
 private:
-  struct planned_copy {
-    command_kind direction;
-    buffer_access part;
-    task_id owner;
-    bool follows_owner;
-  };
-
   [[nodiscard]] task task_for(const planned_copy& copy, const task& owner);
 
   std::vector<task> pieces_;

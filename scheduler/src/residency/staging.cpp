@@ -14,7 +14,7 @@ namespace dovetail {
 const machine& staging::target() const { return *state_->context_.target; }
 std::span<const buffer> staging::buffers() const { return state_->buffers_; }
 const std::set<task_id>& staging::ready() const { return state_->order_.ready(); }
-const std::list<buffer_id>& staging::evictable() const { return state_->idle_.buffers(); }
+const std::list<buffer_id>& staging::evictable() const { return state_->device().idle.buffers(); }
 
 void staging::refuse(const std::string& deed) const {
   detail::refuse_policy(state_->context_.policy_name, deed);
@@ -30,6 +30,11 @@ buffer_id staging::checked_buffer(buffer_id id) const {
   return id;
 }
 
+device_id staging::checked_device(device_id id) const {
+  if (id >= state_->devices_.size()) refuse(fmt::format("named device {}, which does not exist", id));
+  return id;
+}
+
 const task& staging::operator[](task_id id) const { return state_->sequence_.pieces()[checked_task(id)]; }
 
 std::span<const buffer_id> staging::needs(task_id id) const {
@@ -42,7 +47,7 @@ byte_count staging::lacking(task_id id) const {
   if (needs(id).empty()) return bytes;
   for (const task& job : detail::jobs_in((*this)[id])) {
     for (const buffer_access& access : job.accesses) {
-      const byte_count present_from = state_->states_[access.buffer].device_begin;
+      const byte_count present_from = state_->replica_of(access.buffer).begin;
       if (access.reads() && access.begin < present_from) bytes += present_from - access.begin;
     }
   }
@@ -53,13 +58,34 @@ duration staging::remaining_path(task_id id) const {
   return state_->order_.remaining_path(checked_task(id), target());
 }
 
-bool staging::is_resident(buffer_id id) const { return state_->states_[checked_buffer(id)].stay != no_stay; }
+bool staging::is_resident(buffer_id id) const { return is_resident_on(id, device()); }
+
+bool staging::is_resident_on(buffer_id id, device_id device) const {
+  return state_->replica_of(checked_buffer(id), checked_device(device)).stay != no_stay;
+}
+
+device_id staging::device() const { return state_->device_; }
+void staging::turn_to(device_id device) { state_->turn_ = state_->device_ = checked_device(device); }
+
+bool staging::may_run_on(task_id id, device_id device) const {
+  return state_->may_run_on(checked_task(id), checked_device(device));
+}
+
+duration staging::fetch_time(task_id id, device_id device) const {
+  return state_->fetch_time(checked_task(id), checked_device(device));
+}
+
+duration staging::free_at(device_id device) const {
+  return from_us(state_->devices_[checked_device(device)].gpu_free_us);
+}
 
 bool staging::is_unfinished(buffer_id id) const {
   return is_resident(id) && state_->states_[id].version > 0 && state_->states_[id].writes_left > 0;
 }
 
-std::optional<task_id> staging::next_use(buffer_id id) const { return state_->next_use(checked_buffer(id)); }
+std::optional<task_id> staging::next_use(buffer_id id) const {
+  return state_->next_use(checked_buffer(id), device());
+}
 
 std::span<const task_id> staging::commit(task_id id) {
   if (!ready().contains(id))

@@ -3,20 +3,23 @@
 #include <algorithm>
 #include <numeric>
 
+#include "dovetail/scheduler/detail/placement.hpp"
+
 namespace dovetail::detail {
-namespace {
 
 bool fits_at_once(const workload& planned, const machine& target) {
   byte_count all;
   for (const buffer& each : planned.buffers) all += each.size;
   for (const task& each : planned.tasks) all += memory_of(each);
-  return all <= target.memory.value_or(all);
+  for (device_id id = 0; id < target.device_count(); ++id) {
+    if (!fits_on(target, all, id)) return false;
+  }
+  return true;
 }
 
-}  // namespace
-
 candidate::candidate(workload planned, const machine& target, policy& rules)
-    : lacks_copies(!planned.buffers.empty() && !fits_at_once(planned, target)) {
+    : lacks_copies(!planned.buffers.empty() &&
+                   (target.device_count() > 1 || !fits_at_once(planned, target))) {
   pieces = std::make_shared<const workload>(
       lacks_copies ? std::move(planned) : stage_buffers(std::move(planned), target, rules, "auto"));
   order.resize(pieces->tasks.size());
@@ -41,8 +44,10 @@ std::vector<task> candidate::arranged() const {
   invert(order, position_of);
   std::vector<task> result;
   result.reserve(order.size());
-  for (const task_id id : order)
+  for (const task_id id : order) {
     renumber(pieces->tasks[id], result.emplace_back(pieces->tasks[id]), position_of);
+    if (!devices.empty() && devices[id]) result.back().device = devices[id];
+  }
   return result;
 }
 

@@ -17,14 +17,16 @@ struct plan_shape;
 /// A schedule in a form that is cheap to copy and to change.
 struct candidate {
   candidate() = default;
-  /// Where all of the plan fits into memory at once, its copies do not depend on its order. `rules` then
-  /// stages it here, and the copies are pieces like any other.
+  /// Where all of the plan fits into one device's memory at once, its copies do not depend on its order.
+  /// `rules` then stages it here, and the copies are pieces like any other.
   candidate(workload planned, const machine& target, policy& rules);
 
   std::shared_ptr<const workload> pieces;
   bool lacks_copies = false;   ///< Of buffers. Each evaluation then stages the pieces.
   std::size_t commands = 0;    ///< Of all the pieces.
   std::vector<task_id> order;  ///< Of the pieces, by arrival.
+  /// By piece, where the search has chosen: the device that replaces its own. It may be empty.
+  std::vector<std::optional<device_id>> devices;
   lane_rule rule;
   lookahead fetching;
   std::shared_ptr<const policy_choice> borrowed;  ///< If set, this policy stages and dispatches.
@@ -56,6 +58,9 @@ struct candidate {
   /// Throws as `staged` does.
   [[nodiscard]] schedule to_schedule(const machine& target) const;
 };
+
+/// Whether every device could hold all of its buffers and tasks.
+[[nodiscard]] bool fits_at_once(const workload& planned, const machine& target);
 
 /// Makes `to` wait for the pieces that `from` waits for, by their positions.
 void renumber(const task& from, task& to, const std::vector<task_id>& position_of);

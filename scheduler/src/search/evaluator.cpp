@@ -64,7 +64,7 @@ history_outcome evaluator::run(candidate& trial, std::uint32_t history) {
 
 void evaluator::evaluate(candidate& trial, duration cutoff) try {
   std::size_t commands = trial.commands;
-  if (!trial.lacks_copies) {
+  if (!trial.lacks_copies && trial.devices.empty()) {
     if (try_on_lanes(trial)) return;
     arrange(trial);
   } else {

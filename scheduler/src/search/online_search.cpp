@@ -61,7 +61,7 @@ public:
   online_search(const workload& resolved, const machine& target, const search_options& options)
       : source_(&resolved), machine_(&target), options_(options), budget_(options.time, std::nullopt) {
     const policy_registry built_in = built_in_policies();
-    for (const start& each : starts_for(resolved, options)) {
+    for (const start& each : starts_for(resolved, target, options)) {
       if (each.spec == "clockwork" && !options.objective.counts_rejections()) continue;
       contender& added = contenders_.emplace_back(built_in.choose(each.spec));
       added.dispatch = added.plans;

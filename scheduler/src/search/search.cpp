@@ -10,6 +10,7 @@
 #include "search/evaluator.hpp"
 #include "search/flow_shop_search.hpp"
 #include "search/order_moves.hpp"
+#include "search/placements.hpp"
 #include "search/plan_shape.hpp"
 #include "search/starts.hpp"
 
@@ -32,14 +33,14 @@ public:
         terms_(options.objective.is_makespan() ? std::nullopt : std::optional(terms_of(resolved))) {}
 
   search_result run() && {
-    const std::vector<start> starts = starts_for(*source_, options_);
+    const std::vector<start> starts = starts_for(*source_, *machine_, options_);
     std::size_t tried = 0;
     try {
       open();
       for (; tried < starts.size() && budget_.has_time(); ++tried) {
         if (!is_at_bound()) start_from(starts[tried]);
       }
-      if (is_free() && is_short_of_memory()) choose_what_stays();
+      if (is_free() && as_given_.lacks_copies) has_several_devices() ? choose_owners() : choose_what_stays();
       if (budget_.has_more()) improve();
       if (is_free()) keep_given_order_if_better();
     } catch (const out_of_time&) {  // NOLINT(bugprone-empty-catch): the best so far stands.
@@ -57,7 +58,8 @@ public:
 
 private:
   [[nodiscard]] bool is_free() const { return !options_.orders_only; }
-  [[nodiscard]] bool is_short_of_memory() const { return as_given_.lacks_copies; }
+  [[nodiscard]] bool is_short_of_memory() const { return is_short_of_memory_; }
+  [[nodiscard]] bool has_several_devices() const { return machine_->device_count() > 1; }
   [[nodiscard]] bool can_reshape() const { return is_free() && shapes_.flexible_tasks() > 0; }
 
   /// On a real machine, a schedule that counts on the driver's choices or on the host's prompt reaction is
@@ -134,7 +136,7 @@ private:
       return trial;
     } catch (const input_error&) {
       // Another placement may do without the task that is too large.
-      for (const start& other : starts_for(*source_, options_)) {
+      for (const start& other : starts_for(*source_, *machine_, options_)) {
         if (auto trial = planned_as(other, {})) return if_it_fits(std::move(*trial));
       }
       throw;
@@ -144,6 +146,7 @@ private:
   /// There must be a schedule however short the budget is. Then come the search's own quick guesses.
   void open() {
     best_ = as_given_ = first_that_fits();
+    is_short_of_memory_ = as_given_.lacks_copies && !fits_at_once(*as_given_.pieces, *machine_);
     budget_.reserve(budget_.elapsed());
     candidate trial = best_;
     order_afresh(trial, *machine_, budget_);
@@ -178,15 +181,18 @@ private:
       report_.best_start = other.spec;
       if (beats_best(trial)) best_ = trial;
     }
-    if (!trial.borrowed || (trial.pieces->tasks.size() > most_for_second_try && !is_short_of_memory()))
-      return;
+    if (!trial.borrowed || (trial.pieces->tasks.size() > most_for_second_try && !trial.lacks_copies)) return;
     if (take_over_order(trial)) consider(trial);
   }
 
-  /// Keeps the order in which another policy commits the pieces, and leaves its eviction and its dispatch.
-  /// Returns false if they do not fit into memory.
+  /// Keeps the order in which another policy commits the pieces, and their devices. It leaves its eviction
+  /// and its dispatch. The pieces must be in their given order. Returns false if they do not fit into memory.
   [[nodiscard]] bool take_over_order(candidate& trial) const try {
-    if (trial.lacks_copies) trial.order = trial.staged(*machine_).order;
+    if (trial.lacks_copies) {
+      staged_plan plan = trial.staged(*machine_);
+      trial.order = std::move(plan.order);
+      trial.devices = std::move(plan.devices);
+    }
     trial.borrowed.reset();
     return true;
   } catch (const input_error&) {
@@ -224,6 +230,30 @@ private:
       consider(*trial);
       if (score_us(*trial) < score_us(best_order)) best_order = std::move(*trial);
     }
+    tune_fetching(best_order);
+  }
+
+  /// Tries each way to deal results out to the devices, in the orders that the policies for buffers give it.
+  void choose_owners() {
+    candidate best_order = best_.borrowed ? as_given_ : best_;
+    const auto attempt = [&](const placement& owners, const std::string& spec) {
+      auto trial = is_at_bound() ? std::nullopt : planned_as({spec}, [this] { budget_.check(); });
+      if (!trial) return;
+      trial->devices = owners;
+      if (!take_over_order(*trial)) return;
+      consider(*trial);
+      if (score_us(*trial) < score_us(best_order)) best_order = std::move(*trial);
+    };
+    std::vector<placement> ways = owner_placements(*as_given_.pieces, machine_->device_count());
+    ways.emplace_back();
+    for (const placement& owners : ways) {
+      for (const char* spec : {"dmdas:evict=furthest", "darts"}) attempt(owners, spec);
+      if (is_short_of_memory()) attempt(owners, "darts:open=0.8");
+    }
+    if (is_short_of_memory() && best_order.lacks_copies) tune_fetching(best_order);
+  }
+
+  void tune_fetching(candidate& best_order) {
     for (const double patience : {0.0, 0.5, 0.25, 1.0}) {
       for (const double lead : {1e6, 1.0, 4.0, 1.5, 8.0, 3.0, 16.0, 2.0}) {
         if (is_at_bound() || (patience > 0 && !budget_.has_more())) return;
@@ -274,10 +304,18 @@ private:
     }
   }
 
+  std::optional<candidate> with_other_device(candidate trial) try {
+    return vary_device(trial, *source_, *machine_, random_) ? std::optional(std::move(trial)) : std::nullopt;
+  } catch (const input_error&) {
+    return std::nullopt;
+  }
+
   std::optional<candidate> neighbour_of(const candidate& current) {
     if (can_reshape() && random_.one_in(3))
       return shapes_.build(shapes_.varied(shapes_.shape_of(current), random_), current);
     candidate trial = current;
+    if (is_free() && has_several_devices() && !trial.borrowed && random_.one_in(2))
+      return with_other_device(std::move(trial));
     if (is_free() && is_short_of_memory() && random_.one_in(3)) {
       vary_fetching(trial, random_);
       return trial;
@@ -324,6 +362,7 @@ private:
   seeded_random random_;
   std::optional<service_terms> terms_;  // Set if the objective is not the makespan.
   candidate as_given_;
+  bool is_short_of_memory_ = false;
   candidate best_;
   // The least makespan of the other policies, which the best never passes.
   duration ceiling_ = duration::max();

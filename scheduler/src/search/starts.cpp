@@ -8,7 +8,8 @@
 
 namespace dovetail::detail {
 
-std::vector<start> starts_for(const workload& resolved, const search_options& options) {
+std::vector<start> starts_for(const workload& resolved, const machine& target,
+                              const search_options& options) {
   if (options.orders_only)
     return {{"critical-path", true}, {"reorder:method=johnson", true}, {"reorder", true}};
   if (options.dispatch) return {{"quick", true}, {"critical-path", true}, {"merge", true}, {"split", true}};
@@ -37,7 +38,8 @@ std::vector<start> starts_for(const workload& resolved, const search_options& op
   static const policy_registry built_in = built_in_policies();
   for (const policy_info& each : built_in.all()) {
     const auto is_listed = [&](const start& listed) { return name_in_spec(listed.spec) == each.name; };
-    const bool only_stages = each.name == "dmdas" || each.name == "darts";
+    const bool only_stages =
+        each.name == "dmdas" || each.name == "darts" || (each.name == "steal" && target.device_count() == 1);
     const bool would_reject =
         each.name == "clockwork" && !options.objective.counts_rejections() &&
         std::ranges::any_of(resolved.tasks, [](const task& one) { return one.deadline.has_value(); });

@@ -15,6 +15,7 @@ struct start {
 };
 
 /// The quick ones first, so that a short budget leaves out as few as can be.
-[[nodiscard]] std::vector<start> starts_for(const workload& resolved, const search_options& options);
+[[nodiscard]] std::vector<start> starts_for(const workload& resolved, const machine& target,
+                                            const search_options& options);
 
 }  // namespace dovetail::detail

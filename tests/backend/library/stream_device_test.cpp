@@ -33,7 +33,7 @@ class checking_runner final : public detail::command_runner {
 public:
   checking_runner(order_check& check, detail::driver& calls) : check_(&check), calls_(&calls) {}
 
-  void enqueue(command_ref ref, stream_ref stream) override {
+  void enqueue(command_ref ref, stream_ref stream, device_id /*on*/) override {
     if (check_->work->tasks[ref.task].commands[ref.index].kind != command_kind::kernel) return;
     std::array<void*, 2> arguments{static_cast<void*>(&check_), &ref.task};
     calls_->launch(entry_, {1, 1}, arguments.data(), stream);

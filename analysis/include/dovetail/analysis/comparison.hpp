@@ -21,6 +21,7 @@ enum class divergence_cause : std::uint8_t {
   order,    ///< Its engine ran another command in its place.
   start,    ///< It started at another time.
   length,   ///< It started alike, and ended at another time.
+  device,   ///< It ran on another device.
 };
 
 /// The command at which two timelines first differ.

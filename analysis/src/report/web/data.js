@@ -9,6 +9,7 @@
  * @property {string[]} tasks
  * @property {Record<number, string[]>} sources The user's tasks behind a tile or a merged launch.
  * @property {Record<"task"|"index"|"kind"|"engine"|"stream"|"bytes"|"issued"|"start"|"end", number[]>} commands
+ * @property {Record<"device"|"peer", number[]>} [places] By command, where there are several devices.
  * @property {Record<"from"|"until"|"command"|"cause", number[]>} path
  * @property {Record<"engine"|"from"|"until"|"cause"|"waiting"|"blamed"|"queued"|"length"|"behind"|"others", number[]>} gaps
  * @property {MemoryData} [memory] Where there are buffers.
@@ -56,8 +57,9 @@ function parseFigure(json) {
   const data = JSON.parse(json);
   /** @type {RunData[]} */
   const runs = data.settings?.map((/** @type {{run: RunData}} */ each) => each.run) ?? data;
-  const tables = runs.flatMap(({ commands, path, gaps, memory }) => [
+  const tables = runs.flatMap(({ commands, places, path, gaps, memory }) => [
     commands,
+    places ?? {},
     path,
     gaps,
     ...(memory ? [memory.levels, memory.stays, memory.refetched] : []),

@@ -29,6 +29,7 @@ function streamGroups(run) {
   for (const id of run.byStart) {
     const kind = run.kindOf(id);
     let label = kind === "host" || kind === "sync" ? "host" : streamName(run.data.commands.stream[id], kind);
+    if (run.data.places && label !== "host" && kind !== "cpu") label = `gpu${run.data.places.device[id]} ${label}`;
     if (!groups.has(label) && groups.size >= MOST_STREAMS) label = "the rest";
     if (!groups.get(label)?.push(id)) groups.set(label, [id]);
   }

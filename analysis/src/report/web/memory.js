@@ -7,7 +7,7 @@
  * @property {boolean} includesTasks Whether their own memory is known.
  * @property {string[]} buffers
  * @property {Record<"from"|"buffers"|"tasks", number[]>} levels The bytes in use. The last level is empty.
- * @property {Record<"buffer"|"bytes"|"from"|"until"|"evicted"|"taker"|"next"|"cause", number[]>} stays
+ * @property {Record<"buffer"|"bytes"|"from"|"until"|"evicted"|"taker"|"next"|"cause"|"device", number[]>} stays
  *   `taker` is the buffer that it was evicted for, and `cause` why it began with a refetch. Either may be -1.
  * @property {Record<"buffer"|"count"|"bytes"|"time"|"evicted"|"changed"|"cause"|"left"|"into", number[]>} refetched
  *   A row for each buffer that was fetched again, the costliest first. The last three are of its first refetch.
@@ -17,8 +17,11 @@ class Memory {
   /**
    * @param {MemoryData} data
    * @param {string} title Of the timeline.
+   * @param {boolean} hasDevices Whether it has several, whose levels are then summed up.
    */
-  constructor(data, title) {
+  constructor(data, title, hasDevices) {
+    this.hasDevices = hasDevices;
+    this.changer = hasDevices ? "another device or the CPU" : "the CPU";
     this.data = data;
     this.title = title;
     const { levels, stays } = data;
@@ -53,8 +56,8 @@ class Memory {
    */
   refetchReason(cause, left) {
     const name = vocabulary.refetchCauses[cause];
-    if (left < 0) return name === "changed_by_cpu" ? "the CPU changed a part of it" : "the run does not say why";
-    const why = name === "changed_by_cpu" ? "as the CPU changed it" : "for no known reason";
+    if (left < 0) return name.startsWith("changed") ? `${this.changer} changed a part of it` : "the run does not say why";
+    const why = name.startsWith("changed") ? `as ${this.changer} changed it` : "for no known reason";
     const leaving =
       name === "evicted" ? `was ${this.evictionOf(left)}` : `left at ${prettyTime(this.data.stays.until[left])} ${why}`;
     return `it ${leaving}, and was away for ${this.timeAwayAfter(left)}`;
@@ -62,7 +65,7 @@ class Memory {
 
   /** @param {number} id */
   describeStay(id) {
-    const { bytes, from, until, evicted, next, cause } = this.data.stays;
+    const { bytes, from, until, evicted, next, cause, device } = this.data.stays;
     const ending = evicted[id] ? `It is ${this.evictionOf(id)}` : "It is not evicted";
     const comeback =
       next[id] < 0
@@ -70,7 +73,7 @@ class Memory {
         : `comes back at ${prettyTime(from[next[id]])}, after ${this.timeAwayAfter(id)}`;
     return [
       `${this.bufferOf(id)}: a stay of ${prettyBytes(bytes[id])} (${this.title})`,
-      `On the device from ${prettyTime(from[id])} to ${prettyTime(until[id])}.`,
+      `On ${this.hasDevices ? `device ${device[id]}` : "the device"} from ${prettyTime(from[id])} to ${prettyTime(until[id])}.`,
       ...(cause[id] < 0 ? [] : [`Fetched again: ${this.refetchReason(cause[id], this.previous[id])}.`]),
       `${ending}, and ${comeback}.`,
     ];
@@ -82,7 +85,7 @@ class Memory {
     const [buffers, tasks] = [levels.buffers[id], levels.tasks[id]];
     return [
       `${prettyBytes(buffers + tasks)}${capacity === null ? "" : ` of ${prettyBytes(capacity)}`} in use (${this.title})`,
-      `From ${prettyTime(levels.from[id])} to ${prettyTime(levels.from[id + 1])}.`,
+      `From ${prettyTime(levels.from[id])} to ${prettyTime(levels.from[id + 1])}${this.hasDevices ? ", on all devices" : ""}.`,
       includesTasks
         ? `Buffers hold ${prettyBytes(buffers)}, and tasks ${prettyBytes(tasks)} of their own.`
         : "That leaves out the tasks' own memory, which is not known.",

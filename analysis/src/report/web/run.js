@@ -9,7 +9,7 @@ class Run {
     this.hasOneSource = new Set(data.tasks.flatMap((name, task) => data.sources[task] ?? name)).size === 1;
     this.hasIssueTimes = data.path.from.length > 0 || data.commands.issued.some((time) => time > 0);
     this.critical = new Set(data.path.command);
-    this.memory = data.memory && new Memory(data.memory, data.title);
+    this.memory = data.memory && new Memory(data.memory, data.title, data.places !== undefined);
     /** @type {Map<string, number[]>|undefined} */
     this.bySource = undefined;
     /** @type {{run: Run, command: number, text: string}|undefined} */
@@ -86,8 +86,10 @@ class Run {
     const size = bytes[id] > 0 ? `, ${prettyBytes(bytes[id])}` : "";
     const issue = this.hasIssueTimes ? `; issued at ${prettyTime(issued[id])}` : "";
     const place = `${this.data.engines[engine[id]]}, ${streamName(stream[id], this.kindOf(id))}`;
+    const peer = this.data.places?.peer[id] ?? -1;
+    const what = peer < 0 ? this.kindOf(id) : `peer copy from device ${peer}`;
     return [
-      `${this.taskOf(id)}: ${this.kindOf(id)}${size} (${this.data.title})`,
+      `${this.taskOf(id)}: ${what}${size} (${this.data.title})`,
       `Takes ${prettyTime(end[id] - start[id])}, from ${prettyTime(start[id])} to ${prettyTime(end[id])}.`,
       `On ${place}${issue}.${this.critical.has(id) ? " On the critical path." : ""}`,
     ];

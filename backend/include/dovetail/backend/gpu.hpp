@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "dovetail/backend/gpu_properties.hpp"
 #include "dovetail/backend/launch_shape.hpp"
@@ -62,5 +63,9 @@ private:
 
   std::shared_ptr<detail::gpu_state> state_;
 };
+
+/// Cuts a card's multiprocessors into so many equal parts, each of which acts as a GPU. They share the card's
+/// memory and its link. Throws `input_error` if it cannot be cut so.
+[[nodiscard]] std::vector<gpu> cut_into_parts(const gpu& card, unsigned count);
 
 }  // namespace dovetail

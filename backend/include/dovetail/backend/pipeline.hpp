@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -34,11 +35,11 @@ struct data_layout {
 struct pipeline_options {
   std::string policy = "quick";                    ///< As `NAME[:key=value,...]`.
   policy_registry policies = built_in_policies();  ///< Those that `policy` may name.
-  std::optional<byte_count> memory;  ///< The most that it takes of the device's; by default half of the free.
-  std::size_t slots = 16;            ///< Tasks that are planned together, and that hold memory together.
-  std::size_t queue = 4096;          ///< With this many unfinished tasks, ending one more waits.
-  std::optional<machine> target;     ///< What the policy plans on; by default it learns the link as it goes.
-  bool record = false;               ///< Times every command and keeps every task, for `recorded`.
+  std::optional<byte_count> memory;  ///< The most that it takes of each GPU's; by default half of the free.
+  std::size_t slots = 16;         ///< Tasks that are planned together and hold memory together, for each GPU.
+  std::size_t queue = 4096;       ///< With this many unfinished tasks, ending one more waits.
+  std::optional<machine> target;  ///< What the policy plans on; by default it learns the link as it goes.
+  bool record = false;            ///< Times every command and keeps every task, for `recorded`.
   std::vector<std::string> plugins;  ///< Files whose policies join `policies`.
 };
 
@@ -48,12 +49,13 @@ struct pipeline_statistics {
   std::uint64_t failed = 0;
   std::uint64_t copies = 0;  ///< As issued: one that tasks share counts once.
   std::uint64_t launches = 0;
-  byte_count device_memory;  ///< The most that it has held.
+  byte_count device_memory;  ///< The most that it has held on one GPU.
   byte_count pinned_memory;
   byte_count fetched;  ///< Of the data of handles.
   byte_count written_back;
   std::uint64_t plans = 0;  ///< That the policy made. A sequence of tasks that comes again reuses its plan.
   std::uint64_t graph_launches = 0;  ///< Each stands for several of `launches`.
+  byte_count moved_between_gpus;     ///< Of the data of handles.
 };
 
 /// A task did not finish. The message names it and the cause.
@@ -68,6 +70,10 @@ class pipeline {
 public:
   /// Throws `input_error` for options that make no sense.
   explicit pipeline(const gpu& card = gpu(), const pipeline_options& options = {});
+
+  /// Spreads its tasks over these GPUs. The streams, events and arrays that tasks are given belong to the
+  /// first.
+  explicit pipeline(std::span<const gpu> cards, const pipeline_options& options = {});
   pipeline(const pipeline&) = delete;
   pipeline& operator=(const pipeline&) = delete;
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "dovetail/backend/gpu_properties.hpp"
 #include "dovetail/model/errors.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 
@@ -61,10 +62,13 @@ public:
 struct gpu_identity {
   std::string name;
   std::string driver;
-  byte_count memory;  ///< That workloads may use.
+  byte_count memory;  ///< That workloads may use, on each device.
   bool copies_both_ways = true;
   std::uint32_t multiprocessors = 0;
   std::uint32_t cpu_threads = 1;  ///< That tasks may use.
+  std::size_t devices = 1;        ///< All above is of the first.
+  bool is_in_parts = false;       ///< They are parts of one card.
+  bool has_peer_access = false;   ///< They can copy to each other directly.
 };
 
 /// Where programs run. Measurement and calibration see only this, so they can be tested against a known
@@ -83,8 +87,15 @@ public:
   [[nodiscard]] virtual std::unique_ptr<program> load(schedule planned, machine target) = 0;
 };
 
-/// Opens the first visible GPU. The seed decides the input data. Throws `no_gpu_error`.
-[[nodiscard]] std::unique_ptr<testbed> open_gpu(std::uint64_t seed);
+/// Opens a GPU for each device of a machine. The seed decides the input data. Throws `no_gpu_error`, or
+/// `input_error` if a card cannot be cut into that many parts.
+[[nodiscard]] std::unique_ptr<testbed> open_gpus(std::uint64_t seed, const gpu_list& wanted);
+
+/// The same for the first visible GPU alone.
+[[nodiscard]] inline std::unique_ptr<testbed> open_gpu(std::uint64_t seed) { return open_gpus(seed, {}); }
+
+/// The first so many cards, or the parts of the first if the machine is one card.
+[[nodiscard]] gpu_list usual_gpus_for(const machine& target);
 
 /// Opens a testbed, as `[] { return open_gpu(0); }` does. A function that takes one calls it only after it
 /// has checked its input, so bad input is reported as such on a computer without a GPU too.

@@ -20,13 +20,14 @@ using detail::trial;
 using detail::trial_run;
 using detail::validation_record;
 
-/// The classes of workload that `validate` draws.
-inline constexpr std::array<std::string_view, 9> class_names{
-    "coarse", "fine", "streams", "live", "kernels", "buffers", "waves", "graphs", "threads"};
+/// The classes of workload that `validate` draws. The last needs a machine of several devices.
+inline constexpr std::array<std::string_view, 10> class_names{
+    "coarse", "fine", "streams", "live", "kernels", "buffers", "waves", "graphs", "threads", "devices"};
 
 struct validation_options {
-  std::vector<std::string> classes;  ///< Some of `class_names`; empty for all.
-  std::size_t count = 100;           ///< Workloads in each class.
+  std::vector<std::string>
+      classes;  ///< Some of `class_names`. Empty for `devices` if there are several, and else for all others.
+  std::size_t count = 100;  ///< Workloads in each class.
   std::uint64_t seed = 0;
   measure_options measuring{.repeats = 7, .traced_repeats = 0, .attempts = 2};
 };

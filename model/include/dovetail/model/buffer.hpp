@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "dovetail/model/units.hpp"
+#include "dovetail/model/command.hpp"
 
 namespace dovetail {
 
@@ -24,6 +24,7 @@ struct buffer {
   // A pipeline sets these two, since its buffers outlast each workload.
   bool starts_on_both = false;     ///< It starts on the device, and the host has the same contents.
   bool may_end_on_device = false;  ///< Its last write need not reach the host.
+  device_id device = 0;            ///< The one that it starts on, if it does.
 
   [[nodiscard]] bool starts_on_host() const { return !starts_on_device || starts_on_both; }
   [[nodiscard]] bool ends_on_host() const { return !is_scratch && !may_end_on_device; }
@@ -51,6 +52,7 @@ struct buffer_access {
   /// partly on the CPU.
   byte_count begin;
   byte_count end;
+  stay_id source = no_stay;  ///< Set by a plan on a peer copy: the stay on another device that it reads.
 
   [[nodiscard]] bool reads() const { return mode != access_mode::write; }
   [[nodiscard]] bool writes() const { return mode != access_mode::read; }
@@ -64,6 +66,7 @@ struct planned_stay {
   bool is_final = false;              ///< It holds the only copy of its buffer until the end of the run.
   bool is_evicted = false;            ///< Its room was needed afterwards,
   buffer_id evicted_for = no_buffer;  ///< first for this buffer, or else for a task's own memory.
+  device_id device = 0;
 };
 
 /// What holds device memory: a stay, or a task for its own `memory`.

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "dovetail/model/units.hpp"
@@ -87,6 +88,10 @@ constexpr bool runs_on_host(command_kind kind) {
   return detail::resource_of(kind) == detail::command_resource::issuing_thread;
 }
 
+/// One of a machine's GPUs, counted from 0.
+using device_id = std::uint8_t;
+inline constexpr std::size_t max_devices = 64;
+
 /// One step of a task. It has `bytes` or a `time`, as `moves_bytes` says of its kind.
 struct command {
   command_kind kind = command_kind::kernel;
@@ -101,11 +106,20 @@ struct command {
   double link_drag = 0;       ///< Copies take this much longer, as a fraction, while this CPU command runs.
   std::uint32_t waves = 1;    ///< The rounds of blocks that a kernel takes alone.
   std::uint32_t pieces = 0;   ///< Of a copy that one batched call makes from scattered memory.
+  /// What a kernel sends to another device as it runs, as a collective does. It cannot end before that.
+  byte_count sends;
+  /// The device that it sends to, if not the next one. A plan sets it on an `h2d` too, which then comes from
+  /// that device and not from the host.
+  std::optional<device_id> peer;
+  /// A kernel that meets those of other devices. It does its waiting on the GPU, so its call
+  /// is not held back until other threads have issued what it waits for.
+  bool is_collective = false;
 
   friend bool operator==(const command&, const command&) = default;
 };
 
-/// A CUDA stream. For a `cpu` command it picks the worker thread instead.
+/// A CUDA stream. Each device has its own of each number. For a `cpu` command it picks the worker thread
+/// instead.
 using stream_id = std::int32_t;
 /// CUDA's legacy default stream, which waits for all others and holds them up.
 inline constexpr stream_id default_stream = -1;

@@ -31,6 +31,7 @@ struct request {
   /// have been made for all that the command waits for.
   std::optional<thread_id> thread;
   std::span<const ticket> after_calls;  ///< `host` and `sync` commands of other threads that it waits for.
+  device_id on_device = 0;              ///< Whose stream it is.
 };
 
 /// Says that a command has finished, or has failed.
@@ -44,7 +45,7 @@ struct completion {
   std::optional<duration> issued;  ///< When its call began, if that was handed to a thread.
 };
 
-/// What a CUDA host program can say. The simulator and the GPU both implement it.
+/// What a CUDA host program can say, to all of its GPUs. The simulator and the GPU both implement it.
 class device {
 public:
   virtual ~device() = default;

@@ -37,7 +37,7 @@ struct link_direction {
   }
   /// Whether it travels with the kernels, and takes no copy engine.
   [[nodiscard]] bool is_small(const command& copy) const {
-    return copy.bytes <= small_up_to && copy.rows == 0 && copy.pieces == 0 && !holds_host(copy);
+    return copy.bytes <= small_up_to && copy.rows == 0 && copy.pieces == 0 && !copy.peer && !holds_host(copy);
   }
   /// The part of its time that does not grow with its size.
   [[nodiscard]] duration latency_of(const command& copy) const {
@@ -154,7 +154,39 @@ struct kernel_cost {
   double ragged_slowdown = 1;
 };
 
-/// A GPU, its link and its host, as the simulator sees them. docs/model.md gives the rule behind each
+/// How one device differs from what its machine says of all.
+struct device_variant {
+  double speed = 1;  ///< Its kernels, memsets and `d2d` copies run so many times as fast.
+  std::optional<byte_count> memory;
+  std::optional<bandwidth> h2d;  ///< Of its own link. Its duplex rates keep their proportion.
+  std::optional<bandwidth> d2h;
+
+  friend bool operator==(const device_variant&, const device_variant&) = default;
+};
+
+/// A switch, a root complex or the host's memory: all copies between the host and its devices share it. A
+/// rate that is unset is no limit.
+struct shared_link {
+  std::string name;
+  std::vector<std::uint32_t> devices;  ///< Empty for all.
+  std::optional<bandwidth> h2d;
+  std::optional<bandwidth> d2h;
+  std::optional<bandwidth> both;  ///< For the sum of the two directions.
+  /// Copies between one of its devices and another device cross it too, as they do a PCIe switch's uplink.
+  bool carries_peer_copies = false;
+
+  [[nodiscard]] bool serves(device_id id) const {
+    return devices.empty() || std::ranges::find(devices, id) != devices.end();
+  }
+};
+
+/// Each device's way to and from the others.
+struct peer_link {
+  bandwidth rate;  ///< In each direction.
+  duration latency{};
+};
+
+/// GPUs, their links and their host, as the simulator sees them. docs/model.md gives the rule behind each
 /// parameter.
 struct machine {
   std::string name;
@@ -173,7 +205,41 @@ struct machine {
   host_costs host;
   noise_levels noise;
   std::map<std::string, kernel_cost, std::less<>> kernels;  ///< The costs of real kernels, by name.
+
+  /// Each has the engines, the memory and the own link above. Empty for one that does not differ from them.
+  std::vector<device_variant> devices;
+  std::vector<shared_link> links;
+  std::optional<peer_link> peer;  ///< If unset, data goes from one device to another through the host.
+  /// The devices are parts of one card. They have multiprocessors and memory of their own, and share the
+  /// card's copy engines, its link and its memory's bandwidth. Peer copies take no engine there.
+  bool is_one_card = false;
+
+  /// The first of the devices that are on one card with this one.
+  [[nodiscard]] device_id card_of(device_id id) const { return is_one_card ? 0 : id; }
+  [[nodiscard]] std::size_t device_count() const { return std::max<std::size_t>(devices.size(), 1); }
+  /// Whether it has one device, and nothing but the parameters above describes that.
+  [[nodiscard]] bool is_plain() const { return devices.empty() && links.empty(); }
+  /// Unset for no limit.
+  [[nodiscard]] std::optional<byte_count> memory_on(device_id id) const {
+    return devices.empty() || !devices[id].memory ? memory : devices[id].memory;
+  }
 };
+
+/// The machine with its first `count` devices. Further ones are like the last, and join only the links that
+/// serve all. Throws `input_error` unless that is from 1 to `max_devices`.
+[[nodiscard]] machine with_devices(machine target, std::size_t count);
+
+/// A machine of one device, with that card cut into so many equal parts. Throws `input_error` as
+/// `with_devices` does.
+[[nodiscard]] machine in_parts(machine card, std::size_t count);
+
+/// The memory of the device that has most. Unset for no limit.
+[[nodiscard]] std::optional<byte_count> largest_memory(const machine& target);
+
+[[nodiscard]] machine without_memory_limit(machine target);
+
+/// That of all devices together. Unset if one has no limit.
+[[nodiscard]] std::optional<byte_count> total_memory(const machine& target);
 
 /// The engine that runs this kind. `host` and `sync` commands get `engines.size()`, which stands for the
 /// issuing thread. A `wait` goes with the kernels. Throws `input_error` if no engine runs it.
@@ -184,6 +250,11 @@ struct machine {
 
 /// The direction that an `h2d` or a `d2h` takes.
 [[nodiscard]] const link_direction& link_for(const machine& target, command_kind copy);
+
+/// Whether a copy takes no copy engine: a small one, or one between the parts of a card.
+[[nodiscard]] inline bool travels_with_kernels(const machine& target, const command& copy) {
+  return copy.peer ? target.is_one_card : link_for(target, copy.kind).is_small(copy);
+}
 
 /// A kernel's share of the GPU, raised to one multiprocessor if it is less.
 [[nodiscard]] double effective_share(const machine& target, double share);
@@ -196,5 +267,8 @@ struct machine {
 
 /// How long a resolved command takes with the machine to itself.
 [[nodiscard]] duration time_alone(const machine& target, const command& what);
+
+/// The same on one of its devices, with that one's speed and the slowest link on its way.
+[[nodiscard]] duration time_alone(const machine& target, const command& what, device_id on);
 
 }  // namespace dovetail

@@ -16,15 +16,20 @@ namespace dovetail {
 struct timeline_entry {
   command_ref ref;
   command_kind kind = command_kind::kernel;
-  engine_id engine = 0;
+  engine_id engine = 0;  ///< Among the timeline's, which has those of every device.
   stream_id stream = 0;
   byte_count bytes;
   duration issued{};  ///< When the host began the call.
   duration start{};
   duration end{};
   std::optional<thread_id> thread;  ///< That issued it, in a workload with threads.
+  device_id device = 0;             ///< That of its task.
+  std::optional<device_id> peer;    ///< The device that an `h2d` came from, if not the host.
 
   [[nodiscard]] duration length() const { return end - start; }
+  [[nodiscard]] bool shares_stream_with(const timeline_entry& other) const {
+    return stream == other.stream && device == other.device;
+  }
   friend bool operator==(const timeline_entry&, const timeline_entry&) = default;
 };
 
@@ -45,6 +50,7 @@ struct buffer_stay {
   duration to{};
   bool is_evicted = false;            ///< Its room was needed afterwards,
   buffer_id evicted_for = no_buffer;  ///< first for this buffer, or else for a task's own memory.
+  device_id device = 0;
 
   friend bool operator==(const buffer_stay&, const buffer_stay&) = default;
 };
@@ -77,8 +83,14 @@ struct timeline {
 
 namespace detail {
 
-/// As a timeline has them: the machine's, and then the issuing thread.
+/// As a timeline has them: the machine's for each device, and then the issuing thread.
 [[nodiscard]] std::vector<std::string> names_of_engines(const machine& target);
+
+/// `compute` for `gpu2 compute`.
+[[nodiscard]] std::string_view without_device(std::string_view engine_name);
+
+/// Up to the last that it uses.
+[[nodiscard]] std::size_t devices_in(const timeline& run);
 
 /// Positions in the entries, by start.
 [[nodiscard]] std::vector<std::size_t> by_start(const timeline& run);

@@ -57,6 +57,8 @@ struct task {
   bool is_graph = false;
   bool may_be_rejected = false;  ///< Set by a plan: it has a deadline, and nothing else needs it.
   bool is_rejected = false;      ///< Set by a plan that does not run it.
+  /// Where it runs. The workload may pin it to one, and otherwise a plan or a dispatch chooses.
+  std::optional<device_id> device;
 };
 
 /// A result that one task hands to another, which runs after it. A plan makes it a scratch buffer. Edges of

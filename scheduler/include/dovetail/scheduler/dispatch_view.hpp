@@ -21,7 +21,8 @@ struct ready_command {
   command_ref ref;
   const task* owner = nullptr;
   const command* what = nullptr;
-  engine_id engine = 0;
+  engine_id engine = 0;  ///< Among the machine's, of which each device has its own.
+  device_id device = 0;
 };
 
 /// What a policy sees of the work in hand, and its one way to act. Tasks are numbered in the plan's order.
@@ -37,8 +38,8 @@ public:
   /// The time since the run began.
   [[nodiscard]] duration now() const;
 
-  /// The device memory that no task holds. Unset where the machine has no limit.
-  [[nodiscard]] std::optional<byte_count> free_memory() const;
+  /// The memory of a device that no task holds. Unset where that has no limit.
+  [[nodiscard]] std::optional<byte_count> free_memory(device_id on = 0) const;
 
   /// The tasks that have come since the last call of `dispatch`.
   [[nodiscard]] std::span<const task_id> arrived() const;
@@ -65,17 +66,28 @@ public:
   /// How long it would take with the machine to itself.
   [[nodiscard]] duration estimate(const ready_command& next) const;
 
-  /// Commands that were issued and are not known to have finished.
+  /// Commands that were issued and are not known to have finished. Unless a device is given, these count
+  /// those of all.
   [[nodiscard]] std::size_t in_flight() const;
-  [[nodiscard]] std::size_t in_flight_on_engine(engine_id id) const;
-  [[nodiscard]] std::size_t in_flight_on_stream(stream_id stream) const;
+  [[nodiscard]] std::size_t in_flight_on_engine(engine_id id, std::optional<device_id> on = {}) const;
+  [[nodiscard]] std::size_t in_flight_on_stream(stream_id stream, std::optional<device_id> on = {}) const;
+
+  /// Where a pending task will run. One that neither the workload nor the plan has placed gets, as it
+  /// arrives, the device that would be done with it first.
+  [[nodiscard]] device_id device_of(task_id id) const;
+
+  /// Whether neither the workload nor the plan has placed it, it has not begun, and it fits into that device.
+  [[nodiscard]] bool can_place_on(task_id id, device_id to) const;
+
+  /// All of the task runs on that device. Throws `run_error` unless `can_place_on` says so.
+  void place_on(task_id id, device_id to);
 
   /// Where the plan placed its task, or else its engine's own stream, which makes the engine keep the order
   /// of issue. Graphs that copy take four further streams in turn.
   [[nodiscard]] stream_id lane(const ready_command& next) const;
 
-  /// Issues it behind whatever it waits for, and with it the rest of a graph. The stream may be an
-  /// `urgent_stream`. Throws `run_error` if that would break a rule.
+  /// Issues it behind whatever it waits for, and with it the rest of a graph. The stream is one of the task's
+  /// device, and may be an `urgent_stream`. Throws `run_error` if that would break a rule.
   void issue(const ready_command& next, stream_id stream);
 
   /// The same for a policy that keeps each task to one stream, and does not react to ends. As in a plain CUDA

@@ -62,6 +62,12 @@ public:
   /// Runs the task's whole chain on one stream instead of on lanes.
   void place(task_id id, stream_id stream);
 
+  /// Runs all of the task on that device. Its tiles go with it.
+  void place_on(task_id id, device_id device);
+  /// Whether the device exists and can hold it, and the task is not pinned to another. Tiles that share
+  /// buffers or an input stay together, so such a task must be placed before it is tiled.
+  [[nodiscard]] bool can_place_on(task_id id, device_id device) const;
+
   // What comes of `tile`, `merge` and `offload` can only be ordered and placed.
 
   /// Replaces a task by its tiles, and by the steps that copy their shared input and combine their results.

@@ -26,7 +26,8 @@ struct lookahead {
 
 /// A planned batch whose tasks get their buffers one by one. To commit a task is to put it next in the plan,
 /// behind the fetches and write-backs that it needs. "Resident" means on the device once all that is
-/// committed has run. A step that is not permitted throws `run_error`.
+/// committed has run. Where a machine has several, "the device" is the one that the policy has turned to, and
+/// in `victim` the one that needs room. A step that is not permitted throws `run_error`.
 class staging {
 public:
   explicit staging(detail::residency& state) : state_(&state) {}
@@ -65,6 +66,24 @@ public:
   /// empty on a machine without a limit on memory.
   [[nodiscard]] const std::list<buffer_id>& evictable() const;
 
+  /// The device that the other members speak of. At first it is 0.
+  [[nodiscard]] device_id device() const;
+
+  /// Tasks that are committed from now on run on this device, if they may. Until a policy turns to one, each
+  /// gets the device where it would end first, with a penalty for what it would fetch.
+  void turn_to(device_id device);
+
+  /// Whether the task is neither placed on another device nor too large for this one.
+  [[nodiscard]] bool may_run_on(task_id id, device_id device) const;
+
+  [[nodiscard]] bool is_resident_on(buffer_id id, device_id device) const;
+
+  /// The time alone of the copies that the task would need, if it were committed to that device now.
+  [[nodiscard]] duration fetch_time(task_id id, device_id device) const;
+
+  /// An estimate of when the device is done with the kernels that are committed.
+  [[nodiscard]] duration free_at(device_id device) const;
+
   /// Takes a ready task. Gives the tasks that have become ready, until the next call.
   std::span<const task_id> commit(task_id id);
 
@@ -77,6 +96,7 @@ public:
 private:
   [[nodiscard]] task_id checked_task(task_id id) const;
   [[nodiscard]] buffer_id checked_buffer(buffer_id id) const;
+  [[nodiscard]] device_id checked_device(device_id id) const;
   [[noreturn]] void refuse(const std::string& deed) const;
 
   detail::residency* state_;

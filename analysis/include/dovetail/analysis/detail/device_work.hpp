@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "dovetail/analysis/detail/positions.hpp"
@@ -54,8 +55,9 @@ struct guessed_wait {
 struct device_work {
   const trace* source = nullptr;           ///< With the host's times on this device's clock.
   std::shared_ptr<const trace> reclocked;  ///< That, if the clocks differed.
-  device_id id = 0;
+  gpu_number id = 0;
   interval span;
+  duration offset{};  ///< Its time 0, on the clock that it shares with the other GPUs of its job.
   std::vector<traced_launch> launches;
   std::vector<traced_sync> syncs;           ///< By their `next`.
   std::vector<guessed_wait> guessed_waits;  ///< By their `waiter`.
@@ -107,7 +109,19 @@ struct device_work {
 };
 
 /// The trace must have that device, and outlive the result.
-[[nodiscard]] device_work work_of(const trace& source, device_id id);
+[[nodiscard]] device_work work_of(const trace& source, gpu_number id);
+
+/// The GPUs that run one program, from one trace or from those of its ranks. There is at least one.
+using traced_job = std::span<const device_work>;
+
+/// The chosen GPU of each trace, or else all of them. Each trace's clock is set to the first one's by the
+/// ends of their collectives; without those, the traces are taken to begin together. Throws `input_error` for
+/// more GPUs than a machine can have.
+[[nodiscard]] std::vector<device_work> job_of(std::span<const trace> sources,
+                                              std::optional<gpu_number> chosen = {});
+
+/// From the first start to the last end, on the shared clock.
+[[nodiscard]] interval span_of(traced_job job);
 
 /// Adds what any program that is read from this work takes for granted.
 void add_assumptions_of(const device_work& work, std::vector<std::string>& said);

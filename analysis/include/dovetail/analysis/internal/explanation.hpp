@@ -107,6 +107,14 @@ struct overlap_achieved {
   duration busy{};     ///< Summed over the GPU's engines.
 };
 
+/// One direction of a link, or the sum of both where that has a limit.
+struct link_use {
+  std::string name;
+  byte_count bytes;
+  double load = 0;   ///< The part of what it can carry within the makespan.
+  duration delay{};  ///< How much longer it made copies take, in all, than their devices' own links need.
+};
+
 struct explanation {
   std::vector<path_segment> critical_path;  ///< By time. In full, it tiles the time from 0 to the makespan.
   path_totals path;
@@ -114,6 +122,8 @@ struct explanation {
   overlap_achieved overlap;
   std::vector<queue_wait> queue_waits;      ///< The longest few on the critical path.
   std::vector<shared_queues> queue_limits;  ///< Those that kept commands from an engine with room for them.
+  /// Those that carried anything, by their delay and then by their load. A plain machine has none.
+  std::vector<link_use> links;
 };
 
 /// What a timeline does not show. Either may be null.

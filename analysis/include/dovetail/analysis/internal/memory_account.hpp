@@ -27,10 +27,12 @@ struct memory_level {
 enum class refetch_cause : std::uint8_t {
   evicted,
   changed_by_cpu,
+  changed_elsewhere,  ///< By another device, or by the CPU in a run on several.
   unknown,  ///< It was not evicted, and nothing ran on the CPU. Only a run from another tool has this.
 };
 
-inline constexpr std::array<std::string_view, 3> refetch_cause_names{"evicted", "changed_by_cpu", "unknown"};
+inline constexpr std::array<std::string_view, 4> refetch_cause_names{"evicted", "changed_by_cpu",
+                                                                     "changed_elsewhere", "unknown"};
 
 constexpr std::string_view name_of(refetch_cause cause) {
   return refetch_cause_names.at(static_cast<std::size_t>(cause));
@@ -65,16 +67,18 @@ struct buffer_traffic {
   std::size_t first_refetch = 0;
 };
 
+/// Its levels and its capacity are the sums over all devices.
 struct memory_account {
-  std::optional<byte_count> capacity;  ///< Unset if the machine has no limit, or is not known.
-  bool includes_tasks = false;         ///< False if the tasks' own memory is not known.
-  std::vector<memory_level> levels;    ///< By time, from 0 on. Neighbours differ, and the last is empty.
-  memory_level peak;                   ///< The first of the highest levels.
+  std::optional<byte_count> capacity;    ///< Unset if the machine has no limit, or is not known.
+  bool includes_tasks = false;           ///< False if the tasks' own memory is not known.
+  std::vector<memory_level> levels;      ///< By time, from 0 on. Neighbours differ, and the last is empty.
+  memory_level peak;                     ///< The first of the highest levels.
+  std::vector<byte_count> device_peaks;  ///< Each one's own. Empty if there is only one.
 
   buffer_traffic total;
   std::vector<buffer_traffic> buffers;  ///< By `buffer_id`.
-  std::vector<stay_id> next_stay;       ///< For each stay, the next of its buffer, or `no_stay`.
-  std::vector<refetch> refetches;       ///< By start.
+  std::vector<stay_id> next_stay;  ///< For each stay, the next of its buffer on its device, or `no_stay`.
+  std::vector<refetch> refetches;  ///< By start.
   /// The buffers that were fetched again, with the one that cost the link most time first.
   std::vector<buffer_id> refetched;
 };

@@ -16,7 +16,7 @@
 namespace dovetail::detail {
 
 using name_id = std::uint32_t;
-using device_id = std::int32_t;
+using gpu_number = std::int32_t;  ///< What a trace calls a GPU.
 
 /// Ties a call to what it caused. Each process counts by itself, from 1.
 struct correlation {
@@ -59,7 +59,7 @@ struct gpu_operation : interval {
   host_memory memory = host_memory::unknown;  ///< Of a copy across the link.
   operation_role role = operation_role::plain;
   name_id name = 0;
-  device_id device = 0;
+  gpu_number device = 0;
   std::int64_t stream = 0;
   byte_count bytes;   ///< 0 if it is not known,
   double blocks = 0;  ///< as this is.
@@ -94,7 +94,7 @@ struct recorded_event {
 
 /// What newer profilers add about a call that waits.
 struct wait_details {
-  std::optional<device_id> device;
+  std::optional<gpu_number> device;
   std::optional<std::int64_t> stream;  ///< That the host waits for, or that is made to wait.
   std::optional<recorded_event> event;
 };
@@ -134,7 +134,7 @@ struct trace {
   std::map<correlation, wait_details> waits;
   std::map<std::uint32_t, host_thread> threads;  ///< Those that made calls.
   interval_set loading;                          ///< While the driver loaded or compiled a module.
-  std::map<device_id, traced_device> devices;    ///< Those that did any work.
+  std::map<gpu_number, traced_device> devices;   ///< Those that did any work.
   std::vector<std::string> notes;                ///< What was passed over, or put right.
 };
 

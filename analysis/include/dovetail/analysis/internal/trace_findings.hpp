@@ -33,7 +33,7 @@ struct trace_totals {
 };
 
 /// For drawing: a task for each name.
-[[nodiscard]] timeline outline_of(const trace& source, device_id device);
+[[nodiscard]] timeline outline_of(const trace& source, gpu_number device);
 
 enum class finding_kind : std::uint8_t {
   pageable_copies,
@@ -73,7 +73,7 @@ struct culprit {
 
 struct finding {
   finding_kind kind{};
-  device_id device = 0;
+  gpu_number device = 0;
   duration cost{};
   std::size_t count = 0;
   std::vector<culprit> culprits;  ///< The costliest few.
@@ -84,12 +84,12 @@ struct finding {
 
 struct inspection {
   trace_totals whole;  ///< Of all its devices together.
-  std::map<device_id, trace_totals> devices;
+  std::map<gpu_number, trace_totals> devices;
   std::vector<finding> findings;  ///< The costliest first.
   bool has_calls = false;
 };
 
 /// Of one device that the trace has, or else of all.
-[[nodiscard]] inspection inspect(const trace& source, std::optional<device_id> device = std::nullopt);
+[[nodiscard]] inspection inspect(const trace& source, std::optional<gpu_number> device = std::nullopt);
 
 }  // namespace dovetail::detail

@@ -31,6 +31,8 @@ struct program_sync {
   std::vector<position> awaited;
   sync_cause cause = sync_cause::call;
   duration until{};  ///< In the trace.
+  /// In place of `awaited`: commands of another GPU of the job, which the same thread drives.
+  std::vector<const gpu_operation*> awaited_elsewhere;
 };
 
 /// One command for the GPU, and all that the host did since the last.
@@ -53,6 +55,9 @@ struct program_step {
   /// runs.
   graph_place in_graph = graph_place::none;
   thread_id thread = 0;  ///< Another than 0 for a thread that waited while the busiest went on.
+  /// Of a collective: a number that it shares with those of the other GPUs that took part. Its time is then
+  /// only what it took once all had begun.
+  std::optional<std::size_t> meeting;
 
   /// The host's work before a sync that goes joins what follows it. Returns how many went.
   template <typename Predicate>
@@ -73,7 +78,8 @@ struct rate_guess {
 
 struct traced_program {
   const trace* source = nullptr;
-  machine target;  ///< Fitted to the trace.
+  duration offset{};  ///< As that of its `device_work`.
+  machine target;     ///< Fitted to the trace.
   std::vector<program_step> steps;
   /// If not empty: the first step of each independent iteration, and then the step after the last.
   std::vector<position> iterations;
@@ -91,6 +97,14 @@ inline constexpr std::string_view traced_machine_name = "traced";
                                         double earlier_speed = 1);
 traced_program program_of(device_work&& work, guess_set view = guess_set::usual,
                           double earlier_speed = 1) = delete;
+
+/// The same for each GPU of a job, with what ties them together: collectives, and the waits of a thread that
+/// drives several.
+[[nodiscard]] std::vector<traced_program> programs_of(traced_job job, guess_set view = guess_set::usual,
+                                                      double earlier_speed = 1);
+
+/// Those of all programs, each kind once.
+[[nodiscard]] std::vector<std::string> assumptions_of(std::span<const traced_program> programs);
 
 // Each change adds what it assumes.
 
@@ -123,9 +137,17 @@ struct workload_options {
 struct imported_program {
   workload work;
   timeline traced;  ///< Of the same commands; true only of a program that was not changed.
+  std::vector<const gpu_operation*> operations;  ///< By entry of that; null for the host's.
+  machine target;
+  /// The host's commands that wait for another GPU's.
+  std::vector<std::pair<command_ref, const gpu_operation*>> waits_elsewhere;
 };
 
 [[nodiscard]] imported_program to_workload(const traced_program& program, workload_options options = {});
+
+/// With a device and an issuing thread for each program, if there are several.
+[[nodiscard]] imported_program to_workload(std::span<const traced_program> programs,
+                                           workload_options options = {});
 
 /// Whether it is an imported workload that gives copies as times.
 [[nodiscard]] bool has_traced_copy_times(const workload& work);

@@ -72,7 +72,10 @@ public:
   /// Makes this GPU the one for the calling thread's own CUDA calls.
   virtual void make_current() = 0;
 
-  /// One that obeys the legacy default stream, as a plain program's streams do.
+  /// Lets its kernels and copies use another GPU's memory directly, and gives whether they can.
+  virtual bool reach(const gpu_properties& other) = 0;
+
+  /// On a whole card it obeys the legacy default stream, as a plain program's streams do.
   [[nodiscard]] virtual stream_ref create_stream() = 0;
   /// The same, with the highest priority.
   [[nodiscard]] virtual stream_ref create_urgent_stream() = 0;
@@ -145,5 +148,8 @@ using owned_graph = std::unique_ptr<CUgraphExec_st, driver_releaser>;
 // These throw `no_gpu_error`.
 [[nodiscard]] std::vector<gpu_properties> list_gpus();
 [[nodiscard]] std::unique_ptr<driver> open_driver(const gpu_properties& card);
+
+/// Also throws `input_error`, if the card cannot be cut into so many.
+[[nodiscard]] std::vector<std::unique_ptr<driver>> open_parts(const gpu_properties& card, unsigned count);
 
 }  // namespace dovetail::detail

@@ -33,7 +33,7 @@ public:
   void collect(std::vector<worker_pool::result>& returned);
 
   /// Another thread may be about to wait for this event, so it must not be used again during the run.
-  void retire(owned_event event) { retired_.push_back(std::move(event)); }
+  void retire(owned_event event, device_id on) { retired_.emplace_back(std::move(event), on); }
 
 private:
   using time_point = std::chrono::steady_clock::time_point;
@@ -49,7 +49,7 @@ private:
   std::atomic<bool> is_released_{false};
   std::array<progress, max_thread + 1> threads_;
   std::deque<time_point> starts_;  // By ticket.
-  std::vector<owned_event> retired_;
+  std::vector<std::pair<owned_event, device_id>> retired_;
 };
 
 }  // namespace dovetail::detail

@@ -32,6 +32,13 @@ struct task_options {
   /// may cut it into tiles of whole parts. A tile has its share of each buffer, of each copy, and of each
   /// launch's blocks along x.
   std::size_t divisible_into = 0;
+
+  /// In a pipeline of several GPUs: the one that must run it, counted in their list.
+  std::optional<std::size_t> device;
+
+  /// The pointers that it passes and its `call` steps work on every one of those GPUs. Otherwise a task that
+  /// has any runs on the first, unless all are parts of one card.
+  bool portable = false;
 };
 
 namespace detail {

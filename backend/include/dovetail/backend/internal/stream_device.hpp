@@ -20,7 +20,8 @@ public:
   command_runner& operator=(const command_runner&) = delete;
   virtual ~command_runner() = default;
 
-  virtual void enqueue(command_ref ref, stream_ref stream) = 0;
+  /// The stream is one of that device's.
+  virtual void enqueue(command_ref ref, stream_ref stream, device_id on) = 0;
 
   /// What a worker thread is to run.
   [[nodiscard]] virtual std::function<void()> cpu_job(command_ref ref) = 0;
@@ -37,7 +38,7 @@ public:
   virtual void finished(command_ref /*ref*/) {}
 };
 
-/// A driver's streams and the CPU workers, for one run. Its clock starts when it is made, or with its issuing
+/// The GPUs' streams and the CPU workers, for one run. Its clock starts when it is made, or with its issuing
 /// threads if the very first command has one.
 class stream_device final : public device {
 public:
@@ -55,7 +56,7 @@ public:
   void wait(std::optional<duration> deadline, std::vector<completion>& finished) override;
 
   /// Must come before any command that wants times.
-  void prepare_timing() { event_clock_.emplace(pool_->calls(), pool_->stream(0), origin_); }
+  void prepare_timing();
 
   [[nodiscard]] std::chrono::steady_clock::time_point origin() const { return origin_; }
 
@@ -66,6 +67,7 @@ private:
     owned_event began;  ///< Only if it is timed.
     owned_event done;   ///< If it has none, the next one in its stream stands for it.
     stream_id stream = 0;
+    device_id on = 0;
     std::optional<ticket> next_in_stream;
     bool is_watched = true;
     bool is_with_thread = false;  ///< Its call was handed to one,
@@ -78,6 +80,7 @@ private:
   /// The unfinished commands of a stream.
   struct stream_queue {
     stream_id stream = 0;
+    device_id on = 0;
     std::optional<ticket> first;
     ticket last = 0;
     ticket unmarked_below = 0;  ///< None of them before this one has an event.
@@ -90,6 +93,7 @@ private:
     stream_ref stream = nullptr;
     event_ref began = nullptr;
     event_ref done = nullptr;
+    device_id on = 0;
   };
 
   void start(ticket number, const request& next);
@@ -97,7 +101,8 @@ private:
   void release_threads();
   [[nodiscard]] gpu_call prepare(ticket number, const request& next);
   void make(const gpu_call& call, std::span<const event_ref> awaited) const;
-  void run_on_host(const command& what, stream_ref stream) const;
+  void run_on_host(const command& what, stream_ref stream, device_id on) const;
+  void drain(const stream_queue& queue) const;
   [[nodiscard]] ticket first_marked_from(ticket number) const;
   [[nodiscard]] operation& with_event(ticket number);
   void poll();
@@ -118,7 +123,7 @@ private:
   std::unique_ptr<issuing_threads> threads_;  // Made for the first command that names one.
   bool has_waited_ = false;
   std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
-  std::optional<event_clock> event_clock_;
+  std::vector<event_clock> event_clocks_;  // By device.
 };
 
 }  // namespace dovetail::detail

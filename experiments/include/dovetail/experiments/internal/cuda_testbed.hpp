@@ -7,7 +7,7 @@ namespace dovetail::experiments {
 
 class cuda_testbed final : public testbed {
 public:
-  explicit cuda_testbed(std::uint64_t seed);
+  explicit cuda_testbed(std::uint64_t seed, const gpu_list& wanted = {});
 
   [[nodiscard]] gpu_identity identity() const override;
   [[nodiscard]] std::unique_ptr<program> load(schedule planned, machine target) override;

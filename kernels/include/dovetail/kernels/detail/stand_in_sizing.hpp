@@ -10,7 +10,7 @@
 
 namespace dovetail::detail {
 
-/// Knows how much work takes how long on this very card and CPU.
+/// Knows how much work takes how long on this very CPU, and on the first device.
 class stand_in_sizing {
 public:
   explicit stand_in_sizing(gpu_context& context) : context_(&context) {}
@@ -21,7 +21,7 @@ public:
   [[nodiscard]] stand_in_size cpu_size(const command& what);
 
   /// The call, with memory to read that follows on from the last call's, so that it finds none in the cache.
-  [[nodiscard]] stand_in_call with_scratch(stand_in_call call);
+  [[nodiscard]] stand_in_call with_scratch(stand_in_call call, device_id on = 0);
 
 private:
   struct line {
@@ -35,8 +35,10 @@ private:
   /// What each wave after the first adds to a kernel, apart from its work.
   [[nodiscard]] double wave_us(const line& one_wave);
 
+  void make_scratch();
+
   gpu_context* context_;
-  device_memory scratch_;
+  std::vector<device_memory> scratch_;             // By device, once a kernel needs it.
   std::atomic<std::uint64_t> scratch_cursor_ = 0;  // Several threads may launch.
   std::optional<line> compute_;
   std::optional<line> light_;

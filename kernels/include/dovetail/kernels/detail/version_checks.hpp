@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "dovetail/backend/internal/handles.hpp"
+#include "dovetail/backend/internal/gpu_context.hpp"
 #include "dovetail/kernels/detail/version_probes.hpp"
 #include "dovetail/kernels/detail/workload_buffers.hpp"
 
@@ -12,13 +12,13 @@ namespace dovetail::detail {
 /// Carries out a workload's version probes in its runs.
 class version_checks {
 public:
-  /// Both must outlive it.
-  version_checks(const workload& planned, const workload_buffers& buffers);
+  /// All must outlive it.
+  version_checks(const workload& planned, const workload_buffers& buffers, gpu_context& context);
 
   [[nodiscard]] version_link link_of(command_ref ref) const;
 
   /// Before each run, once the device's memory is wiped: gives each buffer its first version.
-  void reset(cudaStream_t stream);
+  void reset();
 
   /// Before each command. Where rooms are shared, its probes get their addresses only now.
   void prepare(command_ref ref);
@@ -36,10 +36,11 @@ private:
 
   const workload* work_;
   const workload_buffers* buffers_;
+  gpu_context* context_;
   version_plan plan_;
   byte_count table_size_{sizeof(version_probe) * plan_.of_commands.size()};
   pinned_memory table_;
-  device_memory table_on_device_;  // Only if rooms are not shared.
+  device_memory table_on_device_;  // Only if rooms are not shared, and all devices reach the first.
   pinned_memory faults_;
 };
 

@@ -28,8 +28,11 @@ struct job_buffers {
 /// Which buffers the tasks of a planned workload have, and what their copies move.
 class workload_buffers {
 public:
-  /// The workload must outlive it. `memory` is the machine's.
-  workload_buffers(const workload& planned, std::optional<byte_count> memory);
+  /// The workload must outlive it.
+  workload_buffers(const workload& planned, const machine& target);
+
+  /// Makes the task's addresses those on that device.
+  void place(task_id id, device_id on);
 
   /// One, unless the task is merged.
   [[nodiscard]] std::span<const job_buffers> jobs_of(task_id id) const { return jobs_[id]; }
@@ -52,13 +55,22 @@ public:
   run_rooms rooms;
   memory_area input{page};  ///< Pinned, as is `output`.
   memory_area output{page};
-  memory_area extras{page};    ///< On the device: what the testbed needs there, and the model does not count.
-  memory_area pageable_input;  ///< These have the offsets of the pinned ones.
+  memory_area extras{page};  ///< On each device: what the testbed needs there, and the model does not count.
+  std::vector<std::byte*> extras_by_device;  ///< Their memory. The area itself has that of the first.
+  memory_area pageable_input;                ///< These have the offsets of the pinned ones.
   memory_area pageable_output;
   bool has_pageable_copies = false;
-  std::array<deferred_address, 2> spare;  ///< For all `memset` and `d2d` commands. Nothing else reads them.
+
+  /// One of the two buffers for all `memset` and `d2d` commands on the task's device. Nothing else reads
+  /// them.
+  [[nodiscard]] deferred_address spare(task_id id, std::size_t which) const {
+    return among_extras(id, spare_.at(which));
+  }
 
 private:
+  [[nodiscard]] deferred_address among_extras(task_id id, deferred_address place) const {
+    return {&extras_by_task_[id], place.offset};
+  }
   void add_host_copies(const task& piece);
   [[nodiscard]] job_buffers add_transfer(const task& work);
   [[nodiscard]] job_buffers add_stand_in(task_id id);
@@ -70,6 +82,8 @@ private:
   std::vector<std::vector<job_buffers>> jobs_;
   std::map<task_id, job_buffers> problems_;
   std::vector<deferred_address> host_copies_;
+  std::vector<std::byte*> extras_by_task_;
+  std::array<deferred_address, 2> spare_;
   deferred_address lone_words_;  // One for each task, for a stand-in that copies nothing.
 };
 

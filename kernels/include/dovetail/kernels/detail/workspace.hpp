@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "dovetail/backend/internal/handles.hpp"
+#include "dovetail/backend/internal/gpu_context.hpp"
 #include "dovetail/backend/internal/worker_pool.hpp"
 #include "dovetail/kernels/detail/real_kernel.hpp"
 #include "dovetail/kernels/detail/workload_buffers.hpp"
@@ -18,13 +18,16 @@ namespace dovetail::detail {
 /// An input word depends only on the seed and its offset. So inputs survive growth, though addresses do not.
 class workspace {
 public:
-  explicit workspace(std::uint64_t seed) : seed_(seed) {}
+  /// The context must outlive it.
+  workspace(gpu_context& context, std::uint64_t seed)
+      : context_(&context), seed_(seed), devices_(context.devices()) {}
 
   /// Moves the buffers' areas into its memory, which grows if it must. Throws `input_error` if there is not
   /// that much.
   void serve(workload_buffers& buffers);
 
-  /// The same, but the rooms get new memory of just their size. Gives how much the driver took for that.
+  /// The same, but the rooms get new memory of just their size. Gives the most that the driver took for that
+  /// on one device.
   [[nodiscard]] byte_count serve_anew(workload_buffers& buffers);
 
   /// Fills their outputs with what no run writes.
@@ -35,15 +38,22 @@ public:
       const real_kernel& code, const kernel_arguments& whole);
 
 private:
+  struct on_device {
+    std::size_t rooms_size = 0;
+    std::size_t extras_size = 0;
+    device_memory rooms;
+    device_memory extras;
+  };
+
+  void serve_rooms(workload_buffers& buffers, device_id on);
+
+  gpu_context* context_;
   std::uint64_t seed_;
+  std::vector<on_device> devices_;
   std::size_t input_size_ = 0;
   std::size_t output_size_ = 0;
-  std::size_t rooms_size_ = 0;
-  std::size_t extras_size_ = 0;
   pinned_memory input_;
   pinned_memory output_;
-  device_memory rooms_;
-  device_memory extras_;
   std::vector<std::byte> pageable_input_;
   std::vector<std::byte> pageable_output_;
   std::tuple<std::size_t, std::uint64_t, std::ptrdiff_t, std::ptrdiff_t> kept_problem_;

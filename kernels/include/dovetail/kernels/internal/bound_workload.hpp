@@ -22,11 +22,12 @@ public:
   bound_workload(const workload& planned, const machine& target, gpu_context& context, workspace& memory,
                  stand_in_sizing& sizing);
 
-  void enqueue(command_ref ref, cudaStream_t stream) override;
+  void enqueue(command_ref ref, cudaStream_t stream, device_id on) override;
   std::function<void()> cpu_job(command_ref ref) override;
   void finished(command_ref ref) override { buffers_.rooms.finished(ref); }
 
-  /// Set if the machine's memory cannot hold all of the workload at once: what the driver gave for its rooms.
+  /// Set if the machine's memory cannot hold all of the workload at once: what the driver gave for the rooms
+  /// on one device.
   [[nodiscard]] std::optional<byte_count> shared_memory() const { return shared_memory_; }
 
   /// How often the last run waited for the GPU to drain, because the free room lay in too many pieces.
@@ -54,9 +55,10 @@ public:
 
 private:
   void bind_task(task_id id);
-  void refuse_what_cannot_run() const;
+  void refuse_what_cannot_run(const machine& target) const;
   void capture_graphs();
-  void find_rooms(command_ref ref, cudaStream_t stream);
+  void find_rooms(command_ref ref, cudaStream_t stream, device_id on);
+  [[nodiscard]] device_id device_of(task_id id) const { return buffers_.rooms.device_of({true, id}); }
   void enqueue_in_pieces(command_ref ref, copy_operation copy, cudaStream_t stream);
   [[nodiscard]] bound_operation launch_for(command_ref ref);
   [[nodiscard]] built_in_job job_in(command_ref ref, const job_buffers& job, std::size_t index,
@@ -73,18 +75,19 @@ private:
   workspace* memory_;
   stand_in_sizing* sizing_;
   duration kernel_gap_;
+  bool has_several_devices_;
   command_numbers number_{*work_};
   workload_buffers buffers_;
-  run_evidence evidence_{*work_};
-  version_checks versions_{*work_, buffers_};
+  run_evidence evidence_{*work_, *context_, buffers_.rooms.pools.size()};
+  version_checks versions_{*work_, buffers_, *context_};
   binding binding_;
   copy_operation table_upload_;
   std::size_t real_jobs_ = 0;
-  device_memory counters_;  // Two words for each of those, which stay 0 between runs.
-  deferred_address relay_;  // For the moves of a compaction.
+  std::vector<device_memory> counters_;  // By device: two words for each of those, which stay 0 between runs.
+  deferred_address relay_;               // For the moves of a compaction.
   std::optional<byte_count> shared_memory_;
-  std::map<task_id, owned_graph> graphs_;
-  std::array<const std::byte*, 4> captured_areas_{};  // Where the memory lay that those graphs name.
+  std::map<std::pair<task_id, device_id>, owned_graph> graphs_;
+  std::vector<const std::byte*> captured_areas_;  // Where the memory lay that those graphs name.
   std::vector<task_id> rejected_;
 };
 

@@ -1,16 +1,18 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
-#include "dovetail/model/detail/shared_flows.hpp"
+#include "dovetail/model/internal/clock.hpp"
 
 namespace dovetail::detail {
 
-/// Can be copied, and allocates nothing once it has grown.
+/// Can be copied, and allocates nothing once it has grown. `Flows` is `shared_flows` or `routed_flows`.
+template <typename Flows>
 class native_clock final : public simulation_clock {
 public:
-  explicit native_clock(double copy_draw) : flows_(copy_draw) {}
+  explicit native_clock(Flows flows) : flows_(std::move(flows)) {}
 
   [[nodiscard]] duration now() const override { return now_; }
   void start_transfer(const transfer& work) override { flows_.start(work, now_); }
@@ -49,7 +51,7 @@ private:
   duration now_{};
   duration next_timer_ = duration::max();
   std::vector<timer> timers_;  // A heap.
-  shared_flows flows_;
+  Flows flows_;
 };
 
 }  // namespace dovetail::detail

@@ -4,12 +4,12 @@
 #include <array>
 #include <vector>
 
-#include "dovetail/model/internal/clock.hpp"
+#include "dovetail/model/detail/flow.hpp"
 
 namespace dovetail::detail {
 
-/// The transfers and the memory traffic that are under way, and how they slow each other. The caller keeps
-/// the time, and must not let it pass `next_end`.
+/// The transfers and the memory traffic that are under way on a plain machine, and how they slow each other.
+/// The caller keeps the time, and must not let it pass `next_end`.
 class shared_flows {
 public:
   /// Each transfer takes `copy_draw` of the memory's bandwidth.
@@ -18,9 +18,9 @@ public:
   /// `duration::max()` if nothing is under way.
   [[nodiscard]] duration next_end() const { return next_end_; }
 
-  /// Its link must be idle.
+  /// Its route must be idle.
   void start(const transfer& work, duration now) {
-    transfers_[work.link] = {work.name, work.alone, work.duplex_speed, now};
+    transfers_[work.way] = {work.name, work.alone, work.weight, now};
     share(now);
   }
 
@@ -51,34 +51,6 @@ public:
   }
 
 private:
-  /// Work that is counted in picoseconds at full speed.
-  struct flow {
-    flow() = default;
-    flow(clock_tag tag, duration alone, double own_weight, duration now)
-        : name(tag),
-          weight(own_weight),
-          left(static_cast<double>(alone.count())),
-          since(now),
-          end(now + alone) {}
-
-    [[nodiscard]] bool is_active() const { return end != duration::max(); }
-
-    void set_speed(double next, duration now) {
-      if (next == speed) return;  // Leaves its end free of fresh rounding.
-      left = std::max(0.0, left - speed * static_cast<double>((now - since).count()));
-      speed = next;
-      since = now;
-      end = now + whole_ticks(left / speed);
-    }
-
-    clock_tag name = 0;
-    double weight = 0;  ///< A transfer's duplex speed, or traffic's demand.
-    double left = 0;
-    double speed = 1;
-    duration since{};
-    duration end = duration::max();
-  };
-
   void share(duration now) {
     const bool both = transfers_[0].is_active() && transfers_[1].is_active();
 #pragma GCC unroll 2
@@ -101,7 +73,7 @@ private:
   double copy_draw_;
   double link_speed_ = 1;
   duration next_end_ = duration::max();
-  std::array<flow, 2> transfers_;  // By link.
+  std::array<flow, 2> transfers_;  // By route.
   std::vector<flow> traffic_;
 };
 

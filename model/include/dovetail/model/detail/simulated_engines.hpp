@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "dovetail/model/detail/native_clock.hpp"
+#include "dovetail/model/detail/routed_flows.hpp"
+#include "dovetail/model/detail/shared_flows.hpp"
 #include "dovetail/model/internal/arbiter.hpp"
 #include "dovetail/model/internal/list_pool.hpp"
 #include "dovetail/model/internal/program.hpp"
@@ -34,8 +36,11 @@ struct simulated_command {
   double contention = 0;
   std::uint16_t waves = 1;
   engine_id queue_engine = 0;
+  route_id way = 0;
   command_resource resource = command_resource::multiprocessors;
-  link_id link = 0;
+  device_id device = 0;
+  device_id card = 0;  ///< The machine's `card_of` that.
+  bool sends = false;
   bool takes_no_engine = false;
   bool memory_bound = false;
   bool has_waits = false;  ///< For another stream or another engine.
@@ -122,7 +127,7 @@ private:
   struct event {
     enum class type : std::uint8_t { end, flow_start, small_copy_start, engine_alarm };
 
-    command_number number = 0;  ///< For an alarm, the engine's rank.
+    command_number number = 0;  ///< For an alarm, the engine's number.
     std::int32_t parts = 0;     ///< Of the command, or of one wave of its blocks.
     type what = type::end;
 
@@ -151,9 +156,21 @@ private:
     duration alarm{};
   };
 
+  struct device_state {
+    std::uint32_t copying = 0;            ///< On all the engines of its card.
+    std::uint32_t engines_to_choose = 0;  ///< By rank, a bit for each that may have a new choice.
+  };
+
   template <typename Use>
   auto on_clock(Use use) {
-    return foreign_clock_ ? use(*foreign_clock_) : use(native_clock_);
+    if (is_on_plain_clock_) return use(plain_clock_);
+    simulation_clock& other = foreign_clock_ ? *foreign_clock_ : routed_clock_.value();
+    return use(other);
+  }
+
+  void let_choose(const engine_state& unit) {
+    devices_[unit.node.device].engines_to_choose |= 1U << unit.node.rank;
+    devices_to_choose_ |= std::uint64_t{1} << unit.node.device;
   }
 
   void set_timer(duration when, event next);
@@ -175,12 +192,15 @@ private:
 
   std::shared_ptr<const machine_graph> graph_;
   duration reaction_;
-  native_clock native_clock_;
-  std::shared_ptr<simulation_clock> foreign_clock_;  // If set, it runs in place of the native one.
+  // The last of these three clocks that is set runs.
+  native_clock<shared_flows> plain_clock_;
+  std::optional<native_clock<routed_flows>> routed_clock_;
+  std::shared_ptr<simulation_clock> foreign_clock_;
+  bool is_on_plain_clock_ = true;
   duration now_{};
   std::int64_t link_drag_parts_ = 0;
-  std::uint32_t copying_ = 0;            // On all engines.
-  std::uint32_t engines_to_choose_ = 0;  // By rank, a bit for each engine that may have a new choice.
+  std::vector<device_state> devices_;
+  std::uint64_t devices_to_choose_ = 0;  // A bit for each.
   window<simulated_command> commands_;
   list_pool<command_number> dependents_;
   std::vector<engine_state> engines_;

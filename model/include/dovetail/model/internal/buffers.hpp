@@ -31,10 +31,11 @@ template <typename Task>
 /// Sets the timeline's `buffers`, `copied` and `residency`, from the times of its entries.
 void add_residency(timeline& run, const workload& planned);
 
-/// The most that a run of a plan with buffers held at once. A task holds its own memory from its first start
-/// to its last end. What ends within `tolerance` of another's start does not count beside it.
-[[nodiscard]] byte_count peak_memory_with_buffers(const timeline& run, const workload& planned,
-                                                  duration tolerance = {});
+/// By device, up to the last that it used: the most that a run of a plan with buffers held at once. A task
+/// holds its own memory from its first start to its last end. What ends within `tolerance` of another's start
+/// does not count beside it.
+[[nodiscard]] std::vector<byte_count> peak_memory_with_buffers(const timeline& run, const workload& planned,
+                                                               duration tolerance = {});
 
 /// Follows the version of each buffer through a simulated run, and describes the first stale read or lost
 /// write.

@@ -21,9 +21,13 @@ public:
   [[nodiscard]] std::vector<thread_call> add(ticket number, const request& next);
 
 private:
-  std::vector<std::optional<thread_id>> thread_of_;         // By ticket.
-  std::vector<std::optional<thread_call>> last_on_stream_;  // By `slot_of`.
-  std::vector<std::optional<thread_call>> last_for_gpu_;    // By thread.
+  struct device_calls {
+    std::vector<std::optional<thread_call>> last_on_stream;  ///< By `slot_of`.
+    std::vector<std::optional<thread_call>> last_for_gpu;    ///< By thread.
+  };
+
+  std::vector<std::optional<thread_id>> thread_of_;  // By ticket.
+  std::vector<device_calls> devices_;
 };
 
 }  // namespace dovetail::detail

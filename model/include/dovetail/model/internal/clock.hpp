@@ -5,21 +5,20 @@
 #include <memory>
 #include <vector>
 
-#include "dovetail/model/units.hpp"
+#include "dovetail/model/internal/routes.hpp"
 
 namespace dovetail::detail {
 
 using clock_tag = std::uint64_t;
 
-/// A position among the links of a `machine_graph`. The clocks know two: the way to the device, and back.
-using link_id = std::uint8_t;
-
-/// Bytes on their way over a link.
+/// Bytes on their way over a route.
 struct transfer {
   clock_tag name = 0;
-  link_id link = 0;
-  duration alone{};         ///< Above 0.
-  double duplex_speed = 1;  ///< The part of its speed that it keeps while bytes move the other way.
+  route_id way = 0;
+  duration alone{};  ///< Above 0.
+  /// On a plain machine, the part of its speed that it keeps while bytes move the other way. On any other,
+  /// the part of its route's rate that it takes when it is alone.
+  double weight = 1;
 };
 
 /// A kernel's work on device memory. All that runs slows alike when it asks for more than there is.
@@ -27,6 +26,7 @@ struct traffic {
   clock_tag name = 0;
   duration alone{};   ///< Above 0.
   double demand = 1;  ///< The part of the memory's bandwidth that it draws at full speed.
+  device_id device = 0;
 };
 
 /// Work that was slowed ends on the next whole picosecond. The slack keeps a round result round.
@@ -46,11 +46,11 @@ public:
   /// Not before `now()`.
   virtual void set_timer(duration when, clock_tag name) = 0;
 
-  /// Its link must be idle.
+  /// On a plain machine, its route must be idle.
   virtual void start_transfer(const transfer& work) = 0;
   virtual void start_traffic(const traffic& work) = 0;
 
-  /// From now on, transfers take `factor` times as long.
+  /// From now on, transfers to and from the host take `factor` times as long.
   virtual void slow_link(double factor) = 0;
 
   /// Moves to the next moment at which something ends, and gives all that end then, in any order.
@@ -65,7 +65,15 @@ protected:
   simulation_clock& operator=(simulation_clock&&) = default;
 };
 
-/// Makes a clock at time 0, on which each transfer takes `copy_draw` of the memory's bandwidth.
-using clock_source = std::function<std::unique_ptr<simulation_clock>(double copy_draw)>;
+/// What a clock must know of a machine.
+struct clock_resources {
+  double copy_draw = 0;  ///< The part of a device's memory bandwidth that each transfer to or from it takes.
+  /// Null for a plain machine, whose two routes carry one transfer each. Otherwise all transfers share the
+  /// channels on their routes, max-min fairly.
+  std::shared_ptr<const route_table> routes;
+};
+
+/// Makes a clock at time 0.
+using clock_source = std::function<std::unique_ptr<simulation_clock>(const clock_resources&)>;
 
 }  // namespace dovetail::detail

@@ -22,7 +22,7 @@ public:
   };
 
   /// The graph must outlive it. There is none if the host would have to wait before it has issued all, if a
-  /// command takes no lane, or unless the GPU has three engines: in, compute and out.
+  /// command takes no lane, or unless the machine is plain and has three engines: in, compute and out.
   [[nodiscard]] static std::optional<lane_simulator> of(const workload& planned, const machine_graph& graph);
 
   /// Gives nothing if in this order a task waits for a later one.
@@ -38,7 +38,7 @@ private:
     duration latency{};
     double contention = 0;  ///< 0 if nothing can slow it.
     std::uint8_t lane = 0;
-    link_id link = 0;
+    route_id way = 0;
     bool is_copy = false;
     bool has_waits = false;  ///< For other lanes.
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// A machine as the simulator sees it: memories, the links between them, and the engines that work on them.
+// A machine as the simulator sees it: the engines of all its devices, and the routes between their memories.
 
 #include <algorithm>
 #include <cstdint>
@@ -12,31 +12,16 @@
 
 namespace dovetail::detail {
 
-/// A position among a graph's memories.
-enum class memory_id : std::uint8_t { host, device };
-
-struct memory_node {
-  std::optional<byte_count> capacity;  ///< Unset for no limit.
-  /// The part of its bandwidth that each copy takes. Unset if its users never slow each other.
-  std::optional<double> copy_draw;
-};
-
-/// One direction between two memories.
-struct link_edge {
-  memory_id from = memory_id::host;
-  memory_id to = memory_id::device;
-  const link_direction* rates = nullptr;
-};
-
 /// What lies between a command and the one before it in its stream.
 enum class stream_joint : std::uint8_t { event, bare, graph };
 
 /// An engine, with what follows from its parameters.
 struct engine_node {
   const engine* rules = nullptr;
-  memory_id memory = memory_id::device;  ///< The memory of the device or host that it belongs to.
-  std::int64_t capacity = 0;             ///< In the parts that `parts_of` or `blocks_of` count.
-  std::uint32_t rank = 0;  ///< At one moment, engines choose their next commands in this order: inputs first.
+  device_id device = 0;       ///< 0 for one that serves all.
+  std::int64_t capacity = 0;  ///< In the parts that `parts_of` or `blocks_of` count.
+  std::uint32_t rank =
+      0;  ///< At one moment, a device's engines choose their next commands in this order: inputs first.
 
   /// Between two of its commands in one stream.
   [[nodiscard]] duration gap(stream_joint joint) const {
@@ -67,27 +52,22 @@ struct engine_node {
   }
 };
 
-/// A `machine` describes one device, so its graph has two memories and one link each way.
+/// The routes of a plain machine.
+inline constexpr route_id route_in = 0;
+inline constexpr route_id route_out = 1;
+
 struct machine_graph {
   /// The machine must outlive it. Throws `input_error` if no engine runs some kind of command.
   explicit machine_graph(const machine& target);
 
-  [[nodiscard]] const memory_node& memory(memory_id id) const {
-    return memories[static_cast<std::size_t>(id)];
-  }
-  [[nodiscard]] const link_direction& rates_of(link_id id) const { return *links[id].rates; }
-
-  /// There must be one.
-  [[nodiscard]] link_id link_between(memory_id from, memory_id to) const {
-    const auto joins = [&](const link_edge& each) { return each.from == from && each.to == to; };
-    return static_cast<link_id>(std::ranges::find_if(links, joins) - links.begin());
-  }
+  /// The part of a copy's time on that route in which no bytes move.
+  [[nodiscard]] duration latency_of(route_id way) const { return latencies[way]; }
 
   const machine* parameters;
   engine_table engine_of;
-  std::vector<memory_node> memories;
-  std::vector<link_edge> links;
-  std::vector<engine_node> engines;  ///< By `engine_id`.
+  clock_resources resources;
+  std::vector<duration> latencies;   ///< By route.
+  std::vector<engine_node> engines;  ///< By the numbers of `engine_table::on`.
 };
 
 }  // namespace dovetail::detail

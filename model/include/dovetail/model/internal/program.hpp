@@ -23,19 +23,19 @@ inline constexpr std::uint16_t most_simulated_waves = 1'024;
 struct operation {
   duration alone{};  ///< Its time with the machine to itself.
   duration call{};   ///< The host's time to issue it, whatever its stream and whatever it waits for.
-  /// What it does to the others. For a copy, the part of its speed that it keeps while another runs the other
-  /// way. On the compute engine, the part of the memory's bandwidth that it draws. On the CPU, its
-  /// `link_drag`.
+  /// What it does to the others. If it takes a route, its `transfer::weight`. Otherwise, on the compute
+  /// engine, the part of the memory's bandwidth that it draws, and on the CPU its `link_drag`.
   double contention = 0;
   std::int32_t parts = 0;   ///< Of its engine's capacity.
   std::uint16_t waves = 1;  ///< Up to `most_simulated_waves`.
   engine_id engine = 0;
   engine_id queue_engine = 0;  ///< Whose queues it travels in. Only for a small copy is that another engine.
   command_resource resource = command_resource::multiprocessors;
-  link_id link = 0;  ///< Of a copy.
+  route_id way = 0;  ///< Of a copy, or of a kernel that `sends`.
   host_wait wait = host_wait::nothing;
   bool takes_no_engine = false;  ///< A small copy, or a wait.
   bool memory_bound = false;
+  bool sends = false;
 
   [[nodiscard]] bool is_copy() const { return resource == command_resource::link; }
   [[nodiscard]] bool runs_on_gpu() const { return resource <= command_resource::stream; }
@@ -43,7 +43,7 @@ struct operation {
 };
 
 /// The command must be resolved.
-[[nodiscard]] operation lower(const command& what, const machine_graph& graph);
+[[nodiscard]] operation lower(const command& what, const machine_graph& graph, device_id on = 0);
 
 /// A position among a workload's commands, counted task by task.
 using operation_id = std::uint32_t;
@@ -51,7 +51,7 @@ using operation_id = std::uint32_t;
 /// A whole workload, lowered into flat arrays.
 class program {
 public:
-  /// The workload must be resolved.
+  /// The workload must be resolved. A task without a device is lowered for device 0.
   program(const workload& work, const machine_graph& graph);
 
   [[nodiscard]] std::size_t size() const { return operations_.size(); }

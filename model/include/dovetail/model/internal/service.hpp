@@ -42,9 +42,10 @@ struct task_service {
 
 struct service_figures : task_service {
   duration makespan{};
-  byte_count peak_memory;  ///< Of tasks and buffers.
+  byte_count peak_memory;  ///< Of tasks and buffers, on the device where that is most.
   byte_count h2d_bytes;
   byte_count d2h_bytes;
+  byte_count peer_bytes;
   std::size_t evictions = 0;
   std::vector<std::pair<std::string, task_service>> classes;
 };

@@ -37,28 +37,33 @@ private:
     bool is_watched = true;
   };
 
+  /// The streams of one device.
+  struct device_streams {
+    std::vector<stream_state> by_slot{1};  ///< By `slot_of`.
+    ticket first_unsynced = 0;             ///< A sync of the whole device has waited for all before it.
+
+    // A command on the default stream waits for all before it. But it can leave out those that an earlier one
+    // has waited for, once the default stream has run for longer than any handoff from them could take.
+    ticket first_awaited = 0;
+    ticket next_first_awaited = no_ticket;  ///< A command on the default stream,
+    duration default_stream_time{};         ///< and the least time that the stream has run from there on.
+  };
+
   void run_on_host(command_number number, const operation& lowered);
   [[nodiscard]] duration link(command_number number, const operation& lowered, const request& next);
   void hand_to_thread(command_number number, const operation& lowered, const request& next);
   void order_after_all_streams(command_number number);
   void hold_host_until_finished(ticket number);
-  [[nodiscard]] stream_state& state_of(stream_id stream);
+  [[nodiscard]] stream_state& state_of(const simulated_command& op);
 
   const host_costs* costs_;
   simulated_engines engines_;
   simulated_threads threads_;
   duration host_time_{};
-  duration first_call_;                // What the next call takes more: nothing, after the first.
-  std::vector<stream_state> streams_;  // By `slot_of`.
+  duration first_call_;  // What the next call takes more: nothing, after the first.
+  std::vector<device_streams> devices_;
   std::vector<stream_state> workers_;
-  ticket first_unsynced_ = 0;  // A sync of the whole device has waited for all before it.
-
-  // A command on the default stream waits for all before it. But it can leave out those that an earlier one
-  // has waited for, once the default stream has run for longer than any handoff from them could take.
   duration longest_handoff_{};
-  ticket first_awaited_ = 0;
-  ticket next_first_awaited_ = no_ticket;  // A command on the default stream,
-  duration default_stream_time_{};         // and the least time that the stream has run from there on.
 };
 
 }  // namespace dovetail::detail

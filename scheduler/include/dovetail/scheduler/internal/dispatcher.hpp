@@ -15,6 +15,7 @@
 #include "dovetail/model/timeline.hpp"
 #include "dovetail/scheduler/detail/id_set.hpp"
 #include "dovetail/scheduler/detail/memory_reservations.hpp"
+#include "dovetail/scheduler/detail/placement.hpp"
 #include "dovetail/scheduler/policy.hpp"
 
 namespace dovetail::detail {
@@ -94,6 +95,7 @@ private:
     std::uint32_t issued = 0;
     std::uint32_t finished = 0;
     stream_id last_stream = 0;
+    device_id device = 0;
     bool holds_memory = false;  ///< From the start, where memory has no limit.
     bool is_rejected = false;
 
@@ -113,6 +115,7 @@ private:
     stream_id stream = 0;
     ticket number = 0;
     command_kind kind = command_kind::kernel;
+    device_id device = 0;
     /// It and the command before it in its chain both run on the GPU. That commonest input can never block
     /// it, and is neither linked nor counted.
     bool is_chained = false;
@@ -130,7 +133,11 @@ private:
   [[nodiscard]] ready_command next_of(task_id id) const {
     const task_state& state = tasks_[id];
     const command& what = state.work->commands[state.issued];
-    return {.ref = {id, state.issued}, .owner = state.work, .what = &what, .engine = engine_of_(what.kind)};
+    return {.ref = {id, state.issued},
+            .owner = state.work,
+            .what = &what,
+            .engine = engine_of_(what.kind),
+            .device = state.device};
   }
 
   /// The command before it in its chain, if it is chained to that and that has not finished.
@@ -141,6 +148,7 @@ private:
 
   /// Gives whether any of its commands has an input to link.
   bool add(const task& work);
+  void set_device(task_id id, device_id to);
   void link_inputs(task_id id);
   void link(command_ref input, command_ref dependent);
   void unblock(command_ref ref);
@@ -163,6 +171,11 @@ private:
 
   [[nodiscard]] bool fits(task_id id) { return tasks_[id].holds_memory || memory_->fits(id); }
 
+  /// The place of a stream's count.
+  [[nodiscard]] std::size_t slot_on(device_id id, stream_id stream) const {
+    return slot_of(stream) * devices_ + id;
+  }
+
   /// Gives `id_set::none` if there is none.
   [[nodiscard]] task_id first_ready(task_id from) {
     const task_id begun = ready_with_memory_.first_from(from);
@@ -172,6 +185,8 @@ private:
   const machine* machine_;
   std::string_view policy_name_;
   engine_table engine_of_;
+  std::size_t devices_;
+  device_balance balance_;
   window<task_state> tasks_;
   window<command_state> commands_;
   list_pool<waiter> waiters_;
@@ -184,12 +199,12 @@ private:
   std::span<timeline_entry> entries_;
   std::uint64_t issued_ = 0;
   std::size_t in_flight_ = 0;
-  std::vector<std::size_t> in_flight_on_engine_;
-  std::vector<std::size_t> in_flight_on_stream_;  // By `slot_of`.
+  std::vector<std::size_t> in_flight_on_engine_;  // By `engine_table::on`.
+  std::vector<std::size_t> in_flight_on_stream_;  // By `slot_on`.
 
   // Scratch, kept to avoid allocation.
   std::vector<task_id> unlinked_;
-  std::vector<std::pair<stream_id, ticket>> inputs_;
+  std::vector<std::pair<std::int64_t, ticket>> inputs_;  // By stream and device.
   std::vector<ticket> waits_;
   std::vector<ticket> awaited_calls_;
   std::vector<completion> completions_;
