@@ -26,8 +26,8 @@ std::string devices_text(const machine& fitted) {
   table links({"shared link", "devices", "h2d", "d2h", "both"}, 2);
   const auto limit = [](std::optional<bandwidth> rate) { return rate ? pretty(*rate) : "-"; };
   for (const shared_link& each : fitted.links)
-    links.add({each.name, fmt::to_string(fmt::join(each.devices, ",")), limit(each.h2d), limit(each.d2h),
-               limit(each.both)});
+    links.add({each.name, each.devices.empty() ? "all" : fmt::to_string(fmt::join(each.devices, ",")),
+               limit(each.h2d), limit(each.d2h), limit(each.both)});
   return text + '\n' + links.text();
 }
 

@@ -58,7 +58,7 @@ workload at_speed(workload work, double speed) {
   return work;
 }
 
-/// Each card begins as a group. From the narrowest link to the widest, the groups that lie behind a link
+/// Devices begin in groups of one. From the narrowest link to the widest, the groups that lie behind a link
 /// join, if that is their limit.
 bandwidth joint_rate(const machine& target, std::optional<command_kind> direction) {
   struct group {
@@ -67,10 +67,6 @@ bandwidth joint_rate(const machine& target, std::optional<command_kind> directio
   };
   std::vector<group> groups;
   for (device_id id = 0; id < target.device_count(); ++id) {
-    if (target.card_of(id) != id) {
-      groups.front().devices.push_back(id);
-      continue;
-    }
     groups.push_back({{id}});
     for (const command_kind way : {command_kind::h2d, command_kind::d2h})
       groups.back().rate +=
@@ -95,7 +91,9 @@ bandwidth joint_rate(const machine& target, std::optional<command_kind> directio
   }
   bandwidth sum;
   for (const group& each : groups) sum.bytes_per_second += each.rate;
-  return sum;
+  if (!target.is_one_card) return sum;
+  return std::min(sum, {(direction != command_kind::d2h ? target.h2d.alone.bytes_per_second : 0) +
+                        (direction != command_kind::h2d ? target.d2h.alone.bytes_per_second : 0)});
 }
 
 double least_moving_us(const machine& target, bytes_each_way all, std::span<const bytes_each_way> pinned) {

@@ -81,7 +81,7 @@ private:
     std::vector<double> all(engines_.size(), 1);
     for (std::size_t at = 0; at < target().engines.size() && !whole_->devices.empty(); ++at) {
       const std::vector<command_kind>& kinds = target().engines[at].runs;
-      if (!runs_on_gpu(kinds.front())) continue;
+      if (!detail::is_on_each_device(target().engines[at], *whole_)) continue;
       all[at] = 0;
       for (device_id id = 0; id < whole_->devices.size(); ++id)
         all[at] += std::ranges::any_of(kinds, is_copy) ? 1 : relative_speed(id);

@@ -152,7 +152,7 @@ TEST(memory_account, reads_the_same_from_simulate_and_from_the_saved_run) {
   EXPECT_EQ(memory["buffers"][1]["evictions"], 1);
   EXPECT_EQ(memory["every_refetch"][0], memory["refetched"][0]["first_refetch"]);
   EXPECT_EQ(memory["every_refetch"][0],
-            nlohmann::json::parse(R"({"buffer": "p", "from_us": 4000, "until_us": 5000,
+            nlohmann::json::parse(R"({"buffer": "p", "device": 0, "from_us": 4000, "until_us": 5000,
     "bytes": 10000000, "cause": "evicted", "left_us": 2000, "away_us": 2000, "evicted_for": "q"})"));
 
   auto bare = nlohmann::json::parse(read_file(saved).text);

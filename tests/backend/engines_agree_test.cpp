@@ -133,6 +133,17 @@ TEST_P(engines_agree, on_machines_with_every_rule) {
   }
 }
 
+TEST_P(engines_agree, on_several_devices_behind_shared_links) {
+  for (std::uint64_t seed = 0; seed < seeds / 5 && !HasFailure(); ++seed) {
+    workload work = seed % 2 == 0                   ? experiments::random_workload_with_buffers(seed)
+                    : GetParam().ends_with("exact") ? random_workload(seed)
+                                                    : crowded_workload(seed);
+    machine target = odd_machine(seed);
+    experiments::add_random_devices(seed, work, target);
+    expect_agreement(clocks, work, target, GetParam());
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(policies, engines_agree, ::testing::ValuesIn(policies_under_contract()),
                          [](const auto& each) {
                            std::string name = each.param;

@@ -1,4 +1,5 @@
 #include <csignal>
+#include <regex>
 
 #include <sys/resource.h>
 
@@ -121,7 +122,17 @@ TEST(format_samples, version_1_opens_whole) {
   run_record run = parse_run(run_file);
   run.workload_json = to_json(parse_workload(run_file, built_in_kernels()));
   run.machine_json = to_json(parse_machine(run_file));
-  EXPECT_EQ(to_json(run), run_file.text);
+  // Commands have gained a device since.
+  EXPECT_EQ(std::regex_replace(to_json(run), std::regex(R"("device":0,)"), ""), run_file.text);
+}
+
+TEST(format_samples, version_1_with_devices_opens_whole) {
+  const source_text file = read_file("tests/data/formats/run-1-with-devices.json");
+  run_record run = parse_run(file);
+  run.workload_json = to_json(parse_workload(file, built_in_kernels()));
+  run.machine_json = to_json(parse_machine(file));
+  EXPECT_EQ(to_json(run), std::regex_replace(file.text, std::regex(R"(,\n "written_by".*)"), ""));
+  EXPECT_EQ(run.commands.entries.at(3).peer, 0);
 }
 
 TEST(format_samples, version_1_with_buffers_opens_whole) {

@@ -157,7 +157,6 @@ TEST(an_nsys_database, needs_no_table_or_column_but_those_of_its_work) {
     for (const char* key : {"h2d", "d2h", "d2d"}) EXPECT_EQ(found[key], 1);
     EXPECT_EQ(found["streams"], 2);
     EXPECT_EQ(found["span_us"], 0.08);
-    EXPECT_THAT(dovetail({"whatif", path}).err, HasSubstr("choose with --device"));
     EXPECT_THAT(dovetail({"whatif", path, "--device", "4"}).err, HasSubstr("GPU 4 did no work"));
   }
   EXPECT_EQ(folder.file_count(), 2U);

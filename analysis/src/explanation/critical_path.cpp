@@ -69,7 +69,7 @@ private:
     wait_from(found.until + staging + held_->usual().launch((*order_)[at].kind),
               pause_or_unexplained(length - staging));
     wait_from(found.until + staging, wait_cause::host_issuing);
-    wait_from(found.until, wait_cause::pageable_copy);
+    wait_from(found.until, held_->cause_of_staging(at));
     return found;
   }
 

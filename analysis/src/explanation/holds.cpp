@@ -11,19 +11,19 @@
 namespace dovetail::detail {
 namespace {
 
-/// Null unless the plan has every command of the timeline. It also notes whether any of those is pageable.
-const workload* if_it_covers(const timeline& run, const workload* planned, bool& has_pageable) {
+/// Null unless the plan has every command of the timeline. It also notes whether any of those is staged.
+const workload* if_it_covers(const timeline& run, const workload* planned, bool& has_staging) {
   if (planned == nullptr) return nullptr;
   const std::span tasks(planned->tasks);
-  bool is_any_pageable = false;
+  bool is_any_staged = false;
   for (const timeline_entry& entry : run.entries) {
     if (entry.ref.task >= tasks.size()) return nullptr;
     const std::vector<command>& chain = tasks[entry.ref.task].commands;
     if (entry.ref.index >= chain.size()) return nullptr;
     if (entry.kind != chain[entry.ref.index].kind && !run.is_rejected(entry.ref.task)) return nullptr;
-    is_any_pageable |= chain[entry.ref.index].pageable;
+    is_any_staged |= chain[entry.ref.index].pageable || chain[entry.ref.index].pieces > 0;
   }
-  has_pageable = is_any_pageable;
+  has_staging = is_any_staged;
   return planned;
 }
 
@@ -79,7 +79,7 @@ struct latest_hold {
 }  // namespace
 
 holds::holds(const timeline& run, explanation_context context)
-    : planned_(if_it_covers(run, context.planned, has_pageable_)),
+    : planned_(if_it_covers(run, context.planned, has_staging_)),
       machine_(context.target),
       order_(run, planned_),
       usual_(order_) {
@@ -100,15 +100,16 @@ duration holds::arrival(position at) const {
 }
 
 const command* holds::if_pageable(position at) const {
-  if (!has_pageable_) return nullptr;
+  if (!has_staging_) return nullptr;
   const command& what = planned_->tasks[order_[at].ref.task].commands[order_[at].ref.index];
   return what.pageable && is_copy(order_[at].kind) ? &what : nullptr;
 }
 
 duration holds::staging(position at) const {
-  const command* copy = if_pageable(at);
-  return copy == nullptr || machine_ == nullptr ? duration{}
-                                                : link_for(*machine_, copy->kind).staging_time(*copy);
+  if (!has_staging_ || machine_ == nullptr || !is_copy(order_[at].kind)) return {};
+  const command& copy = planned_->tasks[order_[at].ref.task].commands[order_[at].ref.index];
+  const link_direction& link = link_for(*machine_, copy.kind);
+  return link.batching_time(copy) + (copy.pageable ? link.staging_time(copy) : duration{});
 }
 
 hold holds::ended(wait_cause cause, position by, duration latest) const {

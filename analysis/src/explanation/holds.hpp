@@ -38,11 +38,14 @@ public:
   [[nodiscard]] hold behind_previous_issue(position at) const;
 
   [[nodiscard]] duration arrival(position at) const;
-  /// The host's time for a pageable copy, before the GPU hears of it; 0 where that is not known.
+  /// The host's time for a pageable or a batched copy, before the GPU hears of it; 0 where that is not known.
   [[nodiscard]] duration staging(position at) const;
+  [[nodiscard]] wait_cause cause_of_staging(position at) const {
+    return if_pageable(at) != nullptr ? wait_cause::pageable_copy : wait_cause::host_issuing;
+  }
   /// When it had been issued and had its inputs.
   [[nodiscard]] duration supplied(position at) const {
-    const duration called = order_[at].issued + (has_pageable_ ? staging(at) : duration{});
+    const duration called = order_[at].issued + (has_staging_ ? staging(at) : duration{});
     return std::max(called + usual_.launch(order_[at].kind), order_.end_of(order_.input(at)));
   }
   /// When only its engine could still keep it waiting.
@@ -57,7 +60,7 @@ private:
   [[nodiscard]] hold hidden_hold(position at, const hold& known) const;
   void find_blockers(const engine& rules, engine_id id);
 
-  bool has_pageable_ = false;
+  bool has_staging_ = false;
   const workload* planned_;
   const machine* machine_;
   precedence order_;

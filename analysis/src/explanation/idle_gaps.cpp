@@ -94,7 +94,7 @@ private:
     add(std::min(limit, held_->arrival(at)), wait_cause::arrival, at, nobody);
     add(std::min(limit, order_->end_of(input)), wait_cause::input, at, input);
     add_host_waits(at, std::min(limit, (*order_)[at].issued));
-    add(std::min(limit, (*order_)[at].issued + held_->staging(at)), wait_cause::pageable_copy, at, nobody);
+    add(std::min(limit, (*order_)[at].issued + held_->staging(at)), held_->cause_of_staging(at), at, nobody);
     add(std::min(limit, held_->supplied(at)), wait_cause::host_issuing, at, nobody);
     add_stream_waits(at, limit);
   }

@@ -37,6 +37,7 @@ void inherit_flags(task& piece, const task& source) {
     own.whole_device = like->whole_device;
     if (!is_in_place || source.divisible) continue;
     own.time = like->time;
+    own.pieces = like->pieces;
     own.sends = like->sends;
     own.peer = like->peer;
   }

@@ -99,7 +99,9 @@ struct host_hold {
 
 std::vector<host_hold> holds_in(const device_work& work, duration reaction) {
   std::vector<host_hold> found;
-  for (const traced_sync& sync : work.syncs) {
+  std::vector<traced_sync> syncs = work.syncs;
+  syncs.insert(syncs.end(), work.final_syncs.begin(), work.final_syncs.end());
+  for (const traced_sync& sync : syncs) {
     host_hold& added = found.emplace_back(sync.call, sync.call->start,
                                           sync.is_for_room ? sync_cause::full_queue : sync_cause::call);
     for (const position at : sync.awaited) {

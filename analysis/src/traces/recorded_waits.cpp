@@ -93,7 +93,6 @@ private:
 
   void add_sync(const host_call& call, const std::vector<position>& awaited) {
     const position next = work_->first_issued_from(call.end);
-    if (next == work_->launches.size()) return;
     if (work_->side_threads.contains(call.thread)) {
       make_wait(next_of(call.thread, next), awaited);
       return;
@@ -106,7 +105,8 @@ private:
       latest = at;
       sync.awaited.push_back(at);
     }
-    if (!sync.awaited.empty()) work_->syncs.push_back(std::move(sync));
+    if (sync.awaited.empty()) return;
+    (next < work_->launches.size() ? work_->syncs : work_->final_syncs).push_back(std::move(sync));
   }
 
   device_work* work_;

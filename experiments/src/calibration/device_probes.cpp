@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include <fmt/core.h>
 
@@ -81,11 +80,13 @@ std::vector<device_group> groups_that_share(testbed& gpu, const machine& target)
   return groups;
 }
 
-/// Adds a link with each limit that the machine's links so far do not explain.
-void add_link(testbed& gpu, machine& target, std::string name, const device_group& devices) {
+/// Adds a link with each limit that the machine's links so far do not explain, when those of its devices that
+/// are `probed` copy at once.
+void add_link(testbed& gpu, machine& target, std::string name, const device_group& devices,
+              const device_group& probed) {
   target.links.push_back({.name = std::move(name), .devices = devices});
   const auto limit_on = [&](std::initializer_list<command_kind> directions) {
-    const joint_rates rates = copy_together(gpu, target, devices, directions);
+    const joint_rates rates = copy_together(gpu, target, probed, directions);
     return rates.is_limited() ? std::optional(in_round_figures(rates.measured)) : std::nullopt;
   };
   shared_link& link = target.links.back();
@@ -126,11 +127,12 @@ void fit_devices(testbed& gpu, machine& target) {
   target.is_one_card = card.is_in_parts && groups.size() == 1;
   if (!target.is_one_card) {
     for (const device_group& each : groups) {
-      if (each.size() > 1) add_link(gpu, target, fmt::format("switch {}", target.links.size() + 1), each);
+      if (each.size() > 1)
+        add_link(gpu, target, fmt::format("switch {}", target.links.size() + 1), each, each);
     }
-    device_group all(card.devices);
-    std::iota(all.begin(), all.end(), 0U);
-    if (groups.size() > 1) add_link(gpu, target, "host", all);
+    // One device of each group fills that group's link, and all of those end together.
+    const device_group firsts = collect(groups, [](const device_group& each) { return each.front(); });
+    if (groups.size() > 1) add_link(gpu, target, "host", {}, firsts);
   }
   if (card.has_peer_access) fit_peer_link(gpu, target);
 }

@@ -9,7 +9,7 @@
 
 #include "dovetail/backend/detail/gpu_state.hpp"
 #include "dovetail/backend/pipeline.hpp"
-#include "fake_driver.hpp"
+#include "fake_card.hpp"
 #include "tests/support/expectations.hpp"
 
 #ifdef __CUDACC__
@@ -25,6 +25,7 @@ namespace dovetail {
 namespace test {
 
 inline gpu open_card() { return gpu(); }
+inline std::vector<gpu> open_several(unsigned count) { return cut_into_parts(gpu(), count); }
 
 template <typename Entry>
 Entry launchable(Entry entry) {
@@ -49,6 +50,14 @@ __device__ inline void linger(int milliseconds) {
 namespace test {
 
 inline gpu open_card() { return gpu(std::make_shared<fake_driver>()); }
+
+inline std::vector<gpu> open_several(unsigned count) {
+  const auto shared = std::make_shared<fake_driver>();
+  std::vector<gpu> cards;
+  while (cards.size() < count)
+    cards.emplace_back(std::make_shared<fake_card>(shared, static_cast<int>(cards.size())));
+  return cards;
+}
 
 /// A reference reaches a kernel as an address.
 template <typename Parameter>

@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <random>
+#include <set>
 
 #include "dovetail/backend/device_buffer.hpp"
 #include "dovetail/backend/kernel.hpp"
@@ -132,10 +133,11 @@ private:
   std::mutex mutex_;
 };
 
-void expect_results_of_running_in_order(const gpu& card, const pipeline_options& options, unsigned seed) {
+void expect_results_of_running_in_order(const std::vector<gpu>& cards, const pipeline_options& options,
+                                        unsigned seed) {
   SCOPED_TRACE(options.policy + " with seed " + std::to_string(seed));
-  pipeline pipe(card, options);
-  random_program shared(card, pipe, seed % 2 == 0);
+  pipeline pipe(cards, options);
+  random_program shared(cards.front(), pipe, seed % 2 == 0);
   {
     std::vector<std::jthread> producers(3);
     for (std::jthread& each : producers) {
@@ -157,12 +159,75 @@ TEST_F(handles, random_graphs_from_several_threads_give_the_results_of_running_i
                              : each.name == "reorder" ? "reorder:method=quick"
                                                       : each.name;
     for (const byte_count memory : {kibibytes(15), kibibytes(28), kibibytes(28)})
-      expect_results_of_running_in_order(card(), {.policy = spec, .memory = memory}, ++seed);
+      expect_results_of_running_in_order({card()}, {.policy = spec, .memory = memory}, ++seed);
   }
   for (const std::size_t slots : {1, 16}) {
-    expect_results_of_running_in_order(card(), {.slots = slots}, ++seed);
-    expect_results_of_running_in_order(card(), {.memory = kibibytes(20), .slots = slots, .queue = 5}, ++seed);
+    expect_results_of_running_in_order({card()}, {.slots = slots}, ++seed);
+    expect_results_of_running_in_order({card()}, {.memory = kibibytes(20), .slots = slots, .queue = 5},
+                                       ++seed);
   }
+}
+
+TEST_F(handles, on_several_gpus_give_the_results_of_running_in_order) {
+  const std::vector<gpu> cards = open_several(3);
+  unsigned seed = 100;
+  for (const char* spec :
+       {"quick", "in-order", "heft", "dmdas", "darts", "steal", "merge", "auto:budget=20evals"}) {
+    for (const byte_count memory : {kibibytes(15), kibibytes(28), mebibytes(4), mebibytes(4)})
+      expect_results_of_running_in_order(cards, {.policy = spec, .memory = memory}, ++seed);
+  }
+}
+
+TEST_F(handles, move_between_gpus_and_stay_on_each_that_only_reads) {
+  const std::vector<gpu> cards = open_several(2);
+  pipeline pipe(cards, {.record = true});
+  const auto source = pipe.create<unsigned>(1'024);
+  const auto result = pipe.create<unsigned>(1'024);
+  {
+    auto work = pipe.begin(0, {.device = 0});
+    const auto values = work.write(source);
+    work.launch(launchable(blend), two_blocks, values, values, values, false, 0U);
+  }
+  for (std::uint64_t id = 1; id < 4; ++id) {
+    {
+      auto work = pipe.begin(id, {.device = 1});
+      work.launch(launchable(blend), two_blocks, work.read(source), work.read(source), work.update(result),
+                  true, 1U);
+    }
+    pipe.synchronize();
+  }
+  EXPECT_EQ(pipe.statistics().moved_between_gpus.count, 4'096U);
+  const recording made = pipe.recorded();
+  for (const timeline_entry& each : made.run.commands.entries) {
+    if (each.kind != command_kind::kernel) continue;
+    EXPECT_EQ(each.device, made.run.commands.tasks[each.ref.task] == "task#0" ? 0 : 1);
+  }
+  EXPECT_THAT(message_of([&] { static_cast<void>(pipe.begin(9, {.device = 2})); }), HasSubstr("has only 2"));
+}
+
+TEST_F(handles, are_not_needed_to_spread_tasks_and_a_card_keeps_those_that_point_into_it) {
+  const std::vector<gpu> cards = open_several(2);
+  const bool are_whole_cards = cards[0].properties().index != cards[1].properties().index;
+  const std::vector<int> in = counting(1'024);
+  std::vector<std::vector<int>> out(8, std::vector<int>(in.size()));
+  device_buffer<int> counts(cards[0], 4);
+  pipeline pipe(cards, {.policy = "in-order", .record = true});
+  gate closed(pipe);
+  for (std::size_t id = 0; id < out.size(); ++id) {
+    auto work = pipe.begin(id, {.name = "plain"});
+    add_scaling(work, in, out[id], 3);
+    work.end();
+    pipe.begin(id, {.name = "pointing"}).launch(launchable(add_to), two_blocks, counts, 1);
+  }
+  closed.open();
+  pipe.synchronize();
+  for (const std::vector<int>& each : out) EXPECT_TRUE(is_scaled(in, each, 3));
+  std::set<device_id> used;
+  for (const task& each : pipe.recorded().work.tasks) {
+    used.insert(each.device.value());
+    EXPECT_FALSE(are_whole_cards && each.name.starts_with("pointing") && each.device != 0);
+  }
+  EXPECT_EQ(used.size(), 2U);
 }
 
 TEST_F(handles, a_plain_triple_loop_is_blocked) {

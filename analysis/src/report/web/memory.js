@@ -56,7 +56,8 @@ class Memory {
    */
   refetchReason(cause, left) {
     const name = vocabulary.refetchCauses[cause];
-    if (left < 0) return name.startsWith("changed") ? `${this.changer} changed a part of it` : "the run does not say why";
+    if (left < 0)
+      return name.startsWith("changed") ? `${this.changer} changed a part of it` : "the run does not say why";
     const why = name.startsWith("changed") ? `as ${this.changer} changed it` : "for no known reason";
     const leaving =
       name === "evicted" ? `was ${this.evictionOf(left)}` : `left at ${prettyTime(this.data.stays.until[left])} ${why}`;

@@ -9,7 +9,9 @@ function refetchReasonOfRow(memory, row) {
   const reason = memory.refetchReason(cause[row], left[row]);
   if (count[row] === 1) return `${reason[0].toUpperCase()}${reason.slice(1)}.`;
   const isMixed = evicted[row] > 0 && changed[row] > 0;
-  const causes = isMixed ? `${evicted[row]} after an eviction, ${changed[row]} after a change by ${memory.changer}. ` : "";
+  const causes = isMixed
+    ? `${evicted[row]} after an eviction, ${changed[row]} after a change by ${memory.changer}. `
+    : "";
   return `${causes}The first time, ${reason}.`;
 }
 

@@ -60,6 +60,7 @@ struct device_work {
   duration offset{};  ///< Its time 0, on the clock that it shares with the other GPUs of its job.
   std::vector<traced_launch> launches;
   std::vector<traced_sync> syncs;           ///< By their `next`.
+  std::vector<traced_sync> final_syncs;     ///< Those after its last launch.
   std::vector<guessed_wait> guessed_waits;  ///< By their `waiter`.
   std::vector<std::vector<position>> streams;
   std::optional<stream_id> default_stream;
