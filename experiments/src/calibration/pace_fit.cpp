@@ -17,10 +17,8 @@ using detail::median;
 /// copy's latency and an engine's start.
 std::vector<duration*> costs_to_fit(machine& target) {
   host_costs& host = target.host;
-  // At 0, a change to it would have no effect for the fit to follow.
-  target.shortest_kernel = std::chrono::microseconds{1};
   std::vector<duration*> costs{&host.launch,         &host.copy,       &host.wait, &host.engine_change,
-                               &host.default_stream, &host.first_call, &host.sync, &target.shortest_kernel};
+                               &host.default_stream, &host.first_call, &host.sync};
   for (link_direction* link : {&target.h2d, &target.d2h})
     costs.insert(costs.end(), {&link->latency, &link->small_latency, &link->pageable_call});
   for (engine& unit : target.engines) {
@@ -83,8 +81,9 @@ void fit_costs(const std::vector<duration*>& costs, Misses misses) {
 void fit_pace(const pace_timings& timings, machine& target) {
   // The gap was not known when the stand-ins were sized.
   const duration bare_gap = target.engines[engine_for(target, command_kind::kernel)].bare_gap.value();
+  const duration empty_time = fitted_time(to_us(timings.empty_kernel_period - bare_gap));
   const auto as_run = [&](const paced_runs& each) {
-    return schedule_of(each.probe, fitted_time(to_us(timings.short_kernel_period - bare_gap)));
+    return schedule_of(each.probe, fitted_time(to_us(timings.short_kernel_period - bare_gap)), empty_time);
   };
   const std::vector<schedule> watched = collect(timings.watched, as_run);
   const std::vector<schedule> plain = collect(timings.plain, as_run);
@@ -100,6 +99,9 @@ void fit_pace(const pace_timings& timings, machine& target) {
     host.copy = with_event.copy - host.record;
     return misses_of(refreshed(target, timings.link), timings.plain, plain);
   });
+  const duration graph_gap = target.engines[engine_for(target, command_kind::kernel)].graph_gap;
+  target.shortest_kernel =
+      timings.shortest_period ? fitted_time(to_us(*timings.shortest_period - graph_gap)) : empty_time;
   target.host.probe_call = with_event.copy;
 
   std::vector<double> noises;

@@ -34,7 +34,8 @@ struct pace_probe {
 [[nodiscard]] std::vector<pace_probe> pace_probes();
 /// Those without events, and those of graphs.
 [[nodiscard]] std::vector<pace_probe> plain_pace_probes();
-[[nodiscard]] schedule schedule_of(const pace_probe& probe, duration kernel_time = short_kernel_time);
+[[nodiscard]] schedule schedule_of(const pace_probe& probe, duration kernel_time = short_kernel_time,
+                                   duration empty_time = {});
 
 /// From the end of the long kernel, if the probe has one. `seen_after` is how long after its end the host
 /// knew of that, where the timeline does not include it.
@@ -53,7 +54,8 @@ struct pace_timings {
   /// How often the kernels e and K follow each other in a stream without events,
   duration empty_kernel_period{};
   duration short_kernel_period{};
-  duration watched_kernel_period{};  ///< and K with an event behind each.
+  duration watched_kernel_period{};         ///< and K with an event behind each.
+  std::optional<duration> shortest_period;  ///< What the testbed's `time_shortest_kernels` gave.
 };
 
 /// Runs all probes. It must come before any tracing, after which launches and graphs stay slower in a

@@ -5,6 +5,7 @@
 
 #include <sched.h>
 
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/backend/internal/tracer.hpp"
 #include "dovetail/scheduler/internal/execution.hpp"
 #include "experiments/src/gpu/trace_overlay.hpp"
@@ -172,6 +173,29 @@ gpu_identity cuda_testbed::identity() const {
           .devices = context_.devices(),
           .is_in_parts = context_.is_in_parts(),
           .has_peer_access = context_.has_peer_access()};
+}
+
+std::optional<duration> cuda_testbed::time_shortest_kernels() {
+  constexpr int few = 16;
+  constexpr int many = 528;
+  constexpr unsigned words = 128;
+  const detail::device_memory memory = context_.allocate(0, {words * sizeof(std::uint32_t)});
+  detail::driver& calls = context_.pool().calls();
+  const auto time_chain = [&](int count) {
+    const detail::owned_graph chain = context_.capture(0, [&](cudaStream_t stream) {
+      std::byte* first = memory.get();
+      void* argument = static_cast<void*>(&first);
+      for (int node = 0; node < count; ++node)
+        calls.launch(detail::shortest_kernel(), {1, words}, &argument, stream);
+    });
+    const detail::stopwatch watch;
+    std::vector<duration> times(15);
+    std::ranges::generate(times, [&] {
+      return watch.time(context_.stream(0), [&] { calls.launch_graph(chain.get(), context_.stream(0)); });
+    });
+    return detail::median(times);
+  };
+  return (time_chain(many) - time_chain(few)) / (many - few);
 }
 
 std::unique_ptr<detail::bound_workload> cuda_testbed::bind(const workload& planned, const machine& target) {

@@ -186,6 +186,8 @@ __global__ void run_light(const light_job job) {
   *job.slot = job.salt + scramble(token);
 }
 
+__global__ void add_one(std::uint32_t* words) { ++words[threadIdx.x]; }
+
 /// The real kernels' kinds are their numbers, and the stand-in comes after them.
 template <typename Table>
 struct kinds;
@@ -210,6 +212,8 @@ using built_in = kinds<real_kernel_table>;
 std::size_t exclusive_bytes(const cudaDeviceProp& card) { return card.sharedMemPerMultiprocessor / 2 + 1024; }
 
 }  // namespace
+
+const void* shortest_kernel() { return reinterpret_cast<const void*>(add_one); }
 
 built_in_job job_for(const stand_in_size& size, std::function<stand_in_call()> call,
                      const token_link& token) {

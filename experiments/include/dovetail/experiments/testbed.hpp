@@ -82,6 +82,10 @@ public:
 
   [[nodiscard]] virtual gpu_identity identity() const = 0;
 
+  /// How often kernels that only add 1 to a few words follow each other in a CUDA graph. No stand-in is that
+  /// short, since it must leave evidence of its work. Unset if the testbed has only stand-ins.
+  [[nodiscard]] virtual std::optional<duration> time_shortest_kernels() { return std::nullopt; }
+
   /// Allocates and fills the buffers of a schedule. `target` is the machine that its policy sees. The testbed
   /// must outlive the program.
   [[nodiscard]] virtual std::unique_ptr<program> load(schedule planned, machine target) = 0;

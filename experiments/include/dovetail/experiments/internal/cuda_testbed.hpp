@@ -10,6 +10,7 @@ public:
   explicit cuda_testbed(std::uint64_t seed, const gpu_list& wanted = {});
 
   [[nodiscard]] gpu_identity identity() const override;
+  [[nodiscard]] std::optional<duration> time_shortest_kernels() override;
   [[nodiscard]] std::unique_ptr<program> load(schedule planned, machine target) override;
 
   // For a rival that makes its own CUDA calls on the same buffers and kernels.

@@ -43,6 +43,9 @@ struct built_in_job {
 [[nodiscard]] built_in_job job_for(const kernel_use& use, std::function<kernel_arguments()> data,
                                    const token_link& token);
 
+/// Takes the address of a 32-bit word for each thread of one block, and adds 1 to each.
+[[nodiscard]] const void* shortest_kernel();
+
 // A block of a stand-in or of a merged launch holds over half of a multiprocessor's shared memory. So no two
 // share one, and a kernel fills just the part of the GPU that the workload says. A light one holds none.
 [[nodiscard]] launch_operation launch_of(const built_in_job& job, const cudaDeviceProp& card);
