@@ -114,7 +114,6 @@ duration time_alone(const machine& target, const command& what, device_id on) {
 machine with_devices(machine target, std::size_t count) {
   if (count == 0 || count > max_devices)
     throw input_error(fmt::format("a machine has from 1 to {} devices, not {}", max_devices, count));
-  if (count == 1 && target.devices.empty()) return target;
   target.devices.resize(count, target.devices.empty() ? device_variant{} : target.devices.back());
   const auto is_gone = [&](std::uint32_t id) { return id >= count; };
   std::erase_if(target.links, [&](const shared_link& link) {

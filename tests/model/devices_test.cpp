@@ -114,6 +114,12 @@ TEST(several_devices, are_saved_whole_with_their_machine) {
   EXPECT_THAT(to_json(target), AllOf(HasSubstr("one_card"), HasSubstr("peer_copies"), HasSubstr("speed")));
 }
 
+TEST(fewer_devices, keep_their_places_among_the_links_of_the_base) {
+  const machine six = machine_from(R"({"base": "wrx90-8gpu", "devices": 6})");
+  EXPECT_THAT(six.links.at(1).devices, ElementsAre(4, 5));
+  EXPECT_EQ(machine_from(R"({"base": "wrx90-8gpu", "devices": 1})").links.size(), 1U);
+}
+
 TEST(several_devices, that_make_no_sense_are_refused_with_place_and_cause) {
   for (const auto& [keys, cause] : std::initializer_list<std::pair<const char*, const char*>>{
            {R"("devices": 2, "links": [{"name": "s", "devices": [0, 2], "h2d": "1 GB/s"}])",

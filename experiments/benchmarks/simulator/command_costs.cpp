@@ -77,6 +77,13 @@ void benchmark_instructions(std::size_t tasks) {
       "\n{} tasks from JSON take {:.0f} a command if they are plain, and {:.0f} over {} buffers of which "
       "half fit: {:.2f}x\n",
       10 * buffers, plain, staged, buffers, staged / plain);
+
+  const scratch_file eight(
+      "eight.json", R"({"base": "ideal", "memory": "5 GB", "devices": 8, "peer": {"bandwidth": "50 GB/s"},
+      "links": [{"devices": [0, 1, 2, 3], "bandwidth": "20 GB/s"}, {"devices": [4, 5, 6, 7], "bandwidth": "20 GB/s"}, {"both": "60 GB/s"}]})");
+  fmt::print("On 8 devices behind two switches, they take {:.2f}x and {:.2f}x of that\n",
+             instructions_a_command(10 * buffers, 0, eight.path()) / plain,
+             instructions_a_command(10 * buffers, buffers, eight.path()) / staged);
 }
 
 void benchmark_evaluations(const std::string& rival, std::size_t repeats) {

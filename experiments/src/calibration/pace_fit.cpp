@@ -52,7 +52,8 @@ std::vector<double> misses_of(const machine& target, const std::vector<paced_run
 
 /// Those of graphs, and the pauses between commands that have no event between them.
 std::vector<duration*> plain_costs_to_fit(machine& target) {
-  std::vector<duration*> costs{&target.host.record, &target.host.graph.emplace(target.host.copy)};
+  std::vector<duration*> costs{&target.host.record, &target.host.graph.emplace(target.host.copy),
+                               &target.shortest_kernel};
   for (engine& unit : target.engines) {
     if (!runs_on_gpu(unit.runs.front())) continue;
     if (!unit.bare_gap) costs.push_back(&unit.bare_gap.emplace(unit.gap));
@@ -81,9 +82,10 @@ void fit_costs(const std::vector<duration*>& costs, Misses misses) {
 void fit_pace(const pace_timings& timings, machine& target) {
   // The gap was not known when the stand-ins were sized.
   const duration bare_gap = target.engines[engine_for(target, command_kind::kernel)].bare_gap.value();
-  const duration empty_time = fitted_time(to_us(timings.empty_kernel_period - bare_gap));
+  // Until the end, this is the time of an empty stand-in.
+  target.shortest_kernel = fitted_time(to_us(timings.empty_kernel_period - bare_gap));
   const auto as_run = [&](const paced_runs& each) {
-    return schedule_of(each.probe, fitted_time(to_us(timings.short_kernel_period - bare_gap)), empty_time);
+    return schedule_of(each.probe, fitted_time(to_us(timings.short_kernel_period - bare_gap)));
   };
   const std::vector<schedule> watched = collect(timings.watched, as_run);
   const std::vector<schedule> plain = collect(timings.plain, as_run);
@@ -100,8 +102,8 @@ void fit_pace(const pace_timings& timings, machine& target) {
     return misses_of(refreshed(target, timings.link), timings.plain, plain);
   });
   const duration graph_gap = target.engines[engine_for(target, command_kind::kernel)].graph_gap;
-  target.shortest_kernel =
-      timings.shortest_period ? fitted_time(to_us(*timings.shortest_period - graph_gap)) : empty_time;
+  if (timings.shortest_period)
+    target.shortest_kernel = fitted_time(to_us(*timings.shortest_period - graph_gap));
   target.host.probe_call = with_event.copy;
 
   std::vector<double> noises;

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 constexpr int most_commands = 48;
 constexpr duration gate_time = 700us;
 
-command command_for(char letter, duration kernel_time, duration empty_time) {
+command command_for(char letter, duration kernel_time) {
   using enum command_kind;
   constexpr std::array sizes{kibibytes(4), kibibytes(128), mebibytes(1), mebibytes(4)};
   for (const auto& [kind, letters] : {std::pair{h2d, std::string_view("hHUXp")}, {d2h, "dDVYq"}}) {
@@ -22,7 +22,7 @@ command command_for(char letter, duration kernel_time, duration empty_time) {
       return {.kind = kind, .pageable = at == sizes.size(), .bytes = sizes.at(at % sizes.size())};
   }
   if (letter == 's') return {.kind = sync};
-  return {.kind = kernel, .time = letter == 'K' ? kernel_time : empty_time};
+  return {.kind = kernel, .time = letter == 'K' ? kernel_time : duration{}};
 }
 
 /// How much longer a queue of such kernels takes for each one more.
@@ -86,7 +86,7 @@ std::vector<pace_probe> plain_pace_probes() {
   return probes;
 }
 
-schedule schedule_of(const pace_probe& probe, duration kernel_time, duration empty_time) {
+schedule schedule_of(const pace_probe& probe, duration kernel_time) {
   const bool is_queued = probe.pace == pacing::queued;
   const std::vector<std::string_view> chains = detail::split(probe.pattern, ' ');
   const int passes = std::min(probe.most_rounds, most_commands / static_cast<int>(probe.pattern.size()));
@@ -95,7 +95,7 @@ schedule schedule_of(const pace_probe& probe, duration kernel_time, duration emp
   for (int number = 0; number < passes * std::ssize(chains); ++number) {
     task next{.is_graph = probe.is_graph};
     for (const char letter : chains[static_cast<std::size_t>(number) % chains.size()])
-      next.commands.push_back(command_for(letter, kernel_time, empty_time));
+      next.commands.push_back(command_for(letter, kernel_time));
     if (probe.streams != lanes) next.placed = probe.streams > 0 ? number % probe.streams : default_stream;
     if (probe.is_chained && number > 0) {
       next.after = {tasks.size() - 1};

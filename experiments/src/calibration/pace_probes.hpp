@@ -34,8 +34,7 @@ struct pace_probe {
 [[nodiscard]] std::vector<pace_probe> pace_probes();
 /// Those without events, and those of graphs.
 [[nodiscard]] std::vector<pace_probe> plain_pace_probes();
-[[nodiscard]] schedule schedule_of(const pace_probe& probe, duration kernel_time = short_kernel_time,
-                                   duration empty_time = {});
+[[nodiscard]] schedule schedule_of(const pace_probe& probe, duration kernel_time = short_kernel_time);
 
 /// From the end of the long kernel, if the probe has one. `seen_after` is how long after its end the host
 /// knew of that, where the timeline does not include it.

@@ -178,7 +178,8 @@ gpu_identity cuda_testbed::identity() const {
 std::optional<duration> cuda_testbed::time_shortest_kernels() {
   constexpr int few = 16;
   constexpr int many = 528;
-  constexpr unsigned words = 128;
+  constexpr unsigned words = 1'024;
+  constexpr unsigned threads = 256;
   const detail::device_memory memory = context_.allocate(0, {words * sizeof(std::uint32_t)});
   detail::driver& calls = context_.pool().calls();
   const auto time_chain = [&](int count) {
@@ -186,7 +187,7 @@ std::optional<duration> cuda_testbed::time_shortest_kernels() {
       std::byte* first = memory.get();
       void* argument = static_cast<void*>(&first);
       for (int node = 0; node < count; ++node)
-        calls.launch(detail::shortest_kernel(), {1, words}, &argument, stream);
+        calls.launch(detail::shortest_kernel(), {words / threads, threads}, &argument, stream);
     });
     const detail::stopwatch watch;
     std::vector<duration> times(15);

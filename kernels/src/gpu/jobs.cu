@@ -186,7 +186,7 @@ __global__ void run_light(const light_job job) {
   *job.slot = job.salt + scramble(token);
 }
 
-__global__ void add_one(std::uint32_t* words) { ++words[threadIdx.x]; }
+__global__ void add_one(std::uint32_t* words) { ++words[blockIdx.x * blockDim.x + threadIdx.x]; }
 
 /// The real kernels' kinds are their numbers, and the stand-in comes after them.
 template <typename Table>

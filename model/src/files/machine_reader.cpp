@@ -53,7 +53,6 @@ void check_one_engine_per_kind(const json_node& node, std::span<const engine> en
   }
 }
 
-/// `node` is the file's own link, if it has that, and else what gave too few devices for an inherited one.
 void check_devices_of(const json_node& node, const shared_link& link, std::size_t devices) {
   for (const std::uint32_t id : link.devices) {
     if (id >= devices) {
@@ -236,9 +235,8 @@ void check_complete(const json_node& root, const machine& result) {
         .value_or(root)
         .fail("the parts of one card share its link, so they cannot have rates of their own");
   const auto own_links = root.find("links");
-  for (std::size_t at = 0; at < result.links.size(); ++at)
-    check_devices_of(own_links ? own_links->elements()[at] : root.find("devices").value_or(root),
-                     result.links[at], result.device_count());
+  for (std::size_t at = 0; own_links && at < result.links.size(); ++at)
+    check_devices_of(own_links->elements()[at], result.links[at], result.device_count());
 }
 
 source_text find_machine(const std::string& name, const fs::path& folder, const machine_catalog& known) {
@@ -273,6 +271,7 @@ machine read_machine(const source_text& source, const machine_catalog& known,
   result.name.clear();
   result.description.clear();
   read_parameters(root, result, {"format", "base", "written_by"});
+  if (!root.find("links")) result = with_devices(result, result.device_count());  // The base's may name more.
   if (trim(result.name).empty()) result.name = fs::path(source.origin).stem().string();
   check_complete(root, result);
   return result;

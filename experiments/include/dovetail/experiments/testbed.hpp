@@ -82,8 +82,8 @@ public:
 
   [[nodiscard]] virtual gpu_identity identity() const = 0;
 
-  /// How often kernels that only add 1 to a few words follow each other in a CUDA graph. No stand-in is that
-  /// short, since it must leave evidence of its work. Unset if the testbed has only stand-ins.
+  /// How often kernels that only add 1 to a thousand words follow each other in a CUDA graph. No stand-in is
+  /// that short, since it must leave evidence of its work. Unset if the testbed has only stand-ins.
   [[nodiscard]] virtual std::optional<duration> time_shortest_kernels() { return std::nullopt; }
 
   /// Allocates and fills the buffers of a schedule. `target` is the machine that its policy sees. The testbed

@@ -43,7 +43,7 @@ struct built_in_job {
 [[nodiscard]] built_in_job job_for(const kernel_use& use, std::function<kernel_arguments()> data,
                                    const token_link& token);
 
-/// Takes the address of a 32-bit word for each thread of one block, and adds 1 to each.
+/// Takes the address of a 32-bit word for each thread, and adds 1 to each.
 [[nodiscard]] const void* shortest_kernel();
 
 // A block of a stand-in or of a merged launch holds over half of a multiprocessor's shared memory. So no two
