@@ -15,7 +15,7 @@ command_builder reading_a_trace(command_builder command, settings& given, bool t
       ->expected(1, takes_ranks ? int{max_devices} : 1)
       ->type_name("TRACE");
   return command
-      .parsed("--device", "N", "Only this GPU of the trace",
+      .parsed("--device", "N", "Only the GPU that has this number in the trace, or in each of several",
               [&wanted](const std::string& text) {
                 wanted.device = static_cast<detail::gpu_number>(detail::parse_integer(text, 0, INT32_MAX));
               })

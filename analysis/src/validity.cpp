@@ -52,7 +52,7 @@ public:
     for (std::size_t id = 0; rules_.engine_limits && id < engines_.size(); ++id) {
       if (engines_[id].may_be_overfull) check_engine(id);
     }
-    for (device_id id = 0; id < machine_->device_count(); ++id) {
+    for (const device_id id : device_ids(machine_->device_count())) {
       if (const auto memory = machine_->memory_on(id)) check_memory(id, *memory);
     }
     if (!work_->buffers.empty()) check_buffers();

@@ -55,7 +55,7 @@ public:
   [[nodiscard]] const gpu_properties& properties() const override { return properties_; }
   void make_current() override { check(cudaSetDevice(properties_.index)); }
 
-  bool reach(const gpu_properties& other) override {
+  bool enable_peer_access(const gpu_properties& other) override {
     if (other.index == properties_.index) return true;
     const call_scope scope = calling();
     const cudaError_t status = cudaDeviceEnablePeerAccess(other.index, 0);

@@ -56,6 +56,16 @@ std::vector<std::unique_ptr<driver>> open_all(const gpu_list& wanted) {
   return drivers;
 }
 
+/// A stand-in's blocks are sized for the first card.
+void refuse_if_unlike(const gpu_properties& first, const gpu_properties& other) {
+  if (other.index == first.index || (other.multiprocessors == first.multiprocessors &&
+                                     other.compute_capability == first.compute_capability))
+    return;
+  throw input_error(fmt::format(
+      "GPU {} ({}) and GPU {} ({}) differ in their multiprocessors; a testbed takes cards of one kind",
+      first.index, first.name, other.index, other.name));
+}
+
 std::vector<driver*> addresses_of(const std::vector<std::unique_ptr<driver>>& drivers) {
   std::vector<driver*> all(drivers.size());
   std::ranges::transform(drivers, all.begin(), &std::unique_ptr<driver>::get);
@@ -65,12 +75,11 @@ std::vector<driver*> addresses_of(const std::vector<std::unique_ptr<driver>>& dr
 }  // namespace
 
 gpu_context::gpu_context(const gpu_list& wanted) : drivers_(open_all(wanted)), pool_(addresses_of(drivers_)) {
-  calls_->make_current();
-  check(cudaGetDeviceProperties(&properties_, calls_->properties().index));
-  properties_.multiProcessorCount = static_cast<int>(calls_->properties().multiprocessors);
-  for (const auto& one : drivers_) {
-    for (const auto& other : drivers_) has_peer_access_ &= one->reach(other->properties());
-  }
+  first_driver_->make_current();
+  check(cudaGetDeviceProperties(&properties_, first_driver_->properties().index));
+  properties_.multiProcessorCount = static_cast<int>(first_driver_->properties().multiprocessors);
+  for (const auto& other : drivers_) refuse_if_unlike(first_driver_->properties(), other->properties());
+  has_peer_access_ = enable_peer_access(addresses_of(drivers_));
   int cuda = 0;
   check(cudaDriverGetVersion(&cuda));
   driver_ = driver_version(cuda);
@@ -94,7 +103,7 @@ void gpu_context::fill(device_id on, std::byte* first, std::size_t bytes, std::u
 }
 
 void gpu_context::drain() {
-  for (device_id on = 0; on < devices(); ++on) call_on(on, [] { check(cudaDeviceSynchronize()); });
+  for (const device_id on : device_ids(devices())) call_on(on, [] { check(cudaDeviceSynchronize()); });
 }
 
 owned_graph gpu_context::capture(device_id on, const std::function<void(cudaStream_t)>& enqueue) {
@@ -125,13 +134,13 @@ owned_graph gpu_context::capture(device_id on, const std::function<void(cudaStre
 std::vector<std::uint32_t> gpu_context::read_queue_order(copy_piece large, std::size_t small_bytes) {
   std::vector<owned_event> ends;
   for (stream_id number = 0; std::cmp_less(number, copy_queues); ++number) {
-    calls_->copy({large.to, large.from, number == 0 ? large.bytes : small_bytes}, {}, stream(number));
-    calls_->record(ends.emplace_back(pool_.take_event(true)).get(), stream(number));
+    first_driver_->copy({large.to, large.from, number == 0 ? large.bytes : small_bytes}, {}, stream(number));
+    first_driver_->record(ends.emplace_back(pool_.take_event(true)).get(), stream(number));
   }
-  calls_->synchronize_device();
+  first_driver_->synchronize_device();
   std::vector<duration> times(copy_queues);
   for (std::uint32_t number = 1; number < copy_queues; ++number)
-    times[number] = calls_->elapsed(ends.front().get(), ends[number].get());
+    times[number] = first_driver_->elapsed(ends.front().get(), ends[number].get());
   for (owned_event& each : ends) pool_.give_back(std::move(each), true);
   std::vector<std::uint32_t> order(copy_queues);
   std::iota(order.begin(), order.end(), 0U);
@@ -161,8 +170,8 @@ void gpu_context::shuffle_copy_queues() {
        const copy_piece& whole :
        {upload, copy_piece{spare_on_host_.get(), spare_on_device_.get(), large.count}}) {
     for (const stream_id number : turns)
-      calls_->copy({whole.to, whole.from, small.count}, {}, stream(number));
-    calls_->synchronize_device();
+      first_driver_->copy({whole.to, whole.from, small.count}, {}, stream(number));
+    first_driver_->synchronize_device();
     queue_orders_.at(direction++) = read_queue_order(whole, small.count);
   }
 }
@@ -171,10 +180,11 @@ void gpu_context::warm_up_calls() {
   const copy_piece* none = nullptr;
   std::size_t count = 0;
   std::array<void*, 2> arguments{static_cast<void*>(&none), &count};
-  calls_->copy({spare_on_device_.get(), spare_on_host_.get(), 4}, {}, stream(0));  // It takes no copy queue.
+  first_driver_->copy({spare_on_device_.get(), spare_on_host_.get(), 4}, {},
+                      stream(0));  // It takes no copy queue.
   for (int launch = 0; launch < 8; ++launch)
-    calls_->launch(copy_kernel(), {1, 32}, arguments.data(), stream(0));
-  calls_->synchronize(stream(0));
+    first_driver_->launch(copy_kernel(), {1, 32}, arguments.data(), stream(0));
+  first_driver_->synchronize(stream(0));
 }
 
 }  // namespace dovetail::detail

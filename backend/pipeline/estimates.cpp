@@ -22,7 +22,8 @@ bool estimates::has_timed(const void* kernel) const {
 }
 
 auto estimates::point_for(const command& what, kernel_load load) -> point* {
-  const bool shows_link = learns_link_ && what.bytes >= mebibytes(1);  // A smaller copy is mostly latency.
+  // A smaller copy is mostly latency.
+  const bool shows_link = learns_link_ && !what.peer && what.bytes >= mebibytes(1);
   switch (what.kind) {
     case command_kind::kernel:
       return load.kernel == nullptr ? nullptr : &kernels_[load.kernel][std::ilogb(load.work)];
@@ -73,6 +74,9 @@ void estimates::learn(const command& what, kernel_load load, duration time) {
   }
   if (known == &h2d_) machine_.h2d.alone = {1e6 * work / known->microseconds};
   if (known == &d2h_) machine_.d2h.alone = {1e6 * work / known->microseconds};
+  // Peer copies are not timed, and are taken to be no slower than those from the host.
+  if (known == &h2d_ && machine_.peer)
+    machine_.peer->rate = std::max(machine_.peer->rate, machine_.h2d.alone);
 }
 
 /// On the line between the nearest two points, or else in proportion to the nearest one.

@@ -56,7 +56,7 @@ void item_builder::add_items(const task_window& next, const window_plan& plan, b
     }
   }
   for (buffer_id id = 0; id < next.handles.size(); ++id) {
-    for (device_id on = 0; on < plan.devices; ++on) {
+    for (const device_id on : device_ids(plan.devices)) {
       if (plan.is_dropped[plan.replica_of(id, on)]) data_->end_stay(*next.handles[id], on);
     }
   }

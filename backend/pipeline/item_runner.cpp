@@ -33,7 +33,7 @@ std::string failure_in(const work_item& owner, std::uint32_t index, std::string_
 
 item_runner::item_runner(stream_pool& pool, item_sequence& items, failure_spread& failures)
     : pool_(&pool), items_(&items), first_item_(items.first()), failures_(&failures) {
-  for (device_id on = 0; on < pool.devices(); ++on) graphs_.emplace_back(pool.calls(on));
+  for (const device_id on : device_ids(pool.devices())) graphs_.emplace_back(pool.calls(on));
 }
 
 void item_runner::before_issue(work_item& owner, std::uint32_t index) const {

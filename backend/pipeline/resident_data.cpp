@@ -36,7 +36,7 @@ void order_after(data_users& earlier, work_item& next, bool writes, const item_s
 }
 
 resident_data::~resident_data() {
-  for (device_id on = 0; on < devices_.size(); ++on) {
+  for (const device_id on : device_ids(devices_.size())) {
     for (const std::shared_ptr<handle_state>& each : devices_[on].resident) each->replicas[on].room.reset();
   }
 }
@@ -63,7 +63,7 @@ byte_count resident_data::make_room_for(const task_window& next, std::uint64_t w
   const std::size_t wanted =
       next.handle_bytes + std::min(next.own_bytes, tasks_that_overlap * next.largest_own);
   std::size_t left = budget.count;
-  for (device_id on = 0; on < devices_.size(); ++on) {
+  for (const device_id on : device_ids(devices_.size())) {
     left = std::min(left, budget.count - evict_for(next, window_number,
                                                    budget.count - std::min(wanted, budget.count), on));
     if (next.handle_bytes > budget.count) memory_->reserve_all(on);
@@ -114,7 +114,7 @@ void resident_data::end_stay(handle_state& data, device_id on) {
 }
 
 void resident_data::end_stays(handle_state& data, std::optional<device_id> except) {
-  for (device_id on = 0; on < devices_.size(); ++on) {
+  for (const device_id on : device_ids(devices_.size())) {
     if (on != except) end_stay(data, on);
   }
 }

@@ -40,14 +40,10 @@ byte_count budget_for(const pipeline_options& options, std::span<const gpu> card
 }
 
 /// It has no limit on memory: admission decides what fits, since only the arenas know of holes.
-machine machine_for(const pipeline_options& options, const pipeline_core& core) {
+machine machine_for(const pipeline_options& options, const pipeline_core& core, bool has_peer_access) {
   machine target =
       without_memory_limit(options.target ? *options.target : assumed_machine(core.calls().properties()));
   const std::size_t count = core.cards.size();
-  bool has_peer_access = true;
-  for (const gpu& one : core.cards) {
-    for (const gpu& other : core.cards) has_peer_access &= state_of(one).calls()->reach(other.properties());
-  }
   if (target.device_count() == count) return target;
   if (target.device_count() > 1) {
     throw input_error(fmt::format("the pipeline's option \"target\" has {} devices, but it was given {} GPUs",
@@ -76,7 +72,7 @@ runtime::runtime(std::span<const gpu> cards, const pipeline_options& options)
       policy_(policy_for(options)),
       slots_(options.slots * cards.size()),
       records_(options.record),
-      estimates_(machine_for(options, *core_), !options.target),
+      estimates_(machine_for(options, *core_, enable_peer_access(drivers_of(cards))), !options.target),
       pool_(drivers_of(cards)),
       memory_(pool_, queue_.budget()),
       handle_(core_->cards),

@@ -248,6 +248,12 @@ void task_draft::add_buffer_argument(const buffer_place& place, std::size_t byte
         "where a tile ends");
 }
 
+void task_draft::keep_on_first_card(std::string_view action) {
+  if (core_->is_one_card) return;
+  if (own_task().device > 0) refuse(fmt::format("only a task on the pipeline's first GPU can {}", action));
+  own_task().device = 0;
+}
+
 void task_draft::add_pointer(const volatile void* address, std::size_t bytes, bool is_written) {
   if (address == nullptr) return;
   if (!core_->tracked.empty())
@@ -260,6 +266,7 @@ void task_draft::add_loan(const void* address, std::size_t bytes, bool is_writte
                           std::shared_ptr<array_loans> loans) {
   if (is_written) check_undivided("change an array that all its tiles would share");
   if (bytes == 0) return;
+  keep_on_first_card("use a device_buffer or a lazy_vector");  // Peer access does not cover their memory.
   task_extras& extras = own_task().with_extras();
   if (extras.loans.empty()) extras.borrower = std::this_thread::get_id();
   extras.loans.reserve(extras.loans.size() + 1);  // So that nothing throws between the next two steps.
@@ -305,6 +312,9 @@ void task_draft::add_possible_pointers(const void* object, std::size_t bytes) {
     const auto number = reinterpret_cast<std::uintptr_t>(address);
     if (number < lowest_address || number >= highest_address) continue;
     if (!core_->tracked.empty()) check_untracked(address, 1, false);
+    // A number that only looks like a pointer must not tie the task to the first card.
+    if (!own_task().is_portable && core_->calls().locate(static_cast<const std::byte*>(address)).size == 0)
+      continue;
     list().pointers.push_back({static_cast<const std::byte*>(address), 0, true});
   }
 }
@@ -327,10 +337,7 @@ std::future<void> task_draft::end_with_future() {
 /// The scheduler fulfils the task's promise as soon as it has recorded the event.
 task_handle task_draft::end_before(stream_ref stream) {
   check_undivided("hand over to a stream");
-  if (!core_->is_one_card) {  // An event can be recorded only on its own card.
-    if (own_task().device > 0) refuse("only a task on the pipeline's first GPU can hand over to a stream");
-    own_task().device = 0;
-  }
+  keep_on_first_card("hand over to a stream");  // An event can be recorded only on its own card.
   const bool was_cancelled = std::exchange(is_cancelled_, true);  // Until nothing can throw before it ends.
   core_->queue.check_caller();
   const owned_event done = own_event(core_->calls(), false);

@@ -16,7 +16,7 @@ task_memory::task_memory(stream_pool& pool, byte_count budget)
     : pool_(&pool),
       budget_(budget.count),
       pinned_(pool.calls(), memory_space::pinned, std::min(most_pinned, byte_count{budget_})) {
-  for (device_id on = 0; on < pool.devices(); ++on) devices_.emplace_back(pool.calls(on), budget);
+  for (const device_id on : device_ids(pool.devices())) devices_.emplace_back(pool.calls(on), budget);
 }
 
 byte_count task_memory::device_peak() const {

@@ -93,13 +93,13 @@ private:
 
   void count(const transfer& work, int change) {
     transfers_ += change;
-    if (use_) use_->count(work.way, change);
+    if (use_) use_->change_count(work.way, change);
   }
 
   /// Tells SimGrid what there is to share.
   void set_limits() {
     if (!use_) return platform_->set_memory_speed(0, 1 - transfers_ * copy_draw_);
-    for (device_id id = 0; id < use_->routes().devices(); ++id)
+    for (const device_id id : device_ids(use_->routes().devices()))
       platform_->set_memory_speed(id, use_->memory_supply(id));
     for (const work_in_flight& each : running_) {
       if (!each.bytes) continue;

@@ -26,7 +26,7 @@ stream_device::~stream_device() {
 }
 
 void stream_device::prepare_timing() {
-  for (device_id on = 0; on < pool_->devices(); ++on)
+  for (const device_id on : device_ids(pool_->devices()))
     event_clocks_.emplace_back(pool_->calls(on), pool_->stream(0, on), origin_);
 }
 

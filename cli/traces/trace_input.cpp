@@ -47,6 +47,11 @@ void add_devices(report& findings, detail::traced_job job) {
   for (std::size_t id = 0; const detail::device_work& each : job) {
     findings.text += fmt::format("  Device {} is {} of {}.\n", id++, device_title(*each.source, each.id),
                                  detail::printable(each.source->origin));
+    const auto is_collective = [](const detail::traced_launch& launch) {
+      return launch->role == detail::operation_role::collective;
+    };
+    if (each.source != job.front().source && std::ranges::none_of(each.launches, is_collective))
+      findings.text += "    It has no collective, so nothing shows that it belongs to the same job.\n";
     findings.summary["gpus"].push_back(
         {{"file", each.source->origin}, {"gpu", each.id}, {"offset_us", to_us(each.offset)}});
   }

@@ -95,7 +95,7 @@ void add_explanation_json(report& findings, const timeline& run, detail::explana
   };
   json& object = findings.summary["explanation"];
   object["critical_path"] = {{"commands", found.path.commands},
-                             {"running_us", times_json(found.path.running, command_kind_names)},
+                             {"running_us", times_json(found.path.running, detail::path_kind_names)},
                              {"waiting_us", times_json(found.path.waiting, detail::wait_cause_names)},
                              {"segment_count", found.path.segments},
                              {"segments", list_at("critical_path/segments", std::move(found.critical_path))}};

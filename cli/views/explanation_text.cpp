@@ -51,8 +51,8 @@ std::string path_text(const timeline& run, const explanation& found) {
   const detail::path_totals& totals = found.path;
   std::vector<std::string> parts;
   for (const std::size_t kind : by_length(totals.running))
-    parts.push_back(
-        fmt::format("{} {}", command_kind_names.at(kind), with_share(totals.running[kind], run.makespan)));
+    parts.push_back(fmt::format("{} {}", detail::path_kind_names.at(kind),
+                                with_share(totals.running[kind], run.makespan)));
   std::string text = fmt::format("The critical path, the chain that sets the makespan, has {} command{}{}\n",
                                  totals.commands, totals.commands == 1 ? "" : "s", parts.empty() ? "." : ":");
   if (!parts.empty()) text += fmt::format("  {}.\n", fmt::join(parts, ", "));
@@ -143,8 +143,8 @@ std::string links_text(const explanation& found, bool all) {
           ? fmt::format(
                 "The link that limits most is {}. It {}, and makes transfers take {} longer in all.\n",
                 detail::quote(first.name), load, pretty(first.delay))
-          : fmt::format("No link slows a transfer. The fullest is {}, which {}.\n", detail::quote(first.name),
-                        load);
+          : fmt::format("No transfer is slowed by sharing a link. The fullest is {}, which {}.\n",
+                        detail::quote(first.name), load);
   if (!all) return text;
   table lines({"link", "carried", "load", "delay"}, 1);
   for (const detail::link_use& each : found.links)

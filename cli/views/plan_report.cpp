@@ -61,7 +61,7 @@ void add_traffic(report& findings, const plan_input& given, const workload& plan
       of_edges.add(each.commands.front());
   }
   if (given.data_edges > 0) {
-    findings.text += fmt::format("\nOf {} edges with data, {} cross the link, with {}.\n", given.data_edges,
+    findings.text += fmt::format("\nEdges with data: {}. Copies for them: {}, with {}.\n", given.data_edges,
                                  of_edges.count, detail::pretty(of_edges.bytes));
   }
   findings.summary["h2d_bytes"] = up.bytes.count;

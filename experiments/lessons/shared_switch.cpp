@@ -12,6 +12,7 @@ namespace {
 scene dealt_out(int jobs, std::string_view kernel, std::string_view cards, std::string machine) {
   const std::vector<std::string_view> devices = detail::split(cards, '+');
   std::vector<std::string> tasks;
+  tasks.reserve(static_cast<std::size_t>(jobs));
   for (int job = 0; job < jobs; ++job) {
     tasks.push_back(fmt::format(R"({{"name": "{}", "h2d": "2ms", "kernel": "{}", "device": {}}})",
                                 static_cast<char>('A' + job), kernel,

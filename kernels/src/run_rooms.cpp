@@ -93,12 +93,12 @@ void run_rooms::give_fixed_places() {
 }
 
 void run_rooms::lay_out(const machine& target) {
-  for (device_id on = 0; on < target.device_count(); ++on) {
+  for (const device_id on : device_ids(target.device_count())) {
     pools.emplace_back(page);
     is_shared_ |= target.memory_on(on) && size_if_shared(on, target.memory_on(on)) < size_for_all(on);
   }
   if (!is_shared_) return give_fixed_places();
-  for (device_id on = 0; on < pools.size(); ++on)
+  for (const device_id on : device_ids(pools.size()))
     static_cast<void>(pools[on].add(size_if_shared(on, target.memory_on(on))));
   for (task_id id = 0; id < work_->tasks.size(); ++id) {
     for (std::uint32_t index = 0; index < work_->tasks[id].commands.size(); ++index)

@@ -36,6 +36,19 @@ std::vector<time_span> spans_of_tasks(const timeline& run, const workload& plann
   return spans;
 }
 
+/// What is evicted could still be used up to the moment at which something takes its room.
+void extend_evicted(std::span<time_span> spans, const workload& planned, std::span<const time_span> of_task) {
+  std::vector<duration> taken_at(spans.size(), duration::max());
+  for (const memory_handover& each : planned.handovers) {
+    if (!each.from.is_task && planned.stays[each.from.id].is_evicted)
+      taken_at[each.from.id] =
+          std::min(taken_at[each.from.id], (each.to.is_task ? of_task[each.to.id] : spans[each.to.id]).from);
+  }
+  for (stay_id id = 0; id < spans.size(); ++id) {
+    if (taken_at[id] != duration::max()) spans[id].to = std::max(spans[id].to, taken_at[id]);
+  }
+}
+
 std::vector<time_span> spans_of_stays(const timeline& run, const workload& planned,
                                       std::span<const time_span> of_task) {
   std::vector<time_span> spans(planned.stays.size());
@@ -52,16 +65,7 @@ std::vector<time_span> spans_of_stays(const timeline& run, const workload& plann
     if (planned.stays[id].is_initial) spans[id].include({}, {});
     if (planned.stays[id].is_final) spans[id].include(run.makespan, run.makespan);
   }
-  // What is evicted could still be used up to the moment at which something takes its room.
-  std::vector<duration> taken_at(spans.size(), duration::max());
-  for (const memory_handover& each : planned.handovers) {
-    if (!each.from.is_task && planned.stays[each.from.id].is_evicted)
-      taken_at[each.from.id] =
-          std::min(taken_at[each.from.id], (each.to.is_task ? of_task[each.to.id] : spans[each.to.id]).from);
-  }
-  for (stay_id id = 0; id < spans.size(); ++id) {
-    if (taken_at[id] != duration::max()) spans[id].to = std::max(spans[id].to, taken_at[id]);
-  }
+  extend_evicted(spans, planned, of_task);
   return spans;
 }
 

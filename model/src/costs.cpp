@@ -137,6 +137,13 @@ void check_device(std::optional<device_id> id, const machine& target, std::strin
                                  : fmt::format("the devices 0 to {}", target.device_count() - 1)));
 }
 
+void check_receiver(const command& what, const task& sender, const machine& target) {
+  check_device(what.peer, target, "sends to");
+  if (what.kind == command_kind::kernel && what.peer && sender.device.value_or(*what.peer) == what.peer)
+    throw value_error(
+        fmt::format(R"(it sends to device {}, so it needs a "device" other than that)", *what.peer));
+}
+
 /// Gives the most by which a device's speed or a shared link can stretch a time.
 double worst_slowdown(const machine& target) {
   if (target.is_plain()) return 1;
@@ -201,7 +208,7 @@ workload resolve(workload work, const machine& target) {
       if (each.is_graph) check_graph(each);
       check_device(each.device, target, "is pinned to");
       for (command& what : each.commands) {
-        check_device(what.peer, target, "sends to");
+        check_receiver(what, each, target);
         if (moves_bytes(what.kind)) give_size(what, target);
         seconds += worst_seconds(what, target, fixed);
         bytes += static_cast<double>(what.bytes.count);

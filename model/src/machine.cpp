@@ -139,7 +139,7 @@ machine in_parts(machine card, std::size_t count) {
 
 std::optional<byte_count> largest_memory(const machine& target) {
   byte_count most;
-  for (device_id id = 0; id < target.device_count(); ++id) {
+  for (const device_id id : device_ids(target.device_count())) {
     const std::optional<byte_count> own = target.memory_on(id);
     if (!own) return std::nullopt;
     most = std::max(most, *own);
@@ -156,7 +156,7 @@ machine without_memory_limit(machine target) {
 std::optional<byte_count> total_memory(const machine& target) {
   if (!largest_memory(target)) return std::nullopt;
   byte_count sum;
-  for (device_id id = 0; id < target.device_count(); ++id) sum += target.memory_on(id).value();
+  for (const device_id id : device_ids(target.device_count())) sum += target.memory_on(id).value();
   return sum;
 }
 

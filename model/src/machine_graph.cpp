@@ -9,7 +9,7 @@ machine_graph::machine_graph(const machine& target)
                 target.is_plain() ? nullptr : std::make_shared<const route_table>(target)},
       engines(engine_of.size() - 1) {
   const std::size_t devices = target.device_count();
-  for (device_id id = 0; id < devices; ++id) {
+  for (const device_id id : device_ids(devices)) {
     latencies.insert(latencies.end(), {target.h2d.latency, target.d2h.latency});
     for (const engine& rules : target.engines) {
       const command_kind first = std::ranges::min(rules.runs);

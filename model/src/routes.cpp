@@ -21,17 +21,8 @@ channel own_channel(const machine& target, device_id id, device_channel way) {
   return {rate, rate * usual.rate_duplex({}).bytes_per_second / usual.alone.bytes_per_second};
 }
 
-/// Calls `visit` with the number of each channel on the route, and with that channel.
-template <typename Visit>
-void for_each_channel(const machine& target, route way, Visit visit) {
-  const bool is_peer_copy = way.from && way.to && target.peer;
-  const auto on_device = [&](device_id id, device_channel part) {
-    visit(channels_of_a_device * (is_peer_copy ? id : target.card_of(id)) + part,
-          is_peer_copy ? channel{target.peer->rate.bytes_per_second} : own_channel(target, id, part));
-  };
-  if (way.from) on_device(*way.from, is_peer_copy ? peer_out : own_d2h);
-  if (way.to) on_device(*way.to, is_peer_copy ? peer_in : own_h2d);
-
+/// Calls `visit` with the number of each channel of a shared link on the route, and with that channel.
+void for_each_shared_channel(const machine& target, route way, bool is_peer_copy, const auto& visit) {
   std::size_t first = channels_of_a_device * target.device_count();
   for (const shared_link& link : target.links) {
     const bool leaves = way.from && link.serves(*way.from);
@@ -47,6 +38,18 @@ void for_each_channel(const machine& target, route way, Visit visit) {
     cross(shared_both, link.both, up + down);
     first += channels_of_a_link;
   }
+}
+
+/// The same for all channels on the route, beginning with those of its ends.
+void for_each_channel(const machine& target, route way, const auto& visit) {
+  const bool is_peer_copy = way.from && way.to && target.peer;
+  const auto on_device = [&](device_id id, device_channel part) {
+    visit(channels_of_a_device * (is_peer_copy ? id : target.card_of(id)) + part,
+          is_peer_copy ? channel{target.peer->rate.bytes_per_second} : own_channel(target, id, part));
+  };
+  if (way.from) on_device(*way.from, is_peer_copy ? peer_out : own_d2h);
+  if (way.to) on_device(*way.to, is_peer_copy ? peer_in : own_h2d);
+  for_each_shared_channel(target, way, is_peer_copy, visit);
 }
 
 }  // namespace
@@ -95,10 +98,10 @@ route_table::route_table(const machine& target)
     routes_[id_of(way)] = {way, detail::rate_of(target, way).bytes_per_second, first,
                            crossed_.size() - first};
   };
-  for (device_id id = 0; id < devices_; ++id) {
+  for (const device_id id : device_ids(devices_)) {
     add({std::nullopt, id});
     add({id, std::nullopt});
-    for (device_id other = 0; other < devices_; ++other) {
+    for (const device_id other : device_ids(devices_)) {
       if (other != id) add({id, other});
     }
   }

@@ -12,7 +12,7 @@ namespace dovetail::detail {
 std::vector<std::string> names_of_engines(const machine& target) {
   const engine_table engine_of(target);
   std::vector<std::string> names(engine_of.size(), "host");
-  for (device_id id = 0; id < target.device_count(); ++id) {
+  for (const device_id id : device_ids(target.device_count())) {
     for (const engine& unit : target.engines) {
       const bool is_one_of_several = target.device_count() > 1 && is_on_each_device(unit, target);
       names[engine_of.on(id, unit.runs.front())] =

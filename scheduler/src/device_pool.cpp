@@ -35,7 +35,7 @@ machine best_device(const machine& target) {
   for (const auto& [direction, link] :
        {std::pair{command_kind::h2d, &best.h2d}, {command_kind::d2h, &best.d2h}}) {
     bandwidth fastest;
-    for (device_id id = 0; id < target.device_count(); ++id)
+    for (const device_id id : device_ids(target.device_count()))
       fastest = std::max(fastest, rate_of(target, host_route(direction, id)));
     link->alone = fastest;
     link->duplex.reset();
@@ -66,7 +66,7 @@ bandwidth joint_rate(const machine& target, std::optional<command_kind> directio
     double rate = 0;
   };
   std::vector<group> groups;
-  for (device_id id = 0; id < target.device_count(); ++id) {
+  for (const device_id id : device_ids(target.device_count())) {
     groups.push_back({{id}});
     for (const command_kind way : {command_kind::h2d, command_kind::d2h})
       groups.back().rate +=
@@ -96,18 +96,16 @@ bandwidth joint_rate(const machine& target, std::optional<command_kind> directio
                         (direction != command_kind::h2d ? target.d2h.alone.bytes_per_second : 0)});
 }
 
-double least_moving_us(const machine& target, bytes_each_way all, std::span<const bytes_each_way> pinned) {
+double least_moving_us(const machine& target, bytes_each_way all, std::span<const routed_bytes> fixed) {
   double seconds = std::max({all[0] / joint_rate(target, command_kind::h2d).bytes_per_second,
                              all[1] / joint_rate(target, command_kind::d2h).bytes_per_second,
                              (all[0] + all[1]) / joint_rate(target, std::nullopt).bytes_per_second});
   const route_table routes(target);
   std::vector<double> crossing(routes.channels().size());
-  for (device_id id = 0; id < pinned.size(); ++id) {
-    for (const command_kind way : {command_kind::h2d, command_kind::d2h}) {
-      for (const channel_id each : routes.channels_of(routes.id_of(host_route(way, id)))) {
-        crossing[each] += pinned[id].at(way == command_kind::h2d ? 0 : 1);
-        seconds = std::max(seconds, crossing[each] / routes.channels()[each].rate);
-      }
+  for (const auto& [way, bytes] : fixed) {
+    for (const channel_id each : routes.channels_of(routes.id_of(way))) {
+      crossing[each] += static_cast<double>(bytes.count);
+      seconds = std::max(seconds, crossing[each] / routes.channels()[each].rate);
     }
   }
   return 1e6 * seconds;

@@ -298,9 +298,10 @@ void dispatcher::finish(const completion& done) {
   const byte_count needed = memory_->held(full) + memory_->claim_of(too_large, full);
   throw memory_error(
       too_large,
-      fmt::format("it needs {} of device memory{}, but machine {} has {}", pretty(needed),
+      fmt::format("it needs {} of device memory{}, but {} has {}", pretty(needed),
                   needed > memory_->memory_of(too_large) ? " with the tasks that it waits for" : "",
-                  quote(machine_->name), pretty(machine_->memory_on(full).value_or(byte_count{}))));
+                  owner_of_memory(*machine_, full),
+                  pretty(machine_->memory_on(full).value_or(byte_count{}))));
 }
 
 [[gnu::flatten]] std::span<const completion> dispatcher::step(policy& rules, device& target,

@@ -23,24 +23,24 @@ bool is_flexible(const task& work) { return (work.divisible || work.cpu_time) &&
 
 class bound_finder {
 public:
-  /// `one` is the machine if that is plain, and otherwise its `best_device`.
-  bound_finder(const workload& work, const machine& one, const machine& whole)
+  /// `best` is the machine if that is plain, and otherwise its `best_device`.
+  bound_finder(const workload& work, const machine& best, const machine& all_devices)
       : work_(&work),
-        whole_(&whole),
-        graph_(one),
+        all_devices_(&all_devices),
+        graph_(best),
         program_(work, graph_),
         steps_(program_.size()),
-        engines_(one.engines.size() + 1),
-        pinned_(whole.device_count()),
-        pinned_kernels_us_(whole.device_count()) {
+        engines_(best.engines.size() + 1),
+        pinned_kernels_us_(all_devices.device_count()) {
     const std::vector<duration> known = detail::times_known(work);
     for (task_id id = 0; id < known.size(); ++id) add_task(id, to_us(known[id]));
   }
 
   [[nodiscard]] double bound_us() && {
-    double bound = std::max(whole_->is_plain() ? by_links_us() : by_shared_links_us(), by_dependencies_us());
+    double bound =
+        std::max(all_devices_->is_plain() ? by_links_us() : by_shared_links_us(), by_dependencies_us());
     for (engine_work& unit : engines_) bound = std::max(bound, by_engine_us(unit));
-    for (device_id id = 0; id < whole_->devices.size(); ++id)
+    for (const device_id id : device_ids(all_devices_->devices.size()))
       bound = std::max(bound, pinned_kernels_us_[id] / relative_speed(id));
     return bound;
   }
@@ -73,27 +73,33 @@ private:
   [[nodiscard]] const machine& target() const { return *graph_.parameters; }
 
   [[nodiscard]] double relative_speed(device_id id) const {
-    return whole_->devices[id].speed / detail::top_speed(*whole_);
+    return all_devices_->devices[id].speed / detail::top_speed(*all_devices_);
   }
 
   /// How many such engines of the best device the whole machine is worth.
-  [[nodiscard]] std::vector<double> widths() const {
+  [[nodiscard]] std::vector<double> engine_counts() const {
     std::vector<double> all(engines_.size(), 1);
-    for (std::size_t at = 0; at < target().engines.size() && !whole_->devices.empty(); ++at) {
+    for (std::size_t at = 0; at < target().engines.size() && !all_devices_->devices.empty(); ++at) {
       const std::vector<command_kind>& kinds = target().engines[at].runs;
-      if (!detail::is_on_each_device(target().engines[at], *whole_)) continue;
+      if (!detail::is_on_each_device(target().engines[at], *all_devices_)) continue;
       all[at] = 0;
-      for (device_id id = 0; id < whole_->devices.size(); ++id)
+      for (const device_id id : device_ids(all_devices_->devices.size()))
         all[at] += std::ranges::any_of(kinds, is_copy) ? 1 : relative_speed(id);
     }
     return all;
   }
 
-  void add_bytes(const task& work, const command& what, const operation& lowered) {
+  void add_bytes(const command& what, const operation& lowered) {
     const link_direction& link = link_for(target(), what.kind);
     link_alone_us_.at(lowered.way) += to_us(
         what.rows == 0 && what.pieces == 0 ? lowered.alone - link.latency : link.alone.time_for(what.bytes));
-    if (work.device) pinned_[*work.device].at(lowered.way) += static_cast<double>(what.bytes.count);
+  }
+
+  /// For a command that no plan can move from that device.
+  void add_pinned(const command& what, device_id on, double own_load_us) {
+    if (what.kind == command_kind::kernel) pinned_kernels_us_[on] += own_load_us;
+    const std::optional<detail::route> way = detail::route_of(*all_devices_, what, on);
+    if (way && !what.pageable) pinned_bytes_.push_back({*way, is_copy(what.kind) ? what.bytes : what.sends});
   }
 
   void add_task(task_id id, double known_us) {
@@ -104,14 +110,14 @@ private:
     for (const operation_id each : program_.chain_of(id)) {
       const operation& lowered = program_[each];
       const double own_load = load_us(work, *what, lowered);
-      const double load = own_load / widths_[lowered.engine];
-      if (work.device && !work.cpu_time && what->kind == command_kind::kernel)
-        pinned_kernels_us_[*work.device] += own_load;
+      const double load = own_load / engine_counts_[lowered.engine];
+      if (work.device && !work.cpu_time && !lowered.takes_no_engine)
+        add_pinned(*what, *work.device, own_load);
       engines_[lowered.engine].of_task += load;
       steps_[each] = {may_change ? 0 : to_us(lowered.alone), may_change ? -1 : load, known_us};
       if (!lowered.runs_on_host()) last_on_engine = each;
       if (lowered.is_copy() && !lowered.takes_no_engine && !what->pageable && !work.cpu_time)
-        add_bytes(work, *what, lowered);
+        add_bytes(*what, lowered);
       ++what;
     }
     if (may_change && last_on_engine) steps_[*last_on_engine].least_time = least_span_us(id);
@@ -222,8 +228,8 @@ private:
   /// For their buffers, all devices count as one, with a link as fast as all of theirs together.
   [[nodiscard]] double by_shared_links_us() const {
     machine joint = target();
-    joint.h2d = {detail::joint_rate(*whole_, command_kind::h2d)};
-    joint.d2h = {detail::joint_rate(*whole_, command_kind::d2h)};
+    joint.h2d = {detail::joint_rate(*all_devices_, command_kind::h2d)};
+    joint.d2h = {detail::joint_rate(*all_devices_, command_kind::d2h)};
     const detail::least_traffic buffers = detail::least_traffic_of(*work_, joint);
     const auto bytes_in = [](double time_us, const link_direction& link) {
       return time_us / 1e6 * link.alone.bytes_per_second;
@@ -234,21 +240,22 @@ private:
             bytes_in(buffers.write_backs_us, joint.d2h)};
     // Tiles on several devices shorten a chain.
     const bool has_tiles = std::ranges::any_of(work_->tasks, &task::divisible);
-    return std::max(has_tiles ? 0 : buffers.along_chain_us, detail::least_moving_us(*whole_, all, pinned_));
+    return std::max(has_tiles ? 0 : buffers.along_chain_us,
+                    detail::least_moving_us(*all_devices_, all, pinned_bytes_));
   }
 
   const workload* work_;
-  const machine* whole_;
+  const machine* all_devices_;
   detail::machine_graph graph_;
   detail::program program_;
   std::vector<step> steps_;           // By operation.
   std::vector<engine_work> engines_;  // The last is the issuing thread.
-  std::vector<double> widths_ = widths();
+  std::vector<double> engine_counts_ = engine_counts();
   std::array<double, 2>
       link_alone_us_{};  // By route: its copies of pinned memory that no plan can move to the CPU.
-  // By device, of the tasks that the workload pins to it.
-  std::vector<detail::bytes_each_way> pinned_;
-  std::vector<double> pinned_kernels_us_;
+  // Of the tasks that the workload pins to a device.
+  std::vector<detail::routed_bytes> pinned_bytes_;
+  std::vector<double> pinned_kernels_us_;  // By device.
 };
 
 }  // namespace

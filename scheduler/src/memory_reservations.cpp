@@ -24,7 +24,7 @@ bool memory_reservations::is_needed_for(const machine& target) {
 
 memory_reservations::memory_reservations(const machine& target) : pools_(target.device_count()) {
   constexpr byte_count unlimited{std::uint64_t{1} << 62U};
-  for (device_id id = 0; id < pools_.size(); ++id)
+  for (const device_id id : device_ids(pools_.size()))
     pools_[id].capacity = target.memory_on(id).value_or(unlimited);
 }
 

@@ -92,6 +92,15 @@ bool adds_up(const task& whole, const std::vector<double>& sum, double moved) {
   });
 }
 
+bool has_left_its_device(const task& piece, const task& whole) {
+  return whole.device && uses_gpu(piece) && piece.device != whole.device;
+}
+
+/// The piece itself, or that task's job in a merged launch.
+const task& part_of(const task& piece, task_id source) {
+  return piece.members.empty() ? piece : *std::ranges::find(piece.members, source, &task::source);
+}
+
 flaw flaw_in_pieces(const task& whole, task_id source, const workload& planned, const piece_lists& pieces,
                     const machine& target) {
   if (pieces[source].empty()) return "is not in the plan";
@@ -101,14 +110,12 @@ flaw flaw_in_pieces(const task& whole, task_id source, const workload& planned, 
   for (const task_id id : pieces[source]) {
     const task& piece = planned.tasks[id];
     if (!piece.members.empty() && !whole.mergeable) return "was merged, which it does not permit";
-    const task& part =
-        piece.members.empty() ? piece : *std::ranges::find(piece.members, source, &task::source);
+    const task& part = part_of(piece, source);
     if (part.use.has_value() != whole.use.has_value()) return "has pieces that do not add up to it";
     if (piece.arrival < whole.arrival) return "is planned before it arrives";
     if (!keeps_dependencies(piece, whole, planned, pieces)) return "has lost a dependency";
     if (piece.is_rejected) return {};
-    if (whole.device && uses_gpu(piece) && piece.device != whole.device)
-      return "has left the device that it is pinned to";
+    if (has_left_its_device(piece, whole)) return "has left the device that it is pinned to";
     if (part.commands != whole.commands && is_moved_to_cpu(part, whole)) {
       moved += cpu_share_of(part, whole);
     } else if (has_commands_of(part, whole, target) && (!part.memory || whole.memory)) {

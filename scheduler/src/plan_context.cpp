@@ -12,6 +12,7 @@
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/detail/placement.hpp"
 #include "dovetail/scheduler/internal/pieces.hpp"
 #include "dovetail/scheduler/internal/plugin_checks.hpp"
 #include "plugin_policy.hpp"
@@ -207,9 +208,10 @@ void plan_context::commit(planner& batch) {
     }
     const auto room = added.device ? machine_->memory_on(*added.device) : largest_memory_;
     if (room && memory_of(added) > *room) {
-      throw input_error(fmt::format("{}: it needs {} of device memory, but machine {} has {}{}",
-                                    place_of(source_, added), pretty(memory_of(added)), quote(machine_->name),
-                                    pretty(*room), can_shrink(added) ? "; smaller tiles would fit" : ""));
+      throw input_error(fmt::format("{}: it needs {} of device memory, but {} has {}{}",
+                                    place_of(source_, added), pretty(memory_of(added)),
+                                    owner_of_memory(*machine_, added.device), pretty(*room),
+                                    can_shrink(added) ? "; smaller tiles would fit" : ""));
     }
   }
   const bool is_last_batch = batch_rank_ + batch_sources_.size() == source_.tasks.size();

@@ -45,6 +45,7 @@ TEST(the_host, limits_each_direction_and_their_sum) {
   const machine target =
       ideal_with(R"("devices": 4, "links": [{"h2d": "40 GB/s", "d2h": "16 GB/s", "both": "48 GB/s"}])");
   std::vector<std::string> tasks;
+  tasks.reserve(4);
   for (int id = 0; id < 4; ++id)  // The readbacks get 4 GB/s each, which leaves 8 for each input.
     tasks.push_back(
         fmt::format(R"({{"h2d": "80 MB", "device": {0}}}, {{"d2h": "40 MB", "device": {0}}})", id));
@@ -163,6 +164,7 @@ double rate_together(std::string_view server, const std::vector<std::pair<int, i
 TEST(the_shipped_servers, predict_what_was_published_of_several_cards_together) {
   const auto each_of = [](int count, auto way) {
     std::vector<std::pair<int, int>> ways;
+    ways.reserve(static_cast<std::size_t>(count));
     for (int id = 0; id < count; ++id) ways.push_back(way(id));
     return ways;
   };

@@ -76,6 +76,56 @@ TEST(a_policy_that_knows_no_devices, runs_on_all_of_them) {
   EXPECT_EQ(predict(make_schedule(work, target, plain), target).makespan, 5ms);
 }
 
+TEST(every_policy, runs_like_tasks_on_four_devices_as_fast_as_a_quarter_of_them_on_one) {
+  const machine one = machine_from("ideal");
+  const auto jobs = [](int count) {
+    return tasks_from(R"({"h2d": "1 ms", "kernel": "1 ms", "d2h": "1 ms", "repeat": )" +
+                      std::to_string(count) + "}");
+  };
+  for (const std::string& policy : policies_under_contract()) {
+    if (policy.find("exact") != std::string::npos) continue;  // It takes at most ten tasks.
+    EXPECT_LE(simulate(jobs(16), with_devices(one, 4), policy).makespan,
+              simulate(jobs(4), one, policy).makespan)
+        << policy;
+  }
+}
+
+TEST(clockwork, takes_on_as_many_requests_as_all_devices_can_serve) {
+  const workload requests = tasks_from(R"({"kernel": "1 ms", "deadline": "1.5 ms", "repeat": 6})");
+  const timeline run = simulate(requests, with_devices(machine_from("ideal"), 4), "clockwork");
+  EXPECT_EQ(std::ranges::count(run.entries, command_kind::kernel, &timeline_entry::kind), 4);
+  EXPECT_EQ(run.makespan, 1ms);
+}
+
+TEST(a_task_that_nobody_places, keeps_off_a_busy_switch) {
+  const machine target = machine_from(R"({"base": "ideal", "devices": 4, "links": [
+      {"devices": [0, 1], "bandwidth": "10 GB/s"}, {"devices": [2, 3], "bandwidth": "10 GB/s"}]})");
+  EXPECT_EQ(simulate(tasks_from(R"({"h2d": "100 MB", "kernel": "1 ms", "repeat": 2})"), target, "in-order")
+                .makespan,
+            11ms);
+}
+
+TEST(a_buffer, comes_from_the_host_if_a_peer_is_slow_to_start) {
+  const machine target = machine_from(
+      R"({"base": "ideal", "devices": 2, "peer": {"bandwidth": "50 GB/s", "latency": "100 ms"}})");
+  workload work = tasks_from(
+      R"({"name": "a", "kernel": "1 ms", "device": 0}, {"kernel": "1 ms", "device": 1, "after": ["a"]})");
+  work.buffers.push_back({.name = "table", .size = {100'000'000}});
+  for (task& each : work.tasks) each.accesses = {{0}};
+  EXPECT_EQ(simulate(work, target, "in-order").makespan, 12ms);
+}
+
+TEST(what_a_kernel_sends, counts_in_the_bound_and_needs_another_device) {
+  const machine target = machine_from(R"({"base": "ideal", "devices": 2, "peer": {"bandwidth": "10 GB/s"}})");
+  const auto sender = [&](const std::string& pin) {
+    return resolve(tasks_from(R"({"commands": [{"kernel": "1 ms", "sends": "100 MB", "to": 1}])" + pin + "}"),
+                   target);
+  };
+  EXPECT_EQ(lower_bound(sender(R"(, "device": 0)"), target), 10ms);
+  for (const char* pin : {"", R"(, "device": 1)"})
+    EXPECT_THAT(message_of([&] { sender(pin); }), ::testing::HasSubstr("other than that"));
+}
+
 TEST(the_bound, knows_of_shared_links) {
   const machine target =
       machine_from(R"({"base": "ideal", "devices": 4, "links": [{"bandwidth": "20 GB/s"}]})");

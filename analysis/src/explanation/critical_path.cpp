@@ -86,7 +86,9 @@ private:
     path_totals& totals = result_->path;
     ++totals.segments;
     ++totals.commands;
-    totals.running[static_cast<std::size_t>((*order_)[link.by].kind)] += segment.length();
+    const timeline_entry& ran = (*order_)[link.by];
+    totals.running[ran.peer ? totals.running.size() - 1 : static_cast<std::size_t>(ran.kind)] +=
+        segment.length();
     totals.running_for[static_cast<std::size_t>(link.cause)] += segment.length();
     note_queueing(link.by, start);
   }

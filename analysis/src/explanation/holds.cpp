@@ -33,7 +33,7 @@ std::vector<position> memory_releasers(const precedence& order, const workload& 
   byte_count wanted;
   for (const task& each : planned.tasks) wanted += memory_of(each);
   bool fits_anywhere = true;
-  for (device_id id = 0; id < target.device_count(); ++id)
+  for (const device_id id : device_ids(target.device_count()))
     fits_anywhere &= wanted <= target.memory_on(id).value_or(wanted);
   if (fits_anywhere) return {};
 

@@ -25,8 +25,9 @@ std::vector<std::vector<task_id>> sources_in(const timeline& run, const workload
   return sources;
 }
 
-/// A piece may lack commands of its source, so where the positions do not agree, the kind decides.
-void inherit_flags(task& piece, const task& source) {
+/// A piece may lack commands of its source, so where the positions do not agree, the kind decides. The
+/// source is taken to have been cut evenly into its `tiles`.
+void inherit_flags(task& piece, const task& source, std::uint64_t tiles) {
   for (std::size_t index = 0; index < piece.commands.size(); ++index) {
     command& own = piece.commands[index];
     const bool is_in_place = index < source.commands.size() && source.commands[index].kind == own.kind;
@@ -35,11 +36,14 @@ void inherit_flags(task& piece, const task& source) {
     if (like == source.commands.end()) continue;
     own.pageable = like->pageable;
     own.whole_device = like->whole_device;
+    if (like->sends.count > 0) {
+      own.time = like->time / static_cast<std::int64_t>(tiles);
+      own.sends = {like->sends.count / tiles};
+      own.peer = like->peer;
+    }
     if (!is_in_place || source.divisible) continue;
     own.time = like->time;
     own.pieces = like->pieces;
-    own.sends = like->sends;
-    own.peer = like->peer;
   }
 }
 
@@ -72,10 +76,11 @@ workload recover_plan(const timeline& run, const workload& resolved) {
     for (const task_id source : sources[id]) {
       const task& whole = resolved.tasks[source];
       piece.arrival = std::max(piece.arrival, known[source]);
-      inherit_flags(piece, whole);
+      const std::uint64_t tiles = std::max<std::uint64_t>(1, pieces_on_gpu[source]);
+      inherit_flags(piece, whole, whole.divisible ? tiles : 1);
       if (uses_only_cpu(piece) && !uses_only_cpu(whole)) continue;
       states_memory = states_memory || whole.memory.has_value();
-      memory += {memory_of(whole).count / std::max<std::uint64_t>(1, pieces_on_gpu[source])};
+      memory += {memory_of(whole).count / tiles};
     }
     if (states_memory) piece.memory = memory;
     if (id < run.copied.size() && run.copied[id] != no_buffer && !piece.commands.empty()) {

@@ -138,9 +138,9 @@ void add_hold(traced_program& program, const device_work& work, const host_hold&
 }
 
 void share_host_threads(std::span<traced_program> programs, traced_job job) {
-  std::vector<std::vector<host_hold>> holds;
+  std::vector<std::vector<host_hold>> holds(job.size());
   for (std::size_t gpu = 0; gpu < job.size(); ++gpu)
-    holds.push_back(holds_in(job[gpu], programs[gpu].target.host.reaction));
+    holds[gpu] = holds_in(job[gpu], programs[gpu].target.host.reaction);
   for (std::size_t gpu = 0; gpu < job.size(); ++gpu) {
     std::set<std::pair<std::uint32_t, std::uint32_t>> drivers;  // Processes and their threads.
     for (const traced_launch& each : job[gpu].launches) {

@@ -54,7 +54,7 @@ void fit_variants(testbed& gpu, machine& target) {
     return to_us(median_makespan(gpu, target, on_lanes({{.commands = {kernel}, .device = id}})));
   };
   const double first_us = kernel_us(0);
-  for (device_id id = 1; id < target.device_count(); ++id) {
+  for (const device_id id : device_ids(target.device_count()).subspan(1)) {
     const double speed = std::round(100 * first_us / kernel_us(id)) / 100;
     if (std::abs(speed - 1) > 0.03) target.devices[id].speed = speed;
     for (const auto& [kind, link] : directions_of(target)) {

@@ -88,6 +88,7 @@ public:
   }
 
   [[nodiscard]] queue_orders last_queue_orders() const override {
+    if (context_->devices() > 1 && !context_->is_in_parts()) return {};  // Only the first card's are known.
     return {context_->queue_order(command_kind::h2d), context_->queue_order(command_kind::d2h)};
   }
 
@@ -156,7 +157,7 @@ cuda_testbed::cuda_testbed(std::uint64_t seed, const gpu_list& wanted)
     : context_(wanted), memory_(context_, seed) {
   constexpr std::uint64_t own_mebibytes = 512;  // For what memory-bound stand-ins read, and for tables.
   byte_count least{UINT64_MAX};
-  for (device_id on = 0; on < context_.devices(); ++on)
+  for (const device_id on : device_ids(context_.devices()))
     least = std::min(least, context_.pool().calls(on).free_memory());
   const std::uint64_t free_mebibytes = least.count / wanted.parts / mebibytes(1).count;
   usable_memory_ = mebibytes(free_mebibytes - std::min(free_mebibytes / 2, own_mebibytes));

@@ -173,10 +173,10 @@ machine random_machine(std::uint64_t seed, const workload& work) {
   return target;
 }
 
-void add_random_devices(std::uint64_t seed, workload& work, machine& target) {
-  work_random random(seed ^ 0xde71ce5);
+namespace {
+
+void add_devices_and_links(work_random& random, machine& target) {
   const auto count = static_cast<std::uint32_t>(random.between(2, 5));
-  const auto any_device = [&] { return static_cast<device_id>(random.below(count)); };
   const auto some_rate = [&] {
     return bandwidth{
         std::round(target.h2d.alone.bytes_per_second * (random.one_in(2) ? 1 : random.log_uniform(0.3, 3)))};
@@ -201,6 +201,14 @@ void add_random_devices(std::uint64_t seed, workload& work, machine& target) {
     }
     target.links.push_back(std::move(link));
   }
+}
+
+}  // namespace
+
+void add_random_devices(std::uint64_t seed, workload& work, machine& target) {
+  work_random random(seed ^ 0xde71ce5);
+  add_devices_and_links(random, target);
+  const auto any_device = [&] { return static_cast<device_id>(random.below(target.device_count())); };
   for (task& each : work.tasks) {
     if (random.one_in(4)) each.device = any_device();
     for (command& what : each.commands) {

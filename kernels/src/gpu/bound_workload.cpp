@@ -17,12 +17,6 @@ constexpr std::size_t relay_bytes = mebibytes(1).count;
 
 duration bare_gap_of(const engine& unit) { return unit.bare_gap.value_or(unit.gap); }
 
-const machine& if_it_fits(const machine& target, const gpu_context& context) {
-  if (target.device_count() <= context.devices()) return target;
-  throw input_error(fmt::format("machine {} has {} devices, but the testbed has {}", quote(target.name),
-                                target.device_count(), context.devices()));
-}
-
 kernel_arguments arguments_on_host(const job_buffers& job) {
   const kernel_use& use = job.work->use.value();
   const std::size_t result = use.shape->output == output_form::sum ? output_part(use).offset : 0;
@@ -88,8 +82,10 @@ bound_workload::bound_workload(const workload& planned, const machine& target, g
       sizing_(&sizing),
       kernel_gap_(bare_gap_of(target.engines[engine_for(target, command_kind::kernel)])),
       has_several_devices_(target.device_count() > 1),
-      buffers_(planned, if_it_fits(target, context)) {
+      buffers_(planned, target) {
   refuse_what_cannot_run(target);
+  for (const device_id on : device_ids(target.device_count()))
+    context.call_on(on, [&] { allow_shared_memory_for_jobs(context.properties()); });
   for (task_id id = 0; id < planned.tasks.size(); ++id) bind_task(id);
   table_upload_ = binding_.place_tables(buffers_.output, buffers_.extras);
   try {
@@ -101,7 +97,7 @@ bound_workload::bound_workload(const workload& planned, const machine& target, g
   } catch (const input_error& error) {
     throw input_error(fmt::format("{}: {}", printable(planned.origin), error.what()));
   }
-  for (device_id on = 0; on < target.device_count(); ++on)
+  for (const device_id on : device_ids(target.device_count()))
     context.fill(on, counters_.emplace_back(context.allocate(on, {8 * real_jobs_ + 1})).get(), 8 * real_jobs_,
                  0);
 
@@ -117,6 +113,10 @@ bound_workload::bound_workload(const workload& planned, const machine& target, g
 }
 
 void bound_workload::refuse_what_cannot_run(const machine& target) const {
+  if (target.device_count() > context_->devices()) {
+    throw input_error(fmt::format("machine {} has {} devices, but the testbed has {}", quote(target.name),
+                                  target.device_count(), context_->devices()));
+  }
   for (const task& each : work_->tasks) {
     const auto refuse = [&](std::string_view cause) {
       throw input_error(

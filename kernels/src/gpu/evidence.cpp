@@ -15,23 +15,23 @@ run_evidence::run_evidence(const workload& planned, gpu_context& context, std::s
       holder_numbers_(number_.size()),
       holders_(plan_tokens(planned)),
       digests_(holders_.size()) {
-  for (device_id on = 0; on < devices; ++on) on_devices_.push_back(context.allocate(on, size_));
-  const bool are_apart = devices > 1 && !context.has_peer_access();
-  for (token_holder& each : holders_) each.on_host |= are_apart;
+  for (const device_id on : device_ids(devices)) on_devices_.push_back(context.allocate(on, size_));
+  const bool lack_peer_access = devices > 1 && !context.has_peer_access();
+  for (token_holder& each : holders_) each.on_host |= lack_peer_access;
   const auto slot_of = [&](std::size_t holder) { return &at(holder, holders_[holder].on_host).token; };
   std::vector<const std::uint32_t*> sources;
   for (const token_holder& each : holders_)
     std::ranges::transform(each.sources, std::back_inserter(sources), slot_of);
   const std::span<const std::byte> bytes = std::as_bytes(std::span(sources));
-  if (are_apart) {
+  if (lack_peer_access) {
     sources_on_host_ = allocate_pinned({bytes.size() + 1});
     std::ranges::copy(bytes, sources_on_host_.get());
   } else {
     sources_ = copy_to_device(bytes);
   }
 
-  const auto* next_source =
-      reinterpret_cast<const std::uint32_t* const*>(are_apart ? sources_on_host_.get() : sources_.get());
+  const auto* next_source = reinterpret_cast<const std::uint32_t* const*>(
+      lack_peer_access ? sources_on_host_.get() : sources_.get());
   for (const token_holder& each : holders_) {
     holder_numbers_[number_(each.ref)] = static_cast<std::uint32_t>(links_.size());
     links_.push_back(
@@ -50,7 +50,7 @@ void run_evidence::run_on_cpu(command_ref ref, const std::function<std::uint32_t
 
 void run_evidence::clear() const {
   std::fill_n(on_host_.get(), size_.count, std::byte{});
-  for (device_id on = 0; on < on_devices_.size(); ++on)
+  for (const device_id on : device_ids(on_devices_.size()))
     context_->fill(on, on_devices_[on].get(), size_.count, 0);
 }
 

@@ -211,7 +211,17 @@ using built_in = kinds<real_kernel_table>;
 
 std::size_t exclusive_bytes(const cudaDeviceProp& card) { return card.sharedMemPerMultiprocessor / 2 + 1024; }
 
+std::size_t shared_bytes_of(unsigned kind, const cudaDeviceProp& card) {
+  return kind == built_in::stand_in ? exclusive_bytes(card) : built_in::shared_bytes[kind];
+}
+
 }  // namespace
+
+void allow_shared_memory_for_jobs(const cudaDeviceProp& card) {
+  for (unsigned kind = 0; kind <= built_in::stand_in; ++kind)
+    allow_shared_memory(built_in::alone(kind), shared_bytes_of(kind, card));
+  allow_shared_memory(built_in::merged(), exclusive_bytes(card));
+}
 
 const void* shortest_kernel() { return reinterpret_cast<const void*>(add_one); }
 
@@ -251,11 +261,8 @@ launch_operation launch_of(const built_in_job& job, const cudaDeviceProp& card) 
             sizeof(light_job),
             [write = job.write_light](std::size_t /*row*/, std::byte* to) { write(to); }};
   }
-  const std::size_t shared_bytes =
-      job.kind == built_in::stand_in ? exclusive_bytes(card) : built_in::shared_bytes[job.kind];
-  allow_shared_memory(built_in::alone(job.kind), shared_bytes);
   return {built_in::alone(job.kind),
-          {job.blocks, block_threads, shared_bytes},
+          {job.blocks, block_threads, shared_bytes_of(job.kind, card)},
           {0},
           built_in::job_bytes,
           [write = job.write](std::size_t /*row*/, std::byte* to) { write(to); }};
@@ -264,7 +271,6 @@ launch_operation launch_of(const built_in_job& job, const cudaDeviceProp& card) 
 merged_operation launch_of(std::vector<built_in_job> jobs, const cudaDeviceProp& card, binding& tables) {
   std::vector<job_entry> entries;
   for (unsigned row = 0; row < jobs.size(); ++row) entries.push_back({row, jobs[row].kind, jobs[row].blocks});
-  allow_shared_memory(built_in::merged(), exclusive_bytes(card));
   return tables.merge(built_in::merged(), {.threads = block_threads, .shared_bytes = exclusive_bytes(card)},
                       {std::move(entries), built_in::job_bytes, grid_form::end_to_end},
                       [all = std::move(jobs)](std::size_t row, std::byte* to) { all[row].write(to); });

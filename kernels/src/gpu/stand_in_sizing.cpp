@@ -18,7 +18,7 @@ std::uint64_t steps_in(double time_us, double step_us) {
 
 void stand_in_sizing::make_scratch() {
   std::vector<device_memory> made;
-  for (device_id on = 0; on < context_->devices(); ++on)
+  for (const device_id on : device_ids(context_->devices()))
     context_->fill(on, made.emplace_back(context_->allocate(on, {16 * scratch_vectors})).get(),
                    16 * scratch_vectors, scratch_byte);
   context_->drain();

@@ -56,7 +56,7 @@ void workspace::serve_rooms(workload_buffers& buffers, device_id on) {
 byte_count workspace::serve_anew(workload_buffers& buffers) {
   for (on_device& each : devices_) each.rooms.reset();
   byte_count most;
-  for (device_id on = 0; on < buffers.rooms.pools.size(); ++on) {
+  for (const device_id on : device_ids(buffers.rooms.pools.size())) {
     const byte_count before = context_->pool().calls(on).free_memory();
     serve_rooms(buffers, on);
     most = std::max(most, before - std::min(before, context_->pool().calls(on).free_memory()));
@@ -68,7 +68,7 @@ byte_count workspace::serve_anew(workload_buffers& buffers) {
 void workspace::serve(workload_buffers& buffers) {
   constexpr std::size_t pinning_step = mebibytes(128).count;  // So that a series of runs seldom pins anew.
   check_host_memory(buffers);
-  for (device_id on = 0; on < buffers.rooms.pools.size(); ++on) {
+  for (const device_id on : device_ids(buffers.rooms.pools.size())) {
     serve_rooms(buffers, on);
     grow(
         devices_[on].extras, devices_[on].extras_size, buffers.extras,

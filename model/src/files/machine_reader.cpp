@@ -197,9 +197,10 @@ struct parameter_reader {
   }
 
   void read(std::optional<peer_link>& peer) const {
-    if (!node.is_object() && (lower(trim(node.text())) == "none" || lower(trim(node.text())) == "false"))
-      return peer.reset();
-    read_parameters(node, peer ? *peer : peer.emplace());
+    if (node.is_object()) return read_parameters(node, peer ? *peer : peer.emplace());
+    if (lower(trim(node.text())) != "none" && lower(trim(node.text())) != "false")
+      node.fail(R"(expected {"bandwidth": "50 GB/s"} or the like, or "none")");
+    peer.reset();
   }
 
   void read(decltype(machine::kernels)& kernels) const {

@@ -98,6 +98,18 @@ bool parse_memory_bound(std::string_view text) {
   return choose("bound", text, bounds) == 1;
 }
 
+namespace {
+
+void set_field_of_kernel(task_entry& entry, std::string_view key, std::string_view text) {
+  if (key == "share") entry.share = parse_share(text);
+  if (key == "bound") entry.memory_bound = parse_memory_bound(text);
+  if (key == "traffic") entry.traffic = parse_size(text);
+  if (key == "waves") entry.waves = parse_part_count(text);
+  if (key == "sends") entry.sends = parse_size(text);
+}
+
+}  // namespace
+
 void set_field(task_entry& entry, std::string_view key, std::string_view text,
                const kernel_catalog& kernels) {
   task& fields = entry.fields;
@@ -111,9 +123,6 @@ void set_field(task_entry& entry, std::string_view key, std::string_view text,
   if (key == "arrival") fields.arrival = parse_time(text);
   if (key == "period") entry.period = parse_time(text);
   if (key == "stream") fields.stream = parse_stream(text);
-  if (key == "share") entry.share = parse_share(text);
-  if (key == "bound") entry.memory_bound = parse_memory_bound(text);
-  if (key == "traffic") entry.traffic = parse_size(text);
   if (key == "pageable") entry.pageable = parse_flag(text);
   if (key == "divisible") entry.divisible = parse_flag(text);
   if (key == "cpu") fields.cpu_time = parse_time(text);
@@ -123,11 +132,10 @@ void set_field(task_entry& entry, std::string_view key, std::string_view text,
   if (key == "deadline") fields.deadline = parse_time(text);
   if (key == "class") fields.class_name = trim(text);
   if (key == "urgent") fields.urgent = parse_flag(text);
-  if (key == "waves") entry.waves = parse_part_count(text);
   if (key == "graph") fields.is_graph = parse_flag(text);
   if (key == "thread") fields.thread = static_cast<thread_id>(parse_integer(text, 0, max_thread));
   if (key == "device") fields.device = parse_device(text);
-  if (key == "sends") entry.sends = parse_size(text);
+  set_field_of_kernel(entry, key, text);
 }
 
 void complete(task_entry& entry) {

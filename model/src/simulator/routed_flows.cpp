@@ -10,7 +10,7 @@ routed_flows::routed_flows(clock_resources given)
 
 void routed_flows::start(const transfer& work, duration now) {
   transfers_.push_back({{work.name, work.alone, work.weight, now}, work});
-  use_.count(work.way, 1);
+  use_.change_count(work.way, 1);
   changed_at_ = now;
 }
 

@@ -56,7 +56,7 @@ private:
   /// Of those with tasks, the one that is free first.
   [[nodiscard]] std::optional<device_id> next_device(const staging& batch) const {
     std::optional<device_id> first;
-    for (device_id on = 0; on < queues_.size(); ++on) {
+    for (const device_id on : device_ids(queues_.size())) {
       if (!queues_[on].tasks.empty() && (!first || batch.free_at(on) < batch.free_at(*first))) first = on;
     }
     return first;

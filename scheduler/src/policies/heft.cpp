@@ -116,7 +116,7 @@ private:
   booking on_best_device(const planner& waiting, task_id id) {
     const byte_count needed = memory_with_buffers(waiting[id], waiting.buffers());
     booking best;
-    for (device_id on = 0; on < waiting.target().device_count(); ++on) {
+    for (const device_id on : device_ids(waiting.target().device_count())) {
       if (!waiting.can_place_on(id, on) || !fits_on(waiting.target(), needed, on)) continue;
       if (const booking slot = as_given(waiting, id, on, false); slot.end < best.end) best = slot;
     }

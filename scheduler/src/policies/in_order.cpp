@@ -2,7 +2,10 @@
 // it leaves to the file and the driver, and depth-first on a single copy queue, where each readback blocks
 // the next input.
 
+#include <unordered_map>
+
 #include "policies/built_in.hpp"
+#include "policies/stream_turns.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -14,6 +17,7 @@ public:
         breadth_first_(given.choice("issue", {"depth", "breadth"}) == 1) {}
 
   void dispatch(dispatch_view& view) override {
+    has_several_devices_ = view.target().devices.size() > 1;
     while (const auto first = view.first_ready()) {
       if (breadth_first_) {
         for (const ready_command next : view.ready()) issue(view, next);
@@ -24,9 +28,18 @@ public:
   }
 
 private:
-  void issue(dispatch_view& view, const ready_command& next) const {
+  [[gnu::noinline]] task_id number_on_device(const ready_command& next) {
+    const auto [found, is_new] = numbers_.try_emplace(next.ref.task);
+    if (is_new) found->second = turns_.number_for(*next.owner, next.device);
+    const task_id number = found->second;
+    if (next.owner->is_graph || next.ref.index + 1 == next.owner->commands.size()) numbers_.erase(found);
+    return number;
+  }
+
+  void issue(dispatch_view& view, const ready_command& next) {
     const task& work = *next.owner;
-    const task_id in_turn = work.thread.value_or(0) * streams_ + work.source % streams_;
+    const task_id number = has_several_devices_ && !work.stream ? number_on_device(next) : work.source;
+    const task_id in_turn = work.thread.value_or(0) * streams_ + number % streams_;
     const stream_id stream = work.stream.value_or(static_cast<stream_id>(in_turn % (max_stream + 1)));
     view.issue_unwatched(
         next, work.urgent && next.what->kind != command_kind::cpu ? urgent_stream(stream) : stream);
@@ -34,6 +47,9 @@ private:
 
   task_id streams_;
   bool breadth_first_;
+  bool has_several_devices_ = false;
+  stream_turns turns_;
+  std::unordered_map<task_id, task_id> numbers_;  // Of the tasks that are partly issued.
 };
 
 }  // namespace

@@ -67,7 +67,7 @@ void list_policy::dispatch(dispatch_view& view) {
   for (const task_id id : view.arrived()) enlist(view, id);
 
   const std::vector<engine>& engines = view.target().engines;
-  for (device_id on = 0; on < view.target().device_count(); ++on) {
+  for (const device_id on : device_ids(view.target().device_count())) {
     for (std::size_t at = 0; at <= engines.size(); ++at) {
       const std::size_t list =
           engine_of_->on(on, at < engines.size() ? engines[at].runs.front() : command_kind::host);

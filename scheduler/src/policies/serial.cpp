@@ -20,7 +20,7 @@ public:
 }  // namespace
 
 policy_info serial_policy() {
-  return {.name = "serial", .summary = "One command at a time", .make = [](const arguments&) {
+  return {.name = "serial", .summary = "One command at a time on each device", .make = [](const arguments&) {
             return std::make_unique<serial>();
           }};
 }

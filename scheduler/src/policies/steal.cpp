@@ -28,6 +28,7 @@ public:
     queues_.resize(std::max<std::size_t>(queues_.size(), taker + 1));
     if (const auto own = take_from(queues_[taker], false, suits)) return own;
     std::vector<std::deque<task_id>*> victims;
+    victims.reserve(queues_.size());
     for (std::deque<task_id>& each : queues_) victims.push_back(&each);
     std::ranges::stable_sort(victims, std::greater<>(), &std::deque<task_id>::size);
     for (std::deque<task_id>* each : victims) {
@@ -94,7 +95,7 @@ public:
     if (waiting_.empty()) return policy::dispatch(view);
     std::erase_if(placed_, [&](task_id id) { return issue_chain(view, id); });
     for (bool has_taken = true; std::exchange(has_taken, false);) {
-      for (device_id on = 0; on < devices; ++on) has_taken |= is_hungry(view, on) && take_task(view, on);
+      for (const device_id on : device_ids(devices)) has_taken |= is_hungry(view, on) && take_task(view, on);
     }
     for (std::optional<ready_command> next; view.in_flight() == 0 && (next = view.first_ready());) {
       waiting_.remove(next->ref.task);

@@ -54,7 +54,7 @@ void residency::prepare_on_host(const buffer_access& access) {
 
 /// A writer must not change what a copy is reading. Copies of older versions ended before an earlier writer.
 void residency::await_copies(const buffer_access& access) {
-  for (device_id on = 0; on < devices_.size(); ++on) {
+  for (const device_id on : device_ids(devices_.size())) {
     const replica& each = replica_of(access.buffer, on);
     if (each.last_copy != no_task && (on == device_ || each.copied_version >= access.version))
       piece_after_.push_back(each.last_copy);
@@ -86,7 +86,7 @@ void residency::note_use(const buffer_access& access) {
   state.writers.push_back(current_);
   state.writers_used_gpu |= is_on_gpu;
   state.host_end = is_on_gpu ? std::min(state.host_end, access.begin) : std::max(state.host_end, access.end);
-  for (device_id on = 0; on < devices_.size(); ++on) {
+  for (const device_id on : device_ids(devices_.size())) {
     byte_count& begin = replica_of(access.buffer, on).begin;
     begin = is_on_gpu && on == device_ ? std::min(begin, access.begin) : std::max(begin, access.end);
   }

@@ -32,7 +32,7 @@ void residency::choose_device(task_id id) {
   if (!piece.device) {
     double least_us = HUGE_VAL;
     device_id best = 0;
-    for (device_id on = 0; on < devices_.size(); ++on) {
+    for (const device_id on : device_ids(devices_.size())) {
       if (!may_run_on(id, on)) continue;
       const double fetch_us = to_us(fetch_time(id, on));
       const double ready_us =
@@ -61,12 +61,17 @@ std::optional<device_id> residency::nearest_peer(buffer_id id, byte_count begin,
                                                  device_id to) {
   if (!target().peer || !routes_) return std::nullopt;
   std::optional<device_id> nearest;
-  std::pair best(states_[id].host_end >= end ? -routes_->rate_of(routes_->id_of({std::nullopt, to})) : 0,
+  const auto time_on_route = [&](route_id way, duration latency) {
+    return latency + bandwidth{routes_->rate_of(way)}.time_for(end - begin);
+  };
+  std::pair best(states_[id].host_end >= end
+                     ? time_on_route(routes_->id_of({std::nullopt, to}), target().h2d.latency)
+                     : duration::max(),
                  HUGE_VAL);
-  for (device_id on = 0; on < devices_.size(); ++on) {
+  for (const device_id on : device_ids(devices_.size())) {
     if (on == to || replica_of(id, on).begin > begin) continue;
     const route_id way = routes_->id_of({on, to});
-    const std::pair own(-routes_->rate_of(way),
+    const std::pair own(time_on_route(way, target().peer->latency),
                         std::max(sequence_.last_end_us(replica_of(id, on).arrival),
                                  channel_free_us_[routes_->channels_of(way).front()]));
     if (own < best) std::tie(best, nearest) = std::pair(own, on);

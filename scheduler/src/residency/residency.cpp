@@ -12,6 +12,7 @@
 #include "dovetail/model/internal/buffers.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/detail/placement.hpp"
 #include "dovetail/scheduler/internal/pieces.hpp"
 #include "residency/buffer_parts.hpp"
 
@@ -43,7 +44,7 @@ residency::residency(std::vector<task> pieces, const staging_context& context)
              }),
       states_(buffers_.size()),
       replicas_(buffers_.size() * context.target->device_count()) {
-  for (device_id id = 0; id < target().device_count(); ++id)
+  for (const device_id id : device_ids(target().device_count()))
     devices_.push_back({target().memory_on(id), idle_memory(buffers_.size())});
   if (!target().is_plain()) channel_free_us_.resize(routes_.emplace(target()).channels().size());
   count_uses();
@@ -84,20 +85,19 @@ void residency::place_initial_buffers() {
   for (buffer_id id = 0; id < states_.size(); ++id) {
     const buffer& given = buffers_[id];
     states_[id].host_end = given.starts_on_host() ? given.size : byte_count{};
-    for (device_id on = 0; on < devices_.size(); ++on) replica_of(id, on).begin = given.size;
+    for (const device_id on : device_ids(devices_.size())) replica_of(id, on).begin = given.size;
     if (!given.starts_on_device) continue;
     held[given.device] += given.size;
     replica_of(id, given.device) = {.stay = static_cast<stay_id>(stays_.size())};
     stays_.push_back({.buffer = id, .is_initial = true, .device = given.device});
     unpin(id, given.device);
   }
-  for (device_id on = 0; on < devices_.size(); ++on) {
+  for (const device_id on : device_ids(devices_.size())) {
     const std::optional<byte_count> memory = devices_[on].memory;
     if (memory && held[on] > *memory) {
-      throw input_error(fmt::format("{}: the buffers that start on {} take {}, but machine {} has {}",
-                                    printable(context_.owner->origin),
-                                    devices_.size() > 1 ? fmt::format("device {}", on) : "the device",
-                                    pretty(held[on]), quote(target().name), pretty(*memory)));
+      throw input_error(fmt::format("{}: the buffers that start on the device take {}, but {} has {}",
+                                    printable(context_.owner->origin), pretty(held[on]),
+                                    owner_of_memory(target(), on), pretty(*memory)));
     }
     if (memory) devices_[on].idle.add_room({*memory - held[on]});
   }
@@ -106,7 +106,7 @@ void residency::place_initial_buffers() {
 /// Its pieces' buffers now have a known next use.
 void residency::open_batch(task_id begin) {
   sequence_.start_batch();
-  for (device_id on = 0; on < devices_.size(); ++on) {
+  for (const device_id on : device_ids(devices_.size())) {
     device_state& own = devices_[on];
     own.link_free_us = std::max(own.link_free_us, to_us(sequence_.pieces()[begin].arrival));
     for (task_id id = begin; own.memory && id < order_.batch_end(); ++id) {
@@ -170,7 +170,7 @@ void residency::commit_group(std::span<const task_id> group) {
     const task& piece = sequence_.pieces()[id];
     const device_id own = piece.device.value_or(0);
     for_each_access(piece, [&](const buffer_access& access) {
-      for (device_id on = 0; on < devices_.size(); ++on) unpin(access.buffer, on, on == own);
+      for (const device_id on : device_ids(devices_.size())) unpin(access.buffer, on, on == own);
     });
     if (const byte_count bytes = memory_of(piece); devices_[own].memory && bytes.count > 0)
       devices_[own].idle.add_room({bytes, sequence_.end_us(id), {id}, memory_holder{true, id}});
@@ -221,9 +221,9 @@ void residency::refuse_size(std::span<const task_id> group, byte_count needed) c
   if (group.size() > 1) parts.emplace_back("the rest for the tasks that it runs beside");
   const byte_count memory = devices_[device_].memory.value_or(byte_count{});
   throw input_error(
-      fmt::format("{}: it needs {} of device memory ({}), but machine {} has {}, which is {} too little",
+      fmt::format("{}: it needs {} of device memory ({}), but {} has {}, which is {} too little",
                   place_of(*context_.owner, piece), pretty(needed), fmt::join(parts, ", "),
-                  quote(context_.target->name), pretty(memory), pretty(needed - memory)));
+                  owner_of_memory(target(), device_), pretty(memory), pretty(needed - memory)));
 }
 
 void residency::add_piece(task_id id) {

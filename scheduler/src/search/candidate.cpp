@@ -11,7 +11,7 @@ bool fits_at_once(const workload& planned, const machine& target) {
   byte_count all;
   for (const buffer& each : planned.buffers) all += each.size;
   for (const task& each : planned.tasks) all += memory_of(each);
-  for (device_id id = 0; id < target.device_count(); ++id) {
+  for (const device_id id : device_ids(target.device_count())) {
     if (!fits_on(target, all, id)) return false;
   }
   return true;

@@ -19,7 +19,7 @@ public:
 
   [[nodiscard]] const gpu_properties& properties() const override { return properties_; }
   void make_current() override {}
-  bool reach(const gpu_properties& /*other*/) override { return true; }
+  bool enable_peer_access(const gpu_properties& /*other*/) override { return true; }
   stream_ref create_stream() override { return made(inner_->create_stream()); }
   stream_ref create_urgent_stream() override { return create_stream(); }
   stream_ref legacy_stream() override { return made(inner_->legacy_stream()); }

@@ -228,6 +228,11 @@ TEST_F(handles, are_not_needed_to_spread_tasks_and_a_card_keeps_those_that_point
     EXPECT_FALSE(are_whole_cards && each.name.starts_with("pointing") && each.device != 0);
   }
   EXPECT_EQ(used.size(), 2U);
+  if (!are_whole_cards) return;
+  const auto borrow_on_second = [&] {
+    pipe.begin(9, {.device = 1}).launch(launchable(add_to), two_blocks, counts, 1);
+  };
+  EXPECT_THAT(message_of(borrow_on_second), HasSubstr("only a task on the pipeline's first GPU"));
 }
 
 TEST_F(handles, a_plain_triple_loop_is_blocked) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "dovetail/model/units.hpp"
@@ -91,6 +92,16 @@ constexpr bool runs_on_host(command_kind kind) {
 /// One of a machine's GPUs, counted from 0.
 using device_id = std::uint8_t;
 inline constexpr std::size_t max_devices = 64;
+
+/// The devices from 0 to `count` - 1, for a loop over them. There are at most `max_devices`.
+inline std::span<const device_id> device_ids(std::size_t count) {
+  static constexpr auto all = [] {
+    std::array<device_id, max_devices> ids{};
+    for (std::size_t at = 0; at < ids.size(); ++at) ids[at] = static_cast<device_id>(at);
+    return ids;
+  }();
+  return {all.data(), count};
+}
 
 /// One step of a task. It has `bytes` or a `time`, as `moves_bytes` says of its kind.
 struct command {

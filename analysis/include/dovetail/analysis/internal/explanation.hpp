@@ -2,6 +2,7 @@
 
 // Why a timeline took as long as it did. docs/explaining.md gives the rules.
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -57,10 +58,17 @@ struct path_segment {
 };
 
 /// What the whole critical path consists of, however few of its segments are listed.
+/// The kinds of command, and last that of the inputs that come from another device.
+inline constexpr auto path_kind_names = [] {
+  std::array<std::string_view, command_kind_names.size() + 1> names;
+  *std::ranges::copy(command_kind_names, names.begin()).out = "peer";
+  return names;
+}();
+
 struct path_totals {
   std::size_t segments = 0;
   std::size_t commands = 0;
-  std::array<duration, command_kind_names.size()> running{};  ///< By kind.
+  std::array<duration, path_kind_names.size()> running{};  ///< By kind.
   time_by_cause running_for{};  ///< The same time, by why the path waited for each command.
   time_by_cause waiting{};
 };

@@ -73,7 +73,7 @@ public:
   virtual void make_current() = 0;
 
   /// Lets its kernels and copies use another GPU's memory directly, and gives whether they can.
-  virtual bool reach(const gpu_properties& other) = 0;
+  virtual bool enable_peer_access(const gpu_properties& other) = 0;
 
   /// On a whole card it obeys the legacy default stream, as a plain program's streams do.
   [[nodiscard]] virtual stream_ref create_stream() = 0;
@@ -130,6 +130,15 @@ public:
   virtual void push_range(const char* name) noexcept = 0;
   virtual void pop_range() noexcept = 0;
 };
+
+/// Lets each of these GPUs use the memory of every other directly, and gives whether they all can.
+inline bool enable_peer_access(std::span<driver* const> drivers) {
+  bool all_can = true;
+  for (driver* one : drivers) {
+    for (const driver* other : drivers) all_can &= one->enable_peer_access(other->properties());
+  }
+  return all_can;
+}
 
 struct driver_releaser {
   driver* calls = nullptr;

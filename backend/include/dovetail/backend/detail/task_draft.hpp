@@ -113,6 +113,7 @@ private:
   void check_parts_fit();
   void check_untracked(const void* address, std::size_t bytes, bool is_written);
   void check_undivided(std::string_view what);
+  void keep_on_first_card(std::string_view action);
   [[noreturn]] void refuse(std::string_view cause);
 
   pipeline_core* core_;

@@ -64,7 +64,7 @@ private:
   [[nodiscard]] std::vector<std::uint32_t> read_queue_order(copy_piece large, std::size_t small_bytes);
 
   std::vector<std::unique_ptr<detail::driver>> drivers_;
-  detail::driver* calls_ = drivers_.front().get();
+  detail::driver* first_driver_ = drivers_.front().get();
   bool has_peer_access_ = true;
   cudaDeviceProp properties_{};
   std::string driver_;

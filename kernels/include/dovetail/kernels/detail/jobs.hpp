@@ -46,6 +46,10 @@ struct built_in_job {
 /// Takes the address of a 32-bit word for each thread, and adds 1 to each.
 [[nodiscard]] const void* shortest_kernel();
 
+/// For the current device. A driver's launch would ask for that only once it has failed, which spoils the
+/// capture of a graph.
+void allow_shared_memory_for_jobs(const cudaDeviceProp& card);
+
 // A block of a stand-in or of a merged launch holds over half of a multiprocessor's shared memory. So no two
 // share one, and a kernel fills just the part of the GPU that the workload says. A light one holds none.
 [[nodiscard]] launch_operation launch_of(const built_in_job& job, const cudaDeviceProp& card);

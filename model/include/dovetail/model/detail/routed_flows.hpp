@@ -28,7 +28,7 @@ public:
     std::erase_if(transfers_, [&](const running_transfer& each) {
       if (each.progress.end != now) return false;
       ended(each.progress.name);
-      use_.count(each.work.way, -1);
+      use_.change_count(each.work.way, -1);
       return true;
     });
     std::erase_if(traffic_, [&](const running_traffic& each) {

@@ -19,7 +19,7 @@ public:
   [[nodiscard]] const route_table& routes() const { return *given_.routes; }
 
   /// `change` is 1 as a transfer starts, and -1 as it ends.
-  void count(route_id way, int change) {
+  void change_count(route_id way, int change) {
     for (const channel_id id : routes().channels_of(way)) on_channel_[id] += change;
     const route ends = routes().ends_of(way);
     if (ends.from) on_device_[routes().card_of(*ends.from)] += change;
@@ -34,7 +34,7 @@ public:
   [[nodiscard]] double capacity_of(channel_id id) const {
     const channel& own = routes().channels()[id];
     if (!own.duplex_rate) return own.rate;
-    return host_speed_ * (on_channel_[id ^ 1U] > 0 ? *own.duplex_rate : own.rate);
+    return host_speed_ * (on_channel_[opposite_of(id)] > 0 ? *own.duplex_rate : own.rate);
   }
 
   /// At which it takes its time `alone`.

@@ -35,10 +35,12 @@ inline constexpr std::size_t max_channels = 4 * max_devices + 3 * max_shared_lin
 
 struct channel {
   double rate = 0;  ///< In bytes a second, or 0 if the machine has no such limit.
-  /// For a direction of a device's own link: its rate while bytes move the other way, which is the channel
-  /// whose number differs in the lowest bit.
+  /// Only for a direction of a device's own link: its rate while bytes move the other way.
   std::optional<double> duplex_rate;
 };
+
+/// The other direction of a device's own link.
+[[nodiscard]] inline channel_id opposite_of(channel_id id) { return id ^ 1U; }
 
 /// Such as `switch, h2d` or `the link of device 2, d2h`.
 [[nodiscard]] std::string name_of_channel(const machine& target, channel_id id);
