@@ -18,7 +18,7 @@ using detail::median;
 std::vector<duration*> costs_to_fit(machine& target) {
   host_costs& host = target.host;
   std::vector<duration*> costs{&host.launch,         &host.copy,       &host.wait, &host.engine_change,
-                               &host.default_stream, &host.first_call, &host.sync};
+                               &host.default_stream, &host.first_call, &host.sync, &target.shortest_kernel};
   for (link_direction* link : {&target.h2d, &target.d2h})
     costs.insert(costs.end(), {&link->latency, &link->small_latency, &link->pageable_call});
   for (engine& unit : target.engines) {
@@ -82,8 +82,8 @@ void fit_costs(const std::vector<duration*>& costs, Misses misses) {
 void fit_pace(const pace_timings& timings, machine& target) {
   // The gap was not known when the stand-ins were sized.
   const duration bare_gap = target.engines[engine_for(target, command_kind::kernel)].bare_gap.value();
-  // Until the end, this is the time of an empty stand-in.
-  target.shortest_kernel = fitted_time(to_us(timings.empty_kernel_period - bare_gap));
+  // Until the end, this is the time of an empty stand-in. At 0, the fit would have no slope to follow.
+  target.shortest_kernel = std::chrono::microseconds{1};
   const auto as_run = [&](const paced_runs& each) {
     return schedule_of(each.probe, fitted_time(to_us(timings.short_kernel_period - bare_gap)));
   };
