@@ -26,7 +26,7 @@ duration time_between(const machine& target, byte_count bytes, std::optional<dev
 }
 
 std::string owner_of_memory(const machine& target, std::optional<device_id> id) {
-  const std::string whole = "machine " + quote(target.name);
+  std::string whole = "machine " + quote(target.name);
   if (target.device_count() == 1) return whole;
   return id ? fmt::format("device {} of {}", *id, whole) : "the largest device of " + whole;
 }

@@ -52,7 +52,7 @@ while IFS= read -r -d '' sample; do
   printf '%s' "$sample" >sample
   case $sample in
     *dovetail-sweep*) "$build/dovetail" sweep sample ;;
-    *'"base"'*) "$build/dovetail" simulate gen:mix --machine ./sample ;;
+    '{"base"'*) "$build/dovetail" simulate gen:mix --machine ./sample ;;
     *) "$build/dovetail" simulate sample ;;
   esac >output 2>&1 || { echo "not read: $sample"; cat output; exit 1; }
   samples=$((samples + 1))

@@ -198,7 +198,7 @@ test("the README's picture is the demo's own", async (t) => {
 
 test("the course asks, reveals, follows its sliders and marks answers", async (t) => {
   const page = await report(t, ["learn"]);
-  assert.equal(await page.locator("nav a").count(), 11);
+  assert.equal(await page.locator("nav a").count(), 12);
   const question = page.locator("form[data-answer]").first();
   const answer = page.locator("form[data-answer] + div").first();
   assert.ok(await answer.isHidden());

@@ -77,7 +77,7 @@ workload recover_plan(const timeline& run, const workload& resolved) {
       const task& whole = resolved.tasks[source];
       piece.arrival = std::max(piece.arrival, known[source]);
       const std::uint64_t tiles = std::max<std::uint64_t>(1, pieces_on_gpu[source]);
-      inherit_flags(piece, whole, whole.divisible ? tiles : 1);
+      inherit_flags(piece, whole, tiles);
       if (uses_only_cpu(piece) && !uses_only_cpu(whole)) continue;
       states_memory = states_memory || whole.memory.has_value();
       memory += {memory_of(whole).count / tiles};

@@ -32,8 +32,8 @@ public:
     duration loading{};
     for (const buffer_access& each : request.accesses) {
       const buffer& weights = waiting.buffers()[each.buffer];
-      if (each.reads() && !(weights.starts_on_device && weights.device == id_) &&
-          !places_.contains(each.buffer))
+      const bool starts_here = weights.starts_on_device && weights.device == id_;
+      if (each.reads() && !starts_here && !places_.contains(each.buffer))
         loading += time_between(waiting.target(), weights.size, std::nullopt, id_);
     }
     const duration loaded = std::max(link_free_, request.arrival) + loading;
