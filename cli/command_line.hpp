@@ -21,6 +21,9 @@ using namespace experiments;
 /// The type of `reproduce_paper`.
 using paper_runner = reproduction (*)(std::size_t paper, paper_context context, measure_options measuring);
 
+/// Adds the policies of a Python file.
+using python_loader = std::function<void(policy_registry& policies, const std::string& path)>;
+
 /// All that a command takes from outside its arguments.
 struct environment {
   std::ostream* out = nullptr;
@@ -29,6 +32,7 @@ struct environment {
   detail::drawing_style style;
   bool owns_process = false;         ///< The command is all that this process does, so it may fork.
   paper_runner reproduce = nullptr;  ///< Null in a program that is linked without the papers.
+  python_loader load_python;         ///< Empty outside Python.
   policy_registry policies = built_in_policies();
   std::function<std::unique_ptr<testbed>(std::uint64_t seed, const gpu_list& wanted)> open_testbed =
       open_gpus;
@@ -38,6 +42,6 @@ struct environment {
 int run_command_line(std::vector<std::string> arguments, const environment& env);
 
 /// The same on this process's standard streams, for `main`.
-int run_program(int argc, char** argv, paper_runner reproduce);
+int run_program(int argc, char** argv, paper_runner reproduce, python_loader load_python = {});
 
 }  // namespace dovetail::cli

@@ -37,11 +37,19 @@ std::vector<output_file> outputs_of(const settings& given) {
   return files;
 }
 
+void load_any_plugin(const environment& env, policy_registry& policies, const std::string& path) {
+  if (!path.ends_with(".py")) return load_plugin(policies, path);
+  if (!env.load_python)
+    throw input_error(fmt::format("{}: for a policy in Python, start the command as `python -m dovetail`",
+                                  detail::printable(path)));
+  env.load_python(policies, path);
+}
+
 /// Loads the plug-in in a child process. If that crashes or hangs, returns how.
-std::optional<std::string> crash_in_loading(policy_registry policies, const std::string& path,
-                                            duration timeout) {
+std::optional<std::string> crash_in_loading(const environment& env, policy_registry policies,
+                                            const std::string& path, duration timeout) {
   const isolated_result trial = run_isolated(timeout, [&] {
-    load_plugin(policies, path);
+    load_any_plugin(env, policies, path);
     return "";
   });
   using enum isolated_result::ending;
@@ -68,13 +76,14 @@ invocation::invocation(settings given, const environment& env)
 
 void invocation::load_plugins() {
   for (const std::string& path : given_.plugins) {
-    if (const auto crash = given_.command == "rank" ? crash_in_loading(policies_, path, given_.plugin_timeout)
-                                                    : std::nullopt) {
+    if (const auto crash = given_.command == "rank"
+                               ? crash_in_loading(*env_, policies_, path, given_.plugin_timeout)
+                               : std::nullopt) {
       crashed_plugins_[path] = *crash;
       continue;
     }
     const std::size_t known = policies_.all().size();
-    load_plugin(policies_, path);
+    load_any_plugin(*env_, policies_, path);
     for (const policy_info& added : std::span(policies_.all()).subspan(known)) plugins_[added.name] = path;
   }
 }

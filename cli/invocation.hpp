@@ -78,6 +78,7 @@ struct settings {
   bool gpu = false;
   bool all = false;
   bool merge = false;
+  bool in_python = false;  ///< Of a new policy.
   std::string rank_by;
   std::optional<duration> tolerance;
   duration plugin_timeout = std::chrono::seconds{60};  ///< Only `rank` has one.

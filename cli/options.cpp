@@ -161,6 +161,7 @@ void declare_policy_tools(const command_list& command, settings& given) {
       .text("name", given.name, "NAME", "Letters, digits, - and _")
       .required()
       .text("-o,--output", given.folder, "FOLDER", "Write it here (default NAME)")
+      .flag("--python", given.in_python, "Write it in Python, as one file")
       .replaces();
   command("check-policy", check_policy_command, "Hold a policy to the contract, on random workloads",
           "check-policy mine --plugin mine/build/mine.so")

@@ -28,6 +28,34 @@ void check_new_name(const std::string& name, const policy_registry& known) {
     throw input_error(fmt::format("there is a policy named {} already", detail::quote(name)));
 }
 
+/// Writes all of these files from their templates, or none.
+void write_templates(const invocation& call, const std::filesystem::path& folder,
+                     std::initializer_list<const char*> names, const std::string& package) {
+  std::map<std::string, std::string> files;
+  for (const char* file : names) {
+    const std::string path = (folder / file).string();
+    std::string& text = files[path] = shipped_file(fmt::format("new-policy/{}.in", file)).text;
+    boost::replace_all(text, "@NAME@", call.given().name);
+    boost::replace_all(text, "@PACKAGE@", package);
+    if (!call.given().force && !is_free_for(path, text)) {
+      throw input_error(fmt::format("{} is there already; choose another folder with -o, or add --force",
+                                    detail::printable(path)));
+    }
+  }
+  make_folder(folder.string());
+  for (const auto& [path, text] : files) write_file(path, text);
+}
+
+void start_python_policy(const invocation& call, const std::filesystem::path& folder) {
+  write_templates(call, folder, {"policy.py"}, "");
+  const std::string plugin = (folder / "policy.py").string();
+  call.print({{"folder", folder.string()}, {"plugin", plugin}},
+             fmt::format("The policy is in {0}. Next:\n\n"
+                         "  python -m dovetail check-policy {1} --plugin {2}\n"
+                         "  python -m dovetail rank gen:mix --plugin {2}\n",
+                         detail::printable(plugin), call.given().name, shell_word(plugin)));
+}
+
 }  // namespace
 
 void new_policy_command(const invocation& call) {
@@ -35,24 +63,13 @@ void new_policy_command(const invocation& call) {
   check_new_name(name, call.policies());
   const std::filesystem::path folder = call.given().folder.value_or(name);
   check_folder(folder, "-o");
+  if (call.given().in_python) return start_python_policy(call, folder);
   const std::optional<std::string> package = find_own_package();
-  std::map<std::string, std::string> files;
-  for (const char* file : {"CMakeLists.txt", "policy.cpp"}) {
-    const std::string path = (folder / file).string();
-    std::string& text = files[path] = shipped_file(fmt::format("new-policy/{}.in", file)).text;
-    boost::replace_all(text, "@NAME@", name);
-    boost::replace_all(text, "@PACKAGE@", package.value_or(""));
-    if (!call.given().force && !is_free_for(path, text)) {
-      throw input_error(fmt::format("{} is there already; choose another folder with -o, or add --force",
-                                    detail::printable(path)));
-    }
-  }
+  write_templates(call, folder, {"CMakeLists.txt", "policy.cpp"}, package.value_or(""));
   if (!package)
     call.note(
         "Dovetail's headers and libraries are not with this program; set dovetail_ROOT to where they are "
         "installed");
-  make_folder(folder.string());
-  for (const auto& [path, text] : files) write_file(path, text);
 
   const std::string build = shell_word((folder / "build").string());
   const std::string plugin = (folder / "build" / (name + ".so")).string();

@@ -10,6 +10,7 @@
 #include "cli/process/progress.hpp"
 #include "cli/process/signals.hpp"
 #include "cli/process/standard_output.hpp"
+#include "dovetail/model/internal/modules.hpp"
 
 namespace dovetail::cli {
 namespace {
@@ -29,13 +30,18 @@ detail::drawing_style terminal_style() {
 
 }  // namespace
 
-int run_program(int argc, char** argv, paper_runner reproduce) {
+int run_program(int argc, char** argv, paper_runner reproduce, python_loader load_python) {
+  if (reproduce == nullptr && argc > 1 && std::string_view(argv[1]) == "reproduce") {
+    // If this fails, the command runs here, and says what is missing.
+    for (const auto& program : detail::places_of_module("dovetail-reproduce")) execv(program.c_str(), argv);
+  }
   install_process_handlers();
   environment env{.err = &std::cerr,
                   .in = isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 ? &std::cin : nullptr,
                   .style = terminal_style(),
                   .owns_process = true,
-                  .reproduce = reproduce};
+                  .reproduce = reproduce,
+                  .load_python = std::move(load_python)};
   standard_output results;  // Only now, since the lines above look at the real one.
   std::ostream out(&results);
   env.out = &out;

@@ -11,9 +11,19 @@
 
 namespace dovetail::detail {
 
+namespace {
+
+std::string given_program_folder;
+
+}  // namespace
+
+void set_program_folder(std::string folder) { given_program_folder = std::move(folder); }
+
 std::array<std::string, 2> places_of_module(const char* file) {
   std::error_code error;
-  const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
+  const std::filesystem::path folder =
+      given_program_folder.empty() ? std::filesystem::read_symlink("/proc/self/exe", error).parent_path()
+                                   : std::filesystem::path(given_program_folder);
   if (error) return {};
   return {folder / file, (folder / DOVETAIL_MODULE_FOLDER / file).lexically_normal()};
 }

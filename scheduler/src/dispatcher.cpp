@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "dovetail/model/internal/interruption.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/task_graph.hpp"
 #include "dovetail/model/internal/text.hpp"
@@ -18,6 +19,7 @@ dispatcher::dispatcher(const machine& target, std::string_view policy_name)
       devices_(target.device_count()),
       balance_(target),
       in_flight_on_engine_(engine_of_.size()) {
+  allow_interruption();
   if (memory_reservations::is_needed_for(target)) memory_.emplace(target);
 }
 

@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/internal/buffers.hpp"
+#include "dovetail/model/internal/interruption.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/detail/placement.hpp"
 #include "dovetail/scheduler/internal/pieces.hpp"
@@ -34,7 +35,10 @@ planner::planner(detail::plan_context& context, std::size_t size)
 }
 
 const machine& planner::target() const { return context_->target(); }
-forecast planner::cost(std::span<const task_id> sequence) const { return context_->cost(*this, sequence); }
+forecast planner::cost(std::span<const task_id> sequence) const {
+  detail::allow_interruption();
+  return context_->cost(*this, sequence);
+}
 
 void planner::refuse(const std::string& cause) const {
   detail::refuse_policy(context_->policy_name(), cause);

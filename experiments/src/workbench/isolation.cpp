@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "dovetail/experiments/internal/child_process.hpp"
+#include "dovetail/model/internal/interruption.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 
 namespace dovetail::experiments {
@@ -136,6 +137,7 @@ void run_isolated(std::size_t count, isolation_limits limits,
     for (; next < count && running.size() < limits.at_once; ++next)
       running.emplace_back(next, [&] { return work(next); });
 
+    detail::allow_interruption();
     pipes.clear();
     for (const child_process& each : running) pipes.push_back({.fd = each.pipe(), .events = POLLIN});
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(limits.timeout - running.front().age());

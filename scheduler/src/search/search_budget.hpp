@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "dovetail/model/internal/interruption.hpp"
 #include "dovetail/model/units.hpp"
 
 namespace dovetail::detail {
@@ -21,7 +22,10 @@ public:
   [[nodiscard]] duration elapsed() const { return std::chrono::steady_clock::now() - start_; }
   [[nodiscard]] std::uint64_t evaluations() const { return evaluations_; }
 
-  [[nodiscard]] bool has_time() const { return !time_ || elapsed() + reserve_ < *time_; }
+  [[nodiscard]] bool has_time() const {
+    allow_interruption();
+    return !time_ || elapsed() + reserve_ < *time_;
+  }
   [[nodiscard]] bool has_more() const { return evaluations_ < most_evaluations_ && has_time(); }
 
   void charge(std::uint64_t evaluations) { evaluations_ += evaluations; }

@@ -5,6 +5,9 @@
 
 namespace dovetail::detail {
 
+/// For a library that another program has loaded, as Python does: that folder then counts as the program's.
+void set_program_folder(std::string folder);
+
 /// Where a file that comes with the program may be: beside it, or where `cmake --install` puts modules.
 [[nodiscard]] std::array<std::string, 2> places_of_module(const char* file);
 

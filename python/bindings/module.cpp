@@ -1,0 +1,22 @@
+#include "bindings.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
+#include "dovetail/model/internal/modules.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace dovetail;
+  using namespace dovetail::python;
+  py::register_exception<input_error>(module, "InputError", PyExc_ValueError);
+  py::register_exception<run_error>(module, "RunError", PyExc_RuntimeError);
+  py::register_exception<no_gpu_error>(module, "NoGpuError", PyExc_RuntimeError);
+  module.def("set_program_folder", &detail::set_program_folder);
+  module.def("estimate_mean", [](const std::vector<double>& values) {
+    const detail::estimate found = detail::estimate_mean(values);
+    return std::pair(found.mean, found.margin);
+  });
+  bind_values(module);
+  bind_planner(module);
+  bind_staging(module);
+  bind_dispatch_view(module);
+  bind_search(module);
+  bind_commands(module);
+}

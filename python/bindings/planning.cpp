@@ -1,0 +1,131 @@
+// What the hooks `plan`, `stage`, `victim` and `search` are given.
+
+#include "bindings.hpp"
+
+namespace dovetail::python {
+namespace {
+
+/// `victim` gets a staging that it can only ask, and `stage` one that it can also change.
+template <typename Lent>
+auto bind_questions(py::module_& module, const char* name) {
+  using lent = const borrowed<Lent>&;
+  return py::class_<borrowed<Lent>>(module, name)
+      .def("target", asking<Lent>(&staging::target))
+      .def("buffers", [](lent self) { return copy_of(self->buffers()); })
+      .def("__getitem__", asking<Lent>(&staging::operator[]))
+      .def("ready", [](lent self) { return copy_of(self->ready()); })
+      .def("needs", [](lent self, task_id id) { return copy_of(self->needs(id)); })
+      .def("lacking", [](lent self, task_id id) { return self->lacking(id).count; })
+      .def("remaining_path_us", [](lent self, task_id id) { return to_us(self->remaining_path(id)); })
+      .def("is_resident", asking<Lent>(&staging::is_resident))
+      .def("is_unfinished", asking<Lent>(&staging::is_unfinished))
+      .def("next_use", asking<Lent>(&staging::next_use))
+      .def("evictable", [](lent self) { return copy_of(self->evictable()); })
+      .def("device", asking<Lent>(&staging::device))
+      .def("may_run_on", asking<Lent>(&staging::may_run_on))
+      .def("is_resident_on", asking<Lent>(&staging::is_resident_on))
+      .def("fetch_time_us",
+           [](lent self, task_id id, device_id on) { return to_us(self->fetch_time(id, on)); })
+      .def("free_at_us", [](lent self, device_id on) { return to_us(self->free_at(on)); });
+}
+
+double microseconds_or_infinity(duration time) { return time == duration::max() ? HUGE_VAL : to_us(time); }
+
+}  // namespace
+
+void bind_planner(py::module_& module) {
+  py::class_<forecast> forecasts(module, "Forecast");
+  for (const auto& [name, member] : {std::pair{"makespan_us", &forecast::makespan},
+                                     {"h2d_done_us", &forecast::h2d_done},
+                                     {"kernels_done_us", &forecast::kernels_done},
+                                     {"d2h_done_us", &forecast::d2h_done},
+                                     {"cpu_done_us", &forecast::cpu_done}}) {
+    forecasts.def_property_readonly(
+        name, [time = member](const forecast& self) { return microseconds_or_infinity(self.*time); });
+  }
+
+  using lent = const borrowed<planner>&;
+  py::class_<borrowed<planner>>(module, "Planner")
+      .def("target", asking<planner>(&planner::target))
+      .def("tasks", asking<planner>(&planner::tasks))
+      .def("__getitem__", asking<planner>(&planner::operator[]))
+      .def("predecessors", asking<planner>(&planner::predecessors))
+      .def("buffers", [](lent self) { return copy_of(self->buffers()); })
+      .def("data_for",
+           [](lent self, task_id id) {
+             std::vector<std::pair<task_id, std::uint64_t>> edges;
+             for (const data_edge& each : self->data_for(id)) edges.emplace_back(each.from, each.bytes.count);
+             return edges;
+           })
+      .def("order", [](lent self, std::vector<task_id> sequence) { self->order(std::move(sequence)); })
+      .def("place", on_borrowed(&planner::place))
+      .def("place_on", on_borrowed(&planner::place_on))
+      .def("can_place_on", asking<planner>(&planner::can_place_on))
+      .def(
+          "tile",
+          [](lent self, task_id id, std::vector<double> weights, double cpu_share, std::uint32_t threads) {
+            self->tile(id, {std::move(weights), cpu_share, threads});
+          },
+          py::arg("task"), py::arg("weights"), py::arg("cpu_share") = 0.0, py::arg("threads") = 1)
+      .def("can_tile", asking<planner>(&planner::can_tile))
+      .def("merge", [](lent self, const std::vector<task_id>& jobs) { return self->merge(jobs); })
+      .def("can_merge", asking<planner>(&planner::can_merge))
+      .def("offload", on_borrowed(&planner::offload), py::arg("task"), py::arg("thread") = 0,
+           py::arg("threads") = 1)
+      .def("can_offload", asking<planner>(&planner::can_offload))
+      .def("reject", on_borrowed(&planner::reject))
+      .def("can_reject", asking<planner>(&planner::can_reject))
+      .def(
+          "cost",
+          [](lent self, const std::optional<std::vector<task_id>>& sequence) {
+            return sequence ? self->cost(*sequence) : self->cost();
+          },
+          py::arg("sequence") = py::none())
+      .def("copy",
+           [](lent self) {
+             auto trial = std::make_shared<planner>(*self.operator->());
+             return borrowed<planner>{trial.get(), self.is_usable, trial};
+           })
+      .def("keep", [](lent self, lent trial) {
+        if (trial.is_usable != self.is_usable) throw run_error("a planner can keep only a copy of itself");
+        *self.operator->() = *trial.operator->();
+      });
+}
+
+void bind_staging(py::module_& module) {
+  using lent = const borrowed<staging>&;
+  bind_questions<const staging>(module, "StagingView");
+  bind_questions<staging>(module, "Staging")
+      .def("turn_to", on_borrowed(&staging::turn_to))
+      .def("commit", [](lent self, task_id id) { return copy_of(self->commit(id)); })
+      .def("prefetch", on_borrowed(&staging::prefetch))
+      .def(
+          "look_ahead", [](lent self, double lead, double patience) { self->look_ahead({lead, patience}); },
+          py::arg("lead") = lookahead().lead, py::arg("patience") = lookahead().patience);
+}
+
+void bind_search(py::module_& module) {
+  py::class_<search_candidate>(module, "Schedule")
+      .def_property_readonly("makespan_us",
+                             [](const search_candidate& self) { return to_us(self.makespan); });
+  using lent = const borrowed<const search_problem>&;
+  py::class_<borrowed<const search_problem>>(module, "Problem")
+      .def("target", [](lent self) { return *self->target; })
+      .def("tasks", [](lent self) { return self->resolved->tasks; })
+      .def("lower_bound_us", [](lent self) { return to_us(lower_bound(*self->resolved, *self->target)); })
+      .def("schedule", [](lent self, const py::object& wanted) {
+        policy_registry known;
+        if (py::isinstance<py::str>(wanted)) {
+          known = built_in_policies();
+        } else {
+          known.add(policy_from(py::module_::import("dovetail._plugins").attr("Registration")(wanted)));
+        }
+        const std::string spec =
+            py::isinstance<py::str>(wanted) ? wanted.cast<std::string>() : known.all().front().name;
+        schedule planned = make_schedule(*self->resolved, *self->target, known.choose(spec), self->scope);
+        const duration makespan = predict(planned, *self->target).makespan;
+        return search_candidate{std::move(planned), makespan, self.is_usable};
+      });
+}
+
+}  // namespace dovetail::python
