@@ -21,8 +21,10 @@ using namespace experiments;
 /// The type of `reproduce_paper`.
 using paper_runner = reproduction (*)(std::size_t paper, paper_context context, measure_options measuring);
 
-/// Adds the policies of a Python file.
-using python_loader = std::function<void(policy_registry& policies, const std::string& path)>;
+/// Adds the policies of a Python file. For a sweep, it returns the path of a file whose content changes
+/// whenever they do, also by what they import. Otherwise it returns `path`.
+using python_loader =
+    std::function<std::string(policy_registry& policies, const std::string& path, bool is_for_sweep)>;
 
 /// All that a command takes from outside its arguments.
 struct environment {

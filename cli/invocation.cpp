@@ -37,21 +37,24 @@ std::vector<output_file> outputs_of(const settings& given) {
   return files;
 }
 
-void load_any_plugin(const environment& env, policy_registry& policies, const std::string& path) {
-  if (!path.ends_with(".py")) return load_plugin(policies, path);
+/// Returns the file by whose content a sweep knows the plug-in.
+std::string load_any_plugin(const environment& env, policy_registry& policies, const std::string& path,
+                            bool is_for_sweep) {
+  if (!path.ends_with(".py")) {
+    load_plugin(policies, path);
+    return path;
+  }
   if (!env.load_python)
     throw input_error(fmt::format("{}: for a policy in Python, start the command as `python -m dovetail`",
                                   detail::printable(path)));
-  env.load_python(policies, path);
+  return env.load_python(policies, path, is_for_sweep);
 }
 
 /// Loads the plug-in in a child process. If that crashes or hangs, returns how.
 std::optional<std::string> crash_in_loading(const environment& env, policy_registry policies,
                                             const std::string& path, duration timeout) {
-  const isolated_result trial = run_isolated(timeout, [&] {
-    load_any_plugin(env, policies, path);
-    return "";
-  });
+  const isolated_result trial =
+      run_isolated(timeout, [&] { return load_any_plugin(env, policies, path, false); });
   using enum isolated_result::ending;
   if (trial.how == returned || trial.how == refused) return std::nullopt;  // The parent is refused alike.
   return fmt::format("while plug-in {} was loaded, {}", detail::printable(path), trial.text);
@@ -83,8 +86,9 @@ void invocation::load_plugins() {
       continue;
     }
     const std::size_t known = policies_.all().size();
-    load_any_plugin(*env_, policies_, path);
-    for (const policy_info& added : std::span(policies_.all()).subspan(known)) plugins_[added.name] = path;
+    const std::string identity = load_any_plugin(*env_, policies_, path, given_.command == "sweep");
+    for (const policy_info& added : std::span(policies_.all()).subspan(known))
+      plugins_[added.name] = identity;
   }
 }
 

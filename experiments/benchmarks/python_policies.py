@@ -21,7 +21,7 @@ class Johnson(dovetail.Policy):
         waiting.order(sorted(waiting.tasks(), key=rank_of))
 
 
-class InOrder(dovetail.Policy):
+class PlainStreams(dovetail.Policy):
     def dispatch(self, view: dovetail.DispatchView) -> None:
         while ready := view.first_ready():
             view.issue_unwatched(ready, ready.task % 4)
@@ -44,4 +44,4 @@ def time_twins(own: type[dovetail.Policy], twin: str) -> None:
 
 if __name__ == "__main__":
     time_twins(Johnson, "reorder:method=johnson")
-    time_twins(InOrder, "in-order")
+    time_twins(PlainStreams, "in-order")

@@ -46,7 +46,7 @@ auto on_borrowed(Result (Object::*member)(Parameters...)) {
 /// The same for one that changes nothing. Python gets a copy of its result. `Lent` is the object's type as it
 /// is borrowed.
 template <typename Lent, typename Object, typename Result, typename... Parameters>
-auto asking(Result (Object::*member)(Parameters...) const) {
+auto query_on_borrowed(Result (Object::*member)(Parameters...) const) {
   return [member](const borrowed<Lent>& self, Parameters... values) {
     return (self.operator->()->*member)(values...);
   };

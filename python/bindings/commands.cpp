@@ -32,10 +32,12 @@ void if_it_forks_python() {
 
 cli::python_loader loader_from(const py::object& load) {
   if (load.is_none()) return {};
-  return [&load](policy_registry& policies, const std::string& path) {
+  return [&load](policy_registry& policies, const std::string& path, bool is_for_sweep) {
     try {
-      for (const py::handle each : load(py::bytes(path)))
-        policies.add(policy_from(py::reinterpret_borrow<py::object>(each)));
+      const auto [found, identity] =
+          load(py::bytes(path), is_for_sweep).cast<std::pair<std::vector<py::object>, std::string>>();
+      for (const py::object& each : found) policies.add(policy_from(each));
+      return identity;
     } catch (const py::error_already_set& error) {
       exception_keeper::pass_on(error, "loading " + path);
     }

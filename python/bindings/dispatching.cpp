@@ -13,13 +13,13 @@ struct ready_copy {
   device_id device = 0;
 };
 
-using lent_view = const borrowed<dispatch_view>&;
+using borrowed_view = const borrowed<dispatch_view>&;
 
 std::optional<ready_copy> without_pointers(const std::optional<ready_command>& next) {
   return next ? std::optional(ready_copy{next->ref, *next->what, next->engine, next->device}) : std::nullopt;
 }
 
-ready_command still_ready(lent_view view, const ready_copy& given) {
+ready_command still_ready(borrowed_view view, const ready_copy& given) {
   const std::optional<ready_command> next = view->ready_in(given.ref.task);
   if (!next || next->ref != given.ref) throw run_error("that command has been issued, or is no longer ready");
   return *next;
@@ -37,58 +37,59 @@ void bind_dispatch_view(py::module_& module) {
 
   using view = dispatch_view;
   py::class_<borrowed<view>>(module, "DispatchView")
-      .def("target", asking<view>(&view::target))
-      .def("now_us", [](lent_view self) { return to_us(self->now()); })
+      .def("target", query_on_borrowed<view>(&view::target))
+      .def("now_us", [](borrowed_view self) { return to_us(self->now()); })
       .def(
           "free_memory",
-          [](lent_view self, device_id on) {
+          [](borrowed_view self, device_id on) {
             const std::optional<byte_count> size = self->free_memory(on);
             return size ? std::optional(size->count) : std::nullopt;
           },
           py::arg("device") = 0)
-      .def("arrived", [](lent_view self) { return copy_of(self->arrived()); })
+      .def("arrived", [](borrowed_view self) { return copy_of(self->arrived()); })
       .def("pending",
-           [](lent_view self, task_id id) {
+           [](borrowed_view self, task_id id) {
              const task* work = self->pending(id);
              return work != nullptr ? std::optional(*work) : std::nullopt;
            })
-      .def("issued", asking<view>(&view::issued))
+      .def("issued", query_on_borrowed<view>(&view::issued))
       .def(
           "first_ready",
-          [](lent_view self, task_id from) { return without_pointers(self->first_ready(from)); },
+          [](borrowed_view self, task_id from) { return without_pointers(self->first_ready(from)); },
           py::arg("start") = 0)
       .def("ready",
-           [](lent_view self) {
+           [](borrowed_view self) {
              std::vector<ready_copy> all;
              for (const ready_command next : self->ready()) all.push_back(*without_pointers(next));
              return all;
            })
-      .def("ready_in", [](lent_view self, task_id id) { return without_pointers(self->ready_in(id)); })
+      .def("ready_in", [](borrowed_view self, task_id id) { return without_pointers(self->ready_in(id)); })
       .def("inputs_finished",
-           [](lent_view self, const ready_copy& next) {
+           [](borrowed_view self, const ready_copy& next) {
              return self->inputs_finished(still_ready(self, next));
            })
       .def("estimate_us",
-           [](lent_view self, const ready_copy& next) {
+           [](borrowed_view self, const ready_copy& next) {
              return to_us(self->estimate(still_ready(self, next)));
            })
-      .def("in_flight", asking<view>(&view::in_flight))
-      .def("in_flight_on_engine", asking<view>(&view::in_flight_on_engine), py::arg("engine"),
+      .def("in_flight", query_on_borrowed<view>(&view::in_flight))
+      .def("in_flight_on_engine", query_on_borrowed<view>(&view::in_flight_on_engine), py::arg("engine"),
            py::arg("device") = py::none())
-      .def("in_flight_on_stream", asking<view>(&view::in_flight_on_stream), py::arg("stream"),
+      .def("in_flight_on_stream", query_on_borrowed<view>(&view::in_flight_on_stream), py::arg("stream"),
            py::arg("device") = py::none())
-      .def("device_of", asking<view>(&view::device_of))
-      .def("can_place_on", asking<view>(&view::can_place_on))
+      .def("device_of", query_on_borrowed<view>(&view::device_of))
+      .def("can_place_on", query_on_borrowed<view>(&view::can_place_on))
       .def("place_on", on_borrowed(&view::place_on))
-      .def("lane", [](lent_view self, const ready_copy& next) { return self->lane(still_ready(self, next)); })
-      .def("issue", [](lent_view self, const ready_copy& next,
+      .def("lane",
+           [](borrowed_view self, const ready_copy& next) { return self->lane(still_ready(self, next)); })
+      .def("issue", [](borrowed_view self, const ready_copy& next,
                        stream_id stream) { self->issue(still_ready(self, next), stream); })
       .def("issue_unwatched",
-           [](lent_view self, const ready_copy& next, stream_id stream) {
+           [](borrowed_view self, const ready_copy& next, stream_id stream) {
              self->issue_unwatched(still_ready(self, next), stream);
            })
-      .def("issue_all", [](lent_view self) { policy().dispatch(*self.operator->()); })
-      .def("can_reject", asking<view>(&view::can_reject))
+      .def("issue_all", [](borrowed_view self) { policy().dispatch(*self.operator->()); })
+      .def("can_reject", query_on_borrowed<view>(&view::can_reject))
       .def("reject", on_borrowed(&view::reject));
 }
 

@@ -1,6 +1,21 @@
 #include "bindings.hpp"
 #include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/model/internal/modules.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+
+namespace {
+
+/// A rate in bytes a second, a size in bytes, or a time in microseconds.
+std::optional<double> amount_in(const std::string& text) try {
+  using namespace dovetail::detail;
+  if (text.ends_with("/s")) return parse_bandwidth(text).bytes_per_second;
+  return text.ends_with('B') ? static_cast<double>(parse_size(text).count)
+                             : dovetail::to_us(parse_time(text));
+} catch (const dovetail::detail::value_error&) {
+  return std::nullopt;
+}
+
+}  // namespace
 
 PYBIND11_MODULE(_core, module) {
   using namespace dovetail;
@@ -13,6 +28,7 @@ PYBIND11_MODULE(_core, module) {
     const detail::estimate found = detail::estimate_mean(values);
     return std::pair(found.mean, found.margin);
   });
+  module.def("amount_in", &amount_in);
   bind_values(module);
   bind_planner(module);
   bind_staging(module);

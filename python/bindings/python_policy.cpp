@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "bindings.hpp"
 #include "dovetail/model/internal/text.hpp"
 
@@ -49,8 +51,8 @@ public:
     return candidate->planned;
   }
 
-  void plan(planner& waiting) override { call(plan_, waiting); }
-  void stage(staging& batch) override { call(stage_, batch); }
+  void plan(planner& waiting) override { expect_nothing(call(plan_, waiting), "plan", "waiting.order(...)"); }
+  void stage(staging& batch) override { expect_nothing(call(stage_, batch), "stage", "batch.commit(...)"); }
 
   std::optional<buffer_id> victim(const staging& batch) override {
     const py::object chosen = call(victim_, batch);
@@ -63,10 +65,18 @@ public:
 
   void dispatch(dispatch_view& view) override {
     if (dispatch_.is_none()) return policy::dispatch(view);
-    call(dispatch_, view);
+    expect_nothing(call(dispatch_, view), "dispatch", "view.issue(...)");
   }
 
 private:
+  /// A result would be lost, and the run would look like that of a policy which works.
+  void expect_nothing(const py::object& result, const char* hook, const char* example) const {
+    if (result.is_none()) return;
+    throw run_error(
+        fmt::format("{} returned a value from {}, which must return nothing, and act by calls such as {}",
+                    title_, hook, example));
+  }
+
   template <typename Object>
   py::object call(const py::object& hook, Object& argument) {
     if (hook.is_none()) return py::none();

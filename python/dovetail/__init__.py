@@ -3,11 +3,11 @@
 import os
 
 from . import _core
-from ._command import DovetailWarning
 from ._core import (
     Buffer, Command, DispatchView, Engine, Forecast, InputError, NoGpuError, Planner, Problem, ReadyCommand, RunError,
     Schedule, Staging, StagingView, Target, Task, urgent_stream,
 )
+from ._warnings import DovetailWarning
 from .commands import calibrate, check_policy, compare, duel, inspect, load_run, rank, run, simulate, whatif
 from .environment import SchedulingEnv
 from .grading import grade

@@ -1,6 +1,7 @@
 """Turns Python's policies into what the C++ registry takes."""
 
 import copy
+import difflib
 import importlib.util
 import inspect
 import os
@@ -12,6 +13,8 @@ from collections.abc import Callable, Iterable
 from types import TracebackType
 
 from ._core import InputError
+from ._fingerprint import fingerprint_of
+from ._warnings import warn
 from .policy import Policy
 
 PythonPolicy = Policy | type[Policy]
@@ -38,9 +41,13 @@ class Registration:
         self._kinds: dict[str, str] = {}
         for each in inspect.signature(kind).parameters.values() if policy is kind else ():
             self._add_parameter(each)
+        for hook in (each for each in _HOOKS if kind is not Policy and getattr(kind, each) is getattr(Policy, each)):
+            for method in (each for each in vars(kind) if difflib.get_close_matches(each.lower(), [hook], cutoff=0.85)):
+                warn(f"{kind.__name__}.{method} is no hook, and is never called as one; did you mean {hook}?")
 
     def _add_parameter(self, given: inspect.Parameter) -> None:
-        annotated = getattr(given.annotation, "__name__", given.annotation)
+        written = given.annotation.__name__ if isinstance(given.annotation, type) else str(given.annotation)
+        annotated = re.sub(r"(typing\.)?Optional\[|]|None|[| ]", "", written)
         has_default = given.default is not given.empty and given.default is not None
         kind = annotated if annotated in _KINDS else type(given.default).__name__ if has_default else "str"
         if kind in _KINDS and given.kind in (given.POSITIONAL_OR_KEYWORD, given.KEYWORD_ONLY):
@@ -70,12 +77,13 @@ def register_all(policies: Iterable[PythonPolicy]) -> list[Registration]:
     names = [each.name for each in registered]
     for position, each in enumerate(registered):
         if names.count(each.name) > 1:
-            each.name += f"-{names[:position + 1].count(each.name)}"
+            each.name += f"-no{names[:position + 1].count(each.name)}"
     return registered
 
 
-def load_file(raw_path: bytes) -> list[Registration]:
-    """Runs a file, and returns the policies that it defines and whose names do not start with an underscore."""
+def load_file(raw_path: bytes, is_for_sweep: bool) -> tuple[list[Registration], bytes]:
+    """Runs a file. Returns the policies that it defines, but for those whose names start with an underscore, and the
+    path of a file by whose content a sweep knows them."""
     path = os.fsdecode(raw_path)
     try:
         with open(path, "rb") as file:
@@ -93,7 +101,11 @@ def load_file(raw_path: bytes) -> list[Registration]:
     own = [each for each in dict.fromkeys(found) if each.__module__ == spec.name and not each.__name__.startswith("_")]
     if not own:
         raise InputError(f"{path}: not a plug-in: it defines no subclass of dovetail.Policy")
-    return register_all(own)
+    if is_for_sweep:
+        in_memory = os.memfd_create("fingerprint")
+        os.write(in_memory, source + fingerprint_of(own).key.encode())
+        raw_path = b"/proc/self/fd/%d" % in_memory
+    return register_all(own), raw_path
 
 
 def describe(error: BaseException, trace: TracebackType | None) -> str:

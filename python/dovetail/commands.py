@@ -41,7 +41,7 @@ def _report_of(call: Invocation, inputs: Sequence[str], *, may_fail: bool = Fals
 def _run_of(call: Invocation, workload: WorkloadLike, policy: PolicyLike | None) -> Run:
     call.add("policy", _specs_for(call, [] if policy is None else [policy]))
     saved = call.add_output("output", "run.json")
-    return Run(call.run([call.word_for(Workload(workload), "workload")]), saved.read_bytes())
+    return Run(call.run([call.argument_for(Workload(workload), "workload")]), saved.read_bytes())
 
 
 def simulate(workload: WorkloadLike, policy: PolicyLike | None = None, machine: MachineLike | None = None,
@@ -59,28 +59,30 @@ def run(workload: WorkloadLike, policy: PolicyLike | None = None, machine: Machi
 
 
 def load_run(path: FilePath) -> Run:
-    """Opens a saved run, with its `makespan_us` and the figures of `dovetail explain`."""
+    """Opens a saved run, with its `makespan_us`, its `lower_bound_us` and its `explanation`."""
     with Invocation("explain", {}) as call:
         figures = call.run([os.fspath(path)], may_fail=True)
     content = Path(path).read_bytes()
-    return Run({**figures, "makespan_us": json.loads(content)["makespan_us"]}, content)
+    figures.update(makespan_us=json.loads(content)["makespan_us"],
+                   lower_bound_us=figures["explanation"].get("lower_bound_us"))
+    return Run(figures, content)
 
 
-def rank(workload: WorkloadLike, policies: Iterable[PolicyLike] | PolicyLike = (), machine: MachineLike | None = None,
+def rank(workload: WorkloadLike, policy: Iterable[PolicyLike] | PolicyLike = (), machine: MachineLike | None = None,
          **options: object) -> Report:
-    """Ranks the built-in policies and the given ones. The result's `policies` is a DataFrame with the best first."""
-    given = [policies] if isinstance(policies, (str, type, Policy)) else list(policies)
+    """Ranks the built-in policies and one or more others. The result's `policies` is a DataFrame, best first."""
+    given = [policy] if isinstance(policy, (str, type, Policy)) else list(policy)
     with _invocation("rank", machine, options) as call:
         _specs_for(call, given)
         call.add("policy", [each for each in given if isinstance(each, str)])
-        return _report_of(call, [call.word_for(Workload(workload), "workload")])
+        return _report_of(call, [call.argument_for(Workload(workload), "workload")])
 
 
 def compare(a: Run | FilePath, b: Run | FilePath | None = None, **options: object) -> Report:
     """Compares two runs command by command, or one run on a GPU with its own prediction."""
     with Invocation("compare", options) as call:
         runs = {"a": a} if b is None else {"a": a, "b": b}
-        words = [call.word_for(each, stem) if isinstance(each, Document) else os.fspath(each)
+        words = [call.argument_for(each, stem) if isinstance(each, Document) else os.fspath(each)
                  for stem, each in runs.items()]
         return _report_of(call, words)
 

@@ -92,9 +92,9 @@ def grade(folder: FilePath, workloads: Mapping[str, WorkloadLike] | Sequence[Fil
     rows: list[dict[str, object]] = []
     with Invocation("policies", {}) as call:
         built_in = {each["name"] for each in call.run([])["policies"]}
-        words = {name: str(absolute_if_file(call.word_for(Workload(each), f"workload-{at}")))
+        words = {name: str(absolute_if_file(call.argument_for(Workload(each), f"workload-{at}")))
                  for at, (name, each) in enumerate(named.items(), 1)}
-        options = [f"--machine={absolute_if_file(call.word_for(Machine(machine), 'machine'))}", f"--seed={seed}"]
+        options = [f"--machine={absolute_if_file(call.argument_for(Machine(machine), 'machine'))}", f"--seed={seed}"]
         for file in files:
             submission, title = _Submission(file, call.folder, timeout_s), str(file.relative_to(root))
             try:

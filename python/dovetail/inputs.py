@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import json
 import os
 import sys
@@ -28,6 +30,8 @@ def as_json_value(value: object) -> object:
         return os.fspath(value)
     if isinstance(value, timedelta):
         return f"{value // timedelta(microseconds=1) * 1000 + getattr(value, 'nanoseconds', 0)} ns"
+    if _is_instance_of(value, "numpy", "timedelta64"):
+        return f"{value / sys.modules['numpy'].timedelta64(1, 'ns'):.0f} ns"
     if isinstance(value, range):
         return list(value)
     if isinstance(value, Mapping):
@@ -46,6 +50,8 @@ def write_whole(path: FilePath, content: bytes, force: bool) -> None:
     target = Path(os.path.realpath(path))
     if not force and target.exists() and target.read_bytes() not in (b"", content):
         raise FileExistsError(f"{path} is there already; choose another name, or give force=True")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"{path}: there is no folder {target.parent}")
     unfinished = target.with_name(f".dovetail-{uuid.uuid4().hex}.part")
     try:
         unfinished.write_bytes(content)
@@ -116,15 +122,24 @@ def absolute_if_file(name: object) -> object:
     return os.path.abspath(name) if isinstance(name, (str, os.PathLike)) and os.path.isfile(name) else name
 
 
-def _table_of(frame: pandas.DataFrame) -> bytes:
-    def as_cell(value: object) -> object:
-        if isinstance(value, (list, tuple)):
-            return ";".join(map(str, value))
-        return as_json_value(value) if isinstance(value, timedelta) else value
+def _as_names(value: Any) -> list[str]:
+    return [value] if isinstance(value, str) else [str(each) for each in value]
 
-    frame = frame.reset_index(drop=frame.index.name is None).convert_dtypes().astype(object)
-    text: str = frame.apply(lambda column: column.map(as_cell)).to_csv(index=False)
-    return text.encode()
+
+def _table_of(frame: pandas.DataFrame) -> bytes:
+    import pandas
+
+    def as_cell(value: object) -> object:
+        if pandas.api.types.is_list_like(value):
+            return ";".join(_as_names(value))
+        return "" if pandas.isna(value) else as_json_value(value) if isinstance(value, timedelta) else value
+
+    if levels := [each for each in frame.index.names if each is not None and each not in frame.columns]:
+        frame = frame.reset_index(levels)
+    text = io.StringIO()
+    rows = frame.convert_dtypes().itertuples(index=False, name=None)
+    csv.writer(text).writerows([frame.columns, *(map(as_cell, each) for each in rows)])
+    return text.getvalue().encode()
 
 
 def _tasks_of(graph: networkx.DiGraph) -> list[dict[str, object]]:
@@ -139,6 +154,6 @@ def _tasks_of(graph: networkx.DiGraph) -> list[dict[str, object]]:
             if "data" in edge:
                 task["data"] = {**task.get("data", {}), str(earlier): edge["data"]}
             else:
-                task["after"] = [*task.get("after", []), str(earlier)]
+                task["after"] = [*_as_names(task.get("after", [])), str(earlier)]
         tasks.append(task)
     return tasks

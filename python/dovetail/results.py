@@ -79,6 +79,6 @@ class Run(Report, Document):
         if self._page is None:
             with Invocation("explain", {}) as call:
                 page = call.add_output("report", "page.html")
-                call.run([call.word_for(self, "run")], may_fail=True)
+                call.run([call.argument_for(self, "run")], may_fail=True)
                 self._page = page.read_text(encoding="utf-8")
         return self._page

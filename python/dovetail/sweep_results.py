@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ._core import InputError, estimate_mean
+from ._core import InputError, amount_in, estimate_mean
+from ._plugins import PythonPolicy, Registration
 from .results import Result
 
 if TYPE_CHECKING:
@@ -24,6 +25,10 @@ def _label_of(column: str) -> str:
             column = column.removesuffix(ending) + unit
     words = column.rpartition(".")[2].replace("_", " ")
     return words[0].upper() + words[1:]
+
+
+def _as_text(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def _mean_and_margin(values: Iterable[float]) -> tuple[float, float]:
@@ -61,7 +66,7 @@ class SweepResults(Result):
         def name_of(row: pandas.Series) -> str:
             given = [(each.partition(".")[2], row[each]) for each in parameters
                      if varies.at[row[part], each] and pandas.notna(row[each])]
-            values = [f"{key}={value:.15g}" if isinstance(value, float) else f"{key}={value}" for key, value in given]
+            values = [f"{key}={_as_text(value)}" for key, value in given]
             return f"{row[part]}:{','.join(values)}" if values else str(row[part])
 
         return cases.apply(name_of, axis=1)
@@ -71,25 +76,39 @@ class SweepResults(Result):
         names = {part: self._names(part, but_for) for part in ("workload", "machine", "policy")}
         return self.cases.assign(**names, value=self.cases[figure].where(self.cases.status == "ok"))
 
+    def _policy_called(self, spec: str) -> str:
+        """Its name in the tables, which leaves out the parameters that do not vary."""
+        names = self._names("policy")
+        base, _, parameters = spec.partition(":")
+        fits = self.cases.policy == base
+        for key, _, value in (each.partition("=") for each in parameters.split(",") if each):
+            column = self.cases.get(f"policy.{key}")
+            fits &= column is not None and column.map(_as_text) == value
+        if names[fits].nunique() != 1:
+            raise InputError(f"{spec!r} is not one of the policies {', '.join(names.unique())}")
+        return str(names[fits].iloc[0])
+
     def table(self, figure: str = "makespan_us") -> pandas.DataFrame:
         """The mean of a figure over the seeds, with a column for each policy. It is NaN where a seed has no result."""
         groups = self._named(figure).groupby(["workload", "machine", "policy"], sort=False).value
         return groups.agg(lambda values: values.mean(skipna=False)).unstack("policy")
 
-    def paired(self, baseline: str, figure: str = "makespan_us") -> pandas.DataFrame:
+    def paired(self, baseline: str | PythonPolicy, figure: str = "makespan_us") -> pandas.DataFrame:
         """Sets each policy against the baseline, on the cases that both have with the same workload, machine and seed.
 
         `ratio` is the geometric mean of the policy's figure over the baseline's, and `difference` the mean of the
         policy's less the baseline's. Each has Student's 95% interval. `lower`, `equal` and `higher` count the `pairs`.
+        Where the seed changes neither figure, all seeds make one pair.
         """
         import pandas
 
         wide = self._named(figure).set_index(["workload", "machine", "seed", "policy"]).value.unstack("policy")
-        if baseline not in wide:
-            raise InputError(f"there is no policy {baseline!r}; there are {', '.join(wide.columns)}")
+        baseline = self._policy_called(baseline if isinstance(baseline, str) else Registration(baseline).name)
         rows = {}
         for policy in wide.columns.drop(baseline):
             pairs = wide[[policy, baseline]].dropna()
+            varies = (pairs.groupby(level=[0, 1]).transform("nunique") > 1).any(axis=1)
+            pairs = pairs[varies | ~pairs.index.droplevel("seed").duplicated()]
             own, other = pairs[policy], pairs[baseline]
             has_ratios = len(pairs) > 0 and (pairs > 0).all(axis=None)
             log_mean, log_margin = _mean_and_margin(map(math.log, own / other)) if has_ratios else (math.nan, math.nan)
@@ -114,11 +133,16 @@ class SweepResults(Result):
         parts = [each for each in ("policy", "workload", "machine") if each != x and cases[each].nunique() > 1]
         cases["line"] = cases[parts or ["policy"]].agg(", ".join, axis=1) if x != "policy" or parts else ""
         axes = axes or matplotlib.pyplot.subplots(layout="constrained")[1]
-        is_number = cases[x].dtype.kind in "if"
+        amounts = {each: amount_in(each) if isinstance(each, str) else each for each in cases[x].unique()}
+        is_number = None not in amounts.values()
+        if is_number and cases[x].dtype.kind not in "ifb":  # Such as "4 GB" and "512 MiB".
+            axes.set_xticks(list(amounts.values()), list(amounts))
+            cases[x] = cases[x].map(amounts)
         for (name, line), marker in zip(cases.groupby("line", sort=False), itertools.cycle("os^Dv<>PX")):
             points = {at: _mean_and_margin(values) for at, values in line.groupby(x, sort=is_number).value}
             means, margins = zip(*points.values())
-            axes.errorbar(list(points), means, yerr=margins, label=name, marker=marker, capsize=3)
+            errors = None if all(map(math.isnan, margins)) else [0 if math.isnan(each) else each for each in margins]
+            axes.errorbar(list(points), means, yerr=errors, label=name, marker=marker, capsize=3)
         axes.set(xlabel=_label_of(x), ylabel=_label_of(figure))
         axes.set_ylim(bottom=0)
         axes.legend()

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import concurrent.futures
+import functools
+import hashlib
 import os
 import tempfile
-import uuid
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ._command import DovetailWarning, Invocation
-from ._core import InputError
-from ._fingerprint import fingerprint_of
+from ._command import Invocation
+from ._core import InputError, RunError
+from ._fingerprint import Fingerprint, fingerprint_of
 from ._plugins import PythonPolicy, Registration, register_all
+from ._warnings import DovetailWarning, warn
 from .inputs import Document, FilePath, Machine, Workload, absolute_if_file, json_bytes, write_whole
 from .sweep_results import SweepResults
 
@@ -26,7 +28,7 @@ class _Sweep:
 
     spec: str = "sweep.json"
     files: dict[str, bytes] = field(default_factory=dict)
-    policies: list[tuple[Registration, str]] = field(default_factory=list)  # Each with its fingerprint.
+    policies: list[tuple[Registration, Fingerprint]] = field(default_factory=list)
     options: dict[str, object] = field(default_factory=dict)
 
     def run(self, folder: Path, **more_options: object) -> dict[str, Any]:
@@ -34,7 +36,7 @@ class _Sweep:
             for name, content in self.files.items():
                 (call.folder / name).write_bytes(content)
             for policy, fingerprint in self.policies:
-                call.add_as_plugin(policy, fingerprint)
+                call.add_as_plugin(policy, fingerprint.key)
             return call.run([str(call.folder / self.spec)], may_fail=True)
 
     def _name_for(self, given: Document, stem: str) -> object:
@@ -51,6 +53,8 @@ class _Sweep:
 
     def machine_entry(self, given: Any, stem: str) -> object:
         if isinstance(given, Mapping) and "base" in given:
+            if isinstance(given["base"], (list, tuple)):
+                raise InputError("a machine has one base; give the list of machines an entry for each")
             return {**given, "base": self.machine_entry(given["base"], stem)}
         return self._name_for(Machine(given), stem)
 
@@ -58,6 +62,9 @@ class _Sweep:
         bare = [each.get("policy", "") if isinstance(each, Mapping) else each for each in given]
         in_python: dict[int, PythonPolicy] = {id(each): each for each in bare if not isinstance(each, str)}
         self.policies = [(each, fingerprint_of(each.policy)) for each in register_all(in_python.values())]
+        for each, fingerprint in self.policies:
+            if fingerprint.key != fingerprint.digest:
+                warn(f'policy "{each.name}" uses something that cannot be pickled, so its cases always run again')
         name_of = {id(each.policy): each.name for each, _ in self.policies}
         return [entry if isinstance(policy, str)
                 else {**entry, "policy": name_of[id(policy)]} if isinstance(entry, Mapping) else name_of[id(policy)]
@@ -83,46 +90,45 @@ def _sweep_of(spec: Mapping[str, Any] | FilePath, options: dict[str, object]) ->
     return made
 
 
-def _run_shard(whole: _Sweep, shard: str, journals: list[bytes]) -> tuple[int, bytes]:
+def _run_shard(job: _Sweep, shard: str, journals: list[bytes]) -> tuple[int, bytes]:
     """Runs on a worker, which need not share the caller's folder. Returns how many cases ran, and their journal."""
+    for policy, fingerprint in job.policies:  # Pickle sends classes and modules by their names.
+        if fingerprint_of(policy.policy).digest != fingerprint.digest:
+            raise RunError(f'a worker has another version of policy "{policy.name}" or of what it uses; '
+                           "start new workers after you change either")
     with tempfile.TemporaryDirectory(prefix="dovetail-") as scratch:
         folder = Path(scratch)
         for number, each in enumerate(journals):
             (folder / f"known-{number}.journal").write_bytes(each)
-        ran: int = whole.run(folder, shard=shard, jobs=whole.options.get("jobs", 1))["ran"]
+        ran: int = job.run(folder, shard=shard, jobs=job.options.get("jobs", 1))["ran"]
         return ran, b"".join(each.read_bytes() for each in folder.glob("shard-*.journal"))
 
 
-def _keep_journals(folder: Path, futures: Iterable[concurrent.futures.Future[tuple[int, bytes]]]) -> int:
-    """Keeps each shard's journal as it comes, also after another shard has failed. Returns how many cases ran."""
-    total = 0
-    first_error: BaseException | None = None
-    for future in concurrent.futures.as_completed(futures):
-        if error := future.exception():
-            first_error = first_error or error
-        elif future.result()[0] > 0:
-            ran, journal = future.result()
-            total += ran
-            write_whole(folder / f"part-{uuid.uuid4().hex}.journal", journal, force=False)
-    if first_error:
-        raise first_error
-    return total
+def _keep_journal(folder: Path, shard: concurrent.futures.Future[tuple[int, bytes]]) -> None:
+    """It is named by its content, so keeping it twice does no harm."""
+    if not shard.cancelled() and shard.exception() is None and shard.result()[0] > 0 and folder.is_dir():
+        journal = shard.result()[1]
+        write_whole(folder / f"part-{hashlib.sha256(journal).hexdigest()[:16]}.journal", journal, force=False)
 
 
-def _run_on(executor: concurrent.futures.Executor, whole: _Sweep, folder: Path, shards: int) -> dict[str, Any]:
+def _run_on(executor: concurrent.futures.Executor, job: _Sweep, folder: Path, shards: int) -> dict[str, Any]:
     if shards < 1:
         raise InputError("shards must be at least 1")
     folder.mkdir(parents=True, exist_ok=True)
     journals = [each.read_bytes() for each in sorted(folder.glob("*.journal"))]
     with warnings.catch_warnings():  # Workers that are threads would repeat what the merge says.
         warnings.simplefilter("ignore", DovetailWarning)
-        futures = [executor.submit(_run_shard, whole, f"{each}/{shards}", journals) for each in range(shards)]
+        futures = [executor.submit(_run_shard, job, f"{each}/{shards}", journals) for each in range(shards)]
         try:
-            ran = _keep_journals(folder, futures)
-        finally:
+            for each in concurrent.futures.as_completed(futures):
+                _keep_journal(folder, each)
+        except BaseException:  # After Ctrl-C, the shards that have begun still end.
             for each in futures:
                 each.cancel()
-    return {**whole.run(folder, merge=True, jobs=None, retry=None), "ran": ran}
+                each.add_done_callback(functools.partial(_keep_journal, folder))
+            raise
+    ran = sum(each.result()[0] for each in futures)
+    return {**job.run(folder, merge=True, jobs=None, retry=None), "ran": ran}
 
 
 def sweep(spec: Mapping[str, Any] | FilePath, output: FilePath | None = None, *,
@@ -134,8 +140,8 @@ def sweep(spec: Mapping[str, Any] | FilePath, output: FilePath | None = None, *,
     With an `executor`, the cases go to its workers in that many `shards`. A case that fails, crashes or hangs gives a
     warning, and has that `status` in the result.
     """
-    whole = _sweep_of(spec, options)
+    job = _sweep_of(spec, options)
     with tempfile.TemporaryDirectory(prefix="dovetail-") as scratch:
         folder = Path(scratch if output is None else output)
-        figures = whole.run(folder) if executor is None else _run_on(executor, whole, folder, shards)
+        figures = job.run(folder) if executor is None else _run_on(executor, job, folder, shards)
         return SweepResults(figures, folder)

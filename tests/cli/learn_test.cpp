@@ -25,7 +25,7 @@ const std::vector<known_lesson>& known_lessons() {
                                              {"cpu-offload", 4'250, 8'000, "cpu=0.3"},
                                              {"merging", 965.1, 27.9, "jobs=4"},
                                              {"layers", 73'000, 57'000, "slots=10,keep=spread"},
-{"shared-switch", 26'000, 19'000, "cards=0+2"}};
+                                             {"shared-switch", 26'000, 19'000, "cards=0+2"}};
   return all;
 }
 

@@ -34,7 +34,9 @@ def test_a_list_a_table_and_a_graph_give_the_same_workload():
     graph = networkx.DiGraph([("a", "b")])
     graph.add_node("a", h2d=10_000_000, kernel=timedelta(milliseconds=2))
     graph.add_node("b", kernel="3 ms")
-    for source in (TWO_TASKS, {"tasks": TWO_TASKS}, table, table.set_index("name"), graph):
+    table["deadline"] = pandas.to_timedelta([9, None], "ms")
+    indexed = table.set_index("name"), table.set_index("name", drop=False), table.set_index(["name", "h2d (MB)"])
+    for source in (TWO_TASKS, {"tasks": TWO_TASKS}, table, *indexed, graph):
         run = dovetail.simulate(source, machine="ideal")
         assert (run.makespan_us, list(run.commands.task)) == (6000, ["a", "a", "b"])
     graph.edges["a", "b"]["weight"] = 3
@@ -51,7 +53,7 @@ def test_bad_input_raises_the_command_lines_message():
     with pytest.raises(dovetail.InputError) as caught:
         dovetail.simulate("gen:mix", policy="reoder")
     assert f"dovetail: {caught.value}\n" == command_line("simulate", "gen:mix", "--policy=reoder").stderr
-    with pytest.raises(ValueError, match=r"^workload\.json:\d+: .*kernal"):
+    with pytest.raises(ValueError, match="^workload: .*kernal"):
         dovetail.simulate([{"kernal": "1 ms"}])
     with pytest.raises(dovetail.InputError, match="unknown option"):
         dovetail.simulate("gen:mix", sead=1)

@@ -1,7 +1,10 @@
 import concurrent.futures
+import importlib
 import math
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import dovetail
@@ -76,7 +79,7 @@ def test_a_dask_cluster_finishes_although_a_worker_is_killed(tmp_path):
                                   local_directory=str(tmp_path)) as cluster, distributed.Client(cluster) as client:
         results = dovetail.sweep(spec, "out", executor=client.get_executor(pure=False), shards=6)
     assert os.path.isdir(mark) and results.ok == 12
-    assert results.paired("reorder").equal.tolist() == [6]
+    assert results.paired("reorder:method=none").equal.tolist() == [6]
 
 
 def test_a_class_is_graded_whatever_its_submissions_do():
@@ -96,3 +99,73 @@ def test_a_class_is_graded_whatever_its_submissions_do():
     Path("slow").mkdir()
     Path("slow/hangs.py").write_text("while True: pass\n")
     assert "did not end" in dovetail.grade("slow", ["gen:mix"], timeout_s=1).message[0]
+
+
+STUDY = """
+import dataclasses, functools, dovetail, steps
+@functools.cache
+def cached(): return 1
+def times(a, b): return a * b
+scaled = functools.partial(times, 1)
+@dataclasses.dataclass
+class Stepped(dovetail.Policy):
+    unused: int | None = None
+    def plan(self, waiting):
+        import late_steps
+        waiting.order(waiting.tasks()[::steps.STEP * late_steps.STEP * cached() * scaled(self.unused or 1)])
+"""
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    for name, text in (("steps", "STEP = 1"), ("late_steps", "STEP = 1"), ("study", STUDY)):
+        Path(f"{name}.py").write_text(text)
+        monkeypatch.delitem(sys.modules, name, raising=False)
+    importlib.invalidate_caches()
+    return importlib.import_module("study")
+
+
+@pytest.mark.parametrize("edit", ["steps.STEP = -1", "import late_steps; late_steps.STEP = -1",
+                                  "cached = functools.cache(lambda: -1)", "scaled = functools.partial(times, -1)"])
+def test_a_sweep_sees_a_change_to_whatever_a_policy_uses(study, edit):
+    spec = {"workloads": ["gen:mix"], "policies": [{"policy": study.Stepped, "unused": 1}]}
+    before = dovetail.sweep(spec, "out").cases.makespan_us[0]
+    study.tasks = "a global that only shares its name with a method"
+    assert dovetail.sweep(spec, "out").ran == 0
+    exec(edit, vars(study))
+    after = dovetail.sweep(spec, "out").cases.makespan_us[0]
+    assert before != after == dovetail.simulate("gen:mix", study.Stepped).makespan_us
+
+
+def test_a_worker_with_an_older_policy_refuses_it(study):
+    spec = {"workloads": ["gen:mix"], "policies": [study.Stepped]}
+    with concurrent.futures.ProcessPoolExecutor(1) as executor:
+        assert dovetail.sweep(spec, "out", executor=executor, shards=1).ok == 1
+        study.steps.STEP = -1
+        with pytest.raises(dovetail.RunError, match="another version"):
+            dovetail.sweep(spec, "out", executor=executor, shards=1)
+    assert dovetail.sweep(spec, "out").ran == 1
+
+
+def test_the_command_line_sees_a_change_to_what_a_plugin_imports(study):
+    def cases_run():
+        words = [sys.executable, "-B", "-m", "dovetail", "sweep", "spec.json", "--plugin=study.py", "--json"]
+        return subprocess.run(words, capture_output=True, text=True, check=True).stdout.split('"ran": ')[1][0]
+
+    Path("spec.json").write_text('{"workloads": ["gen:mix"], "policies": ["stepped"]}')
+    assert [cases_run(), cases_run()] == ["1", "0"]
+    Path("steps.py").write_text("STEP = -1")
+    assert cases_run() == "1"
+
+
+def test_seeds_that_change_nothing_count_once_and_rates_are_plotted_to_scale():
+    results = dovetail.sweep({"workloads": [[{"h2d": "1 MB", "kernel": "1 ms", "repeat": 2}]], "seeds": 4,
+                              "machines": {"base": "ideal", "h2d.bandwidth": ["5 GB/s", "10 GB/s", "40 GB/s"]},
+                              "policies": ["serial", "in-order:streams=2"]})
+    assert results.paired("in-order:streams=2").pairs.tolist() == [3]
+    pytest.importorskip("matplotlib")
+    assert results.plot("machine.h2d.bandwidth").lines[0].get_xdata().tolist() == [5e9, 10e9, 40e9]
+    one_seed = dovetail.sweep({"workloads": [{"generate": "mix", "tasks": [2, 4]}], "policies": "serial"})
+    assert one_seed.plot("workload.tasks").lines[0].get_xdata().tolist() == [2, 4]

@@ -103,6 +103,31 @@ def test_a_policy_may_decline_and_may_not_break_a_rule():
         dovetail.simulate("gen:mix", LosesATask)
 
 
+def test_a_beginners_slips_do_not_pass_for_a_policy():
+    class Returns(dovetail.Policy):
+        def plan(self, waiting):
+            return sorted(waiting)
+
+    class Misspelt(dovetail.Policy):
+        def Plan(self, waiting):
+            pass
+
+    with pytest.raises(dovetail.RunError, match="must return nothing"):
+        dovetail.simulate("gen:mix", Returns)
+    with pytest.warns(dovetail.DovetailWarning, match="did you mean plan"):
+        dovetail.simulate("gen:mix", Misspelt)
+
+
+def test_search_may_catch_the_exception_of_a_policy_that_it_tries():
+    class Careful(dovetail.Policy):
+        def search(self, problem):
+            with pytest.raises(ZeroDivisionError):
+                problem.schedule(Broken)
+            return problem.schedule("serial")
+
+    assert dovetail.simulate("gen:mix", Careful).makespan_us == dovetail.simulate("gen:mix", "serial").makespan_us
+
+
 def test_what_a_policy_keeps_stays_safe():
     kept = {}
 
@@ -126,7 +151,8 @@ def test_what_a_policy_keeps_stays_safe():
 
 def test_instances_of_one_class_are_ranked_side_by_side():
     ranked = dovetail.rank("gen:mix", [ShortestFirst(), ShortestFirst(True)]).policies.set_index("policy").makespan_us
-    assert ranked["shortest-2"] == dovetail.simulate("gen:mix", ShortestFirst(True)).makespan_us != ranked["shortest-1"]
+    assert ranked["shortest-no2"] == dovetail.simulate("gen:mix", ShortestFirst(True)).makespan_us
+    assert ranked["shortest-no2"] != ranked["shortest-no1"]
 
 
 @pytest.mark.filterwarnings("ignore::dovetail.DovetailWarning")
