@@ -1,5 +1,6 @@
 """A digest of all that a policy's decisions rest on, by which a sweep knows whether it must run a case again."""
 
+import copyreg
 import dis
 import hashlib
 import importlib
@@ -96,12 +97,14 @@ class _Digest:
         try:
             for attribute in ("cell_contents", "__wrapped__", "fget"):  # Closures, decorators and properties.
                 if hasattr(value, attribute):
-                    return [getattr(value, attribute)]
+                    own = _members_of(value) if hasattr(value, "__dict__") else []
+                    return [getattr(value, attribute), type(value), own]
             if hasattr(value, "tolist"):  # An array or a tensor.
                 return [repr(value.tolist())]
             if hasattr(value, "attrname"):  # A cached property.
                 return [value.func]
-            saved = value.__reduce_ex__(4)
+            reduce = copyreg.dispatch_table.get(type(value))
+            saved = reduce(value) if reduce else value.__reduce_ex__(4)
             return [saved] if isinstance(saved, str) else [list(x) if isinstance(x, Iterator) else x for x in saved]
         except Exception:
             self.is_complete = False
