@@ -12,7 +12,7 @@ ln -s "$root/experiments" "$root/tests" .
 count=0
 while read -r line; do
   read -ra words <<<"${line%%#*}"
-  [[ ${words[1]} == test || ${words[1]} == build ]] && continue
+  [[ ${words[1]} =~ ^(test|build|python)$ ]] && continue
   # These files come from a GPU; without one, shipped ones stand in.
   [[ -f mine.json ]] || cp experiments/machines/h200.json mine.json
   [[ -f measured.json ]] || cp experiments/recorded/demo.json measured.json
