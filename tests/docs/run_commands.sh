@@ -49,6 +49,7 @@ diff <(sed -n '/^```cpp/,/^```$/p' "$root/README.md" | grep -v '^```') \
 samples=0
 # shellcheck disable=SC2016
 while IFS= read -r -d '' sample; do
+  sample=${sample#$'\n'}
   printf '%s' "$sample" >sample
   case $sample in
     *dovetail-sweep*) "$build/dovetail" sweep sample ;;

@@ -6,7 +6,7 @@ needs flock
 
 mkdir -p checkout/cmake tools
 cp "$root/run" checkout
-cp "$root/cmake/install-packages" "$root/cmake/debian-packages" checkout/cmake
+cp "$root/cmake/install-packages" "$root"/cmake/debian-packages* checkout/cmake
 unset DOVETAIL_PRESET DOVETAIL_CMAKE_ARGS
 
 stand_in() {
