@@ -26,8 +26,8 @@ dovetail_warnings(dovetail-python)
 dovetail_unite_folders(dovetail-python)
 install(TARGETS dovetail-python LIBRARY DESTINATION dovetail COMPONENT python EXCLUDE_FROM_ALL)
 
-file(MAKE_DIRECTORY "${package}")
-file(GLOB sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/dovetail" CONFIGURE_DEPENDS dovetail/*.py dovetail/*.pyi dovetail/py.typed)
+file(MAKE_DIRECTORY "${package}/torch")
+file(GLOB_RECURSE sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/dovetail" CONFIGURE_DEPENDS dovetail/*.py dovetail/*.pyi dovetail/py.typed)
 foreach(source IN LISTS sources)
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/dovetail/${source}" "${package}/${source}" SYMBOLIC)
 endforeach()
@@ -50,4 +50,10 @@ if(DOVETAIL_TESTS)
     set_tests_properties(python.${name} PROPERTIES ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}"
                                                    SKIP_REGULAR_EXPRESSION "No module named pytest")
   endforeach()
+
+  set(DOVETAIL_TORCH_PYTHON "${Python_EXECUTABLE}" CACHE FILEPATH "A Python of the same version that has PyTorch")
+  add_test(NAME python.torch_offload COMMAND "${DOVETAIL_TORCH_PYTHON}" -B -m pytest -q -rs -p no:cacheprovider
+                                             "${PROJECT_SOURCE_DIR}/tests/python/torch_offload")
+  set_tests_properties(python.torch_offload PROPERTIES ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}" COST 100
+                                                       SKIP_REGULAR_EXPRESSION "No module named '?(pytest|torch)")
 endif()

@@ -15,6 +15,12 @@ std::optional<double> amount_in(const std::string& text) try {
   return std::nullopt;
 }
 
+std::uint64_t size_in(const std::string& argument, const std::string& text) try {
+  return dovetail::detail::parse_size(text).count;
+} catch (const dovetail::detail::value_error& error) {
+  throw dovetail::input_error(argument + ": " + error.what());
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
@@ -29,6 +35,8 @@ PYBIND11_MODULE(_core, module) {
     return std::pair(found.mean, found.margin);
   });
   module.def("amount_in", &amount_in);
+  module.def("size_in", &size_in);
+  module.def("size_text", [](std::uint64_t bytes) { return detail::pretty(byte_count{bytes}); });
   bind_values(module);
   bind_planner(module);
   bind_staging(module);

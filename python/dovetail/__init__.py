@@ -1,6 +1,8 @@
 """Schedules GPU copies and kernels on a model and on a real GPU. docs/python.md is the manual."""
 
+import importlib
 import os
+from types import ModuleType
 
 from . import _core
 from ._core import (
@@ -25,3 +27,10 @@ __all__ = [
 ]
 
 _core.set_program_folder(os.fsencode(os.path.dirname(os.path.abspath(_core.__file__))))
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`dovetail.torch` is imported on first use, since it needs PyTorch."""
+    if name != "torch":
+        raise AttributeError(f"module 'dovetail' has no attribute {name!r}")
+    return importlib.import_module(".torch", __name__)

@@ -14,6 +14,6 @@ def warn(message: str) -> None:
     """It points at the line that called the package."""
     level = 1
     frame: FrameType | None = sys._getframe()
-    while frame is not None and os.path.dirname(frame.f_code.co_filename) == os.path.dirname(__file__):
+    while frame is not None and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, DovetailWarning, stacklevel=level)

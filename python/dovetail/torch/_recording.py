@@ -1,0 +1,63 @@
+"""What is known of a model once it has been timed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from .._core import InputError, size_text
+from ._ring import Use
+
+
+@dataclass(frozen=True)
+class Step:
+    """One operation on weights, or all the work between two such operations."""
+
+    weights: Use
+    gpu_us: float = 0
+    host_us: float = 0
+    waits_for_gpu: bool = False
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The memory that a model's weights take. Those that can be streamed are known by their numbers."""
+
+    names: Sequence[str]
+    sizes: Sequence[int]
+    groups: Collection[Use]
+    """Weights that must be on the GPU together. Each weight is in at least one."""
+    fixed: int
+    """The bytes of all that is never streamed."""
+
+    def size_of(self, weights: Iterable[int]) -> int:
+        return sum(self.sizes[each] for each in weights)
+
+    def least_room(self, stays: Collection[int] = ()) -> int:
+        """The smallest ring that serves the weights that do not stay."""
+        return max((self.size_of(each for each in group if each not in stays) for group in self.groups), default=0)
+
+    def least_memory(self) -> int:
+        return self.fixed + self.least_room()
+
+    def require(self, memory: int) -> None:
+        least = self.least_memory()
+        if memory < least:
+            largest = ", ".join(self.names[each] for each in max(self.groups, key=self.size_of, default=()))
+            raise InputError(
+                f"memory: {size_text(memory)} is too little; the least that will do is {least} B ({size_text(least)}): "
+                f"{size_text(self.fixed)} for what always stays, and {size_text(self.least_room())} for the largest "
+                f"operation's weights ({largest or 'none'})")
+
+
+@dataclass(frozen=True)
+class Recording:
+    footprint: Footprint
+    steps: Sequence[Step]
+    link_bytes_per_s: float
+    streaming_us: float
+    """What the host spends on each operation whose weights are streamed."""
+
+    def used(self) -> list[int]:
+        """The weights that a pass uses, in the order of their first use."""
+        return list(dict.fromkeys(each for step in self.steps for each in step.weights))
