@@ -7,6 +7,7 @@ import inspect
 import os
 import re
 import sys
+import tempfile
 import traceback
 import uuid
 from collections.abc import Callable, Iterable
@@ -102,9 +103,9 @@ def load_file(raw_path: bytes, is_for_sweep: bool) -> tuple[list[Registration], 
     if not own:
         raise InputError(f"{path}: not a plug-in: it defines no subclass of dovetail.Policy")
     if is_for_sweep:
-        in_memory = os.memfd_create("fingerprint")
-        os.write(in_memory, source + fingerprint_of(own).key.encode())
-        raw_path = b"/proc/self/fd/%d" % in_memory
+        with tempfile.TemporaryFile() as identity:
+            identity.write(source + fingerprint_of(own).key.encode())
+            raw_path = b"/proc/self/fd/%d" % os.dup(identity.fileno())  # The file lasts as long as the process.
     return register_all(own), raw_path
 
 
