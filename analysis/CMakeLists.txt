@@ -4,8 +4,9 @@ target_link_libraries(dovetail_analysis PUBLIC dovetail::model)
 dovetail_uses_headers(dovetail_analysis Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json)
 
 # The scripts are joined in this order, into one scope.
-set(web_files page.html page.css data.js memory.js run.js lane.js layout.js painters.js picture.js
-              memory_picture.js refetch_table.js viewer.js pointer.js keys.js knobs.js main.js)
+set(web_files page.html page.css data.js memory.js run.js lane.js layout.js painters.js picture.js legend.js
+              memory_picture.js refetch_table.js viewer.js pointer.js keys.js tables.js progress.js knobs.js
+              question.js main.js)
 list(TRANSFORM web_files PREPEND src/report/web/)
 dovetail_embed("${CMAKE_CURRENT_BINARY_DIR}/generated/web_files.inc" ${web_files})
 target_include_directories(dovetail_analysis PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")

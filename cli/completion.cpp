@@ -147,7 +147,7 @@ std::string complete(std::span<const std::string> words, const CLI::App& app,
 void completion_command(const invocation& call) {
   const std::string_view shell = shell_names.at(detail::choose("shell", call.given().name, shell_names));
   for (const auto& [path, script] : completion_scripts()) {
-    if (path.ends_with(fmt::format(".{}", shell))) call.print({{"script", script}}, script);
+    if (path.ends_with(fmt::format(".{}", shell))) call.print({{"script", script}}, std::string(script));
   }
 }
 

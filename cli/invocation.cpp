@@ -16,6 +16,7 @@
 #include "dovetail/model/internal/json_output.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/internal/specs.hpp"
 #include "dovetail/scheduler/plugin.hpp"
 
 namespace dovetail::cli {
@@ -215,33 +216,62 @@ void invocation::save_trace(std::span<const detail::titled_timeline> runs) const
   outputs_->write("--trace", detail::to_trace_events(runs));
 }
 
-std::string invocation::draw(std::span<const detail::titled_timeline> runs) const {
-  return given_.json ? "" : page_->without(detail::draw(runs, env_->style));
+document invocation::draw(std::span<const detail::titled_timeline> runs) const {
+  return only_in_terminal(given_.json ? "" : detail::draw(runs, env_->style));
+}
+
+document invocation::figure_of(std::span<const detail::figure_run> runs) const {
+  detail::report_page figure;  // Made now, since the runs may not last.
+  if (wants_page()) figure.add_timelines(runs);
+  return {"", [figure = std::move(figure)](detail::report_page& page) { page.add(figure); }};
+}
+
+std::string invocation::short_name(std::string_view policy) const {
+  const auto known = std::ranges::find(policies_.all(), detail::name_in_spec(policy), &policy_info::name);
+  if (known == policies_.all().end()) return detail::printable(policy);
+  for (const std::string& typed : given_.policies) {
+    if (detail::name_in_spec(typed) == known->name &&
+        detail::settle(typed, "policy", known->parameters, given_.seed).name == policy)
+      return detail::printable(detail::trim(typed));
+  }
+  return detail::printable(detail::without_defaults(policy, known->parameters));
+}
+
+std::string invocation::short_name(const run_record& run) const {
+  return short_name(run.policy) + (run.replay ? " (replayed)" : "");
 }
 
 std::ostream& invocation::out() const {
   return outputs_->option_on_standard_output().empty() ? *env_->out : *env_->err;
 }
 
-void invocation::print(const json& summary, std::string_view text, std::span<const json_list> lists) const {
-  if (given_.report) {  // First, since a pager may hold up the text until the user interrupts.
-    std::string title = "dovetail " + given_.command;
-    for (const std::string& path : given_.inputs)
-      title += ' ' + std::filesystem::path(path).filename().string();
-    if (!given_.name.empty()) title += ' ' + given_.name;
-    outputs_->write("--report", page_->html(title, text));
-  }
+std::string invocation::page_of(const document& findings) const {
+  detail::report_page page;
+  findings.write_to(page);
+  if (!notes_.empty()) page.add_heading("Notes");
+  for (const std::string& each : notes_) page.add_lines(each);
+  std::string title = "dovetail " + given_.command;
+  for (const std::string& path : given_.inputs)
+    title += ' ' + std::filesystem::path(path).filename().string();
+  if (!given_.name.empty()) title += ' ' + given_.name;
+  return page.html(title, fmt::format("Made by Dovetail {}", version()));
+}
+
+void invocation::print(const json& summary, const document& findings,
+                       std::span<const json_list> lists) const {
+  // First, since a pager may hold up the text until the user interrupts.
+  if (wants_page()) outputs_->write("--report", page_of(findings));
   if (given_.json) {
     print_json(out(), summary, lists);
   } else {
-    out() << text;
+    out() << findings.text();
   }
   if (given_.report && !detail::is_stream(*given_.report))
     tell(fmt::format("open {} in a browser", detail::printable(*given_.report)));
 }
 
 void invocation::note(std::string_view message) const {
-  page_->add_note(message);
+  notes_.emplace_back(message);
   tell(message);
 }
 

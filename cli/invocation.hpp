@@ -10,7 +10,7 @@
 
 #include "cli/command_line.hpp"
 #include "cli/outputs/output_files.hpp"
-#include "cli/views/html_report.hpp"
+#include "cli/views/document.hpp"
 #include "cli/views/json_lists.hpp"
 #include "dovetail/analysis/internal/trace.hpp"
 #include "dovetail/experiments/duel.hpp"
@@ -158,17 +158,24 @@ public:
   void save(const run_record& run, const problem& input) const;
   void save_trace(std::span<const detail::titled_timeline> runs) const;
 
-  /// The page for --report.
-  [[nodiscard]] html_report& page() const { return *page_; }
+  [[nodiscard]] bool wants_page() const { return given_.report.has_value(); }
 
-  /// Draws timelines as text. The page leaves that out, and --json gets none.
-  [[nodiscard]] std::string draw(std::span<const detail::titled_timeline> runs) const;
+  /// Draws timelines as text, for the terminal alone.
+  [[nodiscard]] document draw(std::span<const detail::titled_timeline> runs) const;
+
+  /// The same for the page alone.
+  [[nodiscard]] document figure_of(std::span<const detail::figure_run> runs) const;
+
+  /// A policy without the parameters that have their default values, or else as the user wrote it.
+  [[nodiscard]] std::string short_name(std::string_view policy) const;
+  /// The same, with a word on whether the run is a replay.
+  [[nodiscard]] std::string short_name(const run_record& run) const;
 
   /// Standard output, unless an output file has taken that.
   [[nodiscard]] std::ostream& out() const;
 
-  /// Writes the page. Then it prints the summary under --json, and otherwise the text.
-  void print(const json& summary, std::string_view text, std::span<const json_list> lists = {}) const;
+  /// Writes the page. Then it prints the summary under --json, and otherwise the findings.
+  void print(const json& summary, const document& findings, std::span<const json_list> lists = {}) const;
 
   /// Both print to standard error. The page keeps a note too.
   void note(std::string_view message) const;
@@ -181,6 +188,7 @@ private:
   /// Adds --replay and --emulate to the record, and takes its workload out.
   [[nodiscard]] run_record with_options(run_record run) const;
   void load_plugins();
+  [[nodiscard]] std::string page_of(const document& findings) const;
 
   settings given_;
   const environment* env_;
@@ -190,7 +198,7 @@ private:
   policy_registry policies_;
   plugin_files plugins_;
   std::map<std::string, std::string> crashed_plugins_;
-  std::unique_ptr<html_report> page_ = std::make_unique<html_report>(given_.report.has_value());
+  mutable std::vector<std::string> notes_;  // For the page.
 };
 
 }  // namespace dovetail::cli

@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "charts/svg_page.hpp"
+#include "charts/value_axis.hpp"
 #include "dovetail/analysis/internal/memory_account.hpp"
 #include "dovetail/analysis/internal/pictures.hpp"
 #include "dovetail/model/internal/quantity.hpp"

@@ -16,7 +16,7 @@ namespace {
 
 using detail::pretty;
 
-std::string devices_text(const machine& fitted) {
+document devices_text(const machine& fitted) {
   if (fitted.device_count() == 1) return "";
   std::string text = fmt::format(
       "  {} devices, {}\n", fitted.device_count(),
@@ -28,10 +28,10 @@ std::string devices_text(const machine& fitted) {
   for (const shared_link& each : fitted.links)
     links.add({each.name, each.devices.empty() ? "all" : fmt::to_string(fmt::join(each.devices, ",")),
                limit(each.h2d), limit(each.d2h), limit(each.both)});
-  return text + '\n' + links.text();
+  return text + '\n' + document(links);
 }
 
-std::string overview(const machine& fitted) {
+document overview(const machine& fitted) {
   table links({"link", "alone", "both ways", "pageable", "latency"}, 1);
   for (const command_kind kind : {command_kind::h2d, command_kind::d2h}) {
     const link_direction& link = link_for(fitted, kind);
@@ -44,12 +44,13 @@ std::string overview(const machine& fitted) {
       engines.add({unit.name, pretty(unit.gap), pretty(unit.handoff), pretty(unit.start)});
   }
   const host_costs& host = fitted.host;
-  return fmt::format("{}\n{}\n  host: launch {}, copy {}, event wait {}, reaction {}; {} CPU threads\n",
-                     links.text(), engines.text(), pretty(host.launch), pretty(host.copy), pretty(host.wait),
-                     pretty(host.reaction), cpu_threads(fitted));
+  return document(links) + "\n" + document(engines) +
+         fmt::format("\n  host: launch {}, copy {}, event wait {}, reaction {}; {} CPU threads\n",
+                     pretty(host.launch), pretty(host.copy), pretty(host.wait), pretty(host.reaction),
+                     cpu_threads(fitted));
 }
 
-std::string rate_chart(const machine& fitted) {
+detail::chart rate_chart(const machine& fitted) {
   detail::chart_panel panel{fitted.description};
   for (const bool is_pageable : {false, true}) {
     for (const command_kind kind : {command_kind::h2d, command_kind::d2h}) {
@@ -75,11 +76,14 @@ void calibrate_command(const invocation& call) {
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
   fitted.name = std::filesystem::path(path).stem().string();
   call.save(to_json(fitted));
-  call.page().add_chart(rate_chart(fitted));
-
+  document findings = fmt::format("{} in {:.1f} s\n\n", fitted.description, spent.count()) +
+                      chart_figure(rate_chart(fitted), "copy-rates") + overview(fitted) +
+                      devices_text(fitted) + fmt::format("\nUse it with --machine {}\n", shell_word(path));
+  findings.set_answer(fmt::format("This GPU copies in at {} and out at {}, and a launch costs the host {}.",
+                                  pretty(fitted.h2d.alone), pretty(fitted.d2h.alone),
+                                  pretty(fitted.host.launch)));
   call.print({{"seconds", std::round(100 * spent.count()) / 100}, {"machine", json::parse(to_json(fitted))}},
-             fmt::format("{} in {:.1f} s\n\n{}\nUse it with --machine {}\n", fitted.description,
-                         spent.count(), overview(fitted) + devices_text(fitted), shell_word(path)));
+             findings);
 }
 
 }  // namespace dovetail::cli

@@ -20,13 +20,16 @@ void add_failure(report& findings, const invocation& call, const std::string& po
   const std::filesystem::path folder = call.given().folder.value_or("policy-failures");
   const std::string stem = (folder / fmt::format("{:08x}", digest_of(work + target) >> 32U)).string();
 
-  findings.text = fmt::format(
-      "{} breaks the rule that a policy {}:\n  {}\n\nThe workload of seed {} had {} tasks. This is enough, "
-      "on {}{}:\n\n{}",
-      detail::printable(policy), failure.broken.rule, detail::printable(failure.broken.cause), failure.seed,
-      failure.tasks_at_first, smallest.target.name,
-      smallest.target.memory < mebibytes(1'024) && smallest.target.memory ? " with little memory" : "",
-      workload_table(smallest.work));
+  const std::string verdict =
+      fmt::format("{} breaks the rule that a policy {}", call.short_name(policy), failure.broken.rule);
+  findings.text =
+      only_in_terminal(verdict + ":\n") +
+      fmt::format(
+          "  {}\n\nThe workload of seed {} had {} tasks. This is enough, on {}{}:\n\n",
+          detail::printable(failure.broken.cause), failure.seed, failure.tasks_at_first, smallest.target.name,
+          smallest.target.memory < mebibytes(1'024) && smallest.target.memory ? " with little memory" : "") +
+      workload_table(smallest.work);
+  findings.text.set_answer(verdict + '.');
   json& object = findings.summary["failure"] = {{"rule", failure.broken.rule},
                                                 {"cause", failure.broken.cause},
                                                 {"seed", failure.seed},
@@ -39,7 +42,7 @@ void add_failure(report& findings, const invocation& call, const std::string& po
                                     shell_word(machine_file), shell_word(policy));
     if (failure.needs_noise) again += " --samples 2";
     for (const std::string& plugin : call.given().plugins) again += " --plugin " + shell_word(plugin);
-    findings.text += fmt::format("\nTo see it again:\n  {}\n", again);
+    findings.text += "\nTo see it again:\n" + code_lines("  ", again);
     object.update({{"workload", work_file}, {"machine", machine_file}});
   } catch (const input_error& error) {
     call.note(fmt::format("the failure is not saved: {}", error.what()));
@@ -65,8 +68,10 @@ void check_policy_command(const invocation& call) {
   if (outcome.failure) {
     add_failure(findings, call, chosen.name, *outcome.failure);
   } else {
-    findings.text = fmt::format("{} keeps the contract on {} workloads.\n", detail::printable(chosen.name),
-                                outcome.passed);
+    const std::string verdict =
+        fmt::format("{} keeps the contract on {} workloads.", call.short_name(chosen.name), outcome.passed);
+    findings.text = only_in_terminal(verdict + '\n');
+    findings.text.set_answer(verdict);
     if (outcome.declined > 0)
       findings.text += fmt::format("It declines {} more, first with: {}\n", outcome.declined,
                                    detail::printable(outcome.why_declined));

@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/commands/saved_run.hpp"
 #include "cli/views/report.hpp"
+#include "cli/views/run_differences.hpp"
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/errors.hpp"
@@ -23,6 +24,9 @@ run_record prediction_in(const run_record& measured, const std::string& path) {
   return {.source = "native",
           .policy = measured.policy,
           .replay = measured.replay,
+          .seed = measured.seed,
+          .machine_json = measured.machine_json,
+          .emulated_json = measured.emulated_json,
           .makespan = measured.gpu->predicted.makespan,
           .commands = measured.gpu->predicted};
 }
@@ -33,8 +37,6 @@ std::set<std::string_view> pieces_in(const timeline& run) {
   return names;
 }
 
-std::string policy_of(const run_record& run) { return run.policy + (run.replay ? ", replayed" : ""); }
-
 std::string origin_of(const run_record& run) {
   if (run.gpu)
     return fmt::format("measured on {}, median of {} untraced repeats", run.gpu->device,
@@ -44,8 +46,17 @@ std::string origin_of(const run_record& run) {
   return run.source == "native" ? "predicted" : run.source;
 }
 
-detail::titled_timeline titled(detail::titled_timeline shown, const run_record& run) {
-  if (!run.policy.empty()) shown.title += ", " + policy_of(run);
+std::string faster_side(duration a, duration b) {
+  if (a == b) return "neither is faster";
+  return fmt::format("{} is {:.3f}x as fast", a < b ? "A" : "B", ratio(std::max(a, b), std::min(a, b)));
+}
+
+/// The side's letter, its policy, and its machine if the other side has another.
+detail::titled_timeline titled(const invocation& call, detail::titled_timeline shown, const run_record& run,
+                               const run_record& other) {
+  if (!run.policy.empty()) shown.title += ", " + call.short_name(run);
+  if (const std::string name = name_of_machine(run); !name.empty() && name != name_of_machine(other))
+    shown.title += " on " + name;
   return shown;
 }
 
@@ -65,9 +76,18 @@ void compare_command(const invocation& call) {
   const double error = error_percent(a.makespan, b.makespan);
   findings.summary = {{"a_us", to_us(a.makespan)}, {"b_us", to_us(b.makespan)}, {"error_percent", error}};
   table sources({}, 5);
-  sources.add({"A", paths.front(), policy_of(a), detail::pretty(a.makespan), origin_of(a)});
-  sources.add({"B", paths.back(), policy_of(b), detail::pretty(b.makespan), origin_of(b)});
-  findings.text = fmt::format("{}\nThe makespan error of A against B is {:+.2f}%.\n", sources.text(), error);
+  sources.add({"A", paths.front(), call.short_name(a), detail::pretty(a.makespan), origin_of(a)});
+  sources.add({"B", paths.back(), call.short_name(b), detail::pretty(b.makespan), origin_of(b)});
+  const std::string differences = differences_between(call, a, b);
+  findings.text =
+      document(sources) + only_in_terminal(fmt::format(
+                              "\n{}\nThe makespan error of A against B is {:+.2f}%.\n", differences, error));
+  findings.text.set_answer(
+      is_prediction
+          ? fmt::format("The prediction of {} is {:+.1f}% off the measured {}. {}",
+                        detail::pretty(a.makespan), error, detail::pretty(b.makespan), differences)
+          : fmt::format("A takes {} and B {}, so {}. {}", detail::pretty(a.makespan),
+                        detail::pretty(b.makespan), faster_side(a.makespan, b.makespan), differences));
   add_verification(findings, a, paths.front());
   add_verification(findings, b, paths.back());
 
@@ -79,17 +99,18 @@ void compare_command(const invocation& call) {
     findings.text += "\n" + call.draw(shown);
     const std::size_t listed = call.given().all ? SIZE_MAX : most_listed;
     const bool plans_differ = pieces_in(a.commands) != pieces_in(b.commands);
-    if (call.page().is_wanted()) {
+    if (call.wants_page()) {
       const std::optional<problem> input = problem_in(call, b, paths.back());
       const recovered_context upper(a.commands,
                                     paths.size() == 2 ? problem_in(call, a, paths.front()) : input);
       const recovered_context lower(b.commands, input);
-      call.page().add_timelines(
-          fmt::format("{} above {}", shown[0].title, shown[1].title),
-          std::array{
-              detail::figure_run{titled(shown[0], a), upper.get()},
-              detail::figure_run{titled(shown[1], b), lower.get(), !plans_differ, call.given().tolerance}},
-          plans_differ ? "The plans differ, so no one command is marked as the first divergence." : "");
+      findings.text +=
+          heading(fmt::format("Timelines: {} above {}", shown[0].title, shown[1].title)) +
+          either("", plans_differ ? "The plans differ, so no one command is marked as the first divergence."
+                                  : "") +
+          call.figure_of(std::array{detail::figure_run{titled(call, shown[0], a, b), upper.get()},
+                                    detail::figure_run{titled(call, shown[1], b, a), lower.get(),
+                                                       !plans_differ, call.given().tolerance}});
     }
     findings.summary["by_source"] = plans_differ;
     if (plans_differ) {

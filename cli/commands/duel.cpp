@@ -37,7 +37,7 @@ void duel_command(const invocation& call) {
   const auto gpu = given.gpu ? call.open_testbed(target) : nullptr;  // Not before, since it starts threads.
 
   const bool loses = found.ratio() > 1;
-  const std::array titles{"A, " + detail::printable(a.name), "B, " + detail::printable(b.name)};
+  const std::array titles{"A, " + call.short_name(a.name), "B, " + call.short_name(b.name)};
   std::vector<detail::titled_timeline> shown{{titles[0], &found.predicted.front()},
                                              {titles[1], &found.predicted.back()}};
   report findings;
@@ -53,7 +53,10 @@ void duel_command(const invocation& call) {
             : fmt::format(
                   "A lost to B on none of {} workloads on {}. It came nearest, at {:.3f}x, with this one:\n",
                   given.duelling.tries, detail::printable(target.name), found.ratio());
-  findings.text += fmt::format("\n{}\n{}", workload_table(found.worst), call.draw(shown));
+  findings.text += "\n" + workload_table(found.worst) + "\n" + call.draw(shown);
+  findings.text.set_answer(fmt::format(
+      "On the worst workload that was found for it, A ({}) is predicted to take {:.3f}x as long as B ({}).",
+      call.short_name(a.name), found.ratio(), call.short_name(b.name)));
 
   if (gpu && !loses) call.note("there is no loss to confirm, so nothing ran on the GPU");
   const bool measures = gpu && loses;
@@ -68,10 +71,10 @@ void duel_command(const invocation& call) {
     figure.push_back({.drawn = traced, .context = context, .marks_divergence = true});
     if (!on_gpu.measured[at].traced.entries.empty()) shown.push_back(traced);
   }
-  if (shown.size() > 2) findings.text += '\n' + call.draw(std::span(shown).subspan(2));
+  if (shown.size() > 2) findings.text += "\n" + call.draw(std::span(shown).subspan(2));
   if (measures) add_confirmation(findings, on_gpu);
   call.save_trace(shown);
-  call.page().add_timelines("A above B", figure);
+  findings.text += heading("Timelines: A above B") + call.figure_of(figure);
   call.print(findings.summary, findings.text);
   std::vector<std::string> faults = faults_in(on_gpu.measured);
   if (measures && !on_gpu.is_confirmed()) faults.emplace_back("the GPU does not confirm the loss");

@@ -4,7 +4,9 @@
 #include "cli/commands/saved_run.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
+#include "dovetail/scheduler/schedule.hpp"
 
 namespace dovetail::cli {
 
@@ -21,14 +23,21 @@ void explain_command(const invocation& call) {
   report findings;
   findings.summary["policy"] = run.policy;
   findings.summary["source"] = run.source;
-  const std::string title = run.policy.empty() ? path : run.policy + (run.replay ? ", replayed" : "");
-  const bool needs_context = call.page().is_wanted() || !shown.residency.empty();
+  const std::string title = run.policy.empty() ? detail::printable(path) : call.short_name(run);
+  const bool needs_context = call.wants_page() || !shown.residency.empty();
   const recovered_context context(shown, needs_context ? input : std::nullopt);
-  const std::array drawn{detail::with_memory({detail::printable(title), &shown}, context.get())};
+  const std::array drawn{detail::with_memory({title, &shown}, context.get())};
   add_verification(findings, run, path);
-  findings.text += call.draw(drawn);
-  call.page().add_timelines(is_untraced || run.is_prediction() ? "Predicted" : "Measured",
-                            std::array{detail::figure_run{drawn[0], context.get()}});
+  const bool is_predicted = is_untraced || run.is_prediction();
+  findings.text += heading(is_predicted ? "Predicted" : "Measured") + call.draw(drawn) +
+                   call.figure_of(std::array{detail::figure_run{drawn[0], context.get()}});
+  if (call.wants_page())
+    findings.text.set_answer(
+        fmt::format("{} {} {}. {}", title, is_predicted ? "is predicted to take" : "was traced at",
+                    detail::pretty(shown.makespan),
+                    input && shown.rejected.empty()
+                        ? bound_in_words(shown.makespan, lower_bound(input->work, input->target))
+                        : ""));
   add_explanation(findings, call.given(), run, input ? &*input : nullptr, nullptr);
   call.print(findings.summary, findings.text, findings.lists);
 }

@@ -54,7 +54,7 @@ struct figure_rows {
       headings.push_back(*each.heading);
       cells.push_back(each.text);
     }
-    if (objects.empty()) lines.add(std::move(headings));
+    if (objects.empty()) lines = table(std::move(headings), lines.cells().left_aligned);
     lines.add(std::move(cells));
     objects.push_back(std::move(object));
   }

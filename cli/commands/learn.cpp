@@ -38,7 +38,8 @@ void write_course(const invocation& call, std::optional<std::size_t> only) {
   detail::report_page page;
   page.add_prose(
       "Each lesson shows a timeline, and asks you to predict the next. Then the sliders are yours. The "
-      "timelines come from Dovetail's simulator, on machines with round numbers; none was measured.");
+      "timelines come from Dovetail's simulator, on machines with round numbers; none was measured. This "
+      "browser keeps your answers.");
   if (!only) page.add_contents(collect(course(), [](const lesson& each) { return text_of(each).title; }));
   for (std::size_t at = 0; at < course().size(); ++at) {
     if (at == only.value_or(at)) add_lesson(page, course()[at], at + 1);

@@ -5,7 +5,6 @@
 #include "cli/commands.hpp"
 #include "cli/commands/figure_rows.hpp"
 #include "cli/views/wrapping.hpp"
-#include "dovetail/analysis/comparison.hpp"
 #include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "experiments/lessons/lesson.hpp"
@@ -56,10 +55,10 @@ public:
 
     say(fmt::format("{}. {}", number_, text.title));
     say(text.setting);
-    put(call_->draw(std::span(drawn).first(1)));
+    put(call_->draw(std::span(drawn).first(1)).text());
     say("PREDICT. " + text.question);
     mark_guess(played[1].run.makespan);
-    put(call_->draw(drawn));
+    put(call_->draw(drawn).text());
     pause();
     say("WHY. " + text.why);
     if (gpu_) measure(settings);
@@ -82,8 +81,9 @@ public:
     summary_["makespan_us"] = to_us(played.run.makespan);
     report findings;
     if (!call_->given().json)
-      add_explanation(findings, call_->given(), {"", &played.run}, played.context(), played.bound);
-    put(findings.text);
+      add_explanation(findings, call_->given(), {"", &played.run}, played.context(), std::nullopt);
+    put(findings.text.text());
+    say(against_the_best(shown, setting[0], played.run.makespan));
     if (gpu_) measure(setting);
   }
 
@@ -141,7 +141,7 @@ private:
 
   [[nodiscard]] played_scene show(const stage& family, const knob_setting& setting) const {
     played_scene played = play(family.scene_for(setting));
-    put(call_->draw(std::array{played.titled(family.spell(setting))}));
+    put(call_->draw(std::array{played.titled(family.spell(setting))}).text());
     return played;
   }
 
@@ -154,7 +154,7 @@ private:
       });
     }
     if (!guess) return;
-    const bool is_right = std::abs(error_percent(*guess, truth)) <= 100 * guess_tolerance;
+    const bool is_right = is_good_guess(*guess, truth);
     summary_["guessed_right"] = is_right;
     say(fmt::format("{}: it takes {}.", is_right ? "Right" : "Not quite", in_ms(truth)));
   }
@@ -209,7 +209,8 @@ private:
     put(fmt::format(
         "ON THIS {}.\n\n{}\n{}\nThe card has its own rates, pauses and costs of calls, so its gain differs "
         "from the lesson's.\n{}",
-        detail::printable(gpu_->identity().name), drawn.empty() ? "" : call_->draw(drawn), rows.lines.text(),
+        detail::printable(gpu_->identity().name), drawn.empty() ? "" : call_->draw(drawn).text(),
+        rows.lines.text(),
         results.back().is_emulated ? "Events make it obey the one queue of the lesson's machine.\n" : ""));
   }
 

@@ -4,7 +4,7 @@
 
 namespace dovetail::cli {
 
-json list_entry(std::string& text, std::string_view name, std::string_view summary,
+json list_entry(document& text, std::string_view name, std::string_view summary,
                 std::span<const parameter> parameters) {
   figure_rows rows(2);
   for (const parameter& setting : parameters) {
@@ -18,7 +18,7 @@ json list_entry(std::string& text, std::string_view name, std::string_view summa
 }
 
 void policies_command(const invocation& call) {
-  std::string text;
+  document text;
   json rows = json::array();
   for (const policy_info& each : call.policies().all())
     rows.push_back(list_entry(text, each.name, each.summary, each.parameters));

@@ -14,7 +14,7 @@ namespace {
 using detail::pretty;
 
 /// Adds the run's figures to the summary, and returns them as a table. `measured` is the title of its row.
-std::string add_figures(json& summary, const gpu_outcome& outcome, const std::string& measured) {
+document add_figures(json& summary, const gpu_outcome& outcome, const std::string& measured) {
   const run_record& run = outcome.run;
   const gpu_record& gpu = run.gpu.value();
   const bool is_traced = !run.commands.entries.empty();
@@ -63,7 +63,7 @@ std::string add_figures(json& summary, const gpu_outcome& outcome, const std::st
                                 memory->pauses))});
   }
   lines.add({"outputs", gpu.verified ? "verified" : "WRONG"});
-  return lines.text();
+  return document(lines);
 }
 
 }  // namespace
@@ -94,27 +94,33 @@ report present_gpu_run(const invocation& call, const problem& input, const gpu_o
 
   report findings;
   findings.summary["recorded"] = is_recorded;
-  const std::string figures = add_figures(findings.summary, outcome, measured);
+  const document figures = add_figures(findings.summary, outcome, measured);
   std::vector<detail::titled_timeline> drawn = shown;
   if (drawn.size() > 1) drawn.back().title += ", traced";
-  const std::string heading = fmt::format("{}{} on {}", detail::printable(run.policy),
-                                          run.replay ? ", replayed," : "", detail::printable(gpu.device));
-  findings.text = fmt::format("{}\n\n{}\n{}", heading, call.draw(drawn), figures);
-  if (shown.size() > 1) add_comparison(findings, shown[0], shown[1], std::nullopt, 0);
-  add_error_split(findings, shown[0], {"traced", &run.commands});
   // The bound must come from the rates that the link had during the run.
   const problem refreshed{input.work, parse_machine({"the run's machine", run.machine_json})};
-  add_explanation(findings, call.given(), run, &refreshed, is_recorded ? nullptr : &outcome.planned);
   const detail::explanation_context context{is_recorded ? &input.work : &outcome.planned, &refreshed.target};
-  call.page().add_timelines(
-      is_recorded ? fmt::format("A RECORDED run, not measured now: {}", heading) : heading,
-      std::array{
-          detail::figure_run{drawn.front(), context},
-          detail::figure_run{
-              .drawn = {measured + ", traced", &run.commands}, .context = context, .marks_divergence = true}},
-      "It is predicted for the rates that the link had during that run, which a ranking on the machine alone "
-      "does not know.");
+  const std::string title = fmt::format("{} on {}", call.short_name(run), detail::printable(gpu.device));
+  findings.text =
+      subheading(title, title + "\n\n") + call.draw(drawn) +
+      call.figure_of(std::array{detail::figure_run{drawn.front(), context},
+                                detail::figure_run{.drawn = {measured + ", traced", &run.commands},
+                                                   .context = context,
+                                                   .marks_divergence = true}}) +
+      "\n" + figures;
+  if (shown.size() > 1) add_comparison(findings, shown[0], shown[1], std::nullopt, 0);
+  add_error_split(findings, shown[0], {"traced", &run.commands});
+  add_explanation(findings, call.given(), run, &refreshed, is_recorded ? nullptr : &outcome.planned);
   return findings;
+}
+
+std::string gpu_run_answer(const invocation& call, const run_record& run, bool is_recorded) {
+  const gpu_record& gpu = run.gpu.value();
+  return fmt::format("{} {}, {} took {}, and the model predicted {} ({:+.1f}%).{}",
+                     is_recorded ? "In a recorded run on" : "On", gpu.device, call.short_name(run),
+                     pretty(run.makespan), pretty(gpu.predicted.makespan),
+                     error_percent(gpu.predicted.makespan, run.makespan),
+                     gpu.verified ? "" : " The run failed verification, so do not trust its times.");
 }
 
 void run_command(const invocation& call) {
@@ -126,7 +132,7 @@ void run_command(const invocation& call) {
   report predicted;
   add_service(predicted, detail::service_of(outcome.run.gpu.value().predicted, outcome.planned, terms));
   findings.summary["prediction"] = predicted.summary;
-  findings.text += "\nIn the prediction:\n" + predicted.text;
+  findings.text += heading("Latency and throughput") + "\nIn the prediction:\n" + predicted.text;
   if (!outcome.run.commands.entries.empty()) {
     findings.text += "\nIn the traced run:\n";
     add_service(findings, detail::service_of(outcome.run.commands, outcome.planned, terms));
@@ -134,6 +140,7 @@ void run_command(const invocation& call) {
   add_plan(findings, plan_input(input.work), outcome.planned, input.target, chosen.name);
   add_search(findings, outcome.searched,
              lower_bound(input.work, parse_machine({"the run's machine", outcome.run.machine_json})));
+  findings.text.set_answer(gpu_run_answer(call, outcome.run, false));
   call.print(findings.summary, findings.text, findings.lists);
   fail_on(outcome.faults);
 }

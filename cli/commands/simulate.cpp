@@ -7,6 +7,7 @@
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/validity.hpp"
 #include "dovetail/backend/internal/simgrid.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/internal/execution.hpp"
 #include "dovetail/scheduler/internal/plugin_checks.hpp"
@@ -29,7 +30,7 @@ void simulate_command(const invocation& call) {
   findings.summary["tasks"] = terms.tasks.size();
   add_plan(findings, given, planned.work, input.target, chosen.name);
   add_search(findings, planned.searched, bound);
-  const std::string pieces = std::exchange(findings.text, {});
+  const document pieces = std::exchange(findings.text, {});
 
   show_stage("simulating");
   const run_record run = call.record(input, chosen.name, detail::predict_on(clocks, planned, input.target));
@@ -44,12 +45,17 @@ void simulate_command(const invocation& call) {
   findings.summary["commands"] = run.commands.entries.size();
   findings.summary["makespan_us"] = to_us(run.makespan);
   findings.summary["lower_bound_us"] = to_us(bound);
-  const std::string heading =
-      fmt::format("{}{} on {}", detail::printable(chosen.name), run.replay ? ", replayed," : "",
-                  detail::printable(input.target.name));
-  call.page().add_timelines(heading, std::array{detail::figure_run{shown[0], context}});
-  findings.text = call.page().without(fmt::format("{}\n\n{}\n", heading, call.draw(shown)));
+  const std::string title =
+      fmt::format("{} on {}", call.short_name(run), detail::printable(input.target.name));
+  findings.text = heading(title, title + "\n\n") + call.draw(shown) +
+                  call.figure_of(std::array{detail::figure_run{shown[0], context}}) + "\n";
+  findings.text.set_answer(
+      fmt::format("{} is predicted to take {}. {}", title, detail::pretty(run.makespan),
+                  run.commands.rejected.empty()
+                      ? bound_in_words(run.makespan, bound)
+                      : fmt::format("It rejects {} of the tasks.", run.commands.rejected.size())));
   add_service(findings, detail::service_of(run.commands, planned.work, terms));
+  findings.text += heading("Why it takes that long");
   add_explanation(findings, call.given(), shown[0], context, bound);
   if (const std::size_t count = call.given().samples; count > 0) {
     show_stage("simulating the samples");

@@ -7,6 +7,7 @@
 #include "cli/views/scatter_plot.hpp"
 #include "dovetail/analysis/comparison.hpp"
 #include "dovetail/analysis/internal/charts.hpp"
+#include "dovetail/analysis/internal/statistics.hpp"
 #include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
@@ -68,14 +69,16 @@ void add_scores(report& findings, const std::vector<class_score>& scores) {
          percent_figure("worst_loss_percent", "worst", each.worst_loss_percent)});
     classes[each.name] = rows.objects.back();
   }
-  findings.text +=
-      rows.lines.text() +
-      "\n  error, p95   the median and 95th percentile of the makespan's error; bias is its median with sign"
-      "\n  unrefreshed  the same from the machine alone, without the link's rates of the moment"
-      "\n  noise        the interquartile range of a run's repeats, at the median, and what the model "
-      "predicts for it"
-      "\n  rank         how well the model ranks a workload's policies (1 is perfectly), at the mean"
-      "\n  loss, worst  the time lost by trusting the model's pick, at the mean and at worst\n";
+  table meanings({}, 2);
+  meanings.add(
+      {"error, p95", "the median and 95th percentile of the makespan's error; bias is its median with sign"});
+  meanings.add({"unrefreshed", "the same from the machine alone, without the link's rates of the moment"});
+  meanings.add(
+      {"noise",
+       "the interquartile range of a run's repeats, at the median, and what the model predicts for it"});
+  meanings.add({"rank", "how well the model ranks a workload's policies (1 is perfectly), at the mean"});
+  meanings.add({"loss, worst", "the time lost by trusting the model's pick, at the mean and at worst"});
+  findings.text += document(rows.lines) + "\n" + document(meanings);
 }
 
 void add_plot(report& findings, const invocation& call, const std::vector<class_score>& scores) {
@@ -99,14 +102,28 @@ void add_plot(report& findings, const invocation& call, const std::vector<class_
     }
   }
   findings.summary["runs"] = std::move(rows);
-  call.page().add_chart(detail::agreement_chart(dots));
-  findings.text +=
-      call.page().without(fmt::format("\n{}\n  {}* several; the dots mark a perfect prediction\n",
-                                      scatter_plot(points, call.env().style.width), legend));
+  findings.text += heading("Every run") + chart_figure(detail::agreement_chart(dots), "validation") +
+                   only_in_terminal(fmt::format("\n{}\n  {}* several; the dots mark a perfect prediction\n",
+                                                scatter_plot(points, call.env().style.width), legend));
 }
 
-void add_worst_cases(report& findings, const std::vector<class_score>& scores, const fs::path& folder,
-                     const validation_record& record) {
+std::string validation_answer(const std::vector<class_score>& scores) {
+  if (scores.empty()) return "";
+  std::vector<double> errors;
+  for (const class_score& each : scores) {
+    for (const scored_run& run : each.runs)
+      errors.push_back(std::abs(error_percent(run.predicted, run.measured)));
+  }
+  const class_score& worst =
+      *std::ranges::max_element(scores, {}, [](const class_score& each) { return each.error.p95; });
+  return fmt::format(
+      "Over {} runs, the model is {:.1f}% off at the median. In the class {}, one run in twenty is {:.1f}% "
+      "off or more.",
+      errors.size(), detail::median(errors), worst.name, worst.error.p95);
+}
+
+void add_worst_cases(report& findings, const invocation& call, const std::vector<class_score>& scores,
+                     const fs::path& folder, const validation_record& record) {
   make_folder(folder.string());
   figure_rows rows(2);
   for (const class_score& each : scores) {
@@ -119,15 +136,17 @@ void add_worst_cases(report& findings, const std::vector<class_score>& scores, c
                                           ? save_under_free_name(folder / (stem + ".machine.json"),
                                                                  to_json(machine_of(drawn, record.target)))
                                           : "";
-      rows.add({word_figure("file", "worst cases", path), word_figure("policy", "policy", run.policy),
-                time_figure("", "predicted", run.predicted), time_figure("", "measured", run.measured),
+      rows.add({word_figure("file", "worst cases", path),
+                {"policy", run.policy, "policy", call.short_name(run.policy)},
+                time_figure("", "predicted", run.predicted),
+                time_figure("", "measured", run.measured),
                 error_figure("error_percent", "error", error_percent(run.predicted, run.measured)),
                 word_figure("machine", "", own_machine)});
     }
   }
   findings.summary["worst"] = rows.objects;
-  findings.text += fmt::format("\n{}\nTo see why: dovetail run FILE --policy POLICY --machine MACHINE\n",
-                               rows.lines.text());
+  findings.text += heading("The worst cases", "\n") + document(rows.lines) +
+                   "\nTo see why: dovetail run FILE --policy POLICY --machine MACHINE\n";
 }
 
 }  // namespace
@@ -149,9 +168,10 @@ void validate_command(const invocation& call) {
   if (!is_recorded) findings.summary["verified"] = faults.empty();
   findings.text = fmt::format("Machine {} against {} {}, seed {}\n\n", detail::quote(record.target.name),
                               is_recorded ? "a recording of" : "this", printable(record.device), record.seed);
+  findings.text.set_answer(validation_answer(scores));
   add_scores(findings, scores);
   add_plot(findings, call, scores);
-  add_worst_cases(findings, scores, folder, record);
+  add_worst_cases(findings, call, scores, folder, record);
   call.print(findings.summary, findings.text);
   fail_on(faults);
 }

@@ -32,12 +32,12 @@ report build_report() {
 
 }  // namespace
 
-std::string version_text() { return build_report().text; }
+std::string version_text() { return build_report().text.text(); }
 
 void doctor_command(const invocation& call) {
   constexpr std::string_view layout = "  {:8} {:12} {}\n";
   const report build = build_report();
-  std::string text = build.text;
+  document text = build.text;
   json checks;
   for (const check_group& group : {check_measuring(call.env()), check_modules(), check_plugin_tools()}) {
     text += fmt::format("\n{}\n", group.purpose);

@@ -5,7 +5,6 @@
 #include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/internal/quantity.hpp"
-#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {
@@ -34,12 +33,9 @@ std::vector<std::string> cure_row(const tried_cures& tried) {
           fmt::format("{} to {}", detail::pretty(answer.range.start), detail::pretty(answer.range.end))};
 }
 
-std::string code_of(const cure& one, bool is_pytorch) {
-  std::string text =
-      fmt::format("\n{}{}{}:\n", one.option, one.condition.empty() ? "" : ", if ", one.condition);
-  for (const std::string_view line : detail::split(is_pytorch ? one.in_pytorch : one.in_cuda, '\n'))
-    text += fmt::format("    {}\n", line);
-  return text;
+document code_of(const cure& one, bool is_pytorch) {
+  return fmt::format("\n{}{}{}:\n", one.option, one.condition.empty() ? "" : ", if ", one.condition) +
+         code_lines("    ", is_pytorch ? one.in_pytorch : one.in_cuda);
 }
 
 }  // namespace
@@ -59,7 +55,7 @@ void add_cures(report& findings, std::span<const tried_cures> tried, bool is_pyt
       if (is_worthwhile(each) && std::ranges::count(worthwhile, part) == 0) worthwhile.push_back(part);
     }
   }
-  findings.text += '\n' + lines.text();
+  findings.text += heading("Every cure", "\n") + document(lines);
   if (worthwhile.empty()) findings.text += "\nNone of the usual cures gains 1%.\n";
   for (const cure* each : worthwhile) findings.text += code_of(*each, is_pytorch);
 }

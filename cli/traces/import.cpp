@@ -26,13 +26,13 @@ void add_replay(report& findings, const replay_check& check) {
           : "That says little, since the host's times were taken from the GPU's idle ones.\n";
 }
 
-void show_replay(const invocation& call, const simulated_program& replayed) {
+document replay_figure(const invocation& call, const simulated_program& replayed) {
   std::array runs{
       detail::figure_run{{"predicted", &replayed.run}, replayed.context()},
       detail::figure_run{
           .drawn = {"traced", &replayed.traced}, .context = replayed.context(), .marks_divergence = true}};
   for (const auto& [at, label] : replayed.labels()) runs[0].labels[at].bytes = label.bytes;
-  call.page().add_timelines("The model above the trace that it was fitted to", runs);
+  return heading("The model above the trace that it was fitted to") + call.figure_of(runs);
 }
 
 }  // namespace
@@ -44,7 +44,6 @@ void import_command(const invocation& call) {
   const imported_trace imported =
       import_trace(job, {.is_independent = wanted.is_independent, .gives_sizes = wanted.gives_sizes});
   call.save(imported.work);
-  if (call.page().is_wanted()) show_replay(call, imported.replayed);
 
   std::size_t commands = 0;
   for (const detail::device_work& each : job) commands += each.launches.size();
@@ -60,6 +59,11 @@ void import_command(const invocation& call) {
   for (const std::string& each : imported.distortions) call.note("do not trust this workload: " + each);
   findings.summary["distortions"] = imported.distortions;
   add_devices(findings, job);
+  if (call.wants_page()) findings.text += replay_figure(call, imported.replayed);
+  findings.text.set_answer(
+      fmt::format("The imported workload repeats the trace's {} to {:+.1f}%.{}",
+                  detail::pretty(imported.check.traced), imported.check.span_error_percent,
+                  imported.distortions.empty() ? "" : " The notes below say why not to trust it."));
   add_assumptions(findings, imported.assumptions);
   call.print(findings.summary, findings.text);
 }

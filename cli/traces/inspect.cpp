@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "cli/traces/trace_input.hpp"
-#include "cli/views/wrapping.hpp"
 #include "dovetail/analysis/internal/trace_findings.hpp"
 #include "dovetail/model/internal/json_output.hpp"
 #include "dovetail/model/internal/quantity.hpp"
@@ -78,20 +77,26 @@ json finding_json(const detail::finding& found) {
           {"cure", words.cure}};
 }
 
-std::string findings_text(const std::vector<detail::finding>& all, duration span, bool lists_all) {
+document findings_text(const std::vector<detail::finding>& all, duration span, bool lists_all) {
   constexpr double least_percent = 0.1;
-  std::string text;
+  document text;
   std::size_t listed = 0;
   for (const detail::finding& found : all) {
     if (!lists_all && percent_of(found.cost, span) < least_percent) break;
     const detail::finding_words& words = detail::words_for(found.kind);
-    text += fmt::format("\n{:2}. {}: about {}, {:.1f}% of the span\n", ++listed, words.title,
-                        detail::pretty(found.cost), percent_of(found.cost, span));
+    const std::string title = fmt::format("{:2}. {}: about {}, {:.1f}% of the span", ++listed, words.title,
+                                          detail::pretty(found.cost), percent_of(found.cost, span));
+    text += subheading(title, fmt::format("\n{}\n", title));
+    std::string lines;
+    table culprits({"command", "count", "cost", "the worst at"}, 1);
     for (const detail::culprit& each : found.culprits) {
-      text += fmt::format("      {} x {}: {}, the worst at {}\n", each.count, detail::printable(each.name),
-                          detail::pretty(each.cost), detail::pretty(each.worst_at));
+      lines += fmt::format("      {} x {}: {}, the worst at {}\n", each.count, detail::printable(each.name),
+                           detail::pretty(each.cost), detail::pretty(each.worst_at));
+      culprits.add(
+          {each.name, std::to_string(each.count), detail::pretty(each.cost), detail::pretty(each.worst_at)});
     }
-    text += wrapped("    ", words.cure);
+    if (!lines.empty()) text += either(lines, document(culprits));
+    text += paragraph("    ", words.cure);
   }
   if (all.empty()) return "\nNone of the usual causes costs any time here.\n";
   if (listed < all.size())
@@ -99,20 +104,34 @@ std::string findings_text(const std::vector<detail::finding>& all, duration span
   return text;
 }
 
-std::string inspection_text(const invocation& call, const detail::trace& source,
-                            const detail::inspection& found) {
-  std::string text = fmt::format("{}: {}\n", detail::printable(source.origin), source.format);
-  if (found.devices.size() > 1)
-    text += fmt::format("\nThe {} GPUs together\n{}", found.devices.size(), totals_text(found.whole));
+std::string inspection_answer(const detail::inspection& found) {
+  const std::string busy = fmt::format(
+      "{} busy for {:.0f}% of the trace's {}.", found.devices.size() > 1 ? "Some GPU is" : "The GPU is",
+      percent_of(found.whole.busy, found.whole.span), detail::pretty(found.whole.span));
+  if (found.findings.empty()) return busy + " None of the usual causes costs any time.";
+  const detail::finding& worst = *std::ranges::max_element(found.findings, {}, &detail::finding::cost);
+  return fmt::format("{} The largest loss, of about {}, is this: {}.", busy, detail::pretty(worst.cost),
+                     detail::words_for(worst.kind).title);
+}
+
+document inspection_text(const invocation& call, const detail::trace& source,
+                         const detail::inspection& found) {
+  document text = fmt::format("{}: {}\n", detail::printable(source.origin), source.format);
+  text.set_answer(inspection_answer(found));
+  if (found.devices.size() > 1) {
+    const std::string title = fmt::format("The {} GPUs together", found.devices.size());
+    text += heading(title, fmt::format("\n{}\n", title)) + totals_text(found.whole);
+  }
   for (const auto& [id, totals] : found.devices) {
     std::vector<detail::finding> own = found.findings;
     std::erase_if(own, [device = id](const detail::finding& each) { return each.device != device; });
-    text += fmt::format("\n{}\n{}\n{}{}", device_title(source, id), totals_text(totals),
-                        draw_trace(call, source, id), findings_text(own, totals.span, call.given().all));
+    const std::string title = device_title(source, id);
+    text += heading(title, fmt::format("\n{}\n", title)) + totals_text(totals) + "\n" +
+            draw_trace(call, source, id) + findings_text(own, totals.span, call.given().all);
   }
   if (found.has_calls) return text;
-  return text + '\n' +
-         wrapped(
+  return text + "\n" +
+         paragraph(
              "",
              "The trace has no host calls. So it cannot be known when commands were issued, where the host "
              "synchronised, or whether it kept up; and any wait behind another command is a guess.");

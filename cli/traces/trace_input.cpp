@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "cli/process/progress.hpp"
-#include "cli/views/wrapping.hpp"
 #include "dovetail/analysis/internal/trace_findings.hpp"
 #include "dovetail/model/internal/text.hpp"
 
@@ -43,7 +42,7 @@ std::string job_title(detail::traced_job job) {
 
 void add_devices(report& findings, detail::traced_job job) {
   if (job.size() == 1) return;
-  findings.text += '\n';
+  findings.text += "\n";
   for (std::size_t id = 0; const detail::device_work& each : job) {
     findings.text += fmt::format("  Device {} is {} of {}.\n", id++, device_title(*each.source, each.id),
                                  detail::printable(each.source->origin));
@@ -57,11 +56,10 @@ void add_devices(report& findings, detail::traced_job job) {
   }
 }
 
-std::string draw_trace(const invocation& call, const detail::trace& source, detail::gpu_number id) {
+document draw_trace(const invocation& call, const detail::trace& source, detail::gpu_number id) {
   const timeline outline = detail::outline_of(source, id);
   const std::array shown{detail::titled_timeline{"traced", &outline}};
-  call.page().add_timelines(device_title(source, id), std::array{detail::figure_run{shown[0]}});
-  return call.draw(shown);
+  return call.draw(shown) + call.figure_of(std::array{detail::figure_run{shown[0]}});
 }
 
 std::string device_title(const detail::trace& source, detail::gpu_number id) {
@@ -70,8 +68,8 @@ std::string device_title(const detail::trace& source, detail::gpu_number id) {
 }
 
 void add_assumptions(report& findings, const std::vector<std::string>& assumptions) {
-  if (!assumptions.empty()) findings.text += "\nAssumed:\n";
-  for (const std::string& each : assumptions) findings.text += wrapped("  - ", each + '.');
+  if (!assumptions.empty()) findings.text += heading("What this assumes", "\nAssumed:\n");
+  for (const std::string& each : assumptions) findings.text += paragraph("  - ", each + '.');
   findings.summary["assumptions"] = assumptions;
 }
 

@@ -19,9 +19,8 @@ namespace dovetail::cli {
 /// Says which GPU of which file each device is, if there are several.
 void add_devices(report& findings, detail::traced_job job);
 
-/// Adds one GPU's traced timeline to the page, and gives it for the terminal.
-[[nodiscard]] std::string draw_trace(const invocation& call, const detail::trace& source,
-                                     detail::gpu_number id);
+/// One GPU's traced timeline.
+[[nodiscard]] document draw_trace(const invocation& call, const detail::trace& source, detail::gpu_number id);
 
 /// Such as `GPU 0 (NVIDIA H200)`.
 [[nodiscard]] std::string device_title(const detail::trace& source, detail::gpu_number id);

@@ -4,9 +4,9 @@
 
 #include "cli/traces/cure_report.hpp"
 #include "cli/traces/trace_input.hpp"
-#include "cli/views/wrapping.hpp"
 #include "dovetail/experiments/internal/table.hpp"
 #include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
 namespace {
@@ -41,7 +41,33 @@ json change_json(const predicted_change& answer) {
           {"distortions", answer.distortions}};
 }
 
-std::string change_table(const predicted_change& answer, bool knows_untraced) {
+/// Such as "pinned, 3 streams".
+std::string change_in_words(const invocation& call, const program_changes& wanted) {
+  std::vector<std::string> words;
+  if (wanted.pins) words.emplace_back("pinned");
+  if (wanted.drops_syncs) words.emplace_back("no syncs");
+  if (wanted.is_independent) words.emplace_back("independent");
+  if (wanted.streams)
+    words.push_back(fmt::format("{} stream{}", *wanted.streams, *wanted.streams == 1 ? "" : "s"));
+  if (wanted.uses_graphs) words.emplace_back("graphs");
+  if (wanted.prefetches) words.emplace_back("prefetch");
+  if (wanted.batches_copies) words.emplace_back("batched copies");
+  if (wanted.kernel_speed) words.push_back(fmt::format("kernels {}x as fast", *wanted.kernel_speed));
+  if (wanted.link_speed) words.push_back(fmt::format("link {}x as fast", *wanted.link_speed));
+  if (wanted.policy) words.push_back("under " + call.short_name(wanted.policy->name));
+  if (wanted.target) words.push_back("on " + detail::printable(wanted.target->name));
+  return words.empty() ? "unchanged" : fmt::to_string(fmt::join(words, ", "));
+}
+
+std::string change_answer(const std::string& change, const predicted_change& answer) {
+  using detail::pretty;
+  return fmt::format("{}: {:.3g}x as fast. The program would take {} in place of {}, and likely {} to {}.",
+                     change, answer.speedup(), pretty(answer.changed.run.makespan),
+                     pretty(answer.as_it_is.run.makespan), pretty(answer.range.start),
+                     pretty(answer.range.end));
+}
+
+document change_table(const std::string& change, const predicted_change& answer, bool knows_untraced) {
   using detail::pretty;
   table lines({}, 3);
   lines.add({"traced", pretty(answer.check.traced),
@@ -49,11 +75,11 @@ std::string change_table(const predicted_change& answer, bool knows_untraced) {
   lines.add({"as it is", pretty(answer.as_it_is.run.makespan),
              knows_untraced ? "as --untraced says"
                             : fmt::format("without {} of the profiler's", pretty(answer.profiler_cost))});
-  lines.add({"changed", pretty(answer.changed.run.makespan),
+  lines.add({change, pretty(answer.changed.run.makespan),
              fmt::format("{:.2f}x as fast; likely {} to {}", answer.speedup(), pretty(answer.range.start),
                          pretty(answer.range.end))});
   lines.add({"lower bound", pretty(answer.bound), "for any schedule of the changed program"});
-  return lines.text();
+  return document(lines);
 }
 
 }  // namespace
@@ -78,28 +104,31 @@ void whatif_command(const invocation& call) {
 
   report findings{change_json(answer)};
   if (reasons.empty()) {
+    const std::string change = change_in_words(call, has_cure ? tried.front().changes() : wanted);
     const std::array shown{detail::titled_timeline{"as it is", &before.run},
-                           detail::titled_timeline{"changed", &after.run}};
+                           detail::titled_timeline{change, &after.run}};
     if (call.given().output) {
       const problem input = call.problem_of(std::move(shown_change.work), after.target);
       call.save(call.record(input, chosen.name, after.run), input);
     }
     call.save_trace(shown);
-    if (call.page().is_wanted()) {
-      call.page().add_timelines(
-          "Both predicted",
-          std::array{
-              detail::figure_run{.drawn = shown[0], .context = before.context(), .labels = before.labels()},
-              detail::figure_run{.drawn = shown[1], .context = after.context(), .labels = after.labels()}});
+    findings.text = heading("Both timelines, predicted") + call.draw(shown);
+    if (call.wants_page()) {
+      findings.text += call.figure_of(std::array{
+          detail::figure_run{.drawn = shown[0], .context = before.context(), .labels = before.labels()},
+          detail::figure_run{.drawn = shown[1], .context = after.context(), .labels = after.labels()}});
     }
-    findings.text =
-        fmt::format("{}\n{}", call.draw(shown), change_table(shown_change, wanted.untraced.has_value()));
+    findings.text += "\n" + change_table(change, shown_change, wanted.untraced.has_value());
+    findings.text.set_answer(has_cure || wanted.has_any() ? change_answer(change, shown_change)
+                                                          : "None of the usual cures gains 1%.");
     if (!wanted.has_any()) add_cures(findings, tried, sources.front().format.starts_with("PyTorch"));
   } else if (call.given().wants_text()) {
-    for (const detail::device_work& each : job) findings.text += draw_trace(call, *each.source, each.id);
+    findings.text.set_answer("The trace is too distorted to answer. The reasons are below its timeline.");
+    for (const detail::device_work& each : job)
+      findings.text += heading(device_title(*each.source, each.id)) + draw_trace(call, *each.source, each.id);
   }
   for (const std::string& each : reasons)
-    findings.text += '\n' + wrapped("", "The trace is too distorted to answer: " + each + '.');
+    findings.text += "\n" + paragraph("", "The trace is too distorted to answer: " + each + '.');
   add_devices(findings, job);
   add_assumptions(findings, detail::assumptions_of(after.programs));
   call.print(findings.summary, findings.text);

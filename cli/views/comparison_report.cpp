@@ -89,7 +89,7 @@ void add_listing(report& findings, std::vector<matched_command> commands, const 
                pretty(each.a->length()), pretty(each.b->length()),
                fmt::format("{:+.1f}%", each.length_error_percent())});
   }
-  findings.text += "\n" + lines.text();
+  findings.text += "\n" + document(std::move(lines));
 }
 
 std::string signed_time(duration time) { return (time < duration{} ? "" : "+") + pretty(time); }
@@ -114,11 +114,12 @@ void add_comparison(report& findings, const titled_timeline& a, const titled_tim
     start_errors.push_back(std::abs(to_us(both.start_error())));
     length_errors.push_back(std::abs(both.length_error_percent()));
   }
+  findings.text += heading("Command by command");
   if (most_listed > 0 && !commands.empty()) add_listing(findings, commands, a, b, most_listed);
 
   const std::size_t unmatched = result.commands.size() - commands.size();
   findings.summary["unmatched_commands"] = unmatched;
-  findings.text += '\n';
+  findings.text += "\n";
   if (!commands.empty()) {
     const double start_error = detail::median(std::move(start_errors));
     const double length_error = detail::median(std::move(length_errors));
@@ -162,8 +163,9 @@ void add_error_split(report& findings, const detail::titled_timeline& a, const d
   lines.add({"durations", "how long the commands take", signed_time(split.durations)});
   lines.add({"gaps", "pauses, handoffs and the host's delays", signed_time(split.gaps)});
   lines.add({"order", "which command follows which", signed_time(split.order)});
-  findings.text += fmt::format("\nThe {} timeline differs from the {} one by {}, which comes from:\n{}",
-                               a.title, b.title, signed_time(total), lines.text());
+  findings.text += fmt::format("\nThe {} timeline differs from the {} one by {}, which comes from:\n",
+                               a.title, b.title, signed_time(total)) +
+                   document(lines);
 }
 
 }  // namespace dovetail::cli

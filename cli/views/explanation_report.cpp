@@ -133,6 +133,12 @@ void add_explanation_json(report& findings, const timeline& run, detail::explana
 
 }  // namespace
 
+std::string bound_in_words(duration makespan, duration bound) {
+  if (makespan <= bound) return "No policy can do better.";
+  return fmt::format("That is {:.1f}% above the lower bound of {}, which no policy can beat.",
+                     error_percent(makespan, bound), pretty(bound));
+}
+
 void add_explanation(report& findings, const settings& given, const detail::titled_timeline& shown,
                      detail::explanation_context context, std::optional<duration> bound) {
   constexpr detail::listing_limits brief{.gaps = 8, .segments = 32};
@@ -170,8 +176,10 @@ void add_explanation(report& findings, const settings& given, const run_record& 
   const bool is_predicted = is_untraced || run.is_prediction();
   const detail::titled_timeline shown{is_predicted ? "predicted" : "measured",
                                       is_untraced ? &run.gpu->predicted : &run.commands};
-  findings.text += fmt::format("\nWhy the {} run takes {}:\n",
-                               run.gpu && !is_untraced ? "traced" : shown.title, pretty(shown.run->makespan));
+  const std::string title =
+      fmt::format("Why the {} run takes {}", run.gpu && !is_untraced ? "traced" : shown.title,
+                  pretty(shown.run->makespan));
+  findings.text += heading(title, fmt::format("\n{}:\n", title));
   if (input == nullptr) {
     add_explanation(findings, given, shown, {}, std::nullopt);
     return;

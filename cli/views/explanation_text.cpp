@@ -133,7 +133,7 @@ std::string engines_text(const timeline& run, const explanation& found, bool all
   return text;
 }
 
-std::string links_text(const explanation& found, bool all) {
+document links_text(const explanation& found, bool all) {
   if (found.links.empty()) return "";
   const detail::link_use& first = found.links.front();
   const std::string load = fmt::format("carries {}, which is {:.0f}% of what it can in this time",
@@ -149,7 +149,7 @@ std::string links_text(const explanation& found, bool all) {
   table lines({"link", "carried", "load", "delay"}, 1);
   for (const detail::link_use& each : found.links)
     lines.add({each.name, pretty(each.bytes), fmt::format("{:.1f}%", 100 * each.load), pretty(each.delay)});
-  return text + lines.text();
+  return text + document(lines);
 }
 
 std::string longest_gaps_text(const timeline& run, const explanation& found) {
@@ -183,7 +183,7 @@ std::string overlap_text(const timeline& run, const explanation& found) {
                      text);
 }
 
-std::string tables_text(const timeline& run, const explanation& found) {
+document tables_text(const timeline& run, const explanation& found) {
   table path({"what", "cause", "from", "length"}, 2);
   for (const detail::path_segment& each : found.critical_path) {
     path.add({each.command == nobody ? "a wait" : name_in(run, each.command),
@@ -197,18 +197,17 @@ std::string tables_text(const timeline& run, const explanation& found) {
                 pretty(gap.length())});
     }
   }
-  return fmt::format(
-      "The critical path; a command's cause says why the next waited for it:\n{}\nEvery gap:\n{}\n",
-      path.text(), gaps.text());
+  return "The critical path; a command's cause says why the next waited for it:\n" +
+         document(std::move(path)) + "\nEvery gap:\n" + document(std::move(gaps)) + "\n";
 }
 
 }  // namespace
 
-std::string explanation_text(const timeline& run, const explanation& found, bool all) {
-  std::string text = (all ? tables_text(run, found) : "") + path_text(run, found);
+document explanation_text(const timeline& run, const explanation& found, bool all) {
+  document text = (all ? tables_text(run, found) : "") + path_text(run, found);
   text += engines_text(run, found, all) + links_text(found, all);
   for (const detail::shared_queues& limit : found.queue_limits) text += queue_limit_text(run, limit);
-  return text + longest_gaps_text(run, found) + overlap_text(run, found);
+  return std::move(text) + longest_gaps_text(run, found) + overlap_text(run, found);
 }
 
 }  // namespace dovetail::cli

@@ -8,7 +8,7 @@
 namespace dovetail::cli {
 
 /// `all` adds a table of the buffers and one of the refetches.
-[[nodiscard]] std::string memory_text(const timeline& run, const detail::memory_account& account, bool all);
+[[nodiscard]] document memory_text(const timeline& run, const detail::memory_account& account, bool all);
 
 /// Adds `explanation.memory` for a timeline that has its account. Under `all`, the lists become the report's
 /// `lists`.

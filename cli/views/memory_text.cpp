@@ -83,7 +83,7 @@ std::string refetches_text(const timeline& run, const memory_account& account) {
   return text;
 }
 
-std::string memory_tables_text(const timeline& run, const memory_account& account) {
+document memory_tables_text(const timeline& run, const memory_account& account) {
   table buffers({"buffer", "fetches", "write-backs", "evictions", "refetches", "their size", "their time"},
                 1);
   for (buffer_id id = 0; const buffer_traffic& each : account.buffers) {
@@ -92,7 +92,7 @@ std::string memory_tables_text(const timeline& run, const memory_account& accoun
                  std::to_string(each.refetches.count), pretty(each.refetches.bytes),
                  pretty(each.refetches.link_time)});
   }
-  std::string text = fmt::format("\nEvery buffer:\n{}\n", buffers.text());
+  document text = "\nEvery buffer:\n" + document(std::move(buffers)) + "\n";
   if (account.refetches.empty()) return text;
   table refetches({"buffer", "why", "from", "length"}, 2);
   for (const detail::refetch& each : account.refetches) {
@@ -100,17 +100,18 @@ std::string memory_tables_text(const timeline& run, const memory_account& accoun
     refetches.add({run.buffers[run.buffer_copied_by(fetch)], refetch_reason(run, each), pretty(fetch.start),
                    pretty(fetch.length())});
   }
-  return fmt::format("{}Every refetch:\n{}", text, refetches.text());
+  return std::move(text) + "Every refetch:\n" + document(std::move(refetches));
 }
 
 }  // namespace
 
-std::string memory_text(const timeline& run, const memory_account& account, bool all) {
+document memory_text(const timeline& run, const memory_account& account, bool all) {
   const buffer_traffic& total = account.total;
-  return fmt::format("{}\n{}Fetches of buffers: {}, with {}. Write-backs: {}, with {}. Evictions: {}.\n{}",
-                     all ? memory_tables_text(run, account) : "", peak_text(account), total.fetches.count,
-                     pretty(total.fetches.bytes), total.write_backs.count, pretty(total.write_backs.bytes),
-                     total.evictions, refetches_text(run, account));
+  return subheading("Memory") + (all ? memory_tables_text(run, account) : "") +
+         fmt::format("\n{}Fetches of buffers: {}, with {}. Write-backs: {}, with {}. Evictions: {}.\n{}",
+                     peak_text(account), total.fetches.count, pretty(total.fetches.bytes),
+                     total.write_backs.count, pretty(total.write_backs.bytes), total.evictions,
+                     refetches_text(run, account));
 }
 
 }  // namespace dovetail::cli

@@ -13,7 +13,7 @@ namespace dovetail::cli {
 /// The same findings for a program and for a person.
 struct report {
   json summary = json::object();
-  std::string text;
+  document text;
   /// The long lists of an explanation under --all, which `print` must be given.
   std::vector<json_list> lists;
 };
@@ -31,9 +31,6 @@ template <typename Value>
 /// The members that name a command: its task, index and kind.
 [[nodiscard]] json identity_json(const timeline& run, const timeline_entry& entry);
 
-/// Every policy's prediction, best first.
-[[nodiscard]] report predicted_ranking(const invocation& call, const problem& input);
-
 struct gpu_outcome {
   run_record run;
   std::vector<std::string> faults;
@@ -49,6 +46,12 @@ struct gpu_outcome {
 /// Saves a GPU run and its trace where that was asked for, and sets it beside its prediction.
 [[nodiscard]] report present_gpu_run(const invocation& call, const problem& input, const gpu_outcome& outcome,
                                      bool is_recorded);
+
+/// What a GPU run took, and how near the prediction was.
+[[nodiscard]] std::string gpu_run_answer(const invocation& call, const run_record& run, bool is_recorded);
+
+/// Such as "That is 5.8% above the lower bound of 2.8 ms, which no policy can beat."
+[[nodiscard]] std::string bound_in_words(duration makespan, duration bound);
 
 /// What a plan does not keep of the user's workload, and its report needs.
 struct plan_input {
@@ -79,11 +82,11 @@ void add_service(report& findings, const detail::service_figures& service);
 [[nodiscard]] std::string misses_in_words(const detail::task_service& service);
 
 /// Appends a policy or a generator to the text, and gives it as JSON.
-[[nodiscard]] json list_entry(std::string& text, std::string_view name, std::string_view summary,
+[[nodiscard]] json list_entry(document& text, std::string_view name, std::string_view summary,
                               std::span<const parameter> parameters);
 
 /// A small workload, with a row for each task.
-[[nodiscard]] std::string workload_table(const workload& work);
+[[nodiscard]] document workload_table(const workload& work);
 
 /// Adds the median and the interval of makespans that were drawn with the machine's noise.
 void add_samples(report& findings, std::span<const duration> makespans, const machine& target);
@@ -94,7 +97,7 @@ void add_comparison(report& findings, const detail::titled_timeline& a, const de
                     std::optional<duration> tolerance, std::size_t most_listed);
 
 /// `all` adds a table of the path and one of the gaps.
-[[nodiscard]] std::string explanation_text(const timeline& run, const detail::explanation& found, bool all);
+[[nodiscard]] document explanation_text(const timeline& run, const detail::explanation& found, bool all);
 
 /// Adds the critical path, the causes of idle time, the overlap, the distance to the bound and, where there
 /// are buffers, the memory. The timeline must last until the report is printed.

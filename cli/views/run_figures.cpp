@@ -28,7 +28,7 @@ json task_service_json(const detail::task_service& service) {
   return object;
 }
 
-std::string class_table(const detail::service_figures& service) {
+document class_table(const detail::service_figures& service) {
   table lines({"class", "tasks", "mean latency", "median", "99th percentile", "deadlines missed", "rejected",
                "in time/s"},
               1);
@@ -37,7 +37,7 @@ std::string class_table(const detail::service_figures& service) {
                detail::pretty(own.median_latency), detail::pretty(own.p99_latency), misses_in_words(own),
                fmt::to_string(own.rejected), fmt::format("{:.5g}", own.goodput)});
   }
-  return lines.text();
+  return document(lines);
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ void add_service(report& findings, const detail::service_figures& service) {
                     service.rejected > 0 ? fmt::format(", {} of them by rejection", service.rejected) : "",
                     service.goodput);
   }
-  if (!service.classes.empty()) findings.text += '\n' + class_table(service);
+  if (!service.classes.empty()) findings.text += "\n" + class_table(service);
 }
 
 void add_verification(report& findings, const run_record& run, const std::string& path) {

@@ -75,11 +75,11 @@ std::string traits_in_words(const workload& all, task_id id) {
 
 }  // namespace
 
-std::string workload_table(const workload& work) {
+document workload_table(const workload& work) {
   table lines({}, 3);
   for (task_id id = 0; id < work.tasks.size(); ++id)
     lines.add({work.tasks[id].name, chain_in_words(work.tasks[id]), traits_in_words(work, id)});
-  return lines.text();
+  return document(lines);
 }
 
 }  // namespace dovetail::cli

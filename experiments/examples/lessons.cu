@@ -110,6 +110,19 @@ int main() {
                          deal_out(on.quarters, std::array{card{0, pool[0], pool[1], on.event},
                                                           card{0, pool[2], pool[3], on.event}});
                        }),
+        on.squares_all("graphs",
+                       [&] {
+                         upload(on.whole, pool[0]);
+                         as_graphs(on.quarters, 1, pool[0]);
+                         read_back(on.whole, pool[0]);
+                       }),
+        on.squares_all("priorities",
+                       [&] {
+                         upload(on.whole, pool[0]);
+                         check(cudaDeviceSynchronize());
+                         with_an_urgent_frame(std::array{a}, b, pool);
+                         read_back(a, pool[0]);
+                       }),
     });
   });
 }

@@ -240,9 +240,10 @@ lesson merging() {
 }  // namespace
 
 std::span<const lesson> course() {
-  static const std::array all{overlap(),     pinned_memory(), issue_order(),     out_of_order(),
-                              tiles(),       task_order(),    both_directions(), hidden_syncs(),
-                              cpu_offload(), merging(),       layers_lesson(),   shared_switch_lesson()};
+  static const std::array all{overlap(),       pinned_memory(),    issue_order(),     out_of_order(),
+                              tiles(),         task_order(),       both_directions(), hidden_syncs(),
+                              cpu_offload(),   merging(),          layers_lesson(),   shared_switch_lesson(),
+                              graphs_lesson(), priorities_lesson()};
   return all;
 }
 

@@ -83,6 +83,10 @@ knob_setting stage::changed(knob_setting setting, std::string_view changes) cons
   return setting;
 }
 
+bool is_good_guess(duration guess, duration truth) {
+  return abs(guess - truth) <= truth * guess_tolerance_percent / 100;
+}
+
 duration parse_guess(std::string_view text) {
   return detail::parse_time(fmt::format("{}{}", text, detail::unit_of(text).empty() ? "ms" : ""));
 }

@@ -62,9 +62,13 @@ struct lesson {
 [[nodiscard]] policy_info keep_layers_policy();
 
 [[nodiscard]] lesson shared_switch_lesson();
+[[nodiscard]] lesson graphs_lesson();
+[[nodiscard]] lesson priorities_lesson();
 
 /// A guess this near is right.
-inline constexpr double guess_tolerance = 0.1;
+inline constexpr int guess_tolerance_percent = 10;
+
+[[nodiscard]] bool is_good_guess(duration guess, duration truth);
 
 /// A bare number is in ms. Throws `value_error`.
 [[nodiscard]] duration parse_guess(std::string_view text);
@@ -73,7 +77,6 @@ struct played_scene {
   machine target;
   schedule planned;
   timeline run;
-  duration bound{};
 
   [[nodiscard]] detail::explanation_context context() const { return {&planned.work, &target}; }
   [[nodiscard]] detail::titled_timeline titled(std::string title) const {
@@ -82,6 +85,11 @@ struct played_scene {
 };
 
 [[nodiscard]] played_scene play(const scene& given);
+
+/// Says what a setting takes, and whether another value of the first knob is faster. That knob chooses how
+/// the work is run, and the others change the work or the machine.
+[[nodiscard]] std::string against_the_best(const stage& family, const knob_setting& setting,
+                                           duration makespan);
 
 /// A scene on a GPU.
 struct measured_scene {

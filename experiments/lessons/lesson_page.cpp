@@ -13,8 +13,10 @@ detail::figure_run figure_of(const stage& family, const knob_setting& setting, c
 }
 
 template <typename Verdict>
-detail::knob_figure every_scene(const stage& family, bool is_exercise, duration axis, Verdict verdict) {
-  detail::knob_figure figure(family.knobs, is_exercise, axis);
+detail::knob_figure every_scene(const stage& family, bool is_exercise, const knob_setting& reference,
+                                Verdict verdict) {
+  detail::knob_figure figure(family.knobs, is_exercise,
+                             figure_of(family, reference, play(family.scene_for(reference))));
   for (const knob_setting& setting : family.settings()) {
     const played_scene played = play(family.scene_for(setting));
     figure.add(figure_of(family, setting, played), verdict(setting, played));
@@ -33,9 +35,8 @@ void add_lesson(detail::report_page& page, const lesson& taught, std::size_t num
 
   detail::report_page revealed;
   revealed.add_knobs(
-      every_scene(shown, false, before.run.makespan, [&](const knob_setting&, const played_scene& played) {
-        return fmt::format("This takes {}. No schedule can beat {}.", in_ms(played.run.makespan),
-                           in_ms(played.bound));
+      every_scene(shown, false, opening, [&](const knob_setting& setting, const played_scene& played) {
+        return against_the_best(shown, setting, played.run.makespan);
       }));
   revealed.add_subheading("Why");
   revealed.add_prose(text.why);
@@ -43,10 +44,9 @@ void add_lesson(detail::report_page& page, const lesson& taught, std::size_t num
   revealed.add_code(text.cuda);
 
   const answer_checker judge(taught);
-  const duration first_try = play(taught.exercise.scene_for(taught.exercise.start())).run.makespan;
   revealed.add_subheading("Exercise");
   revealed.add_prose(text.exercise);
-  revealed.add_knobs(every_scene(taught.exercise, true, first_try,
+  revealed.add_knobs(every_scene(taught.exercise, true, taught.exercise.start(),
                                  [&](const knob_setting& answer, const played_scene& played) {
                                    return judge.mark(answer, played.run.makespan).words;
                                  }));
@@ -58,7 +58,7 @@ void add_lesson(detail::report_page& page, const lesson& taught, std::size_t num
   page.add_prose(text.setting);
   page.add_timelines(std::array{figure_of(shown, opening, before)});
   page.add_subheading("Predict");
-  page.add_question({text.question, to_us(after) / 1e3, guess_tolerance}, revealed);
+  page.add_question({text.question, after, in_ms(after), guess_tolerance_percent}, revealed);
 }
 
 }  // namespace dovetail::experiments

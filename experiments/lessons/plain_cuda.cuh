@@ -229,6 +229,42 @@ inline void deal_out(jobs all, std::span<const card> cards) {
   }
 }
 
+// ---- graphs
+
+// Records the commands of one step, without running them.
+inline cudaGraphExec_t record_step(jobs step, cudaStream_t s) {
+  cudaGraph_t graph = nullptr;
+  check(cudaStreamBeginCapture(s, cudaStreamCaptureModeThreadLocal));
+  for (const job& j : step) launch(j, s);
+  check(cudaStreamEndCapture(s, &graph));
+  cudaGraphExec_t ready = nullptr;
+  check(cudaGraphInstantiate(&ready, graph, 0));
+  check(cudaGraphDestroy(graph));
+  return ready;
+}
+
+inline void as_graphs(jobs step, int steps, cudaStream_t s) {
+  const cudaGraphExec_t ready = record_step(step, s);
+  for (int done = 0; done < steps; ++done) check(cudaGraphLaunch(ready, s));
+  check(cudaStreamSynchronize(s));
+  check(cudaGraphExecDestroy(ready));
+}
+
+// ---- priorities
+
+inline void with_an_urgent_frame(jobs background, job frame, streams pool) {
+  int lowest = 0;
+  int highest = 0;  // The smaller number is the higher priority.
+  check(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+  cudaStream_t urgent = nullptr;
+  check(cudaStreamCreateWithPriority(&urgent, cudaStreamNonBlocking, highest));
+
+  for (std::size_t turn = 0; const job& j : background) launch(j, pool[turn++ % pool.size()]);
+  launch(frame, urgent);
+  read_back(frame, urgent);
+  check(cudaStreamDestroy(urgent));  // Its work still runs to the end.
+}
+
 // ---- end
 
 }  // namespace lessons

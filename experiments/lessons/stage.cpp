@@ -73,8 +73,21 @@ played_scene play(const scene& given) {
   const workload work = workload_of(given, target);
   played_scene played{target, make_schedule(work, target, policy_of(given))};
   played.run = predict(played.planned, target);
-  played.bound = lower_bound(work, target);
   return played;
+}
+
+std::string against_the_best(const stage& family, const knob_setting& setting, duration makespan) {
+  const knob& choice = family.knobs.front();
+  const std::vector<duration> times = collect(choice.values, [&](const std::string& value) {
+    knob_setting other = setting;
+    other[choice.name] = value;
+    return play(family.scene_for(other)).run.makespan;
+  });
+  const auto best = std::ranges::min_element(times);
+  if (*best >= makespan || in_ms(*best) == in_ms(makespan))
+    return fmt::format("This takes {}, and no listed value of {} is faster.", in_ms(makespan), choice.name);
+  return fmt::format("This takes {}. With {}={} it would take {}.", in_ms(makespan), choice.name,
+                     choice.values.at(best - times.begin()), in_ms(*best));
 }
 
 std::vector<measured_scene> measure_scenes(std::span<const scene> scenes, const machine& card,

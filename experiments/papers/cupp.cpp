@@ -67,7 +67,8 @@ reproduction reproduce_cupp(const paper_context& context) {
                         {column_of("paper", {1, 4}, 1)}};
   figure_table sends{"Sending the grid",
                      {"nested (us)", "flat (us)", "nested over flat"},
-                     {{"paper", {{}, {}, {5000}}, 0}, predicted_sends(context)}};
+                     {{"paper", {{}, {}, {5000}}, 0}, predicted_sends(context)},
+                     {"Microseconds", "Microseconds", "Times as long"}};
   if (context.gpu != nullptr) {
     const grid_times times = time_boids_grid(agents, 501);
     overhead.columns.push_back(

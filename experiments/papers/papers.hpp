@@ -25,12 +25,14 @@ struct figure_column {
   std::string heading;
   std::vector<figure> figures;  ///< By row. Empty for a column that was not measured, which is left out.
   int decimals = 2;
+  std::string unit;  ///< Only where the table's title does not give one for all.
 };
 
 struct figure_table {
   std::string title;
   std::vector<std::string> rows;
   std::vector<figure_column> columns;
+  std::vector<std::string> row_units;  ///< Only in a table whose rows differ in their unit.
 };
 
 struct verdict {

@@ -54,7 +54,7 @@ reproduction reproduce_reduction(const paper_context& context) {
                      {column_of("paper", {4.18, 8.41, 12.43}),
                       {context.model_name(), std::vector<figure>(tuned), 0},
                       {"measured", {}, 0},
-                      {"% of CUB", {}, 1}}};
+                      {"% of CUB", {}, 1, "Percent of CUB's rate"}}};
   rates.columns[1].figures.resize(rows.size(), {traffic_rate(context.target, 1).bytes_per_second / 1e9});
   if (context.gpu != nullptr) {
     const auto results = detail::time_reductions(elements, 21);

@@ -70,17 +70,20 @@ struct series {
   }
 };
 
+constexpr const char* speed_up_unit = "Times as fast as arrival order";
+constexpr const char* gain_unit = "Percent of the best order's gain over arrival order";
+
 figure_table table_of(const std::string& where, const std::vector<std::string>& rows,
                       const std::vector<series>& all) {
   figure_table table{
       fmt::format("{}: speed-up over arrival order, and percent of the best order's gain", where),
       rows,
-      {{"batch", {}, 3},
-       {"neh", {}, 3},
-       {"best", {}, 3},
-       {"batch %", {}, 0},
-       {"neh %", {}, 0},
-       {"batch % over the worst", {}, 0}}};
+      {{"batch", {}, 3, speed_up_unit},
+       {"neh", {}, 3, speed_up_unit},
+       {"best", {}, 3, speed_up_unit},
+       {"batch %", {}, 0, gain_unit},
+       {"neh %", {}, 0, gain_unit},
+       {"batch % over the worst", {}, 0, "Percent of the best order's gain over the worst order"}}};
   for (const series& each : all) {
     const std::array values{each.gain(batch, arrival),          each.gain(neh, arrival),
                             each.gain(best, arrival),           each.percent_of_best(batch, arrival),
@@ -104,7 +107,7 @@ reproduction reproduce_reorder(const paper_context& context) {
   std::vector<std::string> rows;
   std::vector<series> predicted(1);  // The first is over all mixes.
   std::vector<series> measured(1);
-  figure_column bounds{"bound", {{}}, 3};
+  figure_column bounds{"bound", {{}}, 3, speed_up_unit};
   rows.emplace_back("all");
   std::uint64_t seed = context.seed;
   for (const std::size_t tasks : {4, 8, 16}) {

@@ -85,6 +85,8 @@ std::vector<const cure*> fewest_that_gain_most(detail::traced_job job, std::vect
 
 }  // namespace
 
+program_changes tried_cures::changes() const { return changes_of(cures, std::nullopt); }
+
 std::vector<tried_cures> try_cures(detail::traced_job job, std::optional<duration> untraced) {
   std::vector<tried_cures> tried;
   std::vector<const cure*> possible;

@@ -121,6 +121,8 @@ struct cure {
 struct tried_cures {
   std::vector<const cure*> cures;
   predicted_change answer;
+
+  [[nodiscard]] program_changes changes() const;
 };
 
 /// Each cure that the trace allows, by itself, and the fewest together that gain about the most. The fastest

@@ -15,21 +15,16 @@
 namespace dovetail::detail {
 namespace {
 
-struct unit {
-  std::string_view name;
-  double scale;
-};
-
 // Micro comes as the micro sign, as the Greek mu, and as the capital that is made of either.
 // clang-format off
-constexpr auto time_units = std::to_array<unit>({
+constexpr auto time_units = std::to_array<unit_scale>({
     {"us", 1e6}, {"ms", 1e9}, {"ns", 1e3}, {"ps", 1}, {"s", 1e12}, {"min", 60e12},
     {"\u00b5s", 1e6}, {"\u03bcs", 1e6}, {"\u039cs", 1e6},
     {"\u00b5sec", 1e6}, {"\u03bcsec", 1e6}, {"\u039csec", 1e6},
     {"nsec", 1e3}, {"usec", 1e6}, {"msec", 1e9}, {"sec", 1e12},
     {"nanosecond", 1e3}, {"microsecond", 1e6}, {"millisecond", 1e9}, {"second", 1e12}, {"minute", 60e12}});
 
-constexpr auto size_units = std::to_array<unit>({
+constexpr auto size_units = std::to_array<unit_scale>({
     {"b", 1}, {"mb", 1e6}, {"mib", 0x1p20}, {"kb", 1e3}, {"kib", 0x1p10},
     {"gb", 1e9}, {"gib", 0x1p30}, {"tb", 1e12}, {"tib", 0x1p40}, {"pb", 1e15},
     {"byte", 1}, {"kbyte", 1e3}, {"mbyte", 1e6}, {"gbyte", 1e9},
@@ -41,12 +36,12 @@ constexpr std::string_view time_hint = "ns, us, ms or s";
 constexpr std::string_view size_hint = "B, KB, MB, GB, TB, KiB, MiB, GiB or TiB";
 
 /// In any letter case. A unit that is spelt out may be plural.
-std::optional<double> scale_of(std::span<const unit> units, std::string_view name) {
+std::optional<double> scale_of(std::span<const unit_scale> units, std::string_view name) {
   const auto small = [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; };
   if (name.size() > 3 && small(name.back()) == 's' &&
       std::string_view("cdeCDE").find(name.end()[-2]) != std::string_view::npos)
     name.remove_suffix(1);
-  for (const unit& each : units) {
+  for (const unit_scale& each : units) {
     if (std::ranges::equal(name, each.name, {}, small)) return each.scale;
   }
   return std::nullopt;
@@ -119,6 +114,8 @@ duration from_seconds(double seconds) {
   return from_us(seconds * 1e6);
 }
 
+std::span<const unit_scale> time_unit_scales() { return time_units; }
+
 bool is_time_unit(std::string_view unit) { return scale_of(time_units, unit).has_value(); }
 bool is_size_unit(std::string_view unit) { return scale_of(size_units, unit).has_value(); }
 
@@ -160,7 +157,7 @@ bandwidth parse_bandwidth(std::string_view text) {
 }
 
 double parse_flop_rate(std::string_view text) {
-  static constexpr auto units = std::to_array<unit>(
+  static constexpr auto units = std::to_array<unit_scale>(
       {{"flop", 1}, {"kflop", 1e3}, {"mflop", 1e6}, {"gflop", 1e9}, {"tflop", 1e12}, {"pflop", 1e15}});
   auto [number, name] = scan_amount(text);
   if (lower(name).ends_with("/s")) name.remove_suffix(2);

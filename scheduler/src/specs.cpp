@@ -63,6 +63,18 @@ detail::settled_spec detail::settle(std::string_view spec, std::string_view noun
   return {std::move(full_name), arguments(owner, std::move(values), std::string(noun))};
 }
 
+std::string detail::without_defaults(std::string_view name, std::span<const parameter> parameters) {
+  const std::size_t colon = name.find(':');
+  std::string shorter(name.substr(0, colon));
+  if (colon == std::string_view::npos) return shorter;
+  char separator = ':';
+  for (const std::string_view setting : split(name.substr(colon + 1), ',')) {
+    const auto has_it = [&](const parameter& each) { return setting == each.name + '=' + each.fallback; };
+    if (std::ranges::none_of(parameters, has_it)) (shorter += std::exchange(separator, ',')) += setting;
+  }
+  return shorter;
+}
+
 const std::string& arguments::text(std::string_view name) const {
   const auto found = values_.find(name);
   if (found == values_.end()) {

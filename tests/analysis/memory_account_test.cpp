@@ -195,7 +195,8 @@ TEST(memory_account, is_part_of_a_gpu_run_whether_or_not_it_was_traced) {
 TEST(line_chart, labels_sizes_of_memory_as_they_were_given) {
   const auto chart_of = [](double first, double second) {
     return detail::line_chart(std::array{detail::chart_panel{"", {{"", {{.x = first}, {.x = second}}}}}}, "",
-                              "");
+                              "")
+        .svg;
   };
   EXPECT_THAT(chart_of(80 * 0x1p20, 0x1p31), AllOf(HasSubstr(">80Mi<"), HasSubstr(">2Gi<")));
   EXPECT_THAT(chart_of(8e7, 2e9), AllOf(HasSubstr(">80M<"), HasSubstr(">2G<")));

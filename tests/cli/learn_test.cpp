@@ -25,7 +25,9 @@ const std::vector<known_lesson>& known_lessons() {
                                              {"cpu-offload", 4'250, 8'000, "cpu=0.3"},
                                              {"merging", 965.1, 27.9, "jobs=4"},
                                              {"layers", 73'000, 57'000, "slots=10,keep=spread"},
-                                             {"shared-switch", 26'000, 19'000, "cards=0+2"}};
+                                             {"shared-switch", 26'000, 19'000, "cards=0+2"},
+                                             {"graphs", 203, 130, "kernels=10"},
+                                             {"priorities", 15'000, 9'000, "waves=4,stream=urgent"}};
   return all;
 }
 
@@ -94,6 +96,21 @@ TEST(learn, takes_guesses_and_settings_as_options) {
   EXPECT_EQ(dovetail({"learn", "6", "--answer", "dbca", "--json"}).json()["correct"], true);
 }
 
+TEST(learn, takes_a_guess_that_is_exactly_a_tenth_off) {
+  for (const auto& [guess, is_right] :
+       {std::pair("6.6", true), {"5,4", true}, {"6.6001", false}, {"5399.9us", false}})
+    EXPECT_EQ(dovetail({"learn", "1", "--guess", guess, "--json"}).json()["guessed_right"], is_right)
+        << guess;
+}
+
+TEST(learn, sets_a_setting_against_the_best_one_for_the_same_work) {
+  EXPECT_THAT(dovetail({"learn", "7", "--set", "readback=after"}).out,
+              AllOf(HasSubstr("This takes 8 ms. With readback=together it would take 6 ms."),
+                    Not(HasSubstr("bound"))));
+  EXPECT_THAT(dovetail({"learn", "9", "--set", "cpu=0.2"}).out,
+              HasSubstr("no listed value of cpu is faster"));
+}
+
 TEST(learn, reads_answers_as_people_write_them) {
   for (const auto& [name, answer] : {std::pair("9", "30%"),
                                      {"9", ".3"},
@@ -113,7 +130,7 @@ TEST(learn, reads_answers_as_people_write_them) {
 
 TEST(learn, names_what_is_wrong_with_a_request) {
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
-      {{"learn", "13"}, "the lesson's number"},
+      {{"learn", "15"}, "the lesson's number"},
       {{"learn", "tile"}, R"(did you mean "tiles")"},
       {{"learn", "1", "--set", "stream=2"}, R"(--set: unknown knob "stream")"},
       {{"learn", "3", "--answer", "6"}, "expected the form streams=1,issue=depth"},

@@ -47,7 +47,8 @@ TEST(report, puts_a_prediction_above_its_measurement_and_says_when_that_is_recor
             1U);
 
   const std::string demo = report_of({"demo"});
-  EXPECT_THAT(demo, HasSubstr("<h2>A RECORDED run, not measured now"));
+  EXPECT_THAT(
+      demo, AllOf(HasSubstr("<h2>2. Prediction against a RECORDED run"), HasSubstr("In a recorded run on")));
   EXPECT_EQ(runs_in(demo)[1]["title"], "recorded, traced");
   EXPECT_TRUE(runs_in(demo)[1].contains("divergence"));
 }
@@ -64,7 +65,7 @@ TEST(report, comes_from_every_command_that_has_results) {
       {{"compare", "experiments/recorded/demo.json"}, "first part ways"},
       {{"duel", "serial", "in-order", "--tries", "5"}, "B, in-order"},
       {{"check-policy", "serial", "--count", "2"}, "keeps the contract on 2"},
-      {{"sweep", spec, "-o", folder.path("out")}, "makespan_us: mean, and its 95% interval"},
+      {{"sweep", spec, "-o", folder.path("out")}, "Makespan, in us: mean, and its 95% interval"},
       {{"reproduce", "reduction"}, "  counted model</text>"},
       {{"validate", "--recorded", "tests/data/formats/validation-1.json", "--worst", folder.path("worst")},
        "against recorded (across)"},
@@ -73,8 +74,71 @@ TEST(report, comes_from_every_command_that_has_results) {
       {{"whatif", trace, "--faster-kernels", "2"}, R"("title":"as it is")"},
       {{"calibrate", "-o", folder.path("mine.json")}, "d2h, pageable</text>"},
   };
-  for (const auto& [arguments, part] : expected)
-    EXPECT_TRUE(report_of(arguments, fake_gpu()).find(part) != std::string::npos) << arguments.front();
+  for (const auto& [arguments, part] : expected) {
+    const std::string page = report_of(arguments, fake_gpu());
+    EXPECT_TRUE(page.find(part) != std::string::npos) << arguments.front();
+    EXPECT_TRUE(page.find("<main>\n<p class=\"answer\">") != std::string::npos) << arguments.front();
+    EXPECT_TRUE(page.find("<pre") == std::string::npos) << arguments.front();
+  }
+}
+
+std::string answer_of(std::vector<std::string> arguments) {
+  const std::string page = report_of(std::move(arguments));
+  const std::size_t start = page.find('>', page.find(R"(<p class="answer")")) + 1;
+  return page.substr(start, page.find('<', start) - start);
+}
+
+TEST(report, opens_with_its_answer_and_names_policies_briefly) {
+  EXPECT_EQ(answer_of({"simulate", four_jobs, "--machine", "ideal", "--policy", "in-order:streams=4"}),
+            "in-order:streams=4 on ideal is predicted to take 6000.0 us. No policy can do better.");
+  EXPECT_EQ(
+      answer_of({"simulate", four_jobs, "--machine", "ideal", "--policy", "serial"}),
+      "serial on ideal is predicted to take 12000.0 us. That is 100.0% above the lower bound of 6000.0 us, "
+      "which no policy can beat.");
+  EXPECT_THAT(
+      answer_of({"whatif", "tests/fuzz/corpus/trace-table/nvprof.csv", "--faster-kernels", "2"}),
+      testing::StartsWith("kernels 2x as fast: "));
+  EXPECT_THAT(report_of({"rank", four_jobs}),
+              AllOf(HasSubstr(">auto</th>"), HasSubstr(">reorder</th>"), Not(HasSubstr("method="))));
+}
+
+TEST(report, of_a_comparison_says_what_differs_between_its_sides) {
+  const scratch_folder folder;
+  const std::string slow = folder.write("ideal.json", R"({"base": "ideal", "host": {"launch": "1 us"}})");
+  const auto saved = [&](const char* name, const std::string& machine, const char* policy) {
+    EXPECT_EQ(
+        dovetail({"simulate", four_jobs, "--machine", machine, "--policy", policy, "-o", folder.path(name)})
+            .status,
+        0);
+    return folder.path(name);
+  };
+  const std::string plain = saved("a.json", "ideal", "in-order");
+  EXPECT_EQ(answer_of({"compare", plain, saved("b.json", "ideal", "serial")}),
+            "A takes 6000.0 us and B 12000.0 us, so A is 2.000x as fast. They differ in the policy (in-order "
+            "against serial).");
+  EXPECT_THAT(answer_of({"compare", plain, saved("c.json", slow, "in-order")}),
+              HasSubstr("They differ in the machine (host.launch"));
+  EXPECT_THAT(answer_of({"compare", plain, plain}), HasSubstr("made in the same way"));
+}
+
+TEST(report, of_the_demo_has_one_prediction_and_one_bound) {
+  for (const testbed_opener& gpu : {testbed_opener(no_gpu), fake_gpu()}) {
+    const auto demo = dovetail({"demo", "--json"}, gpu).json();
+    const auto& rows = demo["ranking"]["policies"];
+    const auto reorder = std::ranges::find_if(rows, [](const auto& row) {
+      return row["policy"].template get<std::string>().starts_with("reorder");
+    });
+    EXPECT_EQ((*reorder)["predicted_us"], demo["predicted_us"]);
+    EXPECT_EQ(demo["ranking"]["lower_bound_us"], demo["explanation"]["lower_bound_us"]);
+  }
+}
+
+TEST(report, of_a_paper_has_a_chart_for_each_unit) {
+  const std::string page = report_of({"reproduce", "cupp"});
+  const std::size_t second = page.find(R"(data-name="cupp-3-1")");
+  ASSERT_NE(second, std::string::npos);
+  const std::string chart = page.substr(second, page.find("</svg>", second) - second);
+  EXPECT_THAT(chart, AllOf(HasSubstr(">nested over flat<"), HasSubstr(">paper<"), Not(HasSubstr("(us)"))));
 }
 
 TEST(report, never_replaces_an_input_or_another_output) {
@@ -104,12 +168,17 @@ TEST(report, says_which_timeline_is_too_large_and_marks_no_divergence_from_it) {
 
 TEST(report, has_bars_in_proportion_whose_names_stay_text) {
   const std::string svg =
-      detail::bar_chart({"<t>", {"<a>", "b", "c"}, {{"<s>", {10.0, 5.0, NAN}}, {"none", {}}}});
-  EXPECT_THAT(svg,
-              AllOf(HasSubstr(R"(width="520.0")"), HasSubstr(R"(width="260.0")"), Not(HasSubstr("nan"))));
-  EXPECT_THAT(detail::bar_chart({"", {"a", "b", "c"}, {{"", {10.0, 5.0, 4'000.0}}}}),
-              AllOf(HasSubstr(R"(width="260.0")"), HasSubstr("4000 (cut short)")));
-  for (const char* markup : {"<t>", "<a>", "<s>"}) EXPECT_THAT(svg, Not(HasSubstr(markup)));
+      detail::bar_chart({"<t>", {"<a>", "b", "c"}, {{"<s>", {10.0, 5.0, NAN}}, {"none", {}}}}).svg;
+  const auto length_of = [&](const std::string& hint) {
+    return std::stod(svg.substr(svg.rfind("width=", svg.find("<title>" + hint)) + 7));
+  };
+  EXPECT_NEAR(length_of("10 "), 2 * length_of("5 "), 0.2);
+  for (const char* unwanted : {"<t>", "<a>", "<s>", "nan"}) EXPECT_THAT(svg, Not(HasSubstr(unwanted)));
+}
+
+TEST(report, draws_values_far_apart_on_a_logarithmic_axis_and_without_exponents) {
+  EXPECT_THAT(detail::bar_chart({"", {"a", "b", "c"}, {{"", {0.00001234, 5.0, 184'430.0}}}}).svg,
+              AllOf(HasSubstr("logarithmic"), HasSubstr(">184,430<"), HasSubstr(">0.00001234<")));
 }
 
 }  // namespace

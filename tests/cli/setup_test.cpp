@@ -53,7 +53,7 @@ TEST(setup_completion, offers_commands_options_and_values) {
       {"completion ", {"bash", "zsh", "fish"}},
       {"nonsense ", {}}};
   for (const auto& [line, wanted] : cases) EXPECT_EQ(completions_of(line), wanted) << line;
-  EXPECT_EQ(completions_of("learn ").size(), 12U);
+  EXPECT_EQ(completions_of("learn ").size(), 14U);
   EXPECT_THAT(completions_of("simulate w.json "), ::testing::Contains("--policy"));
 }
 

@@ -27,6 +27,13 @@ export function workload(...tasks) {
   return "w.json";
 }
 
+export function sweepSpec() {
+  const policies = ["reorder", { policy: "priority", streams: [2, 4] }];
+  const spec = { workloads: [{ generate: "mix", tasks: [2, 4, 8] }], policies, seeds: 2 };
+  writeFileSync(join(folder, "s.json"), JSON.stringify(spec));
+  return "s.json";
+}
+
 /** The test fails if the page throws, opens a dialog, complains, or asks for anything but itself. */
 export async function report(test, words, options = {}) {
   dovetail(...words, "--report", "page.html", "--force");
@@ -36,7 +43,7 @@ export async function report(test, words, options = {}) {
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("dialog", (dialog) => faults.push(dialog.message()));
   page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-  page.on("request", (request) => request.url() === url || faults.push(request.url()));
+  page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
   test.after(async () => {
     await page.close();
     assert.deepEqual(faults, []);
@@ -45,6 +52,8 @@ export async function report(test, words, options = {}) {
   await drawn(page);
   return page;
 }
+
+export const PHONE = { viewport: { width: 390, height: 700 }, hasTouch: true, isMobile: true };
 
 export function drawn(page) {
   return page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
@@ -60,17 +69,18 @@ export async function press(page, ...keys) {
 export async function saved(page, figure) {
   const [download] = await Promise.all([page.waitForEvent("download"), figure.getByText("Save SVG").click()]);
   return page.evaluate(
-    (svg) => {
+    ([svg, name]) => {
       const file = new DOMParser().parseFromString(svg, "image/svg+xml");
       const all = (tag) => [...file.getElementsByTagName(tag)];
       const place = (node) => ({ x: Number(node.getAttribute("x")), y: Number(node.getAttribute("y")) });
       return {
+        name,
         tags: [...new Set(all("*").map((node) => node.localName))].sort(),
         words: all("text").map((node) => node.textContent),
         labels: all("text").map((node) => ({ ...place(node), text: node.textContent })),
         fills: all("rect").map((node) => node.getAttribute("fill")),
       };
     },
-    readFileSync(await download.path(), "utf8"),
+    [readFileSync(await download.path(), "utf8"), download.suggestedFilename()],
   );
 }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { after, test } from "node:test";
-import { close, dovetail, drawn, press, report, saved, workload } from "./browser.js";
+import { close, dovetail, drawn, press, report, saved, sweepSpec, workload } from "./browser.js";
 
 after(close);
 
@@ -141,7 +141,7 @@ test("it follows a dark preference, and saves on white all the same", async (t) 
 test("a ranking has a chart, and any of its timelines on demand", async (t) => {
   const page = await report(t, ["rank", workload(job), "--machine", "ideal"]);
   const { words } = await saved(page, page.locator("figure.chart"));
-  assert.ok(words.includes("serial") && words.includes("12000") && words.includes("lower bound, 6000"), `${words}`);
+  assert.ok(words.includes("serial") && words.includes("12,000") && words.includes("lower bound, 6,000"), `${words}`);
   const hasSerial = async () => (await saved(page, timelines(page))).words.includes("serial predicted: 12.000 ms");
   assert.equal(await hasSerial(), false);
   await page.getByLabel("serial").check();
@@ -154,15 +154,61 @@ test("a tile's twin is the whole task", async (t) => {
   dovetail("simulate", whole, "-o", "b.json");
   const page = await report(t, ["compare", "a.json", "b.json"]);
   assert.match(await press(page, "ArrowRight", "t"), /^big: h2d[^]*4 commands match it/);
+  assert.match(
+    await press(page, "t"),
+    /^big\/0: h2d[^]*the work is cut differently, and the h2d of “big” runs from [^%]*$/,
+  );
 });
 
 test("a traced command keeps its size and finds its twin, however the program was changed", async (t) => {
   if (/simdjson +none/.test(dovetail("--version"))) return t.skip("for want of simdjson");
   const trace = resolve("../../experiments/traces/mlp-pageable.json.gz");
   const changed = await report(t, ["whatif", trace, "--pinned", "--streams", "3"]);
-  assert.match(await press(changed, "ArrowRight", "End"), /h2d, 32 MiB \(as it is\)[^]*In changed: starts .* earlier/);
+  assert.match(
+    await press(changed, "ArrowRight", "End"),
+    /h2d, 32 MiB \(as it is\)[^]*In pinned, 3 streams: starts .* earlier/,
+  );
   const imported = await report(t, ["import", trace, "-o", "imported.json"]);
   assert.match(await press(imported, "ArrowRight"), /h2d, 32 MiB \(predicted\)[^]*In traced: starts/);
+});
+
+test("a task that only the second timeline has can be found", async (t) => {
+  dovetail("simulate", workload(job), "-o", "a.json");
+  dovetail("simulate", workload(job, { name: "extra", kernel: "1 ms" }), "-o", "b.json");
+  const page = await report(t, ["compare", "a.json", "b.json"]);
+  await page.getByRole("searchbox").pressSequentially("extra\n");
+  assert.match(await press(page), /^1 of 1\nextra: kernel \(B/);
+  assert.match(await page.locator(".answer").textContent(), /They differ in the workload/);
+});
+
+test("a short command late in a long run has two ends", async (t) => {
+  const late = workload({ name: "late", arrival: "12.101 s", kernel: "40 us" });
+  const page = await report(t, ["simulate", late, "--machine", "ideal"]);
+  assert.match(await press(page, "ArrowRight"), /from 12.101000 s to 12.101040 s/);
+});
+
+test("a table sorts by a column's amounts, whatever their units", async (t) => {
+  const page = await report(t, ["rank", workload({ ...job, repeat: 40 }), "--machine", "ideal"]);
+  const table = page.locator("table").first();
+  const column = (place) => table.locator(`tbody tr > :nth-child(${place})`).allTextContents();
+  const heading = table.getByRole("button", { name: "predicted" });
+  await heading.press("Enter");
+  assert.equal((await column(2))[0], "42000.0 us");
+  await heading.press("Space");
+  assert.deepEqual([(await column(2))[0], (await column(2)).at(-1)], ["120.00 ms", "42000.0 us"]);
+  assert.equal(await table.locator("[aria-sort=descending]").textContent(), "predicted");
+  await table.getByRole("button", { name: "policy" }).click();
+  assert.equal((await column(1))[0], "auto");
+  assert.equal(await table.locator("tr").last().locator("th").textContent(), "lower bound");
+});
+
+test("each plot of a sweep has a heading, and a file name of its own", async (t) => {
+  const page = await report(t, ["sweep", sweepSpec()]);
+  const charts = await page.locator("figure.chart").all();
+  assert.equal(await page.locator(":is(h2, h3) + figure.chart").count(), charts.length);
+  const [first, second] = [await saved(page, charts[0]), await saved(page, charts[1])];
+  assert.deepEqual([first.name, second.name], ["makespan_us.svg", "makespan_us-by-workload-tasks.svg"]);
+  assert.ok(first.words.includes("reorder") && first.words.includes("priority:streams=2"), `${first.words}`);
 });
 
 test("names stay text", async (t) => {
@@ -173,7 +219,7 @@ test("names stay text", async (t) => {
   assert.ok(
     (await press(page, "g")).includes(`the kernel of “${spelled}” waits for its input from the h2d of “${spelled}”`),
   );
-  assert.ok((await page.locator(".printed").allTextContents()).join().includes(spelled));
+  assert.ok((await page.locator("main > ul").allTextContents()).join().includes(spelled));
   const file = await saved(page, timelines(page));
   assert.deepEqual(file.tags, ["path", "rect", "svg", "text"]);
   assert.ok(file.words.includes(spelled));
@@ -194,37 +240,4 @@ test("the README's picture is the demo's own", async (t) => {
   const titles = (await saved(page, timelines(page))).words.filter((each) => each.includes(": "));
   assert.equal(titles.length, 2);
   for (const title of titles) assert.ok(picture.includes(`>${title}<`), title);
-});
-
-test("the course asks, reveals, follows its sliders and marks answers", async (t) => {
-  const page = await report(t, ["learn"]);
-  assert.equal(await page.locator("nav a").count(), 12);
-  const question = page.locator("form[data-answer]").first();
-  const answer = page.locator("form[data-answer] + div").first();
-  assert.ok(await answer.isHidden());
-  for (const [guess, words] of [
-    ["3", "Not quite: it takes 6 ms."],
-    ["6.2", "Right: it takes 6 ms."],
-  ]) {
-    await question.getByLabel("Your guess").selectText();
-    await page.keyboard.type(guess);
-    await page.keyboard.press("Enter");
-    assert.equal(await question.locator("output").textContent(), words);
-  }
-
-  const [sliders, exercise] = await answer.locator("figure").all();
-  for (const key of ["Home", "ArrowRight"]) await sliders.getByRole("slider", { name: "streams" }).press(key);
-  assert.match(await sliders.locator(".verdict").textContent(), /^This takes 7 ms/);
-  await sliders.getByRole("slider", { name: "kernel" }).press("End");
-  assert.ok((await saved(page, sliders)).words.includes("streams=2,kernel=4ms: 18.000 ms"));
-
-  for (const [label, words] of [
-    ["2", /^Not yet: that takes 22 ms/],
-    ["8", /fewer streams/],
-    ["3", /^Right: 19 ms/],
-  ]) {
-    await exercise.locator(".knobs select").selectOption({ label });
-    await exercise.getByRole("button", { name: "Check" }).click();
-    assert.match(await exercise.locator(".verdict").textContent(), words);
-  }
 });

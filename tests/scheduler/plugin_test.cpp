@@ -84,8 +84,8 @@ TEST(a_plugin, is_loaded_into_every_command) {
     return dovetail(words);
   };
   EXPECT_THAT(with_plugin({"policies"}).out, HasSubstr("backwards"));
-  EXPECT_THAT(with_plugin({"rank", four_jobs}).out, HasSubstr("backwards:stream=3"));
-  EXPECT_THAT(with_plugin({"demo"}).out, HasSubstr("backwards:stream=3"));
+  EXPECT_THAT(with_plugin({"rank", four_jobs}).out, HasSubstr("  backwards  "));
+  EXPECT_THAT(with_plugin({"demo"}).out, HasSubstr("  backwards  "));
   EXPECT_EQ(with_plugin({"simulate", four_jobs, "--policy", "backwards"}).status, 0);
   EXPECT_EQ(with_plugin({"check-policy", "backwards", "--count", "20"}).status, 0);
   EXPECT_EQ(with_plugin({"run", four_jobs, "--policy", "backwards"}).status, 3);

@@ -4,50 +4,49 @@
 #include <fmt/core.h>
 
 #include "charts/svg_page.hpp"
-#include "dovetail/analysis/internal/charts.hpp"
 
 namespace dovetail::detail {
+namespace {
 
-std::string agreement_chart(const chart_panel& panel) {
-  constexpr double left = 80;
-  constexpr double top = 44;
-  constexpr double side = 420;
-  const auto decades = [](double value) { return std::log10(std::max(value, 1e-3)); };
+constexpr double least_plotted = 1e-3;
+
+value_axis common_axis(const chart_panel& panel) {
   double least = HUGE_VAL;
-  double most = -HUGE_VAL;
+  double most = least_plotted;
   for (const chart_series& series : panel.series) {
     for (const auto& [x, y] : series.points) {
-      least = std::min({least, decades(x), decades(y.mean)});
-      most = std::max({most, decades(x), decades(y.mean)});
+      least = std::min({least, x, y.mean});
+      most = std::max({most, x, y.mean});
     }
   }
-  if (least > most) least = most = 0;
-  least = std::floor(least);
-  most = std::floor(most) + 1;
-  const auto along = [&](double value) { return side * (decades(value) - least) / (most - least); };
+  return value_axis::logarithmic(std::clamp(least, least_plotted, most), most);
+}
 
-  svg_page page;
-  page.text(12, 18, panel.title, "start", true);
-  for (long power = std::lround(least); power <= std::lround(most); ++power) {
-    const double tick = std::pow(10, power);
-    page.grid(left + along(tick), top, left + along(tick), top + side);
-    page.grid(left, top + side - along(tick), left + side, top + side - along(tick));
-    page.text(left + along(tick), top + side + 14, tick_label(tick), "middle");
-    page.text(left - 8, top + side - along(tick), tick_label(tick), "end");
-  }
-  page.line(left, top + side, left + side, top, chart_colours.back(), chart_dashes[2]);
-  for (std::size_t at = 0; at < panel.series.size(); ++at) {
-    const chart_series& series = panel.series[at];
-    const std::string_view colour = chart_colours.at(at % chart_colours.size());
-    for (const auto& [x, y] : series.points) {
-      page.dot(left + along(x), top + side - along(y.mean), colour,
-               fmt::format("{}: {:.6g} against {:.6g}", series.name, y.mean, x), at);
+}  // namespace
+
+chart agreement_chart(const chart_panel& panel) {
+  const value_axis axis = common_axis(panel);
+  return at_both_widths(panel.title, [&](svg_page& page) {
+    constexpr double left = 64;
+    const double side = std::min(420.0, page.right() - left - 2 * margin);
+    const auto along = [&](double value) { return side * axis.fraction_of(std::max(value, least_plotted)); };
+    page.add_legend(panel.series_names(), series_mark::dot);
+    page.advance(margin + side);
+    const double bottom = page.bottom();
+    for (const double tick : axis.ticks()) {
+      page.grid(left, bottom - along(tick), left + side, bottom - along(tick));
+      page.text(left - margin, bottom - along(tick), tick_label(tick), "end");
     }
-    const double legend = top + line_height * static_cast<double>(at);
-    page.dot(left + side + 24, legend, colour, series.name, at);
-    page.text(left + side + 36, legend, series.name, "start");
-  }
-  return page.document(top + side + 34);
+    page.line(left, bottom, left + side, bottom - side, chart_colours.back(), chart_dashes[2]);
+    for (std::size_t at = 0; at < panel.series.size(); ++at) {
+      for (const auto& [x, y] : panel.series[at].points) {
+        page.dot(
+            left + along(x), bottom - along(y.mean), at,
+            fmt::format("{}: {} against {}", panel.series[at].name, value_label(y.mean), value_label(x)));
+      }
+    }
+    page.add_axis(axis, left, left + side, bottom - side);
+  });
 }
 
 }  // namespace dovetail::detail

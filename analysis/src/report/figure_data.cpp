@@ -193,22 +193,26 @@ std::string vocabulary_json() {
                       {"queued", queued_reason_for(cause, "{waiting}", "{blamed}",
                                                    {"{queued}", "{length}", "{behind}"})}});
   }
-  return dump_json(
-      {{"kinds", command_kind_names}, {"causes", causes}, {"refetchCauses", refetch_cause_names}});
+  ordered_json units = ordered_json::object();
+  for (const auto& [name, picoseconds] : time_unit_scales()) units[std::string(name)] = picoseconds;
+  return dump_json({{"kinds", command_kind_names},
+                    {"causes", causes},
+                    {"refetchCauses", refetch_cause_names},
+                    {"timeUnits", units}});
 }
 
 struct knob_figure::content {
   ordered_json tree;
 };
 
-knob_figure::knob_figure(std::span<const knob> knobs, bool is_exercise, duration axis)
+knob_figure::knob_figure(std::span<const knob> knobs, bool is_exercise, const figure_run& reference)
     : content_(std::make_shared<content>()) {
   ordered_json list = ordered_json::array();
   for (const knob& each : knobs)
     list.push_back(
         {{"name", printable(each.name)}, {"values", printable_list(each.values)}, {"start", each.start}});
   content_->tree = {{"isExercise", is_exercise},
-                    {"axis", in_ns(axis)},
+                    {"reference", figure_json(reference)},
                     {"knobs", list},
                     {"settings", ordered_json::array()}};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -32,7 +33,25 @@ std::string escaped_lines(std::string_view text) {
   return lines;
 }
 
+std::string row_html(std::span<const std::string> cells, const page_table& whole, bool is_heading) {
+  std::string html = "<tr>";
+  for (std::size_t at = 0; at < std::max(cells.size(), whole.headings.size()); ++at) {
+    const std::string_view tag = is_heading || at == 0 ? "th" : "td";
+    const std::string_view scope = is_heading ? R"( scope="col")" : at == 0 ? R"( scope="row")" : "";
+    const std::string_view words = at < cells.size() ? trim(cells[at]) : "";
+    const std::string_view look = at >= whole.left_aligned ? R"( class="number")"
+                                  : words.size() <= 12     ? R"( class="short")"
+                                                           : "";
+    html += fmt::format("<{0}{1}{2}>{3}</{0}>", tag, scope, look, xml_escaped(words));
+  }
+  return html + "</tr>\n";
+}
+
 }  // namespace
+
+void report_page::add_answer(std::string_view words) {
+  body_ += fmt::format("<p class=\"answer\">{}</p>\n", xml_escaped(words));
+}
 
 void report_page::add_heading(std::string_view words, std::string_view anchor) {
   body_ +=
@@ -70,28 +89,31 @@ void report_page::add_code(std::string_view text) {
   body_ += fmt::format("<pre tabindex=\"0\">{}</pre>\n", escaped_lines(text));
 }
 
-void report_page::add_printed(std::string_view text) {
-  std::string block;
-  const auto close = [&] {
-    const auto has_columns = [](std::string_view line) {
-      return trim(line).find("  ") != std::string_view::npos;
-    };
-    if (std::ranges::any_of(split(block, '\n'), has_columns)) {
-      add_code(block);
-    } else if (!block.empty()) {
-      body_ += fmt::format("<p class=\"printed\">{}</p>\n", escaped_lines(block));
-    }
-    block.clear();
-  };
+void report_page::add_lines(std::string_view text) {
+  bool is_in_list = false;
   for (const std::string_view line : split(text, '\n')) {
-    if (line.empty() || line.starts_with(' ') != block.starts_with(' ')) close();
-    if (!line.empty()) block += std::string(line) + '\n';
+    const bool is_item = line.starts_with(' ');
+    if (std::exchange(is_in_list, is_item) != is_item) body_ += is_item ? "<ul>\n" : "</ul>\n";
+    if (!line.empty())
+      body_ += fmt::format("<{0}>{1}</{0}>\n", is_item ? "li" : "p", xml_escaped(trim(line)));
   }
-  close();
+  if (is_in_list) body_ += "</ul>\n";
 }
 
-void report_page::add_chart(std::string_view svg) {
-  body_ += fmt::format("<figure class=\"chart\">\n{}</figure>\n", svg);
+void report_page::add_table(const page_table& cells) {
+  body_ += "<div class=\"table\"><table>\n";
+  if (!cells.headings.empty())
+    body_ += fmt::format("<thead>{}</thead>", row_html(cells.headings, cells, true));
+  body_ += "<tbody>\n";
+  for (const std::vector<std::string>& row : cells.rows) body_ += row_html(row, cells, false);
+  body_ += "</tbody>";
+  if (!cells.footer.empty()) body_ += fmt::format("<tfoot>{}</tfoot>", row_html(cells.footer, cells, false));
+  body_ += "</table></div>\n";
+}
+
+void report_page::add_chart(const chart& drawn, std::string_view name) {
+  body_ += fmt::format("<figure class=\"chart\" data-name=\"{}\">\n{}{}</figure>\n", xml_escaped(name),
+                       drawn.svg, drawn.narrow_svg);
 }
 
 void report_page::add_timelines(std::span<const figure_run> runs) {
@@ -102,7 +124,7 @@ void report_page::add_timelines(std::span<const figure_run> runs) {
     const std::size_t own = each.drawn.run->entries.size();
     const bool fits = commands + own <= most_commands;
     if (!fits) {
-      add_printed(fmt::format(
+      add_lines(fmt::format(
           "The timeline {} is left out, since a figure holds at most {} commands. --trace saves any number.",
           quote(each.drawn.title), most_commands));
     } else if (own > 0) {
@@ -119,10 +141,10 @@ void report_page::add_knobs(const knob_figure& figure) { add_figure("settings", 
 void report_page::add_question(const question& asked, const report_page& revealed) {
   add_prose(asked.words);
   body_ += fmt::format(
-      R"(<form class="knobs" data-answer="{:.4g}" data-tolerance="{}"><label>Your guess in ms )"
-      R"(<input type="number" min="0" step="any"></label><button>Reveal</button><output></output></form>)"
+      R"(<form class="knobs" autocomplete="off" data-answer-ps="{}" data-answer="{}" data-tolerance="{}">)"
+      R"(<label>Your guess in ms <input class="guess"></label><button>Reveal</button><output></output></form>)"
       "\n<div>\n{}</div>\n",
-      asked.answer_ms, asked.tolerance, revealed.body_);
+      asked.answer.count(), xml_escaped(asked.answer_in_words), asked.tolerance_percent, revealed.body_);
 }
 
 void report_page::add_folded(std::string_view label, const report_page& folded) {

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "dovetail/analysis/internal/charts.hpp"
 #include "dovetail/experiments/internal/collect.hpp"
+#include "dovetail/experiments/internal/sweep_charts.hpp"
 #include "dovetail/experiments/sweep_views.hpp"
 #include "dovetail/model/internal/quantity.hpp"
 #include "experiments/src/sweep/combinations.hpp"
@@ -15,6 +15,25 @@ namespace {
 
 using detail::chart_panel;
 using detail::chart_series;
+
+struct figure_title {
+  std::string_view words;
+  std::string_view unit;
+
+  [[nodiscard]] std::string with_unit() const {
+    return unit.empty() ? std::string(words) : fmt::format("{}, in {}", words, unit);
+  }
+};
+
+constexpr std::array<figure_title, figure_names.size()> figure_titles{
+    {{"Makespan", "us"},
+     {"Lower bound", "us"},
+     {"Mean latency", "us"},
+     {"Latency at the 99th percentile", "us"},
+     {"Missed deadlines", ""},
+     {"Throughput", "tasks a second"},
+     {"Peak memory", "bytes"},
+     {"Planning time", "us"}}};
 
 enum class axis_owner : std::uint8_t { workload, machine, policy };
 
@@ -80,24 +99,26 @@ private:
   std::map<std::pair<std::string, std::string>, std::size_t> series_at_;
 };
 
-std::string plot_of_all(const sweep_spec& spec, std::span<const sweep_group> groups, std::size_t figure) {
+detail::chart plot_of_all(const sweep_spec& spec, std::span<const sweep_group> groups, std::size_t figure) {
   panel_list list;
   for (const sweep_group& group : groups) {
     chart_series& row = list.series(spec[group.first_case].work->name.spec(),
                                     spec[group.first_case].place->name.spec(), label_of(group, spec));
     if (group.ok > 0) row.points.push_back({.y = group.figures[figure]});
   }
-  return detail::interval_chart(list.panels, figure_names.at(figure));
+  return detail::interval_chart(list.panels, figure_titles.at(figure).with_unit());
 }
 
-std::string plot_against(const sweep_spec& spec, const swept_axis& axis, std::span<const sweep_group> groups,
-                         std::size_t figure) {
+detail::chart plot_against(const sweep_spec& spec, const swept_axis& axis,
+                           std::span<const sweep_group> groups, std::size_t figure) {
   panel_list list;
   std::string x_title = axis.title();
   for (const sweep_group& group : groups) {
     const sweep_case one = spec[group.first_case];
     const auto label = [&](axis_owner owner) {
-      return without_setting(name_in(one, owner), owner == axis.owner ? axis.key : "");
+      const variant_name& name = name_in(one, owner);
+      return without_setting(owner == axis_owner::policy ? spec.shortened(name) : name,
+                             owner == axis.owner ? axis.key : "");
     };
     const std::string_view value = name_in(one, axis.owner).value_of(axis.key);
     const auto x = number_in(value);
@@ -110,7 +131,7 @@ std::string plot_against(const sweep_spec& spec, const swept_axis& axis, std::sp
     points.insert(std::ranges::upper_bound(points, *x, {}, &detail::chart_point::x),
                   {*x, group.figures[figure]});
   }
-  return detail::line_chart(list.panels, x_title, figure_names.at(figure));
+  return detail::line_chart(list.panels, x_title, figure_titles.at(figure).with_unit());
 }
 
 struct plot_file {
@@ -141,10 +162,17 @@ std::vector<std::string> plot_names(const sweep_spec& spec) {
   return collect(plot_files(spec), &plot_file::name);
 }
 
+std::vector<sweep_chart> charts_of(const sweep_spec& spec, std::span<const sweep_group> groups) {
+  return collect(plot_files(spec), [&](const plot_file& file) {
+    const auto& [name, figure, axis] = file;
+    return sweep_chart{name, std::string(figure_titles.at(figure).words), axis ? axis->title() : "",
+                       axis ? plot_against(spec, *axis, groups, figure) : plot_of_all(spec, groups, figure)};
+  });
+}
+
 std::map<std::string, std::string> plots_of(const sweep_spec& spec, std::span<const sweep_group> groups) {
   std::map<std::string, std::string> plots;
-  for (const auto& [name, figure, axis] : plot_files(spec))
-    plots[name] = axis ? plot_against(spec, *axis, groups, figure) : plot_of_all(spec, groups, figure);
+  for (sweep_chart& each : charts_of(spec, groups)) plots[each.file_name] = std::move(each.drawn.svg);
   return plots;
 }
 

@@ -235,6 +235,13 @@ private:
       }
       return variant_from(detail::settle(spec, "policy", parameters).name);
     });
+    const auto typed = detail::split(std::string_view(spec).substr(spec.find(':') + 1), ',');
+    for (const auto& setting : name.settings) {
+      spec_.is_unset.try_emplace({name.base, setting.first}, true).first->second &=
+          std::ranges::none_of(typed, [&](std::string_view each) {
+            return detail::trim(each.substr(0, each.find('='))) == setting.first;
+          });
+    }
     // A plug-in may read a value as text, in which 1.1 and 1.10 differ.
     if (!claim(node, "policy", name.spec(), plugins_->contains(name.base) ? name.spec() : meaning_of(name)))
       return;
@@ -258,6 +265,14 @@ private:
 };
 
 }  // namespace
+
+variant_name sweep_spec::shortened(variant_name policy) const {
+  std::erase_if(policy.settings, [&](const auto& setting) {
+    const auto found = is_unset.find({policy.base, setting.first});
+    return found != is_unset.end() && found->second;
+  });
+  return policy;
+}
 
 sweep_spec read_sweep(const std::string& path, const policy_registry& policies, const plugin_files& plugins) {
   const source_text source = read_file(path);

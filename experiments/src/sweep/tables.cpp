@@ -81,7 +81,7 @@ private:
 }  // namespace
 
 std::string label_of(const sweep_group& group, const sweep_spec& spec) {
-  const std::string policy = spec[group.first_case].policy->spec();
+  const std::string policy = spec.shortened(*spec[group.first_case].policy).spec();
   return group.ok == spec.seeds.size()
              ? policy
              : fmt::format("{} (only {} of {} seeds)", policy, group.ok, spec.seeds.size());

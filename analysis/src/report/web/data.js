@@ -46,7 +46,7 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-/** @type {{kinds: string[], causes: CauseWords[], refetchCauses: string[]}} */
+/** @type {{kinds: string[], causes: CauseWords[], refetchCauses: string[], timeUnits: Record<string, number>}} */
 const vocabulary = JSON.parse(part(document, "#vocabulary", HTMLScriptElement).text);
 
 /**
@@ -56,7 +56,7 @@ const vocabulary = JSON.parse(part(document, "#vocabulary", HTMLScriptElement).t
 function parseFigure(json) {
   const data = JSON.parse(json);
   /** @type {RunData[]} */
-  const runs = data.settings?.map((/** @type {{run: RunData}} */ each) => each.run) ?? data;
+  const runs = data.settings?.map((/** @type {{run: RunData}} */ each) => each.run).concat(data.reference) ?? data;
   const tables = runs.flatMap(({ commands, places, path, gaps, memory }) => [
     commands,
     places ?? {},
@@ -69,11 +69,24 @@ function parseFigure(json) {
   return data;
 }
 
-/** @param {number} time */
-function prettyTime(time) {
+/**
+ * @param {number} time
+ * @param {number} length It has digits enough to tell the two ends of something this long apart.
+ */
+function prettyTime(time, length = Infinity) {
   const size = Math.abs(time);
-  if (size >= 1e10) return `${(time / 1e9).toFixed(3)} s`;
-  return size >= 1e6 ? `${(time / 1e6).toFixed(3)} ms` : `${(time / 1e3).toFixed(size < 1e4 ? 2 : 1)} µs`;
+  const [unit, name, usual] =
+    size >= 1e10 ? [1e9, "s", 3] : size >= 1e6 ? [1e6, "ms", 3] : [1e3, "µs", size < 1e4 ? 2 : 1];
+  const needed = length > 0 ? Math.min(Math.ceil(Math.log10((10 * unit) / length)), Math.log10(unit)) : 0;
+  return `${(time / unit).toFixed(Math.max(usual, needed))} ${name}`;
+}
+
+/**
+ * @param {number} from
+ * @param {number} until
+ */
+function prettySpan(from, until) {
+  return `${prettyTime(from, until - from)} to ${prettyTime(until, until - from)}`;
 }
 
 /** @param {number} bytes */

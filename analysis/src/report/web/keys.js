@@ -86,9 +86,12 @@ function goToNextEviction(viewer) {
 
 /** @param {Viewer} viewer */
 function goToNextMatch(viewer) {
-  const matches = spotsIn(lanesOf(viewer, "command"))
-    .filter(({ lane, at }) => lane.run.taskOf(lane.ids[at]).toLowerCase().includes(viewer.query))
-    .sort((a, b) => a.lane.from[a.at] - b.lane.from[b.at]);
+  const { layout, query, runs } = viewer;
+  const matches = layout.blocks.flatMap(({ run, places }) =>
+    run.byStart.filter((id) => run.matches(id, query)).map((id) => places[id]),
+  );
+  const hidden = matches.length > 0 ? [] : runs.filter((run) => run.byStart.some((id) => run.matches(id, query)));
+  if (hidden.length > 0) return viewer.say(`It is only in timelines that are hidden, such as ${hidden[0].data.title}.`);
   goThrough(viewer, matches, "such task");
 }
 
@@ -133,5 +136,6 @@ function wireKeys(viewer) {
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     action();
+    viewer.scrollToSelected();
   };
 }

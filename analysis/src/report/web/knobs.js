@@ -1,11 +1,11 @@
-// A timeline for every setting of a few knobs, and a question that hides its answer.
+// A timeline for every setting of a few knobs.
 
 /** @typedef {{name: string, values: string[], start: number}} Knob */
 
 /**
  * @typedef {object} KnobsData
  * @property {boolean} isExercise Nothing is shown until the reader asks for a check.
- * @property {number} axis Its least length.
+ * @property {RunData} reference Is drawn above the chosen setting.
  * @property {Knob[]} knobs
  * @property {{run: RunData, verdict: string}[]} settings The last knob changes fastest.
  */
@@ -35,46 +35,48 @@ function addSlider(panel, { name, values, start }) {
  * @param {HTMLElement} figure
  * @param {KnobsData} data
  * @param {Map<string, string>} colours
+ * @param {Slot} slot
  */
-function showKnobs(figure, { isExercise, axis, knobs, settings }, colours) {
-  const panel = element("form", { className: "knobs" });
+function showKnobs(figure, { isExercise, reference, knobs, settings }, colours, { saved, save }) {
+  const panel = element("form", { className: "knobs", autocomplete: "off" });
   const verdict = element("output", { className: "verdict" });
-  const stage = element("div", { hidden: isExercise });
+  const stage = element("div", {});
   figure.append(panel, verdict, stage);
   const viewer = new Viewer(stage, isExercise ? new Map() : colours);
-  const controls = knobs.map((knob) => (isExercise ? addMenu : addSlider)(panel, knob));
+  const controls = knobs.map((knob) => {
+    const kept = knob.values.indexOf(saved?.values?.[knob.name]);
+    return (isExercise ? addMenu : addSlider)(panel, kept < 0 ? knob : { ...knob, start: kept });
+  });
 
-  const chosen = () =>
-    settings[controls.reduce((sum, each, at) => sum * knobs[at].values.length + Number(each.value), 0)];
-  const update = () => {
+  const showChosen = () => {
+    const { run, verdict: words } =
+      settings[controls.reduce((sum, each, at) => sum * knobs[at].values.length + Number(each.value), 0)];
     stage.hidden = false;
-    verdict.textContent = chosen().verdict;
-    viewer.show([chosen().run]);
+    verdict.textContent = words;
+    viewer.show(run.title === reference.title ? [run] : [reference, run]);
+    // Beside a far slower reference, the chosen run would be a sliver.
+    if (reference.makespan > 5 * run.makespan) {
+      viewer.look(0, 3 * run.makespan);
+      viewer.say("The upper timeline goes on past the right edge. Fit shows all of it.");
+    }
   };
-  viewer.leastExtent = axis;
+  const showNothing = () => {
+    stage.hidden = true;
+    verdict.textContent = "";
+  };
+  const remember = () => {
+    const values = Object.fromEntries(knobs.map((knob, at) => [knob.name, knob.values[Number(controls[at].value)]]));
+    save({ values, isChecked: !stage.hidden });
+  };
   panel.onsubmit = (event) => {
     event.preventDefault();
-    update();
+    showChosen();
+    remember();
   };
-  if (isExercise) {
-    panel.append(element("button", {}, "Check"));
-  } else {
-    panel.oninput = update;
-    update();
-  }
-}
-
-/** @param {HTMLFormElement} form The element after it holds what a guess, or none, reveals. */
-function wireQuestion(form) {
-  const answer = /** @type {HTMLElement} */ (form.nextElementSibling);
-  answer.hidden = true;
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    const guess = part(form, "input", HTMLInputElement).valueAsNumber;
-    const truth = Number(form.dataset.answer);
-    const isRight = Math.abs(guess - truth) <= truth * Number(form.dataset.tolerance);
-    const verdict = Number.isNaN(guess) ? "It takes" : isRight ? "Right: it takes" : "Not quite: it takes";
-    part(form, "output", HTMLOutputElement).value = `${verdict} ${truth} ms.`;
-    answer.hidden = false;
+  panel.oninput = () => {
+    (isExercise ? showNothing : showChosen)();
+    remember();
   };
+  if (isExercise) panel.append(element("button", {}, "Check"));
+  (isExercise && !saved?.isChecked ? showNothing : showChosen)();
 }

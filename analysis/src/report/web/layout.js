@@ -150,7 +150,8 @@ class Layout {
     this.lanes = this.blocks.flatMap((block) => block.rows.flatMap((row) => row.lanes));
     this.bottom = this.blocks.at(-1)?.bottom ?? AXIS_HEIGHT;
     this.hasMemory = this.lanes.some((lane) => lane.holds === "stay");
-    this.height = this.bottom + (this.hasMemory ? 46 : 28); // With the legend.
+    const kinds = options.byStream ? runs.flatMap((run) => [...new Set(run.data.commands.kind)]) : [];
+    this.kinds = [...new Set(kinds)].sort();
   }
 
   /**

@@ -74,7 +74,7 @@ class Memory {
         : `comes back at ${prettyTime(from[next[id]])}, after ${this.timeAwayAfter(id)}`;
     return [
       `${this.bufferOf(id)}: a stay of ${prettyBytes(bytes[id])} (${this.title})`,
-      `On ${this.hasDevices ? `device ${device[id]}` : "the device"} from ${prettyTime(from[id])} to ${prettyTime(until[id])}.`,
+      `On ${this.hasDevices ? `device ${device[id]}` : "the device"} from ${prettySpan(from[id], until[id])}.`,
       ...(cause[id] < 0 ? [] : [`Fetched again: ${this.refetchReason(cause[id], this.previous[id])}.`]),
       `${ending}, and ${comeback}.`,
     ];
@@ -86,7 +86,7 @@ class Memory {
     const [buffers, tasks] = [levels.buffers[id], levels.tasks[id]];
     return [
       `${prettyBytes(buffers + tasks)}${capacity === null ? "" : ` of ${prettyBytes(capacity)}`} in use (${this.title})`,
-      `From ${prettyTime(levels.from[id])} to ${prettyTime(levels.from[id + 1])}${this.hasDevices ? ", on all devices" : ""}.`,
+      `From ${prettySpan(levels.from[id], levels.from[id + 1])}${this.hasDevices ? ", on all devices" : ""}.`,
       includesTasks
         ? `Buffers hold ${prettyBytes(buffers)}, and tasks ${prettyBytes(tasks)} of their own.`
         : "That leaves out the tasks' own memory, which is not known.",

@@ -12,11 +12,11 @@ const TASKS_COLOUR = BAR_COLOURS[2];
  * @param {MemoryData["levels"]} levels
  */
 function highestLevels(picture, lane, { buffers, tasks }) {
-  const { view, width } = picture.scene;
-  const highest = new Int32Array(Math.ceil(width - LEFT - RIGHT)).fill(-1);
+  const { view, width, left } = picture.scene;
+  const highest = new Int32Array(Math.ceil(width - left - RIGHT)).fill(-1);
   for (let at = firstAbove(lane.until, view.from); at < lane.ids.length && lane.from[at] < view.until; ++at) {
-    const first = Math.min(Math.round(picture.xOf(lane.from[at]) - LEFT), highest.length - 1);
-    const end = Math.max(Math.round(picture.xOf(lane.until[at]) - LEFT), first + 1);
+    const first = Math.min(Math.round(picture.xOf(lane.from[at]) - left), highest.length - 1);
+    const end = Math.max(Math.round(picture.xOf(lane.until[at]) - left), first + 1);
     for (let column = first; column < end; ++column) {
       const best = highest[column];
       if (best < 0 || buffers[at] + tasks[at] > buffers[best] + tasks[best]) highest[column] = at;
@@ -33,6 +33,7 @@ function highestLevels(picture, lane, { buffers, tasks }) {
  */
 function drawLevels(picture, lane, memory) {
   const { painter, theme } = picture;
+  const { left: edge, width } = picture.scene;
   const { capacity, peak, levels, includesTasks } = memory.data;
   const bottom = lane.top + lane.height;
   const perByte = (lane.height - 16) / Math.max(capacity ?? 0, peak, 1); // The rest is for the line's label.
@@ -42,15 +43,16 @@ function drawLevels(picture, lane, memory) {
   for (let left = 0, right = 1; left < highest.length; left = right++) {
     const [lower, upper] = heightsAt(left);
     while (right < highest.length && `${heightsAt(right)}` === `${[lower, upper]}`) ++right;
-    if (lower > 0) painter.fill(LEFT + left, bottom - lower, right - left, lower, BUFFERS_COLOUR);
-    if (upper > 0) painter.fill(LEFT + left, bottom - lower - upper, right - left, upper, TASKS_COLOUR);
+    if (lower > 0) painter.fill(edge + left, bottom - lower, right - left, lower, BUFFERS_COLOUR);
+    if (upper > 0) painter.fill(edge + left, bottom - lower - upper, right - left, upper, TASKS_COLOUR);
   }
   const y = bottom - perByte * (capacity ?? peak);
-  const ends = [LEFT, picture.scene.width - RIGHT].map((x) => [x, y]);
+  const ends = [edge, width - RIGHT].map((x) => [x, y]);
   painter.line(ends, { colour: theme.ink, dashed: capacity === null });
   const limit = capacity === null ? "" : `capacity ${prettyBytes(capacity)}, `;
   const caveat = includesTasks ? "" : ", without the tasks' own memory";
-  painter.text(LEFT + 3, lane.top + 7, `${limit}peak ${prettyBytes(peak)}${caveat}`, { colour: theme.quiet, size: 11 });
+  const label = fitted(`${limit}peak ${prettyBytes(peak)}${caveat}`, width - edge - 6, 11);
+  painter.text(edge + 3, lane.top + 7, label, { colour: theme.quiet, size: 11 });
 }
 
 /**
@@ -93,23 +95,4 @@ function stayDrawer(picture, lane, memory) {
     covered = lane.until[at];
     drawStay(picture, { lane, at }, memory);
   };
-}
-
-/**
- * @param {Picture} picture
- * @param {number} middle
- */
-function drawMemoryLegend({ painter, theme }, middle) {
-  let x = LEFT;
-  for (const [words, colour, width] of /** @type {const} */ ([
-    ["buffers", BUFFERS_COLOUR, 18],
-    ["tasks' own", TASKS_COLOUR, 18],
-    ["a stay", STAY_COLOUR, 18],
-    ["fetched again", REFETCHED_COLOUR, 18],
-    ["evicted", theme.ink, 3],
-  ])) {
-    painter.fill(x + 18 - width, middle - 6, width, 12, colour);
-    painter.text(x + 22, middle, words, { colour: theme.quiet, size: 11 });
-    x += 36 + ruler.measureText(words).width;
-  }
 }

@@ -1,6 +1,5 @@
 // Draws the part of a layout that is in view.
 
-const LEFT = 104;
 const RIGHT = 14;
 const CELL = 2; // Intervals narrower than this many pixels are drawn as crowds.
 
@@ -41,27 +40,20 @@ class Picture {
   /**
    * @param {Painter} painter
    * @param {typeof LIGHT} theme
-   * @param {{layout: Layout, view: Span, width: number, query: string, colourOf: (task: string) => string}} scene
+   * @param {{layout: Layout, view: Span, width: number, left: number, height: number, query: string, colourOf: (task: string) => string}} scene
    */
   constructor(painter, theme, scene) {
     this.painter = painter;
     this.theme = theme;
     this.scene = scene;
-    this.perPixel = (scene.view.until - scene.view.from) / (scene.width - LEFT - RIGHT);
-    /** @type {Set<number>} Those whose colours were used. */
-    this.kinds = new Set();
+    this.perPixel = (scene.view.until - scene.view.from) / (scene.width - scene.left - RIGHT);
     this.hasCrowds = false;
-  }
-
-  /** @param {number} kind */
-  colourOfKind(kind) {
-    this.kinds.add(kind);
-    return BAR_COLOURS[kind];
   }
 
   /** @param {number} time */
   xOf(time) {
-    return Math.min(Math.max(LEFT + (time - this.scene.view.from) / this.perPixel, LEFT), this.scene.width - RIGHT);
+    const { left, view, width } = this.scene;
+    return Math.min(Math.max(left + (time - view.from) / this.perPixel, left), width - RIGHT);
   }
 
   /** @param {Spot} spot */
@@ -72,9 +64,11 @@ class Picture {
 
   draw() {
     const { painter, theme } = this;
-    const { layout, view, width } = this.scene;
-    painter.fill(0, 0, width, layout.height, theme.paper);
-    for (const { time, label } of ticksOf(view, 100 * this.perPixel)) {
+    const { layout, view, width, left, height } = this.scene;
+    painter.fill(0, 0, width, height, theme.paper);
+    const longest = ticksOf(view, 50 * this.perPixel).at(-1)?.label ?? "";
+    const spacing = Math.max(Math.min(100, width / 7), 1.5 * ruler.measureText(longest).width);
+    for (const { time, label } of ticksOf(view, spacing * this.perPixel)) {
       const x = this.xOf(time);
       painter.line(
         [
@@ -86,16 +80,17 @@ class Picture {
       painter.text(x, 14, label, { colour: theme.quiet, align: x > width - 40 ? "end" : "middle", size: 11 });
     }
     for (const { run, top, rows } of layout.blocks) {
-      const title = `${fitted(run.data.title, width - 160, 14)}: ${prettyTime(run.data.makespan)}`;
+      const length = `: ${prettyTime(run.data.makespan)}`;
+      const title = fitted(run.data.title, width - 20 - 1.25 * ruler.measureText(length).width, 15) + length;
       painter.text(10, top + 12, title, { colour: theme.ink, bold: true, size: 13 });
       for (const row of rows) {
-        const style = /** @type {const} */ ({ colour: theme.quiet, align: "end" });
-        painter.text(LEFT - 8, row.top + row.height / 2, fitted(row.label, LEFT - 12, 12), style);
+        const style = /** @type {const} */ ({ colour: theme.quiet, align: "end", size: left < 100 ? 11 : 12 });
+        painter.text(left - 8, row.top + row.height / 2, fitted(row.label, left - 10, style.size), style);
         for (const lane of row.lanes) this.drawLane(lane);
       }
     }
     for (const block of layout.blocks) this.drawDivergence(block);
-    this.drawLegend();
+    drawLegend(this);
   }
 
   /** @param {Lane} lane */
@@ -117,7 +112,7 @@ class Picture {
       const right = Math.max(this.xOf(lane.until[last]), left + 1);
       const command = lane.commandAt(first);
       const isByKind = this.scene.layout.options.byStream && command >= 0;
-      const colour = isByKind ? this.colourOfKind(lane.run.data.commands.kind[command]) : this.theme.crowd;
+      const colour = isByKind ? BAR_COLOURS[lane.run.data.commands.kind[command]] : this.theme.crowd;
       this.hasCrowds ||= !isByKind;
       const opacity = this.scene.query ? 0.25 : Math.min(Math.ceil(4 * filled), 4) / 4 || 0.25;
       if (colour === open.colour && opacity === open.opacity && left - open.right < 1) {
@@ -137,8 +132,8 @@ class Picture {
     const id = spot.lane.commandAt(spot.at);
     const { x, y, width, height } = this.boxOf(spot);
     const isByKind = layout.options.byStream;
-    const colour = isByKind ? this.colourOfKind(run.data.commands.kind[id]) : colourOf(run.colourNameOf(id));
-    const isFaded = query !== "" && !run.taskOf(id).toLowerCase().includes(query);
+    const colour = isByKind ? BAR_COLOURS[run.data.commands.kind[id]] : colourOf(run.colourNameOf(id));
+    const isFaded = query !== "" && !run.matches(id, query);
     const inner = width > 3 ? width - 1 : width;
     const rise = width <= 1 ? 3 : 0; // Or the next command would hide it.
     this.painter.fill(x, y - rise, inner, height + rise, colour, isFaded ? 0.2 : 1);
@@ -186,34 +181,6 @@ class Picture {
       align: isAtEdge ? "end" : "start",
       size: 11,
     });
-  }
-
-  drawLegend() {
-    const { painter, theme } = this;
-    const { options, lanes, bottom } = this.scene.layout;
-    let x = LEFT;
-    const item = (/** @type {string} */ words) => {
-      painter.text(x + 22, bottom + 13, words, { colour: theme.quiet, size: 11 });
-      x += 36 + ruler.measureText(words).width;
-    };
-    if (lanes.some((lane) => lane.holds === "path")) {
-      painter.fill(x, bottom + 12, 18, 3, theme.ink);
-      item("on the critical path");
-    }
-    if (lanes.some((lane) => lane.holds === "gap" || lane.holds === "path")) {
-      painter.hatch(x, bottom + 7, 18, 12, theme.idle);
-      item("idle while work is left");
-    }
-    for (const kind of [...this.kinds].sort()) {
-      painter.fill(x, bottom + 7, 18, 12, BAR_COLOURS[kind]);
-      item(vocabulary.kinds[kind]);
-    }
-    if (this.hasCrowds) {
-      painter.fill(x, bottom + 7, 18, 12, theme.crowd);
-      item("a crowd; paler if less busy");
-    }
-    if (!options.byStream) painter.text(x, bottom + 13, "A colour is a task.", { colour: theme.quiet, size: 11 });
-    if (this.scene.layout.hasMemory) drawMemoryLegend(this, bottom + 31);
   }
 
   /**

@@ -1,14 +1,15 @@
-// Pointing, dragging and the wheel.
+// Pointing, dragging, pinching and the wheel.
 
 /** @param {Viewer} viewer */
 function wirePointer(viewer) {
   const { canvas } = viewer;
   const tip = part(viewer.figure, ".tip", HTMLElement);
-  const plotWidth = () => canvas.clientWidth - LEFT - RIGHT;
+  const left = () => viewer.scene().left;
+  const plotWidth = () => canvas.clientWidth - left() - RIGHT;
   const perPixel = () => (viewer.view.until - viewer.view.from) / plotWidth();
-  const timeAt = (/** @type {MouseEvent} */ event) => viewer.view.from + (event.offsetX - LEFT) * perPixel();
+  const timeAt = (/** @type {MouseEvent} */ event) => viewer.view.from + (event.offsetX - left()) * perPixel();
   const spotAt = (/** @type {MouseEvent} */ event) =>
-    event.offsetX < LEFT ? undefined : viewer.layout.spotAt(timeAt(event), event.offsetY, 2 * perPixel());
+    event.offsetX < left() ? undefined : viewer.layout.spotAt(timeAt(event), event.offsetY, 2 * perPixel());
 
   /** @param {MouseEvent} [event] */
   function hover(event) {
@@ -22,25 +23,31 @@ function wirePointer(viewer) {
     tip.style.top = `${event.offsetY + 16}px`;
   }
 
-  /** @type {{x: number, hasMoved: boolean}|undefined} */
-  let drag;
+  /** @type {Map<number, MouseEvent>} The last event of each pointer that is down. */
+  const held = new Map();
+  let hasMoved = false;
   canvas.onpointerdown = (event) => {
     if (event.button !== 0) return;
-    drag = { x: event.clientX, hasMoved: false };
+    hasMoved = held.set(event.pointerId, event).size > 1;
     canvas.setPointerCapture(event.pointerId);
   };
   canvas.onpointermove = (event) => {
-    if (!drag) return hover(event);
-    if (!drag.hasMoved && Math.abs(event.clientX - drag.x) < 4) return;
-    viewer.pan((drag.x - event.clientX) / plotWidth());
-    drag = { x: event.clientX, hasMoved: true };
+    const before = held.get(event.pointerId);
+    if (!before) return hover(event);
+    if (!hasMoved && Math.abs(event.clientX - before.clientX) < 4) return;
+    const other = [...held.values()].find((each) => each !== before);
+    const gapTo = (/** @type {MouseEvent} */ a, /** @type {MouseEvent} */ b) =>
+      Math.max(20, Math.abs(a.clientX - b.clientX));
+    if (other) viewer.zoom(gapTo(before, other) / gapTo(event, other), timeAt(other));
+    else viewer.pan((before.clientX - event.clientX) / plotWidth());
+    held.set(event.pointerId, event);
+    hasMoved = true;
     hover();
   };
   canvas.onpointerup = (event) => {
-    if (drag && !drag.hasMoved) viewer.select(spotAt(event));
-    drag = undefined;
+    if (held.delete(event.pointerId) && !hasMoved) viewer.select(spotAt(event));
   };
-  canvas.onpointercancel = () => (drag = undefined);
+  canvas.onpointercancel = (event) => held.delete(event.pointerId);
   canvas.onpointerleave = () => hover();
   canvas.ondblclick = (event) => {
     const spot = spotAt(event);

@@ -62,9 +62,6 @@ function goToStay(viewer, run, stay) {
   if (!spot) return;
   viewer.zoomIfTiny(spot);
   viewer.select(spot);
-  viewer.canvas.focus();
-  // On a narrow screen the picture scrolls sideways.
-  const { from, until } = viewer.view;
-  const stage = part(viewer.figure, ".stage", HTMLElement);
-  stage.scrollLeft = ((middleOf(spot) - from) / (until - from)) * stage.scrollWidth - stage.clientWidth / 2;
+  viewer.canvas.focus({ preventScroll: true });
+  viewer.scrollToSelected();
 }

@@ -69,6 +69,24 @@ class Run {
     return same.length > 0 ? same : alike;
   }
 
+  /**
+   * Into how many pieces its first task is cut.
+   * @param {number} id
+   */
+  piecesBeside(id) {
+    const related = (this.bySource ??= this.indexBySource()).get(this.sourcesOf(id)[0]) ?? [];
+    return new Set(related.map((each) => this.data.commands.task[each])).size;
+  }
+
+  /**
+   * Whether its task, or one that it was made of, has this in its name.
+   * @param {number} id
+   * @param {string} query In small letters.
+   */
+  matches(id, query) {
+    return [this.taskOf(id), ...this.sourcesOf(id)].some((name) => name.toLowerCase().includes(query));
+  }
+
   indexBySource() {
     /** @type {Map<string, number[]>} */
     const index = new Map();
@@ -84,13 +102,13 @@ class Run {
   describeCommand(id) {
     const { engine, stream, bytes, issued, start, end } = this.data.commands;
     const size = bytes[id] > 0 ? `, ${prettyBytes(bytes[id])}` : "";
-    const issue = this.hasIssueTimes ? `; issued at ${prettyTime(issued[id])}` : "";
+    const issue = this.hasIssueTimes ? `; issued at ${prettyTime(issued[id], end[id] - start[id])}` : "";
     const place = `${this.data.engines[engine[id]]}, ${streamName(stream[id], this.kindOf(id))}`;
     const peer = this.data.places?.peer[id] ?? -1;
     const what = peer < 0 ? this.kindOf(id) : `peer copy from device ${peer}`;
     return [
       `${this.taskOf(id)}: ${what}${size} (${this.data.title})`,
-      `Takes ${prettyTime(end[id] - start[id])}, from ${prettyTime(start[id])} to ${prettyTime(end[id])}.`,
+      `Takes ${prettyTime(end[id] - start[id])}, from ${prettySpan(start[id], end[id])}.`,
       `On ${place}${issue}.${this.critical.has(id) ? " On the critical path." : ""}`,
     ];
   }
@@ -101,8 +119,15 @@ class Run {
    * @param {number} id In the other run.
    */
   describeTwins(twins, other, id) {
-    if (twins.length !== 1) return `In ${this.data.title}: ${twins.length || "no"} commands match it.`;
     const [own, theirs] = [this.data.commands, other.data.commands];
+    if (twins.length === 0) return `In ${this.data.title}: no command matches it.`;
+    const from = twins.reduce((least, each) => Math.min(least, own.start[each]), Infinity);
+    const until = twins.reduce((most, each) => Math.max(most, own.end[each]), 0);
+    const span = `from ${prettySpan(from, until)}`;
+    if (twins.length > 1) return `In ${this.data.title}: ${twins.length} commands match it, ${span}.`;
+    // A tile, a whole task and a merged launch do different amounts of work, so their lengths are not compared.
+    if (this.taskOf(twins[0]) !== other.taskOf(id) || this.piecesBeside(twins[0]) !== other.piecesBeside(id))
+      return `In ${this.data.title}: the work is cut differently, and ${this.nameOf(twins[0])} runs ${span}.`;
     const late = own.start[twins[0]] - theirs.start[id];
     const length = own.end[twins[0]] - own.start[twins[0]];
     const change = 100 * (length / (theirs.end[id] - theirs.start[id]) - 1);
@@ -127,7 +152,7 @@ class Run {
     const reason = template.replace(/\{(\w+)\}/g, (_, name) => parts[name]());
     return [
       `${this.data.engines[engine[id]]} idles for ${prettyTime(until[id] - from[id])} (${this.data.title})`,
-      `From ${prettyTime(from[id])}: ${waiting[id] < 0 ? words.idling : reason}.`,
+      `From ${prettyTime(from[id], until[id] - from[id])}: ${waiting[id] < 0 ? words.idling : reason}.`,
     ];
   }
 
@@ -136,7 +161,7 @@ class Run {
     const { from, until, cause } = this.data.path;
     return [
       `The critical path waits for ${prettyTime(until[id] - from[id])} (${this.data.title})`,
-      `From ${prettyTime(from[id])}: ${vocabulary.causes[cause[id]].idling}.`,
+      `From ${prettyTime(from[id], until[id] - from[id])}: ${vocabulary.causes[cause[id]].idling}.`,
     ];
   }
 }

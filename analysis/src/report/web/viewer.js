@@ -13,7 +13,6 @@ class Viewer {
     /** @type {Run[]} */
     this.runs = [];
     this.layout = new Layout([], this.options());
-    this.leastExtent = 0;
     this.extent = 1;
     this.view = { from: 0, until: 1 };
     this.query = "";
@@ -58,13 +57,24 @@ class Viewer {
     };
     // Not `onkeydown`, where a handler that returns false cancels the key.
     find.addEventListener("keydown", (event) => {
-      if (event.key === "Enter" && !event.isComposing) goToNextMatch(this);
+      if (event.key !== "Enter" || event.isComposing) return;
+      goToNextMatch(this);
+      this.scrollToSelected();
     });
     this.button("in").onclick = () => this.zoom(0.5);
     this.button("out").onclick = () => this.zoom(2);
     this.button("fit").onclick = () => this.look(0, this.extent);
-    this.button("divergence").onclick = () => goToDivergence(this);
-    this.button("export").onclick = () => saveSvg("timelines", this.svg());
+    this.button("divergence").onclick = () => {
+      goToDivergence(this);
+      this.scrollToSelected();
+    };
+    this.button("export").onclick = () => saveSvg(this.fileName(), this.svg());
+  }
+
+  /** After the timelines in view. */
+  fileName() {
+    const titles = this.layout.blocks.slice(0, 2).map(({ run }) => run.data.title);
+    return ["timelines", ...(titles.join(" ").match(/[\p{L}\p{N}]+/gu) ?? [])].join("-").slice(0, 80);
   }
 
   /** @param {RunData[]} all */
@@ -78,7 +88,7 @@ class Viewer {
       run.divergence = data.divergence && { ...data.divergence, run: this.runs[data.divergence.run] };
       for (const name of data.commands.task.map((_, id) => run.colourNameOf(id)))
         if (!this.colours.has(name)) this.colours.set(name, BAR_COLOURS[this.colours.size % BAR_COLOURS.length]);
-      const box = element("input", { type: "checkbox", checked: data.shown });
+      const box = element("input", { type: "checkbox", checked: data.shown, autocomplete: "off" });
       box.onchange = () => {
         data.shown = box.checked;
         this.arrange();
@@ -100,11 +110,10 @@ class Viewer {
     this.layout = new Layout(shown, this.options());
     this.extent = Math.max(
       1,
-      this.leastExtent,
       ...shown.map((run) => run.data.makespan),
       ...this.layout.lanes.map((lane) => lane.reach.at(-1) ?? 0),
     );
-    this.canvas.style.height = `${this.layout.height}px`;
+    this.fitCanvas();
     this.button("divergence").hidden = !shown.some((run) => run.divergence?.run.data.shown);
     this.showRefetches(this.layout.options.showsMemory ? shown : []);
     this.hovered = undefined;
@@ -133,12 +142,14 @@ class Viewer {
 
   /**
    * @param {number} factor
-   * @param {number} [around] By default what is selected, or the middle.
+   * @param {number} [around] By default what is selected, or else the middle of what the last timeline has in view.
    */
   zoom(factor, around) {
     const { from, until } = this.view;
     const chosen = this.selected ? middleOf(this.selected) : -1;
-    const pivot = around ?? (chosen >= from && chosen <= until ? chosen : (from + until) / 2);
+    const end = this.layout.blocks.at(-1)?.run.data.makespan ?? until;
+    const middle = (from + (end > from ? Math.min(end, until) : until)) / 2;
+    const pivot = around ?? (chosen >= from && chosen <= until ? chosen : middle);
     this.look(pivot + (from - pivot) * factor, pivot + (until - pivot) * factor);
   }
 
@@ -173,6 +184,16 @@ class Viewer {
     this.redraw();
   }
 
+  /** Scrolls the page until the selection is on the screen, clear of its description. */
+  scrollToSelected() {
+    if (!this.selected) return;
+    const { top, height } = this.selected.lane;
+    const marker = part(this.figure, ".marker", HTMLElement);
+    const scrollMarginBottom = `${part(this.figure, ".status", HTMLElement).offsetHeight + 16}px`;
+    Object.assign(marker.style, { top: `${top}px`, height: `${height}px`, scrollMarginBottom });
+    marker.scrollIntoView({ block: "nearest" });
+  }
+
   /** @param {string} words */
   say(words) {
     part(this.figure, ".status", HTMLElement).textContent = words;
@@ -181,7 +202,16 @@ class Viewer {
   scene() {
     const { layout, view, query } = this;
     const colourOf = (/** @type {string} */ task) => this.colours.get(task) ?? BAR_COLOURS[0];
-    return { layout, view, query, colourOf, width: Math.max(this.canvas.clientWidth, LEFT + RIGHT + 40) };
+    const width = Math.max(this.canvas.clientWidth, 200);
+    const left = width < 500 ? 80 : 104; // The rows' labels are before it.
+    return { layout, view, query, colourOf, width, left, height: layout.bottom + legendHeight(layout, width) };
+  }
+
+  /** The legend takes more lines where it is narrow. */
+  fitCanvas() {
+    const scene = this.scene();
+    this.canvas.style.height = `${scene.height}px`;
+    return scene;
   }
 
   redraw() {
@@ -194,9 +224,9 @@ class Viewer {
   }
 
   draw() {
-    const scene = this.scene();
-    const scale = Math.min(devicePixelRatio, 16_000 / scene.layout.height); // Browsers limit a canvas's side.
-    const [width, height] = [Math.round(scene.width * scale), Math.round(scene.layout.height * scale)];
+    const scene = this.fitCanvas();
+    const scale = Math.min(devicePixelRatio, 16_000 / scene.height); // Browsers limit a canvas's side.
+    const [width, height] = [Math.round(scene.width * scale), Math.round(scene.height * scale)];
     if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
     this.painter.context.setTransform(scale, 0, 0, scale, 0, 0);
     const picture = new Picture(
@@ -211,7 +241,7 @@ class Viewer {
   /** What is in view, on white. */
   svg() {
     const scene = this.scene();
-    const painter = new SvgPainter(scene.width, scene.layout.height);
+    const painter = new SvgPainter(scene.width, scene.height);
     const picture = new Picture(painter, LIGHT, scene);
     picture.draw();
     if (this.selected) picture.drawHighlight(this.selected);

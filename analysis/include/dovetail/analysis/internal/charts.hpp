@@ -1,6 +1,6 @@
 #pragma once
 
-// Charts, each a whole SVG document.
+// Charts as SVG.
 
 #include <optional>
 #include <span>
@@ -10,6 +10,12 @@
 #include "dovetail/analysis/internal/statistics.hpp"
 
 namespace dovetail::detail {
+
+/// Two whole SVG documents with the same content.
+struct chart {
+  std::string svg;
+  std::string narrow_svg;  ///< Laid out for a phone.
+};
 
 struct chart_point {
   double x = 0;
@@ -24,17 +30,19 @@ struct chart_series {
 struct chart_panel {
   std::string title;
   std::vector<chart_series> series;
+
+  [[nodiscard]] std::vector<std::string> series_names() const;
 };
 
 /// A row for each series, which has one point or none. Each panel has its own axis.
-[[nodiscard]] std::string interval_chart(std::span<const chart_panel> panels, std::string_view value_title);
+[[nodiscard]] chart interval_chart(std::span<const chart_panel> panels, std::string_view value_title);
 
 /// A line for each series. The x axis is logarithmic where its values span a factor of 16 or more.
-[[nodiscard]] std::string line_chart(std::span<const chart_panel> panels, std::string_view x_title,
-                                     std::string_view y_title);
+[[nodiscard]] chart line_chart(std::span<const chart_panel> panels, std::string_view x_title,
+                               std::string_view y_title);
 
 /// A dot for each point, on two logarithmic axes with the same range. Where y is x, it lies on the diagonal.
-[[nodiscard]] std::string agreement_chart(const chart_panel& panel);
+[[nodiscard]] chart agreement_chart(const chart_panel& panel);
 
 struct bar_series {
   std::string name;
@@ -51,8 +59,9 @@ struct bar_table {
   std::vector<std::string> rows;
   std::vector<bar_series> series;
   std::optional<named_value> mark;  ///< A line across all rows.
+  std::string unit;                 ///< Of all values, unless the title has it.
 };
 
-[[nodiscard]] std::string bar_chart(const bar_table& bars);
+[[nodiscard]] chart bar_chart(const bar_table& bars);
 
 }  // namespace dovetail::detail

@@ -10,7 +10,9 @@
 #include <string_view>
 #include <vector>
 
+#include "dovetail/analysis/internal/charts.hpp"
 #include "dovetail/analysis/internal/explanation.hpp"
+#include "dovetail/analysis/internal/page_table.hpp"
 #include "dovetail/analysis/internal/pictures.hpp"
 
 namespace dovetail::detail {
@@ -40,9 +42,9 @@ struct knob {
 /// A timeline for every setting of some knobs.
 class knob_figure {
 public:
-  /// An exercise shows nothing until the reader asks for a check. The time axis is at least `axis` long,
-  /// so that a gain shows as a shorter picture.
-  knob_figure(std::span<const knob> knobs, bool is_exercise, duration axis);
+  /// Each setting is drawn below `reference`, on the same time axis. An exercise shows nothing until the
+  /// reader asks for a check.
+  knob_figure(std::span<const knob> knobs, bool is_exercise, const figure_run& reference);
 
   /// Takes the settings in order, with the last knob changing fastest.
   void add(const figure_run& run, std::string_view verdict);
@@ -56,14 +58,18 @@ private:
 
 struct question {
   std::string words;
-  double answer_ms = 0;
-  double tolerance = 0;  ///< As a fraction of the answer.
+  duration answer{};
+  std::string answer_in_words;
+  int tolerance_percent = 0;
 };
 
 class report_page {
 public:
   /// A figure leaves out the timelines that would take it past this, and says so.
   static constexpr std::size_t most_commands = 1'000'000;
+
+  /// What the reader came for, in a sentence or two.
+  void add_answer(std::string_view words);
 
   /// Its link target is `anchor`, if there is one.
   void add_heading(std::string_view words, std::string_view anchor = {});
@@ -76,16 +82,20 @@ public:
   void add_prose(std::string_view text);
   void add_code(std::string_view text);
 
-  /// What was written for a terminal: tables keep their columns.
-  void add_printed(std::string_view text);
+  /// Each line is a paragraph, and indented ones are the items of a list.
+  void add_lines(std::string_view text);
+  void add_table(const page_table& cells);
 
-  void add_chart(std::string_view svg);
+  /// `name` is that of the file that "Save SVG" makes, without its extension.
+  void add_chart(const chart& drawn, std::string_view name);
   void add_timelines(std::span<const figure_run> runs);
   void add_knobs(const knob_figure& figure);
 
   /// `revealed` stays hidden until the reader has guessed, or declined to.
   void add_question(const question& asked, const report_page& revealed);
   void add_folded(std::string_view label, const report_page& folded);
+
+  void add(const report_page& more) { body_ += more.body_; }
 
   [[nodiscard]] std::string html(std::string_view title, std::string_view subtitle) const;
 

@@ -3,6 +3,7 @@
 // Numbers with units, as users write them and as they are shown.
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,14 @@ inline constexpr byte_count max_size{1'000'000'000'000'000};
 
 /// Throws `value_error` past `max_time`.
 [[nodiscard]] duration from_seconds(double seconds);
+
+struct unit_scale {
+  std::string_view name;
+  double scale;
+};
+
+/// The units of time in small letters, with their picoseconds.
+[[nodiscard]] std::span<const unit_scale> time_unit_scales();
 
 [[nodiscard]] bool is_time_unit(std::string_view unit);
 [[nodiscard]] bool is_size_unit(std::string_view unit);

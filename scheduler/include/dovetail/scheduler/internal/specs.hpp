@@ -35,4 +35,7 @@ struct settled_spec {
                                   std::span<const parameter> parameters,
                                   std::optional<std::uint64_t> seed = std::nullopt);
 
+/// A settled name without the parameters that have their default values.
+[[nodiscard]] std::string without_defaults(std::string_view name, std::span<const parameter> parameters);
+
 }  // namespace dovetail::detail
