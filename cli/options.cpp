@@ -115,7 +115,7 @@ void declare_checks_of_the_model(const command_list& command, settings& given) {
 void declare_learn(const command_list& command, settings& given) {
   lesson_settings& wanted = given.learning;
   auto learn =
-      command("learn", learn_command, "Twelve short lessons on overlap, which need no GPU", "learn 1");
+      command("learn", learn_command, "Fourteen short lessons on overlap, which need no GPU", "learn 1");
   learn.text("lesson", given.name, "NUMBER|NAME", "Leave it out for the list")
       .parsed("--guess", "TIME", "Your prediction, such as 8ms; in a terminal, the lesson asks",
               [&wanted](const std::string& text) { wanted.guess = parse_guess(text); })

@@ -12,7 +12,7 @@ ln -s "$root/experiments" "$root/tests" .
 count=0
 while read -r line; do
   read -ra words <<<"${line%%#*}"
-  [[ ${words[1]} =~ ^(test|build|python)$ ]] && continue
+  [[ ${words[1]} =~ ^(test|build|python|reference)$ ]] && continue
   # These files come from a GPU; without one, shipped ones stand in.
   [[ -f mine.json ]] || cp experiments/machines/h200.json mine.json
   [[ -f measured.json ]] || cp experiments/recorded/demo.json measured.json
@@ -60,11 +60,14 @@ while IFS= read -r -d '' sample; do
 done < <(sed -n '/^```\(jsonc\|csv\)/,/^```$/{/^```[a-z]/d; s/^```$/\x00/; p}' "$root"/{README.md,docs/*.md})
 ((samples > 3))
 
-# Every file that a page links to is there.
+# Every file and every heading that a page links to is there.
 for page in "$root"/README.md "$root"/docs/*.md; do
-  while read -r target; do
-    [[ -e $(dirname "$page")/$target ]] || { echo "$page links to $target, which is missing"; exit 1; }
-  done < <(grep -oP '\]\(\K(?!https?:)[^)# ]+(?=[)#])' "$page")
+  while IFS='#' read -r target anchor; do
+    file=$(dirname "$page")/${target:-$(basename "$page")}
+    [[ -e $file ]] || { echo "$page links to $target, which is missing"; exit 1; }
+    [[ -z $anchor ]] || grep -qxF -- "$anchor" <(sed -n '/^#\+ /{s/^#* //; s/[^[:alnum:] _-]//g; s/ /-/g; s/.*/\L&/p}' "$file") ||
+      { echo "$page links to $target#$anchor, which is no heading"; exit 1; }
+  done < <(grep -oP '\]\(\K(?!https?:)[^) ]+(?=\))' "$page")
 done
 
 # The library's snippets are parts of programs that are compiled.

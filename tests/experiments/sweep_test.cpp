@@ -52,8 +52,7 @@ TEST_F(a_sweep, writes_a_tidy_row_for_each_case_with_intervals_and_plots) {
   EXPECT_THAT(text_of("out/summary.csv"),
               HasSubstr("t.csv,,,ideal,in-order,,,1,depth,makespan_us,3,3,12000,12000,12000\n"));
   EXPECT_THAT(text_of("out/makespan_us-by-policy-streams.svg"), HasSubstr("<title>12,000 ± 0</title>"));
-  EXPECT_THAT(text_of("out/latency_p99_us-by-workload-tasks.svg"),
-              HasSubstr(">in-order:streams=2,issue=depth<"));
+  EXPECT_THAT(text_of("out/latency_p99_us-by-workload-tasks.svg"), HasSubstr(">in-order:streams=2<"));
 
   const detail::estimate found = detail::estimate_mean(std::array{1.0, 2.0, 6.0});
   EXPECT_DOUBLE_EQ(found.mean, 3);

@@ -1,13 +1,14 @@
 # shellcheck shell=bash disable=SC2154
 # Follows docs/installing.md, or the page of the manual that $page names. common.sh sources it.
 
-# Prints a section of the page as a script. It runs each `sh` block, and saves each other block under the name
+# Prints a section of the page as a script. It runs each `sh` block, and saves each block in another language under the name
 # in its first line.
 section() {
   # shellcheck disable=SC2016
   awk -v title="$1" '
     !is_block && /^#+ / {sub(/^#+ /, ""); is_wanted = $0 == title; next}
     /^```sh$/ {is_block = 1; next}
+    /^```$/ && !is_block {do getline; while ($0 != "```"); next} # What a command prints.
     /^```./ {getline; is_block = is_file = 1; if (is_wanted) print "mkdir -p $(dirname " $2 "); cat >" $2 " <<\"END_OF_FILE\""}
     /^```$/ {if (is_file && is_wanted) print "END_OF_FILE"; is_block = is_file = 0}
     is_block && is_wanted {print; ++lines}

@@ -128,5 +128,12 @@ test("the lesson on layers shows its stays under every setting", async (t) => {
   assert.match(await sliders.locator(".refetches summary").last().textContent(), /keep=first.*6 buffers.*24.000 ms/);
   await sliders.getByRole("slider", { name: "keep" }).press("End");
   assert.match(await sliders.locator(".verdict").textContent(), /^This takes 49 ms/);
-  assert.deepEqual(await sliders.locator("tbody th").allTextContents(), ["w#1", "w#3", "w#5", "w#7", "w#9", "w#11"]);
+  assert.deepEqual(await sliders.locator("tbody").last().locator("th").allTextContents(), [
+    "w#1",
+    "w#3",
+    "w#5",
+    "w#7",
+    "w#9",
+    "w#11",
+  ]);
 });
