@@ -5,6 +5,7 @@ Start it with `./run python experiments/benchmarks/offloading.py [layers] [decod
 
 import copy
 import functools
+import gc
 import statistics
 import sys
 import time
@@ -82,6 +83,7 @@ def compare(title: str, resident: nn.Module, x: torch.Tensor, budget: int, whole
     rival = accelerate.dispatch_model(rival, places, main_device=0)
 
     model = copy.deepcopy(resident).cpu()
+    gc.collect()  # Earlier models would otherwise be freed while this one is counted.
     before = torch.cuda.memory_allocated()
     start = time.perf_counter()
     dovetail.torch.offload(model, x, budget)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Sequence
 
@@ -22,6 +23,9 @@ class Card:
         self.device = torch.device("cuda", torch.cuda.current_device() if asked.index is None else asked.index)
         self._copies = torch.cuda.Stream(self.device)
         self._kernels = torch.cuda.current_stream(self.device)
+
+    def as_current(self) -> contextlib.AbstractContextManager[object]:
+        return torch.cuda.device(self.device)
 
     def pinned(self, size: int) -> torch.Tensor:
         return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
@@ -68,7 +72,7 @@ class Card:
         self._spin(round(time_us * self._cycles_per_us))
 
     def _spin(self, cycles: int) -> None:
-        with torch.cuda.device(self.device):
+        with self.as_current():
             torch.cuda._sleep(cycles)
 
     @functools.cached_property

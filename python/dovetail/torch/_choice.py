@@ -12,7 +12,8 @@ from ._recording import Recording
 
 _SEARCHED_PASSES = 5
 _ROUNDS_OF_TUNING = 4
-# Of two plans that are as fast, the one that leaves the link some slack suffers less when the link's rate drifts.
+# A plan is charged this part of its time on the link, as `auto` charges its schedules, since a link's rate drifts by
+# that much. So one that is predicted a little slower may win, if it leaves the link more slack.
 _CHARGE_FOR_COPYING = 0.1
 
 

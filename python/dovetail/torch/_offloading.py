@@ -16,14 +16,15 @@ from ._choice import best_plan, workload_of
 from ._plans import Plan, machine_of, plan_with
 from ._recording import Recording
 from ._streamer import Streamer
-from ._timing import Example, link_rate, record, under_load
+from ._tensor import StreamedTensor, refuse
+from ._timing import Example, link_rate, record, under_load, without_dispatch_cost
 from ._weights import Weights
 
 Model = TypeVar("Model", bound=nn.Module)
 
 
 def _bytes_in(memory: int | float | str) -> int:
-    return size_in("memory", str(int(memory) if isinstance(memory, float) else memory))
+    return size_in("memory", f"{memory // 1:.0f}" if isinstance(memory, float) else str(memory))
 
 
 class Offloading:
@@ -60,8 +61,8 @@ class Offloading:
 
     def restore(self) -> None:
         """Makes it a plain model again, on the device where it was, and frees the GPU's memory."""
-        restore, self._restore = self._restore, lambda: None
-        restore()
+        self._restore()
+        self._restore = lambda: None
 
     def _machine(self) -> dict[str, Any]:
         return machine_of(self._recording, self.plan.memory - self._recording.footprint.fixed + 1)
@@ -90,17 +91,28 @@ def _for_inference(forward: Callable[..., Any]) -> Callable[..., Any]:
     return without_gradients
 
 
+def _apply_unless_it_changes(model: nn.Module, change: Callable[[torch.Tensor], torch.Tensor],
+                             recurse: bool = True) -> nn.Module:
+    """Stands behind `to`, `half` and the like, so that they are refused before they have changed any weight."""
+    by_type = {each.dtype: each for each in model.parameters() if isinstance(each, StreamedTensor)}
+    with torch.no_grad():
+        if any(change(each) is not each for each in by_type.values()):
+            refuse("an offloaded model cannot be moved or converted")
+    return type(model)._apply(model, change, recurse)
+
+
 def _set_up(model: nn.Module, example_inputs: Any, memory: int, weights: Weights, streamer: Streamer,
             link_bytes_per_s: float) -> tuple[Recording, Plan]:
     weights.stream(streamer)
     example = Example(model, example_inputs, streamer)
-    with example.leaving_no_trace():
+    with example.keeping_statistics():
         recording = record(example, weights, streamer, memory, link_bytes_per_s)
         plan = best_plan(recording, memory)
         stays = [number for number, name in enumerate(weights.names) if name in plan.stays]
         streamer.arrange(set(stays), plan.room, [step.weights for step in recording.steps])
         recording = under_load(recording, example, streamer.card)
-    weights.settle(stays, streamer)
+        weights.settle(stays, streamer)
+        recording = without_dispatch_cost(recording, example, streamer.card)
     return recording, plan_with(recording, memory, frozenset(stays))
 
 
@@ -113,10 +125,12 @@ def offload(model: Model, example_inputs: Any, memory: int | str, *, keep: Itera
     `offloading` has the plan and its prediction.
 
     A budget that is too small raises `InputError`, with the least that would do. After any exception, the model is
-    as it was.
+    a plain one again.
     """
     if not isinstance(model, nn.Module):
         raise InputError(f"expected a torch.nn.Module as the model, not {type(model).__name__}")
+    if any(isinstance(each, torch.jit.ScriptModule) for each in model.modules()):
+        raise InputError("a TorchScript module cannot be offloaded; give the module that it was made from")
     if any(isinstance(vars(each).get("offloading"), Offloading) for each in model.modules()):
         raise InputError("the model, or a part of it, is offloaded already; call its offloading.restore() first")
     if hasattr(model, "offloading"):
@@ -128,25 +142,28 @@ def offload(model: Model, example_inputs: Any, memory: int | str, *, keep: Itera
     streamer: Streamer | None = None
 
     def restore() -> None:
-        card.synchronize()
-        for name in ("forward", "offloading"):
+        with torch.inference_mode(False):
+            weights.leave_streamer()
+            if streamer:
+                streamer.release()  # First, since the weights may need its memory.
+            weights.return_to_origins()
+        for name in ("forward", "_apply", "offloading"):
             vars(model).pop(name, None)
         if own_forward is not None:
             model.forward = own_forward
-        with torch.inference_mode(False):
-            weights.restore()
-        if streamer:
-            streamer.release()
 
     try:
         # Tensors that were made under the caller's inference_mode could not be used outside it.
-        with torch.inference_mode(False), torch.no_grad():
+        with torch.inference_mode(False), torch.no_grad(), card.as_current():
             model.forward = _for_inference(model.forward)
             hosts = weights.pin(card)
             streamer = Streamer(card, weights.names, hosts)
             recording, plan = _set_up(model, example_inputs, size, weights, streamer, link_rate(card, hosts))
-    except BaseException:
+    except BaseException as error:
         restore()
+        if isinstance(error, torch.cuda.OutOfMemoryError):
+            weights.footprint().require(size)
         raise
+    model._apply = functools.partial(_apply_unless_it_changes, model)
     model.offloading = Offloading(recording, plan, restore)
     return model

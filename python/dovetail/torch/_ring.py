@@ -47,8 +47,7 @@ class Ring:
         self._forget_needs()
         self._needed_until = {each: self._next_use for each in use if each in self.offsets}
         if not all(self._place(each, self._next_use) for each in missing):
-            self.offsets.clear()
-            self._next_offset = 0
+            self.clear()
             missing = [each for each in use if self._place(each, self._next_use)]
         return missing
 
@@ -68,6 +67,12 @@ class Ring:
                     return fetches
             self._first_unfetched_use += 1
         return fetches
+
+    def clear(self) -> None:
+        """Forgets what it holds."""
+        self.offsets.clear()
+        self._next_offset = 0
+        self._forget_needs()
 
     def _expected(self, position: int) -> Use:
         return self._uses[position % len(self._uses)]

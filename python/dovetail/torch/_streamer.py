@@ -24,20 +24,21 @@ class Streamer:
         self.stopwatch: Stopwatch | None = None
         self.may_grow = False
         """Whether an operation that is too large for the ring gets a larger one."""
-        self._names = names
+        self.names = names
         self._hosts = hosts
         self._sizes = [len(each) for each in hosts]
         self._lock = threading.RLock()
         self.release()
 
     def release(self) -> None:
-        """Gives the GPU's memory back."""
+        """Gives the GPU's memory back, once nothing else points into it."""
         self.is_released = True
         self._block = torch.empty(0, dtype=torch.uint8)
         self._block_as: dict[torch.dtype, torch.Tensor] = {}
         self._ring = Ring(0, self._sizes, [])
         self._stays: dict[int, int] = {}
         self._fetch_ends: dict[int, torch.cuda.Event] = {}
+        self._is_midway = False
 
     def arrange(self, stays: Collection[int], room: int, uses: Sequence[Use]) -> None:
         self.card.synchronize()
@@ -71,11 +72,14 @@ class Streamer:
     def run(self, weights: Use, operation: Callable[[], Outcome], written: Collection[int]) -> Outcome:
         """Calls `operation` with the weights on the GPU, and then takes those that it has written back to the host."""
         with self._lock:
+            if self._is_midway:  # An exception, such as Ctrl-C, may have come between noting a fetch and making it.
+                self._ring.clear()
             stopwatch = self.stopwatch
             if stopwatch:
                 stopwatch.stop()
             use = tuple(each for each in weights if each not in self._stays)
             self._make_room_for(use)
+            self._is_midway = True
             self.card.follow_caller(self._block)
             if use:
                 self._fetch(self._ring.begin(use))
@@ -91,6 +95,7 @@ class Streamer:
                 stopwatch.stop(weights)
             if use:
                 self._fetch(self._ring.end(use))
+            self._is_midway = False
             if stopwatch:
                 stopwatch.start()
             return outcome
@@ -103,7 +108,7 @@ class Streamer:
         if size <= self._ring.room:
             return
         if not self.may_grow:
-            raise RunError(f"one operation needs {', '.join(self._names[each] for each in use)} together, which is "
+            raise RunError(f"one operation needs {', '.join(self.names[each] for each in use)} together, which is "
                            f"{size_text(size)}, and the plan has room for {size_text(self._ring.room)}; "
                            "offload the model with example inputs that lead to this operation")
         self.arrange((), size, [])

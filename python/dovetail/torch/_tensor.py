@@ -41,7 +41,7 @@ class StreamedTensor(torch.Tensor):
             if (view := args[0]._view(operator, args[1:], kwargs)) is not NotImplemented:
                 return view
         if torch.Tag.inplace_view in operator.tags and isinstance(args[0], cls):
-            _refuse(f"{operator} cannot reshape a streamed weight in place")
+            refuse(f"{operator} cannot reshape a streamed weight in place")
         return _compute(operator, args, kwargs)
 
     def _view(self, operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -65,11 +65,14 @@ class StreamedTensor(torch.Tensor):
     @data.setter
     def data(self, value: torch.Tensor) -> None:
         if not (isinstance(value, StreamedTensor) and value.host.is_set_to(self.host) and value.dtype == self.dtype):
-            _refuse("a streamed weight cannot be replaced, moved or converted")
+            refuse("a streamed weight cannot be replaced, moved or converted")
 
     def data_ptr(self) -> NoReturn:
-        raise RunError("a streamed weight has no lasting address, which a kernel outside PyTorch's operators needs; "
-                       "name its module in offload's `keep`")
+        raise RunError(f"{self.streamer.names[self.weight]} is streamed and has no lasting address, which a kernel "
+                       "outside PyTorch's operators needs; name it in offload's `keep`")
+
+    def untyped_storage(self) -> NoReturn:
+        refuse("a streamed weight has no storage to save or share")
 
     def tolist(self) -> Any:
         return self.host.tolist()
@@ -84,7 +87,7 @@ class StreamedTensor(torch.Tensor):
         return f"streamed {self.host!r}"
 
 
-def _refuse(cause: str) -> NoReturn:
+def refuse(cause: str) -> NoReturn:
     raise RunError(f"{cause}; call the model's offloading.restore() first")
 
 
@@ -123,6 +126,9 @@ def _compute(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
 
     def call(twin_of: Callable[[StreamedTensor], torch.Tensor]) -> Any:
         twins = {id(each): twin_of(each) for each in own(streamed)}
+        if torch.is_inference_mode_enabled() and not operator._schema.is_mutable:
+            for each in own(streamed):  # A whole `linear` arrives then, and chooses its kernels by this flag.
+                twins[id(each)].requires_grad_(each.requires_grad)
         originals = {id(twins[id(each)]): each for each in own(streamed)}
 
         def as_argument(tensor: torch.Tensor) -> torch.Tensor:
@@ -138,7 +144,7 @@ def _compute(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
         return _replacing(operator(*_replacing(args, as_argument), **keywords), as_result)
 
     if streamer.is_released:
-        return call(lambda each: each.host)
+        return call(lambda each: each.host.detach())
     return streamer.run(tuple(dict.fromkeys(each.weight for each in own(streamed))),
                         lambda: call(lambda each: streamer.on_card(each.weight, each.host)),
                         {each.weight for each in own(_written_by(operator, args, kwargs))})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ import torch
 from torch import nn
 
 from ._card import Card
-from ._recording import Footprint, Recording, Step
+from ._recording import Recording, Step
 from ._stopwatch import GpuStopwatch, Stopwatch, now_us, with_gpu_times, with_host_times
 from ._streamer import Streamer
 from ._weights import Weights, set_values
@@ -26,10 +26,14 @@ _WARM_UP_US = 500_000
 def _copy_to(device: torch.device, value: Any) -> Any:
     if isinstance(value, torch.Tensor):
         return value.detach().to(device, copy=True)
-    if type(value) in (list, tuple):
-        return type(value)(_copy_to(device, each) for each in value)
-    if type(value) is dict:
-        return {key: _copy_to(device, each) for key, each in value.items()}
+    if isinstance(value, (list, tuple)):
+        items = [_copy_to(device, each) for each in value]
+        return getattr(type(value), "_make", type(value))(items)  # A named tuple has `_make`.
+    if isinstance(value, MutableMapping):
+        made = copy.copy(value)
+        for key, each in value.items():
+            made[key] = _copy_to(device, each)
+        return made
     return copy.deepcopy(value)
 
 
@@ -55,10 +59,15 @@ class Example:
         return stopwatch.finish()
 
     @contextlib.contextmanager
-    def leaving_no_trace(self) -> Iterator[None]:
-        """Passes within it leave the model's buffers, such as running means, and the random numbers as they were."""
+    def keeping_statistics(self) -> Iterator[None]:
+        """Passes within it leave the running statistics of norms, and the random numbers, as they were.
+
+        Whatever else a pass changes stays changed. To undo only some of it, such as a cache but not its flag, would
+        give wrong results.
+        """
         device = self._streamer.card.device
-        saved = [(each, each.to("cpu", copy=True)) for each in self._model.buffers()]
+        saved = [(each, each.to("cpu", copy=True)) for module in self._model.modules()
+                 if getattr(module, "track_running_stats", False) for each in module.buffers(recurse=False)]
         try:
             with torch.random.fork_rng([device] if device.type == "cuda" else []):
                 yield
@@ -86,7 +95,7 @@ def link_rate(card: Card, hosts: Sequence[torch.Tensor]) -> float:
 
 def record(example: Example, weights: Weights, streamer: Streamer, memory: int, link_bytes_per_s: float) -> Recording:
     """Times the model with every weight streamed. Raises `InputError` if the memory is too small for that."""
-    footprint = Footprint(weights.names, weights.sizes, sorted(weights.groups), weights.fixed_bytes)
+    footprint = weights.footprint()
     streamer.arrange((), footprint.least_room(), [])
     streamer.may_grow = True
     uses = [step.weights for step in example.run(Stopwatch(streamer.card))]
@@ -110,3 +119,23 @@ def under_load(recording: Recording, example: Example, card: Card) -> Recording:
     while len(passes) < _PASSES or now_us() < warm_at_us:
         passes.append(example.run(GpuStopwatch(card, recording.steps)))
     return replace(recording, steps=with_gpu_times(recording.steps, passes[-_PASSES:]))
+
+
+def without_dispatch_cost(recording: Recording, example: Example, card: Card) -> Recording:
+    """With the host's times corrected by passes in which the weights that stay are plain parameters.
+
+    Some of what a stand-in costs is spent within PyTorch, and was counted as the steps' own time. The difference
+    between the two kinds of pass shows how much.
+    """
+    stopwatches = [Stopwatch(card) for _ in range(_PASSES)]
+    pass_us = statistics.median(sum(step.host_us for step in example.run(each)) + each.streaming_us
+                                for each in stopwatches)
+    uses, streamed_uses = len(recording.steps) // 2, len(stopwatches[-1].steps) // 2
+    if streamed_uses >= uses:
+        return recording
+    steps_us = sum(step.host_us for step in recording.steps)
+    saved_us = (steps_us + uses * recording.streaming_us - pass_us) / (uses - streamed_uses)
+    hidden_us = min(max(0.0, saved_us - recording.streaming_us), steps_us / uses)
+    kept = 1 - uses * hidden_us / steps_us
+    return replace(recording, streaming_us=recording.streaming_us + hidden_us,
+                   steps=[replace(step, host_us=kept * step.host_us) for step in recording.steps])

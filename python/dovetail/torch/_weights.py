@@ -9,6 +9,7 @@ from torch import nn
 
 from .._core import InputError
 from ._card import Card
+from ._recording import Footprint
 from ._ring import ALIGNMENT, Use
 from ._streamer import Streamer
 from ._tensor import StreamedTensor
@@ -35,11 +36,17 @@ def set_values(tensor: torch.Tensor, values: torch.Tensor) -> None:
     tensor.data = values
 
 
+def _tensors_of(model: nn.Module) -> list[tuple[str, torch.Tensor]]:
+    return [*model.named_parameters(), *model.named_buffers()]
+
+
 def _unstreamable(model: nn.Module, keep: Collection[str]) -> set[int]:
     """The identities of the parameters that stay under any plan."""
     named = dict(model.named_parameters(remove_duplicate=False))
     found = {id(each) for each in named.values() if type(each) is not nn.Parameter or each.layout != torch.strided}
     for wanted in keep:
+        if not isinstance(wanted, str):
+            raise InputError(f"keep: expected names such as \"lm_head\", not a {type(wanted).__name__}")
         matches = {id(each) for name, each in named.items() if name == wanted or name.startswith(wanted + ".")}
         if not matches:
             raise InputError(f"keep: the model has no parameter, and no module with parameters, called {wanted!r}")
@@ -59,7 +66,7 @@ class Weights:
     """A model's tensors. The parameters that can be streamed have numbers, and a tied one has only one."""
 
     def __init__(self, model: nn.Module, keep: Collection[str]) -> None:
-        for name, each in [*model.named_parameters(), *model.named_buffers()]:
+        for name, each in _tensors_of(model):
             if each.is_meta or nn.parameter.is_lazy(each):
                 raise InputError(f"{name} has no values yet; load the model's weights first")
             if isinstance(each, StreamedTensor):
@@ -70,14 +77,18 @@ class Weights:
         self._parameters = list(named.values())
         self._numbers = {id(each): number for number, each in enumerate(self._parameters)}
         self._fixed = [each for each in [*model.parameters(), *model.buffers()] if id(each) not in self._numbers]
-        self._origins = [(each, each.device) for each in [*self._fixed, *self._parameters]]
+        self._origins = {name: each.device for name, each in _tensors_of(model)}
         self._places = [(module, name, each) for module in model.modules()
                         for name, each in module._parameters.items() if id(each) in self._numbers]
         self.names = list(named)
         self.sizes = [_size_of(each) for each in self._parameters]
-        self.fixed_bytes = sum(map(_size_of, self._fixed))
-        self.groups = {(number,) for number in range(len(self.names))} | set(map(self._pair_of, model.modules()))
-        """The weights that may be needed together, even if the example never leads there."""
+        self._fixed_bytes = sum(map(_size_of, self._fixed))
+        # A weight and its bias may be needed together, even if the example never leads there.
+        self._groups = {(number,) for number in range(len(self.names))} | set(map(self._pair_of, model.modules()))
+
+    def footprint(self) -> Footprint:
+        """As far as it is known before any pass."""
+        return Footprint(self.names, self.sizes, sorted(self._groups), self._fixed_bytes)
 
     def _pair_of(self, module: nn.Module) -> Use:
         pair = (module._parameters.get(name) for name in ("weight", "bias"))
@@ -105,6 +116,8 @@ class Weights:
         """Gives the model a stand-in for each weight, and moves all else to the GPU."""
         stand_ins = [nn.Parameter(StreamedTensor(streamer, number, each.data), each.requires_grad)
                      for number, each in enumerate(self._parameters)]
+        for stand_in, parameter in zip(stand_ins, self._parameters):
+            vars(stand_in).update(vars(parameter) | vars(stand_in))
         for module, name, parameter in self._places:
             module._parameters[name] = stand_ins[self._numbers[id(parameter)]]
         for each in self._fixed:
@@ -115,19 +128,29 @@ class Weights:
         """Makes plain parameters of the weights that stay, so that they cost the host nothing."""
         for number in stays:
             parameter = self._parameters[number]
+            # By way of DLPack it gets a storage of its own, which no operation can take for a part of the ring.
             set_values(parameter, _viewed_like(parameter, torch.from_dlpack(streamer.bytes_of(number))))
         self._put_back({id(self._parameters[number]) for number in stays})
 
-    def restore(self) -> None:
-        """Puts each tensor back on the device that it came from, with its present values."""
+    def leave_streamer(self) -> None:
+        """Afterwards no parameter points into a streamer's memory, on the GPU or pinned."""
         self._put_back(self._numbers)
-        for tensor, device in self._origins:
-            set_values(tensor, tensor.data.to(device, copy=tensor.is_cuda))
+        for each in self._parameters:
+            set_values(each, each.data.to("cpu", copy=True))
+
+    def return_to_origins(self) -> None:
+        """Puts each tensor on the device that it came from. One that a pass has added goes where the first was."""
+        usual = next(iter(self._origins.values()), torch.device("cpu"))
+        for name, tensor in _tensors_of(self._model):
+            set_values(tensor, tensor.data.to(self._origins.get(name, usual)))
         self._flatten_recurrent_layers()
 
     def _put_back(self, identities: Collection[int]) -> None:
         for module, name, parameter in self._places:
-            if id(parameter) in identities and isinstance(module._parameters.get(name), StreamedTensor):
+            stand_in = module._parameters.get(name)
+            if id(parameter) in identities and isinstance(stand_in, StreamedTensor):
+                if stand_in.requires_grad != parameter.requires_grad:
+                    parameter.requires_grad_(stand_in.requires_grad)
                 module._parameters[name] = parameter
 
     def _flatten_recurrent_layers(self) -> None:

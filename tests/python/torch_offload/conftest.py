@@ -1,5 +1,6 @@
 """Each test of a model runs on a fake card, and again on a GPU if there is one."""
 
+import contextlib
 import time
 import weakref
 
@@ -28,6 +29,9 @@ class FakeCard:
         self.pinned_sizes = []
         self._queue = []
         self._done = 0
+
+    def as_current(self):
+        return contextlib.nullcontext()
 
     def pinned(self, size):
         self.pinned_sizes.append(size)

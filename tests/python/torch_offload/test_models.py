@@ -1,3 +1,4 @@
+import collections
 import copy
 import io
 import re
@@ -199,6 +200,42 @@ def test_timing_leaves_running_means_inputs_and_random_numbers_alone(device):
     torch.testing.assert_close(model.state_dict(), state, rtol=0, atol=0, check_device=False)
 
 
+def test_a_model_that_sets_itself_up_in_its_first_pass_stays_right(device):
+    class SetsItselfUp(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.body = layers()
+            self.register_buffer("is_ready", torch.tensor(False))
+
+        def forward(self, inputs):
+            if not self.is_ready:
+                self.body[3][0].weight.add_(1)
+                self.is_ready.fill_(True)
+            return self.body(inputs.by_name["x"])
+
+    inputs = collections.namedtuple("Inputs", "by_name")
+    example, later = (inputs(collections.OrderedDict(x=torch.randn(4, WIDTH, device=at))) for at in ("cpu", device))
+    assert_same(*twins(SetsItselfUp(), example, device), later)
+
+
+def test_a_pass_after_an_interrupted_fetch_is_right(fake_cards, monkeypatch):
+    def interrupt(copies):
+        raise KeyboardInterrupt
+
+    x = torch.randn(4, WIDTH)
+    resident, offloaded = twins(layers(), x, "cpu")
+    with monkeypatch.context() as patches, pytest.raises(KeyboardInterrupt):
+        patches.setattr(fake_cards[0], "fetch", interrupt)
+        offloaded(x)
+    assert_same(resident, offloaded, x)
+
+
+def test_a_product_with_strided_inputs_takes_the_same_kernels_under_inference_mode(device):
+    model = nn.Sequential(*(nn.Linear(300, 300, False) for _ in range(4)))
+    resident, offloaded = twins(model, torch.randn(4, 300), device, 0.3)
+    assert_same(resident, offloaded, torch.randn(2, 300, 7, device=device).transpose(1, 2))
+
+
 def test_weights_can_be_loaded_saved_and_restored(device):
     x = torch.randn(4, WIDTH, device=device)
     model, other = dovetail.torch.offload(layers(), x, 6 * MATRIX), layers().to(device)
@@ -214,8 +251,10 @@ def test_weights_can_be_loaded_saved_and_restored(device):
     with pytest.raises(dovetail.RunError, match="restore"):
         copy.deepcopy(model)
 
+    model[:-1].requires_grad_(False)
     model.offloading.restore()
     assert all(type(each) is nn.Parameter and each.is_cpu for each in model.parameters())
+    assert not any(each.requires_grad for each in model[:-1].parameters())
     assert not hasattr(model, "offloading") and model(x.cpu()).requires_grad
     torch.testing.assert_close([model.state_dict(), state], [other.state_dict()] * 2, check_device=False)
     assert_same(other, dovetail.torch.offload(model, x, 4 * MATRIX), x)
@@ -235,9 +274,10 @@ def test_what_cannot_be_done_is_named(device):
 
     x = torch.randn(4, WIDTH)
     model = nn.Sequential(layers(), Addresser(WIDTH, WIDTH))
-    with pytest.raises(dovetail.RunError, match="keep"):
+    with pytest.raises(dovetail.RunError, match="1.weight is streamed.*keep"):
         dovetail.torch.offload(model, x, 6 * MATRIX)
-    for options, message in [({"keep": "2"}, "called '2'"), ({"memory": "3 parsecs"}, "memory: .*parsecs")]:
+    for options, message in [({"keep": "2"}, "called '2'"), ({"memory": "3 parsecs"}, "memory: .*parsecs"),
+                             ({"keep": [model[1]]}, "expected names"), ({"memory": float("inf")}, "memory: ")]:
         with pytest.raises(dovetail.InputError, match=message):
             dovetail.torch.offload(model, x, **{"memory": "1 GiB", **options})
     with pytest.raises(dovetail.InputError, match="0.0.weight has no values"):
@@ -247,8 +287,11 @@ def test_what_cannot_be_done_is_named(device):
     for part in (model, model[0], nn.Sequential(model)):
         with pytest.raises(dovetail.InputError, match="already"):
             dovetail.torch.offload(part, x, "1 GiB")
-    with pytest.raises(dovetail.RunError, match="cannot be replaced, moved or converted"):
+    with pytest.raises(dovetail.RunError, match="moved or converted"):
         model.double()
+    assert all(each.dtype == torch.float32 for each in model.parameters())
+    with pytest.raises(dovetail.RunError, match="moved or converted"):
+        model[0].double()
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
