@@ -41,14 +41,18 @@ std::string origin_of(const run_record& run) {
   if (run.gpu)
     return fmt::format("measured on {}, median of {} untraced repeats", run.gpu->device,
                        run.gpu->repeats.size());
-  if (run.source == "import") return "from a trace";
-  if (run.source == "simgrid") return "predicted with SimGrid";
-  return run.source == "native" ? "predicted" : run.source;
+  return std::string(source_in_words(run));
 }
 
-std::string faster_side(duration a, duration b) {
-  if (a == b) return "neither is faster";
-  return fmt::format("{} is {:.3f}x as fast", a < b ? "A" : "B", ratio(std::max(a, b), std::min(a, b)));
+std::string faster_side(const run_record& a, const run_record& b) {
+  if (a.commands.rejected.size() != b.commands.rejected.size()) {
+    return fmt::format("but they did not do the same work: A rejected {} of the tasks and B {}",
+                       a.commands.rejected.size(), b.commands.rejected.size());
+  }
+  const auto [least, most] = std::minmax(a.makespan, b.makespan);
+  if (least == most) return "so neither is faster";
+  return fmt::format("so {} is {}", a.makespan == least ? "A" : "B",
+                     least == duration{} ? "faster" : fmt::format("{:.3f}x as fast", ratio(most, least)));
 }
 
 /// The side's letter, its policy, and its machine if the other side has another.
@@ -75,7 +79,7 @@ void compare_command(const invocation& call) {
   report findings;
   const double error = error_percent(a.makespan, b.makespan);
   findings.summary = {{"a_us", to_us(a.makespan)}, {"b_us", to_us(b.makespan)}, {"error_percent", error}};
-  table sources({}, 5);
+  table sources({"", "file", "policy", "makespan", "source"}, 5);
   sources.add({"A", paths.front(), call.short_name(a), detail::pretty(a.makespan), origin_of(a)});
   sources.add({"B", paths.back(), call.short_name(b), detail::pretty(b.makespan), origin_of(b)});
   const std::string differences = differences_between(call, a, b);
@@ -83,11 +87,14 @@ void compare_command(const invocation& call) {
       document(sources) + only_in_terminal(fmt::format(
                               "\n{}\nThe makespan error of A against B is {:+.2f}%.\n", differences, error));
   findings.text.set_answer(
-      is_prediction
-          ? fmt::format("The prediction of {} is {:+.1f}% off the measured {}. {}",
-                        detail::pretty(a.makespan), error, detail::pretty(b.makespan), differences)
-          : fmt::format("A takes {} and B {}, so {}. {}", detail::pretty(a.makespan),
-                        detail::pretty(b.makespan), faster_side(a.makespan, b.makespan), differences));
+      is_prediction ? fmt::format("The prediction of {} is {:+.1f}% off the measured {}. {}",
+                                  detail::pretty(a.makespan), error, detail::pretty(b.makespan), differences)
+                    : fmt::format("A takes {} and B {}, {}. {}", detail::pretty(a.makespan),
+                                  detail::pretty(b.makespan), faster_side(a, b), differences));
+  for (const auto& [side, run] : {std::pair("A", &a), {"B", &b}}) {
+    if (const std::size_t count = run->commands.rejected.size(); count > 0)
+      findings.text += fmt::format("{} rejected {} of the tasks, which did not run.\n", side, count);
+  }
   add_verification(findings, a, paths.front());
   add_verification(findings, b, paths.back());
 
@@ -106,8 +113,8 @@ void compare_command(const invocation& call) {
       const recovered_context lower(b.commands, input);
       findings.text +=
           heading(fmt::format("Timelines: {} above {}", shown[0].title, shown[1].title)) +
-          either("", plans_differ ? "The plans differ, so no one command is marked as the first divergence."
-                                  : "") +
+          only_on_page(plans_differ ? "The plans differ, so no one command is marked as the first divergence."
+                                    : "") +
           call.figure_of(std::array{detail::figure_run{titled(call, shown[0], a, b), upper.get()},
                                     detail::figure_run{titled(call, shown[1], b, a), lower.get(),
                                                        !plans_differ, call.given().tolerance}});

@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/views/ranking_report.hpp"
 #include "dovetail/model/errors.hpp"
+#include "dovetail/scheduler/internal/specs.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 
 namespace dovetail::cli {
@@ -10,14 +11,14 @@ namespace {
 
 /// Predicts the same plans for the rates that the link had during `run`, so that the ranking and the run
 /// agree.
-void refresh_for(const invocation& call, ranking& all, const workload& work, const run_record& run) {
+void refresh_for(ranking& all, const workload& work, const run_record& run) {
   all.target = parse_machine({"the run's machine", run.machine_json});
   all.lower_bound = lower_bound(work, all.target);
   for (ranked_policy& each : all.policies) {
     each.predicted = predict(each.planned, all.target);
     each.service = detail::service_of(each.predicted, each.planned.work, detail::terms_of(work));
     // A recorded run may have followed another plan than the policy makes today.
-    if (call.short_name(each.policy) == call.short_name(run.policy))
+    if (detail::name_in_spec(each.policy) == detail::name_in_spec(run.policy))
       each.predicted = run.gpu.value().predicted;
   }
   std::ranges::stable_sort(all.policies, {}, &ranked_policy::makespan);
@@ -43,7 +44,7 @@ void demo_command(const invocation& call) {
     excuse = fmt::format("Nothing was measured just now: {}.\n", error.what());
   }
   const bool is_recorded = !excuse.empty();
-  refresh_for(call, all, input.work, outcome.run);
+  refresh_for(all, input.work, outcome.run);
   const report ranked = ranking_report(call, all);
   report findings = present_gpu_run(call, input, outcome, is_recorded);
   findings.summary["ranking"] = ranked.summary;

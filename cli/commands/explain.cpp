@@ -31,13 +31,12 @@ void explain_command(const invocation& call) {
   const bool is_predicted = is_untraced || run.is_prediction();
   findings.text += heading(is_predicted ? "Predicted" : "Measured") + call.draw(drawn) +
                    call.figure_of(std::array{detail::figure_run{drawn[0], context.get()}});
-  if (call.wants_page())
-    findings.text.set_answer(
-        fmt::format("{} {} {}. {}", title, is_predicted ? "is predicted to take" : "was traced at",
-                    detail::pretty(shown.makespan),
-                    input && shown.rejected.empty()
-                        ? bound_in_words(shown.makespan, lower_bound(input->work, input->target))
-                        : ""));
+  if (call.wants_page()) {
+    const auto bound = input ? std::optional(lower_bound(input->work, input->target)) : std::nullopt;
+    findings.text.set_answer(fmt::format("{} {} {}. {}", title,
+                                         is_predicted ? "is predicted to take" : "was traced at",
+                                         detail::pretty(shown.makespan), bound_in_words(shown, bound)));
+  }
   add_explanation(findings, call.given(), run, input ? &*input : nullptr, nullptr);
   call.print(findings.summary, findings.text, findings.lists);
 }

@@ -15,11 +15,11 @@ std::vector<detail::figure_run> timelines_in(const invocation& call, const ranki
   for (const ranked_policy& each : all.policies) {
     const detail::explanation_context context{&each.planned.work, &all.target};
     const bool is_shown = runs.empty() || (!each.measured && detail::name_in_spec(each.policy) == "in-order");
-    runs.push_back({.drawn = {ranked_name(call, all, each.policy) + " predicted", &each.predicted},
+    runs.push_back({.drawn = {call.short_name(each.policy) + " predicted", &each.predicted},
                     .context = context,
                     .is_shown = is_shown});
     if (!each.measured) continue;
-    runs.push_back({.drawn = {ranked_name(call, all, each.policy) + " measured", &each.measured->traced},
+    runs.push_back({.drawn = {call.short_name(each.policy) + " measured", &each.measured->traced},
                     .context = context,
                     .marks_divergence = true,
                     .is_shown = is_shown});
@@ -44,7 +44,7 @@ void rank_command(const invocation& call) {
                                                    detail::printable(place_of(all)))) +
                       heading("Every policy") + ranked.text + service_table(call, all);
   for (const auto& [policy, cause] : all.refused)
-    findings += fmt::format("\n{} cannot run it: {}\n", ranked_name(call, all, policy), cause);
+    findings += fmt::format("\n{} cannot run it: {}\n", call.short_name(policy), cause);
   findings += heading("Timelines") + call.figure_of(runs);
   findings.set_answer(ranking_answer(call, all));
   const ranked_policy& best = all.policies.front();

@@ -78,6 +78,8 @@ json add_claim(const claim& each, std::string& text, table& on_page) {
 
 std::string claims_answer(std::span<const claim> claims) {
   const auto tested = std::ranges::count_if(claims, [](const claim& each) { return !each.verdicts.empty(); });
+  if (tested == 0)
+    return fmt::format("None of the {} claims was tested, since they need a GPU.", claims.size());
   const auto failed = std::ranges::count_if(
       claims, [](const claim& each) { return !std::ranges::all_of(each.verdicts, &verdict::holds); });
   return fmt::format(
@@ -106,7 +108,7 @@ void reproduce_command(const invocation& call) {
   table claims_table({"claim", "holds for", "fails for"}, 3);
   const auto claims =
       collect(result.claims, [&](const claim& each) { return add_claim(each, claims_text, claims_table); });
-  text += either("", heading("Claims") + document(claims_table));
+  text += only_on_page(heading("Claims") + document(claims_table));
   json tables = json::array();
   for (const figure_table& each : result.tables)
     tables.push_back(add_table(each, fmt::format("{}-{}", paper_names.at(paper), tables.size() + 1), text));

@@ -49,11 +49,8 @@ void simulate_command(const invocation& call) {
       fmt::format("{} on {}", call.short_name(run), detail::printable(input.target.name));
   findings.text = heading(title, title + "\n\n") + call.draw(shown) +
                   call.figure_of(std::array{detail::figure_run{shown[0], context}}) + "\n";
-  findings.text.set_answer(
-      fmt::format("{} is predicted to take {}. {}", title, detail::pretty(run.makespan),
-                  run.commands.rejected.empty()
-                      ? bound_in_words(run.makespan, bound)
-                      : fmt::format("It rejects {} of the tasks.", run.commands.rejected.size())));
+  findings.text.set_answer(fmt::format("{} is predicted to take {}. {}", title, detail::pretty(run.makespan),
+                                       bound_in_words(run.commands, bound)));
   add_service(findings, detail::service_of(run.commands, planned.work, terms));
   findings.text += heading("Why it takes that long");
   add_explanation(findings, call.given(), shown[0], context, bound);

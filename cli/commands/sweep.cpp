@@ -5,12 +5,8 @@
 #include "cli/commands.hpp"
 #include "cli/process/progress.hpp"
 #include "cli/views/report.hpp"
-#include "dovetail/experiments/internal/collect.hpp"
+#include "cli/views/sweep_report.hpp"
 #include "dovetail/experiments/internal/results_folder.hpp"
-#include "dovetail/experiments/internal/sweep_charts.hpp"
-#include "dovetail/experiments/internal/table.hpp"
-#include "dovetail/experiments/sweep_views.hpp"
-#include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
 
 namespace dovetail::cli {
@@ -34,7 +30,8 @@ void add_counts(report& findings, const sweep_spec& spec, const sweep_results& r
   for (const auto& [number, result] : results) {
     const auto status = static_cast<std::size_t>(result.status);
     if (counts.at(status)++ > 0 || result.status == case_status::ok) continue;
-    examples += fmt::format("  case {}, {}, {}: {}\n", number, detail::printable(spec[number].policy->spec()),
+    examples += fmt::format("  case {}, {}, {}: {}\n", number,
+                            detail::printable(spec.shortened(*spec[number].policy).spec()),
                             case_status_names.at(status), detail::printable(result.message));
   }
   findings.summary = {{"cases", results.size()}, {"ran", ran}};
@@ -45,73 +42,6 @@ void add_counts(report& findings, const sweep_spec& spec, const sweep_results& r
       findings.text += fmt::format("; {} {}", counts.at(status), case_status_names.at(status));
   }
   findings.text += ".\n" + examples;
-}
-
-document group_table(const sweep_spec& spec, std::span<const sweep_group> groups) {
-  constexpr std::size_t most_listed = 48;
-  table lines({"workload", "machine", "policy", "mean makespan", "95% interval"}, 3);
-  for (const sweep_group& group : groups) {
-    const sweep_case first = spec[group.first_case];
-    std::vector cells{first.work->name.spec(), first.place->name.spec(), label_of(group, spec)};
-    if (group.ok > 0) cells.push_back(detail::pretty(from_us(group.figures[0].mean)));
-    if (group.ok > 1) cells.push_back("±" + detail::pretty(from_us(group.figures[0].margin.value())));
-    lines.add(std::move(cells));
-  }
-  return groups.size() > most_listed ? either("", document(std::move(lines)))
-                                     : "\n" + document(std::move(lines));
-}
-
-/// Names the policy that is fastest in the most settings, where a setting is a workload on a machine.
-std::string sweep_answer(const sweep_spec& spec, std::span<const sweep_group> groups) {
-  std::map<std::pair<const void*, const void*>, std::vector<const sweep_group*>> settings;
-  for (const sweep_group& group : groups) {
-    const sweep_case first = spec[group.first_case];
-    if (group.ok == spec.seeds.size()) settings[{first.work, first.place}].push_back(&group);
-  }
-  if (settings.empty()) return "No policy has a result for every seed.";
-  const auto makespan_of = [](const sweep_group* group) { return group->figures[0].mean; };
-  std::map<std::string, std::size_t> wins;
-  for (const auto& [setting, rivals] : settings) {
-    const double best = makespan_of(std::ranges::min(rivals, {}, makespan_of));
-    for (const sweep_group* each : rivals) wins[label_of(*each, spec)] += makespan_of(each) == best ? 1 : 0;
-  }
-  const auto& [winner, count] =
-      *std::ranges::max_element(wins, {}, [](const auto& each) { return each.second; });
-  const auto ties =
-      std::ranges::count_if(wins, [most = count](const auto& each) { return each.second == most; }) - 1;
-  return fmt::format(
-      "{} has the lowest mean makespan for {} of {} pair{} of a workload and a machine.{}", winner, count,
-      settings.size(), settings.size() == 1 ? "" : "s",
-      ties == 0 ? "" : fmt::format(" So {} {} more of the policies.", ties == 1 ? "does" : "do", ties));
-}
-
-/// A list of links, and then a section for each figure.
-document chart_sections(std::vector<sweep_chart> charts) {
-  return {"", [charts = std::move(charts)](detail::report_page& page) {
-            std::vector<std::string> figures = collect(charts, &sweep_chart::figure);
-            figures.erase(std::ranges::unique(figures).begin(), figures.end());
-            page.add_contents(figures);
-            for (std::size_t number = 0; const sweep_chart& each : charts) {
-              if (each.parameter.empty()) {
-                page.add_heading(each.figure, std::to_string(++number));
-              } else {
-                page.add_subheading(fmt::format("{} against {}", each.figure, each.parameter));
-              }
-              page.add_chart(each.drawn, std::filesystem::path(each.file_name).stem().string());
-            }
-          }};
-}
-
-void add_views(report& findings, const invocation& call, const sweep_spec& spec, const sweep_options& options,
-               const sweep_results& results) {
-  if (options.shards != 0) {
-    findings.text.set_answer("This is one shard of the sweep. Its tables and plots come with --merge.");
-    return;
-  }
-  const std::vector<sweep_group> groups = groups_of(spec, results);
-  findings.text.set_answer(sweep_answer(spec, groups));
-  if (call.wants_page()) findings.text += chart_sections(charts_of(spec, groups));
-  findings.text += heading("Every mean makespan") + group_table(spec, groups);
 }
 
 /// Names the files that were written.
@@ -146,7 +76,11 @@ void sweep_command(const invocation& call) {
 
   report findings;
   add_counts(findings, spec, results, ran);
-  add_views(findings, call, spec, options, results);
+  if (options.shards == 0) {
+    findings.text += sweep_report(spec, results, call.wants_page());
+  } else {
+    findings.text.set_answer("This is one shard of the sweep. Its tables and plots come with --merge.");
+  }
   add_files(findings, options, folder.write(results));
   call.print(findings.summary, findings.text);
   fail_on_cases(spec, options, results);

@@ -59,17 +59,24 @@ std::string change_in_words(const invocation& call, const program_changes& wante
   return words.empty() ? "unchanged" : fmt::to_string(fmt::join(words, ", "));
 }
 
-std::string change_answer(const std::string& change, const predicted_change& answer) {
+/// `cures` are those that it chose by itself, whose conditions the user has not vouched for.
+std::string change_answer(const std::string& change, const predicted_change& answer,
+                          std::span<const cure* const> cures) {
   using detail::pretty;
-  return fmt::format("{}: {:.3g}x as fast. The program would take {} in place of {}, and likely {} to {}.",
-                     change, answer.speedup(), pretty(answer.changed.run.makespan),
-                     pretty(answer.as_it_is.run.makespan), pretty(answer.range.start),
-                     pretty(answer.range.end));
+  std::string conditions;
+  for (const cure* each : cures) {
+    if (!each->condition.empty())
+      conditions += fmt::format(" {} {}", conditions.empty() ? "if" : "and", each->condition);
+  }
+  return fmt::format("{}: {:.3g}x{}. The program takes {} as it is, and would take {} (likely {} to {}).",
+                     change, answer.speedup(), conditions.empty() ? "" : "," + conditions,
+                     pretty(answer.as_it_is.run.makespan), pretty(answer.changed.run.makespan),
+                     pretty(answer.range.start), pretty(answer.range.end));
 }
 
 document change_table(const std::string& change, const predicted_change& answer, bool knows_untraced) {
   using detail::pretty;
-  table lines({}, 3);
+  table lines({"program", "time", ""}, 3);
   lines.add({"traced", pretty(answer.check.traced),
              fmt::format("the model repeats it to {:+.1f}%", answer.check.span_error_percent)});
   lines.add({"as it is", pretty(answer.as_it_is.run.makespan),
@@ -119,8 +126,9 @@ void whatif_command(const invocation& call) {
           detail::figure_run{.drawn = shown[1], .context = after.context(), .labels = after.labels()}});
     }
     findings.text += "\n" + change_table(change, shown_change, wanted.untraced.has_value());
-    findings.text.set_answer(has_cure || wanted.has_any() ? change_answer(change, shown_change)
-                                                          : "None of the usual cures gains 1%.");
+    findings.text.set_answer(has_cure           ? change_answer(change, shown_change, tried.front().cures)
+                             : wanted.has_any() ? change_answer(change, shown_change, {})
+                                                : "None of the usual cures gains 1%.");
     if (!wanted.has_any()) add_cures(findings, tried, sources.front().format.starts_with("PyTorch"));
   } else if (call.given().wants_text()) {
     findings.text.set_answer("The trace is too distorted to answer. The reasons are below its timeline.");

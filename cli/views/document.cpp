@@ -19,6 +19,7 @@ document::document(experiments::table cells) {
 }
 
 document& document::operator+=(document more) {
+  if (answer_.empty()) answer_ = std::move(more.answer_);
   for (part& each : more.parts_) {
     // Plain text is joined, since it may stop in the middle of a line.
     if (!each.write && !parts_.empty() && !parts_.back().write) {
@@ -57,12 +58,16 @@ document subheading(std::string words, std::string text) {
 
 document only_in_terminal(std::string text) { return either(std::move(text), {}); }
 
+document only_on_page(document part) { return either("", std::move(part)); }
+
 document either(std::string text, document on_page) {
   return {std::move(text), [on_page = std::move(on_page)](report_page& page) { on_page.write_to(page); }};
 }
 
 document paragraph(std::string_view lead, std::string_view words, std::size_t width) {
-  return either(wrapped(lead, words, width), fmt::format("{}{}", lead.ends_with("- ") ? " " : "", words));
+  if (lead.ends_with("- ")) return either(wrapped(lead, words, width), fmt::format(" {}", words));
+  return {wrapped(lead, words, width),
+          [prose = std::string(words)](report_page& page) { page.add_prose(prose); }};
 }
 
 document code_lines(std::string_view indent, std::string_view lines) {

@@ -27,6 +27,7 @@ public:
   /// A part that the terminal shows as `text`, and a page in its own way.
   document(std::string text, page_writer write);
 
+  /// The first answer of the two is kept.
   document& operator+=(document more);
   friend document operator+(document first, document second) { return std::move(first += std::move(second)); }
 
@@ -51,11 +52,13 @@ private:
 [[nodiscard]] document subheading(std::string words, std::string text = {});
 
 [[nodiscard]] document only_in_terminal(std::string text);
+[[nodiscard]] document only_on_page(document part);
 
 /// The terminal shows `text`, and a page `on_page`.
 [[nodiscard]] document either(std::string text, document on_page);
 
-/// The terminal has it wrapped. A `lead`, such as "  - ", makes it an item of a list.
+/// The terminal has it wrapped. A `lead`, such as "  - ", makes it an item of a list; otherwise backticks
+/// enclose code.
 [[nodiscard]] document paragraph(std::string_view lead, std::string_view words,
                                  std::size_t width = prose_width);
 

@@ -133,10 +133,12 @@ void add_explanation_json(report& findings, const timeline& run, detail::explana
 
 }  // namespace
 
-std::string bound_in_words(duration makespan, duration bound) {
-  if (makespan <= bound) return "No policy can do better.";
+std::string bound_in_words(const timeline& run, std::optional<duration> bound) {
+  if (!run.rejected.empty()) return fmt::format("It rejects {} of the tasks.", run.rejected.size());
+  if (!bound) return "";
+  if (run.makespan <= *bound) return "No policy can do better.";
   return fmt::format("That is {:.1f}% above the lower bound of {}, which no policy can beat.",
-                     error_percent(makespan, bound), pretty(bound));
+                     error_percent(run.makespan, *bound), pretty(*bound));
 }
 
 void add_explanation(report& findings, const settings& given, const detail::titled_timeline& shown,

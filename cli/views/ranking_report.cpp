@@ -56,7 +56,13 @@ std::vector<row_figure> figures_of(const std::string& name, const ranked_policy&
   return row;
 }
 
-document ranking_chart(const invocation& call, const ranking& all) {
+/// With a word on what it rejects, since that flatters its other figures.
+std::string chart_label(const invocation& call, const ranked_policy& each) {
+  const std::size_t rejected = each.predicted.rejected.size();
+  return call.short_name(each.policy) + (rejected == 0 ? "" : fmt::format(" (rejects {})", rejected));
+}
+
+detail::bar_table makespan_bars(const ranking& all) {
   const bool gpu = all.policies.front().measured.has_value();
   const bool is_long = all.policies.front().makespan() >= std::chrono::milliseconds{100};
   const auto in_unit = [&](duration time) { return to_us(time) / (is_long ? 1e3 : 1); };
@@ -66,11 +72,36 @@ document ranking_chart(const invocation& call, const ranking& all) {
                          .unit = is_long ? "Milliseconds" : "Microseconds"};
   if (gpu) bars.series.push_back({"measured"});
   for (const ranked_policy& each : all.policies) {
-    bars.rows.push_back(ranked_name(call, all, each.policy));
     bars.series.front().values.emplace_back(in_unit(each.predicted.makespan));
     if (gpu) bars.series.back().values.emplace_back(in_unit(each.makespan()));
   }
+  return bars;
+}
+
+detail::bar_table ranked_figure_bars(const ranking& all) {
+  detail::bar_series series{all.policies.front().measured ? "traced" : "predicted"};
+  for (const ranked_policy& each : all.policies)
+    series.values.push_back(each.service ? std::optional(all.by.value_in(*each.service)) : std::nullopt);
+  return {.title = fmt::format("{} on {}", all.by.name(), place_of(all)), .series = {series}};
+}
+
+document ranking_chart(const invocation& call, const ranking& all) {
+  detail::bar_table bars = all.by.is_makespan() ? makespan_bars(all) : ranked_figure_bars(all);
+  for (const ranked_policy& each : all.policies) bars.rows.push_back(chart_label(call, each));
   return chart_figure(detail::bar_chart(bars), "ranking");
+}
+
+/// The policies that the table shows as level with the first.
+std::vector<std::string> leaders_of(const invocation& call, const ranking& all) {
+  const auto standing = [&](const ranked_policy& each) {
+    return std::pair(all.by.is_makespan() ? pretty(each.makespan()) : ranked_figure_in_words(each, all.by),
+                     each.predicted.rejected.empty());
+  };
+  std::vector<std::string> names;
+  for (const ranked_policy& each : all.policies) {
+    if (standing(each) == standing(all.policies.front())) names.push_back(chart_label(call, each));
+  }
+  return names;
 }
 
 }  // namespace
@@ -86,14 +117,6 @@ rank_options rank_options_of(const invocation& call) {
   return options;
 }
 
-std::string ranked_name(const invocation& call, const ranking& all, std::string policy) {
-  // The ranking itself sets this parameter.
-  const std::string objective = ",minimise=" + all.by.name();
-  if (policy.ends_with(objective) && call.short_name(policy).ends_with(objective.substr(1)))
-    policy.resize(policy.size() - objective.size());
-  return call.short_name(policy);
-}
-
 const std::string& place_of(const ranking& all) {
   const auto& measured = all.policies.front().measured;
   return measured ? measured->record.device : all.target.name;
@@ -102,7 +125,7 @@ const std::string& place_of(const ranking& all) {
 report ranking_report(const invocation& call, const ranking& all) {
   figure_rows rows(1);
   for (const ranked_policy& each : all.policies) {
-    rows.add(figures_of(ranked_name(call, all, each.policy), each, all));
+    rows.add(figures_of(call.short_name(each.policy), each, all));
     if (each.service) rows.objects.back().update(service_json(*each.service));
   }
   std::vector<std::string> footer{"lower bound", pretty(all.lower_bound)};
@@ -111,15 +134,15 @@ report ranking_report(const invocation& call, const ranking& all) {
 
   json refused = json::array();
   for (const auto& [policy, cause] : all.refused) refused.push_back({{"policy", policy}, {"cause", cause}});
-  return {{{"machine", all.target.name},
-           {"by", all.by.name()},
-           {"lower_bound_us", to_us(all.lower_bound)},
-           {"policies", rows.objects},
-           {"refused", refused}},
-          ranking_chart(call, all) + document(rows.lines) +
-              either("",
-                     "The speed-up is over the slowest policy. Planning is the time that a policy took to "
-                     "make its plan, which is not part of the makespan.")};
+  return {
+      {{"machine", all.target.name},
+       {"by", all.by.name()},
+       {"lower_bound_us", to_us(all.lower_bound)},
+       {"policies", rows.objects},
+       {"refused", refused}},
+      ranking_chart(call, all) + document(rows.lines) +
+          only_on_page("The speed-up is over the slowest policy. Planning is the time that a policy took to "
+                       "make its plan, which is not part of the makespan.")};
 }
 
 document service_table(const invocation& call, const ranking& all) {
@@ -128,27 +151,29 @@ document service_table(const invocation& call, const ranking& all) {
   table lines({best.measured ? "policy, traced" : "policy", "mean latency", "99th percentile",
                "deadlines missed", "tasks/s", "peak memory"},
               1);
-  for (const ranked_policy& each : all.policies)
-    add_service_row(ranked_name(call, all, each.policy), each, lines);
+  for (const ranked_policy& each : all.policies) add_service_row(call.short_name(each.policy), each, lines);
   return heading("Latency, deadlines and memory", "\n") + document(lines);
+}
+
+std::string leaders_in_words(std::span<const std::string> leaders, std::size_t rivals) {
+  if (leaders.size() == 1) return leaders.front() + " is best";
+  if (leaders.size() == rivals) return fmt::format("all {} policies are level", rivals);
+  return leaders.size() == 2 ? fmt::format("{} and {} are best", leaders[0], leaders[1])
+                             : fmt::format("{} and {} others are best", leaders[0], leaders.size() - 1);
 }
 
 std::string ranking_answer(const invocation& call, const ranking& all) {
   const ranked_policy& best = all.policies.front();
-  const std::string start =
-      fmt::format("{} {}", best.measured ? "Measured on" : "Predicted for", place_of(all));
-  if (!all.by.is_makespan()) {
-    return fmt::format("{}, {} is best by {}, with {}. It takes {}.", start,
-                       ranked_name(call, all, best.policy), all.by.name(),
-                       ranked_figure_in_words(best, all.by), pretty(best.makespan()));
-  }
+  const std::vector<std::string> leaders = leaders_of(call, all);
+  const std::string start = fmt::format("{} {}, {}", best.measured ? "Measured on" : "Predicted for",
+                                        place_of(all), leaders_in_words(leaders, all.policies.size()));
+  if (!all.by.is_makespan())
+    return fmt::format("{} by {}, with {}.", start, all.by.name(), ranked_figure_in_words(best, all.by));
   const auto plain = std::ranges::find(all.policies, call.choose("in-order").name, &ranked_policy::policy);
-  const bool beats_plain = plain != all.policies.end() && plain->makespan() > best.makespan();
-  return fmt::format("{}, {} is fastest: it takes {}{}.", start, ranked_name(call, all, best.policy),
-                     pretty(best.makespan()),
-                     beats_plain ? fmt::format(", which is {:.2f}x as fast as plain streams (in-order)",
-                                               ratio(plain->makespan(), best.makespan()))
-                                 : "");
+  const double gain = plain == all.policies.end() ? 0 : ratio(plain->makespan(), best.makespan());
+  return fmt::format(
+      "{}, with {}.{}", start, pretty(best.makespan()),
+      gain >= 1.01 ? fmt::format(" That is {:.2f}x as fast as plain streams (in-order).", gain) : "");
 }
 
 }  // namespace dovetail::cli

@@ -16,11 +16,11 @@ namespace dovetail::cli {
 /// The table of latencies, deadlines and memory, if the ranking has them.
 [[nodiscard]] document service_table(const invocation& call, const ranking& all);
 
+/// Such as "auto and quick are best", where there are so many `rivals` in all.
+[[nodiscard]] std::string leaders_in_words(std::span<const std::string> leaders, std::size_t rivals);
+
 /// Names the winner, and says how it stands against plain streams and the lower bound.
 [[nodiscard]] std::string ranking_answer(const invocation& call, const ranking& all);
-
-/// A policy's short name within that ranking.
-[[nodiscard]] std::string ranked_name(const invocation& call, const ranking& all, std::string policy);
 
 /// The name of the GPU, or else that of the machine.
 [[nodiscard]] const std::string& place_of(const ranking& all);

@@ -50,8 +50,9 @@ struct gpu_outcome {
 /// What a GPU run took, and how near the prediction was.
 [[nodiscard]] std::string gpu_run_answer(const invocation& call, const run_record& run, bool is_recorded);
 
-/// Such as "That is 5.8% above the lower bound of 2.8 ms, which no policy can beat."
-[[nodiscard]] std::string bound_in_words(duration makespan, duration bound);
+/// Such as "That is 5.8% above the lower bound of 2.8 ms, which no policy can beat." A run that rejects tasks
+/// has no bound, and says that instead.
+[[nodiscard]] std::string bound_in_words(const timeline& run, std::optional<duration> bound);
 
 /// What a plan does not keep of the user's workload, and its report needs.
 struct plan_input {

@@ -34,16 +34,17 @@ std::string machine_difference(const run_record& a, const run_record& b) {
   if (a.machine_json.empty() || b.machine_json.empty()) return "";
   const std::string keys = differing_keys(members_of(a.machine_json), members_of(b.machine_json));
   if (keys.empty() || name_of_machine(a) == name_of_machine(b)) return keys;
-  return fmt::format("{} against {}, in {}", name_of_machine(a), name_of_machine(b), keys);
-}
-
-std::string_view way_of(const run_record& run) {
-  if (run.source == "cuda") return "measured";
-  if (run.source == "import") return "traced";
-  return run.source == "simgrid" ? "predicted with SimGrid" : "predicted";
+  return fmt::format("{} against {}", name_of_machine(a), name_of_machine(b));
 }
 
 }  // namespace
+
+std::string_view source_in_words(const run_record& run) {
+  if (run.source == "cuda") return "measured";
+  if (run.source == "import") return "from a trace";
+  if (run.source == "simgrid") return "predicted with SimGrid";
+  return run.source == "native" ? std::string_view("predicted") : run.source;
+}
 
 std::string name_of_machine(const run_record& run) {
   const nlohmann::json name = members_of(run.machine_json)["name"];
@@ -55,7 +56,7 @@ std::string differences_between(const invocation& call, const run_record& a, con
   const auto compare = [&](std::string_view what, const auto& first, const auto& second) {
     if (first != second) found.push_back(fmt::format("{} ({} against {})", what, first, second));
   };
-  compare("their source", way_of(a), way_of(b));
+  compare("their source", detail::printable(source_in_words(a)), detail::printable(source_in_words(b)));
   if (!a.policy.empty() && !b.policy.empty()) compare("the policy", call.short_name(a), call.short_name(b));
   if (a.gpu && b.gpu) compare("the GPU", detail::printable(a.gpu->device), detail::printable(b.gpu->device));
   if (const std::string machines = machine_difference(a, b); !machines.empty())

@@ -8,6 +8,9 @@
 
 namespace dovetail::cli {
 
+/// Such as "predicted" or "measured".
+[[nodiscard]] std::string_view source_in_words(const run_record& run);
+
 /// Empty if the run does not say.
 [[nodiscard]] std::string name_of_machine(const run_record& run);
 

@@ -76,7 +76,7 @@ std::string traits_in_words(const workload& all, task_id id) {
 }  // namespace
 
 document workload_table(const workload& work) {
-  table lines({}, 3);
+  table lines({"task", "commands", ""}, 3);
   for (task_id id = 0; id < work.tasks.size(); ++id)
     lines.add({work.tasks[id].name, chain_in_words(work.tasks[id]), traits_in_words(work, id)});
   return document(lines);

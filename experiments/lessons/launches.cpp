@@ -30,7 +30,7 @@ scene frame_behind(int kernels, const knob_setting& set) {
                          8 / kernels, set.at("waves"));
   }
   tasks += fmt::format(
-      R"({{"name": "frame", "stream": 0, "urgent": {}, "arrival": "0.5ms", "kernel": "1ms", "d2h": "6ms"}})",
+      R"({{"name": "frame", "stream": 0, "urgent": {}, "arrival": "0.4ms", "kernel": "1ms", "d2h": "6ms"}})",
       set.at("stream") == "urgent");
   return {
       .tasks = tasks,

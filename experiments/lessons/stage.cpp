@@ -85,7 +85,8 @@ std::string against_the_best(const stage& family, const knob_setting& setting, d
   });
   const auto best = std::ranges::min_element(times);
   if (*best >= makespan || in_ms(*best) == in_ms(makespan))
-    return fmt::format("This takes {}, and no listed value of {} is faster.", in_ms(makespan), choice.name);
+    return fmt::format("This takes {}, and no other setting of \"{}\" is faster.", in_ms(makespan),
+                       choice.name);
   return fmt::format("This takes {}. With {}={} it would take {}.", in_ms(makespan), choice.name,
                      choice.values.at(best - times.begin()), in_ms(*best));
 }

@@ -108,7 +108,7 @@ TEST(learn, sets_a_setting_against_the_best_one_for_the_same_work) {
               AllOf(HasSubstr("This takes 8 ms. With readback=together it would take 6 ms."),
                     Not(HasSubstr("bound"))));
   EXPECT_THAT(dovetail({"learn", "9", "--set", "cpu=0.2"}).out,
-              HasSubstr("no listed value of cpu is faster"));
+              HasSubstr(R"(no other setting of "cpu" is faster)"));
 }
 
 TEST(learn, reads_answers_as_people_write_them) {

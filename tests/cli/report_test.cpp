@@ -66,7 +66,7 @@ TEST(report, comes_from_every_command_that_has_results) {
       {{"duel", "serial", "in-order", "--tries", "5"}, "B, in-order"},
       {{"check-policy", "serial", "--count", "2"}, "keeps the contract on 2"},
       {{"sweep", spec, "-o", folder.path("out")}, "Makespan, in us: mean, and its 95% interval"},
-      {{"reproduce", "reduction"}, "  counted model</text>"},
+      {{"reproduce", "reduction"}, "(counted model)</text>"},
       {{"validate", "--recorded", "tests/data/formats/validation-1.json", "--worst", folder.path("worst")},
        "against recorded (across)"},
       {{"inspect", trace, "--json"}, R"("title":"traced")"},
@@ -95,11 +95,27 @@ TEST(report, opens_with_its_answer_and_names_policies_briefly) {
       answer_of({"simulate", four_jobs, "--machine", "ideal", "--policy", "serial"}),
       "serial on ideal is predicted to take 12000.0 us. That is 100.0% above the lower bound of 6000.0 us, "
       "which no policy can beat.");
-  EXPECT_THAT(
-      answer_of({"whatif", "tests/fuzz/corpus/trace-table/nvprof.csv", "--faster-kernels", "2"}),
-      testing::StartsWith("kernels 2x as fast: "));
+  EXPECT_THAT(answer_of({"whatif", "tests/fuzz/corpus/trace-table/nvprof.csv", "--faster-kernels", "2"}),
+              testing::StartsWith("kernels 2x as fast: "));
   EXPECT_THAT(report_of({"rank", four_jobs}),
               AllOf(HasSubstr(">auto</th>"), HasSubstr(">reorder</th>"), Not(HasSubstr("method="))));
+}
+
+TEST(report, names_ties_and_never_takes_rejecting_for_speed) {
+  const scratch_folder folder;
+  EXPECT_THAT(answer_of({"rank", folder.write("one.csv", "name,kernel\na,1 ms\n"), "--machine", "ideal"}),
+              HasSubstr("policies are level, with 1000.0 us."));
+  const std::string work = folder.write(
+      "w.json", R"([{"kernel": "10 ms", "deadline": "1 ms"}, {"kernel": "100 us", "deadline": "1 s"}])");
+  for (const char* policy : {"clockwork", "serial"})
+    ASSERT_EQ(dovetail({"simulate", work, "--policy", policy, "-o", folder.path(policy)}).status, 0);
+  EXPECT_THAT(answer_of({"compare", folder.path("clockwork"), folder.path("serial")}),
+              AllOf(HasSubstr("A rejected 1 of the tasks and B 0"), Not(HasSubstr("as fast"))));
+  EXPECT_THAT(answer_of({"explain", folder.path("clockwork")}), HasSubstr("It rejects 1 of the tasks."));
+  EXPECT_THAT(answer_of({"rank", work}), HasSubstr("by missed_deadlines"));
+  const std::string spec =
+      folder.write("s.json", R"({"workloads": ["w.json"], "policies": ["clockwork", "serial"]})");
+  EXPECT_THAT(answer_of({"sweep", spec, "-o", folder.path("out")}), HasSubstr("all 2 policies are level"));
 }
 
 TEST(report, of_a_comparison_says_what_differs_between_its_sides) {

@@ -84,7 +84,7 @@ private:
 
   /// A bar's length would mean nothing on a logarithmic axis, so there it is a dot.
   void draw_value(std::size_t series, double value) const {
-    const std::string named = fmt::format("{}  {}", value_label(value), bars_->series[series].name);
+    const std::string named = fmt::format("{} ({})", value_label(value), bars_->series[series].name);
     const double middle = page_->bottom() + bar_height / 2 - 1;
     const double end = x_of(std::max(value, 0.0));
     if (axis_.is_logarithmic()) {

@@ -36,7 +36,8 @@ std::vector<candidate> candidates_for(const workload& work, const ranking& begun
                                       const policy_registry& policies, const rank_options& options) {
   std::vector<candidate> all;
   for (const policy_info& each : policies.all()) {
-    const bool has_objective = std::ranges::count(each.parameters, "minimise", &parameter::name) > 0;
+    const bool has_objective =
+        !begun.by.is_makespan() && std::ranges::count(each.parameters, "minimise", &parameter::name) > 0;
     all.push_back({has_objective ? fmt::format("{}:minimise={}", each.name, begun.by.name()) : each.name});
   }
   for (const std::string& spec : options.variants) all.push_back({spec, true});

@@ -237,7 +237,7 @@ private:
     });
     const auto typed = detail::split(std::string_view(spec).substr(spec.find(':') + 1), ',');
     for (const auto& setting : name.settings) {
-      spec_.is_unset.try_emplace({name.base, setting.first}, true).first->second &=
+      spec_.keeps_default.try_emplace({name.base, setting.first}, true).first->second &=
           std::ranges::none_of(typed, [&](std::string_view each) {
             return detail::trim(each.substr(0, each.find('='))) == setting.first;
           });
@@ -268,8 +268,8 @@ private:
 
 variant_name sweep_spec::shortened(variant_name policy) const {
   std::erase_if(policy.settings, [&](const auto& setting) {
-    const auto found = is_unset.find({policy.base, setting.first});
-    return found != is_unset.end() && found->second;
+    const auto found = keeps_default.find({policy.base, setting.first});
+    return found != keeps_default.end() && found->second;
   });
   return policy;
 }

@@ -40,6 +40,7 @@ function wireTable(table) {
   const headings = [...(table.tHead?.rows[0].cells ?? [])];
   if (table.tBodies[0].rows.length < 2) return;
   for (const heading of headings) {
+    if (heading.cellIndex > 0 && heading.textContent === "") continue;
     const onclick = () => {
       const isRising = heading.ariaSort !== "ascending";
       for (const each of headings) each.ariaSort = null;

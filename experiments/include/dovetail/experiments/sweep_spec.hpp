@@ -56,7 +56,7 @@ struct sweep_spec {
   std::vector<std::string> notes;  ///< What the reader passed over.
 
   /// By policy and parameter, whether no variant in the spec sets it.
-  std::map<std::pair<std::string, std::string>, bool> is_unset;
+  std::map<std::pair<std::string, std::string>, bool> keeps_default;
 
   /// Returns a policy's name without those parameters, as tables and plots label it.
   [[nodiscard]] variant_name shortened(variant_name policy) const;

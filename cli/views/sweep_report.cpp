@@ -1,0 +1,102 @@
+#include "cli/views/sweep_report.hpp"
+
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include "cli/views/ranking_report.hpp"
+#include "dovetail/experiments/internal/collect.hpp"
+#include "dovetail/experiments/internal/sweep_charts.hpp"
+#include "dovetail/experiments/sweep_views.hpp"
+#include "dovetail/model/internal/quantity.hpp"
+
+namespace dovetail::cli {
+namespace {
+
+document group_table(const sweep_spec& spec, std::span<const sweep_group> groups) {
+  constexpr std::size_t most_listed = 48;
+  table lines({"workload", "machine", "policy", "mean makespan", "95% interval"}, 3);
+  for (const sweep_group& group : groups) {
+    const sweep_case first = spec[group.first_case];
+    std::vector cells{first.work->name.spec(), first.place->name.spec(), label_of(group, spec)};
+    if (group.ok > 0) cells.push_back(detail::pretty(from_us(group.figures[0].mean)));
+    if (group.ok > 1) cells.push_back("±" + detail::pretty(from_us(group.figures[0].margin.value())));
+    lines.add(std::move(cells));
+  }
+  return groups.size() > most_listed ? only_on_page(document(std::move(lines)))
+                                     : "\n" + document(std::move(lines));
+}
+
+double mean_of(const sweep_group& group, std::string_view figure) {
+  return group.figures.at(std::ranges::find(figure_names, figure) - figure_names.begin()).mean;
+}
+
+/// For each policy, on how many pairs of a workload and a machine no other is better. One that misses
+/// deadlines is judged by those alone, since it may have shortened its makespan by rejecting tasks.
+std::vector<std::size_t> wins_by_policy(const sweep_spec& spec, std::span<const sweep_group> groups) {
+  const auto standing = [&](const sweep_group& group) {
+    if (group.ok < spec.seeds.size()) return std::pair(HUGE_VAL, HUGE_VAL);
+    const double missed = mean_of(group, "missed_deadlines");
+    return std::pair(missed, missed > 0 ? 0 : mean_of(group, "makespan_us"));
+  };
+  std::vector<std::size_t> wins(spec.policies.size());
+  for (; !groups.empty(); groups = groups.subspan(wins.size())) {
+    const auto best = std::ranges::min(collect(groups.first(wins.size()), standing));
+    for (std::size_t at = 0; at < wins.size(); ++at) {
+      if (standing(groups[at]) == best && std::isfinite(best.first)) ++wins[at];
+    }
+  }
+  return wins;
+}
+
+std::string sweep_answer(const sweep_spec& spec, std::span<const sweep_group> groups) {
+  std::size_t lacking = spec.size();
+  bool misses_deadlines = false;
+  for (const sweep_group& group : groups) {
+    lacking -= group.ok;
+    misses_deadlines = misses_deadlines || (group.ok > 0 && mean_of(group, "missed_deadlines") > 0);
+  }
+  const std::string caveat =
+      lacking == 0 ? ""
+                   : fmt::format(" {} of the {} cases gave no result, and cannot win.", lacking, spec.size());
+  const std::vector<std::size_t> wins = wins_by_policy(spec, groups);
+  const std::size_t most = std::ranges::max(wins);
+  if (wins.size() == 1 || most == 0) return "This sweep has no two policies' results to compare." + caveat;
+  std::vector<std::string> leaders;
+  for (std::size_t at = 0; at < wins.size(); ++at) {
+    if (wins[at] == most) leaders.push_back(spec.shortened(spec.policies[at]).spec());
+  }
+  return fmt::format(
+      "By {}, {}, with no better one on {} of {} pairs of a workload and a machine.{}",
+      misses_deadlines ? "missed deadlines, or by mean makespan where none is missed" : "mean makespan",
+      leaders_in_words(leaders, wins.size()), most, groups.size() / wins.size(), caveat);
+}
+
+/// A list of links, and then a section for each figure.
+document chart_sections(std::vector<sweep_chart> charts) {
+  return {"", [charts = std::move(charts)](detail::report_page& page) {
+            std::vector<std::string> figures = collect(charts, &sweep_chart::figure);
+            figures.erase(std::ranges::unique(figures).begin(), figures.end());
+            page.add_contents(figures);
+            for (std::size_t number = 0; const sweep_chart& each : charts) {
+              if (each.parameter.empty()) {
+                page.add_heading(each.figure, std::to_string(++number));
+              } else {
+                page.add_subheading(fmt::format("{} against {}", each.figure, each.parameter));
+              }
+              page.add_chart(each.drawn, std::filesystem::path(each.file_name).stem().string());
+            }
+          }};
+}
+
+}  // namespace
+
+document sweep_report(const sweep_spec& spec, const sweep_results& results, bool has_plots) {
+  const std::vector<sweep_group> groups = groups_of(spec, results);
+  document findings = has_plots ? chart_sections(charts_of(spec, groups)) : document();
+  findings += heading("Every mean makespan") + group_table(spec, groups);
+  findings.set_answer(sweep_answer(spec, groups));
+  return findings;
+}
+
+}  // namespace dovetail::cli
