@@ -64,6 +64,20 @@ detail::titled_timeline titled(const invocation& call, detail::titled_timeline s
   return shown;
 }
 
+document both_timelines(const invocation& call, const std::array<detail::titled_timeline, 2>& shown,
+                        const run_record& a, const run_record& b, bool plans_differ) {
+  const std::vector<std::string>& paths = call.given().inputs;
+  const std::optional<problem> input = problem_in(call, b, paths.back());
+  const recovered_context upper(a.commands, paths.size() == 2 ? problem_in(call, a, paths.front()) : input);
+  const recovered_context lower(b.commands, input);
+  return heading(fmt::format("Timelines: {} above {}", shown[0].title, shown[1].title)) +
+         only_on_page(plans_differ ? "The plans differ, so no one command is marked as the first divergence."
+                                   : "") +
+         call.figure_of(std::array{detail::figure_run{titled(call, shown[0], a, b), upper.get()},
+                                   detail::figure_run{titled(call, shown[1], b, a), lower.get(),
+                                                      !plans_differ, call.given().tolerance}});
+}
+
 }  // namespace
 
 void compare_command(const invocation& call) {
@@ -106,19 +120,7 @@ void compare_command(const invocation& call) {
     findings.text += "\n" + call.draw(shown);
     const std::size_t listed = call.given().all ? SIZE_MAX : most_listed;
     const bool plans_differ = pieces_in(a.commands) != pieces_in(b.commands);
-    if (call.wants_page()) {
-      const std::optional<problem> input = problem_in(call, b, paths.back());
-      const recovered_context upper(a.commands,
-                                    paths.size() == 2 ? problem_in(call, a, paths.front()) : input);
-      const recovered_context lower(b.commands, input);
-      findings.text +=
-          heading(fmt::format("Timelines: {} above {}", shown[0].title, shown[1].title)) +
-          only_on_page(plans_differ ? "The plans differ, so no one command is marked as the first divergence."
-                                    : "") +
-          call.figure_of(std::array{detail::figure_run{titled(call, shown[0], a, b), upper.get()},
-                                    detail::figure_run{titled(call, shown[1], b, a), lower.get(),
-                                                       !plans_differ, call.given().tolerance}});
-    }
+    if (call.wants_page()) findings.text += both_timelines(call, shown, a, b, plans_differ);
     findings.summary["by_source"] = plans_differ;
     if (plans_differ) {
       findings.text +=

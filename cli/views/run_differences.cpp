@@ -32,7 +32,7 @@ std::string differing_keys(const nlohmann::json& a, const nlohmann::json& b) {
 
 std::string machine_difference(const run_record& a, const run_record& b) {
   if (a.machine_json.empty() || b.machine_json.empty()) return "";
-  const std::string keys = differing_keys(members_of(a.machine_json), members_of(b.machine_json));
+  std::string keys = differing_keys(members_of(a.machine_json), members_of(b.machine_json));
   if (keys.empty() || name_of_machine(a) == name_of_machine(b)) return keys;
   return fmt::format("{} against {}", name_of_machine(a), name_of_machine(b));
 }

@@ -1,6 +1,7 @@
 #include "dovetail/scheduler/internal/dispatcher.hpp"
 
 #include "dovetail/model/costs.hpp"
+#include "dovetail/model/internal/interruption.hpp"
 #include "dovetail/model/internal/simulator.hpp"
 #include "tests/support/helpers.hpp"
 
@@ -156,6 +157,25 @@ TEST(dispatcher, takes_an_endless_feed_and_forgets_what_has_finished) {
   }
   EXPECT_EQ(finished, 1'000U);
   EXPECT_EQ(model.now(), 1ms);
+}
+
+TEST(dispatcher, a_long_simulation_can_be_interrupted_in_its_middle) {
+  std::size_t issued = 0;
+  const std::function<void()> check = [&] {
+    if (issued > 0) throw run_error("it was interrupted");
+  };
+  const auto issue_all = [&](dispatch_view& view) {
+    while (const auto next = view.first_ready()) {
+      view.issue(*next, view.lane(*next));
+      ++issued;
+    }
+  };
+  detail::interruption_check = &check;
+  const std::string message = message_of<run_error>(
+      [&] { run_with({.dispatch = issue_all}, R"({"kernel": "1 ms", "repeat": 5000})"); });
+  detail::interruption_check = nullptr;
+  EXPECT_THAT(message, HasSubstr("interrupted"));
+  EXPECT_LT(issued, 1'000);
 }
 
 }  // namespace

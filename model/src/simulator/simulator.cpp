@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "dovetail/model/internal/interruption.hpp"
+
 namespace dovetail::detail {
 
 simulator::simulator(const machine& target, std::uint32_t history, const clock_source& source)
@@ -18,8 +20,10 @@ simulator::simulator(const machine& target, std::uint32_t history, const clock_s
 
 // A simulation spends its time in this and in `wait`, each of which is compiled as one function.
 [[gnu::flatten]] ticket simulator::issue(const request& next) {
+  constexpr command_number commands_between_checks = 256;
   const operation lowered = lower(next.what, engines_.graph(), next.on_device);
   const auto number = static_cast<command_number>(engines_.commands().past_last());
+  if ((number + 1) % commands_between_checks == 0) allow_interruption();
   simulated_command& op = engines_.commands().push();
   op.ref = next.ref;
   op.stream = next.stream;
