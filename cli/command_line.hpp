@@ -32,6 +32,7 @@ struct environment {
   std::ostream* err = nullptr;
   std::istream* in = nullptr;  ///< Null unless someone is there to answer.
   detail::drawing_style style;
+  std::string program = "dovetail";  ///< As it was started, for the commands that it suggests.
   bool owns_process = false;         ///< The command is all that this process does, so it may fork.
   paper_runner reproduce = nullptr;  ///< Null in a program that is linked without the papers.
   python_loader load_python;         ///< Empty outside Python.

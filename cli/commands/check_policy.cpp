@@ -38,8 +38,8 @@ void add_failure(report& findings, const invocation& call, const std::string& po
     make_folder(folder.string());
     const std::string work_file = save_under_free_name(stem + ".json", work);
     const std::string machine_file = save_under_free_name(stem + ".machine.json", target);
-    std::string again = fmt::format("dovetail simulate {} --machine {} --policy {}", shell_word(work_file),
-                                    shell_word(machine_file), shell_word(policy));
+    std::string again = fmt::format("{} simulate {} --machine {} --policy {}", call.env().program,
+                                    shell_word(work_file), shell_word(machine_file), shell_word(policy));
     if (failure.needs_noise) again += " --samples 2";
     for (const std::string& plugin : call.given().plugins) again += " --plugin " + shell_word(plugin);
     findings.text += "\nTo see it again:\n" + code_lines("  ", again);

@@ -55,9 +55,10 @@ void demo_command(const invocation& call) {
       "Eight tasks each copy in, compute and copy out. The link has the rates of the run below.\n\n" +
       ranked.text + heading(second, '\n' + second + '\n') + excuse + "\n" + findings.text +
       only_in_terminal(
-          fmt::format("\nNext, `dovetail samples` writes samples/workloads/tasks.csv. Describe your own work "
+          fmt::format("\nNext, `{} samples` writes samples/workloads/tasks.csv. Describe your own work "
                       "like that, and "
                       "`rank` it.\n{}",
+                      call.env().program,
                       call.wants_page() ? "" : "With --report demo.html, all this is a page to explore.\n"));
   whole.set_answer(ranking_answer(call, all) + ' ' + gpu_run_answer(call, outcome.run, is_recorded));
   call.print(findings.summary, whole, findings.lists);

@@ -28,9 +28,12 @@ void list_lessons(const invocation& call) {
               word_figure("name", "", std::string(course()[at].name)),
               word_figure("title", "", text_of(course()[at]).title)});
   }
-  call.print({{"lessons", rows.objects}}, rows.lines.text() +
-                                              "\nStart with `dovetail learn 1`. `dovetail learn --report "
-                                              "course.html` writes them all as one page.\n");
+  call.print(
+      {{"lessons", rows.objects}},
+      rows.lines.text() +
+          fmt::format(
+              "\nStart with `{0} learn 1`. `{0} learn --report course.html` writes them all as one page.\n",
+              call.env().program));
 }
 
 /// Of one lesson, or of all.

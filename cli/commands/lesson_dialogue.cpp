@@ -69,7 +69,7 @@ public:
       code += fmt::format("{}{}\n", line.empty() ? "" : "  ", line);
     put(code);
     pause();
-    put(fmt::format("To see other settings: dovetail learn {} --set {}\n{}", number_,
+    put(fmt::format("To see other settings: {} learn {} --set {}\n{}", call_->env().program, number_,
                     shown.spell(settings[1]), knob_table(shown)));
     set_exercise(text);
   }
@@ -162,7 +162,8 @@ private:
   [[nodiscard]] bool mark_answer(const answer_checker& judge, const knob_setting& answer) const {
     const marking mark = judge.mark(answer, show(taught_->exercise, answer).run.makespan);
     say(mark.words + (mark.is_right ? ' ' + text_of(*taught_).solution : ""));
-    if (mark.is_right && number_ < course().size()) say(fmt::format("Next: dovetail learn {}", number_ + 1));
+    if (mark.is_right && number_ < course().size())
+      say(fmt::format("Next: {} learn {}", call_->env().program, number_ + 1));
     return mark.is_right;
   }
 
@@ -178,7 +179,8 @@ private:
           return mark_answer(*judge, exercise.changed(exercise.start(), line));
         });
     if (!is_solved)
-      put(fmt::format("To have an answer checked: dovetail learn {} --answer {}", number_, form));
+      put(fmt::format("To have an answer checked: {} learn {} --answer {}", call_->env().program, number_,
+                      form));
   }
 
   /// If the lesson needs more devices than the machine has, parts of its card stand in for them.

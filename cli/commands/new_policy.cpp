@@ -49,11 +49,13 @@ void write_templates(const invocation& call, const std::filesystem::path& folder
 void start_python_policy(const invocation& call, const std::filesystem::path& folder) {
   write_templates(call, folder, {"policy.py"}, "");
   const std::string plugin = (folder / "policy.py").string();
+  // In a checkout, only the Python that ./run starts has the package.
+  const std::string python = call.env().program.ends_with("/run") ? call.env().program + " python" : "python";
   call.print({{"folder", folder.string()}, {"plugin", plugin}},
              fmt::format("The policy is in {0}. Next:\n\n"
-                         "  python -m dovetail check-policy {1} --plugin {2}\n"
-                         "  python -m dovetail rank gen:mix --plugin {2}\n",
-                         detail::printable(plugin), call.given().name, shell_word(plugin)));
+                         "  {3} -m dovetail check-policy {1} --plugin {2}\n"
+                         "  {3} -m dovetail rank gen:mix --plugin {2}\n",
+                         detail::printable(plugin), call.given().name, shell_word(plugin), python));
 }
 
 }  // namespace
@@ -76,10 +78,10 @@ void new_policy_command(const invocation& call) {
   call.print({{"folder", folder.string()}, {"plugin", plugin}},
              fmt::format("The policy is in {0}. Next:\n\n"
                          "  cmake -S {1} -B {2} && cmake --build {2}\n"
-                         "  dovetail check-policy {3} --plugin {4}\n"
-                         "  dovetail rank gen:mix --plugin {4}\n",
+                         "  {5} check-policy {3} --plugin {4}\n"
+                         "  {5} rank gen:mix --plugin {4}\n",
                          detail::printable((folder / "policy.cpp").string()), shell_word(folder.string()),
-                         build, name, shell_word(plugin)));
+                         build, name, shell_word(plugin), call.env().program));
 }
 
 }  // namespace dovetail::cli

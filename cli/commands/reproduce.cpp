@@ -60,6 +60,8 @@ json add_table(const figure_table& figures, const std::string& stem, document& t
   return {{"title", figures.title}, {"rows", rows.objects}};
 }
 
+bool is_tested(const claim& each) { return std::ranges::any_of(each.verdicts, &verdict::is_a_test); }
+
 json add_claim(const claim& each, std::string& text, table& on_page) {
   std::array<std::vector<std::string>, 2> places;
   json verdicts = json::object();
@@ -70,18 +72,22 @@ json add_claim(const claim& each, std::string& text, table& on_page) {
   text += fmt::format("  {}\n", each.text);
   if (!places[0].empty()) text += fmt::format("      holds: {}\n", fmt::join(places[0], "; "));
   if (!places[1].empty()) text += fmt::format("      FAILS: {}\n", fmt::join(places[1], "; "));
-  if (each.verdicts.empty()) text += "      not tested\n";
-  on_page.add({each.text, each.verdicts.empty() ? "not tested" : fmt::to_string(fmt::join(places[0], "; ")),
-               fmt::to_string(fmt::join(places[1], "; "))});
+  if (!is_tested(each)) {
+    text += "      not tested\n";
+    places[0].emplace_back("not tested");
+  }
+  on_page.add(
+      {each.text, fmt::to_string(fmt::join(places[0], "; ")), fmt::to_string(fmt::join(places[1], "; "))});
   return {{"claim", each.text}, {"holds", verdicts}};
 }
 
 std::string claims_answer(std::span<const claim> claims) {
-  const auto tested = std::ranges::count_if(claims, [](const claim& each) { return !each.verdicts.empty(); });
+  const auto tested = std::ranges::count_if(claims, is_tested);
   if (tested == 0)
     return fmt::format("None of the {} claims was tested, since they need a GPU.", claims.size());
-  const auto failed = std::ranges::count_if(
-      claims, [](const claim& each) { return !std::ranges::all_of(each.verdicts, &verdict::holds); });
+  const auto failed = std::ranges::count_if(claims, [](const claim& each) {
+    return is_tested(each) && !std::ranges::all_of(each.verdicts, &verdict::holds);
+  });
   return fmt::format(
       "Claims that hold wherever they were tested: {} of {}. Claims that fail somewhere: {}.{}",
       tested - failed, claims.size(), failed, tested < std::ssize(claims) ? " The others need a GPU." : "");

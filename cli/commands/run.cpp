@@ -40,7 +40,7 @@ document add_figures(json& summary, const gpu_outcome& outcome, const std::strin
 
   table lines({}, 3);
   lines.add({"predicted", pretty(gpu.predicted.makespan),
-             fmt::format("error {:+.1f}%; without the refresh {:+.1f}%", error, unrefreshed_error)});
+             fmt::format("error {:+.1f}%; from the machine file alone {:+.1f}%", error, unrefreshed_error)});
   lines.add({measured, pretty(run.makespan),
              fmt::format("median of {} untraced repeats, spread {:.1f}%{}", gpu.repeats.size(), spread,
                          outcome.predicted_spread_percent
@@ -51,7 +51,8 @@ document add_figures(json& summary, const gpu_outcome& outcome, const std::strin
         {"traced", pretty(run.commands.makespan), fmt::format("tracing stretched it by {:+.1f}%", stretch)});
   lines.add(
       {"link drift", fmt::format("{:.1f}%", gpu.drift_percent),
-       fmt::format("across a repeat; {} more repeats drifted further and were thrown away", gpu.discarded)});
+       fmt::format("its rates' change across a repeat; {} more repeats drifted further and were thrown away",
+                   gpu.discarded)});
   if (const auto& memory = outcome.memory) {
     summary.update({{"device_bytes", memory->allocated.count}, {"memory_pauses", memory->pauses}});
     lines.add(

@@ -10,6 +10,7 @@
 #include "cli/process/progress.hpp"
 #include "cli/process/signals.hpp"
 #include "cli/process/standard_output.hpp"
+#include "dovetail/model/internal/file_io.hpp"
 #include "dovetail/model/internal/modules.hpp"
 
 namespace dovetail::cli {
@@ -39,6 +40,7 @@ int run_program(int argc, char** argv, paper_runner reproduce, python_loader loa
   environment env{.err = &std::cerr,
                   .in = isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 ? &std::cin : nullptr,
                   .style = terminal_style(),
+                  .program = detail::shell_word(argv[0]),
                   .owns_process = true,
                   .reproduce = reproduce,
                   .load_python = std::move(load_python)};

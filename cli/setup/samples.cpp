@@ -33,11 +33,11 @@ void samples_command(const invocation& call) {
 
   const auto word = [&](const char* path) { return shell_word((folder / path).string()); };
   call.print({{"folder", folder.string()}, {"files", files}, {"kept", kept}},
-             fmt::format("Workloads, machines, traces and sweeps are in {}. Next:\n\n"
-                         "  dovetail rank {}\n"
-                         "  dovetail inspect {}\n"
-                         "  dovetail sweep {}\n",
-                         detail::printable(folder.string()), word("workloads/tasks.csv"),
+             fmt::format("Workloads, machines, traces and sweeps are in {0}. Next:\n\n"
+                         "  {1} rank {2}\n"
+                         "  {1} inspect {3}\n"
+                         "  {1} sweep {4}\n",
+                         detail::printable(folder.string()), call.env().program, word("workloads/tasks.csv"),
                          word("traces/mlp-pageable.json.gz"), word("sweeps/streams.json")));
 }
 

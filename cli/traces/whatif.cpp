@@ -80,8 +80,9 @@ document change_table(const std::string& change, const predicted_change& answer,
   lines.add({"traced", pretty(answer.check.traced),
              fmt::format("the model repeats it to {:+.1f}%", answer.check.span_error_percent)});
   lines.add({"as it is", pretty(answer.as_it_is.run.makespan),
-             knows_untraced ? "as --untraced says"
-                            : fmt::format("without {} of the profiler's", pretty(answer.profiler_cost))});
+             knows_untraced
+                 ? "as --untraced says"
+                 : fmt::format("the profiler adds {} in the model", pretty(answer.profiler_cost))});
   lines.add({change, pretty(answer.changed.run.makespan),
              fmt::format("{:.2f}x as fast; likely {} to {}", answer.speedup(), pretty(answer.range.start),
                          pretty(answer.range.end))});

@@ -80,7 +80,7 @@ std::string queue_limit_text(const timeline& run, const detail::shared_queues& l
   return fmt::format(
       "On engine {}, {} streams share {} hardware queue{}, so ready commands wait behind those of other "
       "streams.\n"
-      "  The longest such wait is that of {}, for {} behind {}.\n",
+      "  The longest such wait is that of {}, for {} until {} is ready.\n",
       detail::quote(run.engines[limit.engine]), limit.streams, limit.queues, limit.queues == 1 ? "" : "s",
       words.waiting, words.length, words.behind);
 }

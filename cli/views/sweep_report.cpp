@@ -13,22 +13,33 @@
 namespace dovetail::cli {
 namespace {
 
+double mean_of(const sweep_group& group, std::string_view figure) {
+  return group.figures.at(std::ranges::find(figure_names, figure) - figure_names.begin()).mean;
+}
+
+bool misses_deadlines(std::span<const sweep_group> groups) {
+  return std::ranges::any_of(groups, [](const sweep_group& group) {
+    return group.ok > 0 && mean_of(group, "missed_deadlines") > 0;
+  });
+}
+
 document group_table(const sweep_spec& spec, std::span<const sweep_group> groups) {
   constexpr std::size_t most_listed = 48;
-  table lines({"workload", "machine", "policy", "mean makespan", "95% interval"}, 3);
+  const bool shows_misses = misses_deadlines(groups);
+  std::vector<std::string> headings{"workload", "machine", "policy", "mean makespan", "95% interval"};
+  if (shows_misses) headings.insert(headings.begin() + 3, "missed deadlines");
+  table lines(std::move(headings), 3);
   for (const sweep_group& group : groups) {
     const sweep_case first = spec[group.first_case];
     std::vector cells{first.work->name.spec(), first.place->name.spec(), label_of(group, spec)};
+    if (group.ok > 0 && shows_misses)
+      cells.push_back(fmt::format("{:.1f}", mean_of(group, "missed_deadlines")));
     if (group.ok > 0) cells.push_back(detail::pretty(from_us(group.figures[0].mean)));
     if (group.ok > 1) cells.push_back("±" + detail::pretty(from_us(group.figures[0].margin.value())));
     lines.add(std::move(cells));
   }
   return groups.size() > most_listed ? only_on_page(document(std::move(lines)))
                                      : "\n" + document(std::move(lines));
-}
-
-double mean_of(const sweep_group& group, std::string_view figure) {
-  return group.figures.at(std::ranges::find(figure_names, figure) - figure_names.begin()).mean;
 }
 
 /// For each policy, on how many pairs of a workload and a machine no other is better. One that misses
@@ -51,11 +62,7 @@ std::vector<std::size_t> wins_by_policy(const sweep_spec& spec, std::span<const 
 
 std::string sweep_answer(const sweep_spec& spec, std::span<const sweep_group> groups) {
   std::size_t lacking = spec.size();
-  bool misses_deadlines = false;
-  for (const sweep_group& group : groups) {
-    lacking -= group.ok;
-    misses_deadlines = misses_deadlines || (group.ok > 0 && mean_of(group, "missed_deadlines") > 0);
-  }
+  for (const sweep_group& group : groups) lacking -= group.ok;
   const std::string caveat =
       lacking == 0 ? ""
                    : fmt::format(" {} of the {} cases gave no result, and cannot win.", lacking, spec.size());
@@ -66,10 +73,10 @@ std::string sweep_answer(const sweep_spec& spec, std::span<const sweep_group> gr
   for (std::size_t at = 0; at < wins.size(); ++at) {
     if (wins[at] == most) leaders.push_back(spec.shortened(spec.policies[at]).spec());
   }
-  return fmt::format(
-      "By {}, {}, with no better one on {} of {} pairs of a workload and a machine.{}",
-      misses_deadlines ? "missed deadlines, or by mean makespan where none is missed" : "mean makespan",
-      leaders_in_words(leaders, wins.size()), most, groups.size() / wins.size(), caveat);
+  return fmt::format("By {}, {}, with no better one on {} of {} pairs of a workload and a machine.{}",
+                     misses_deadlines(groups) ? "missed deadlines, or by mean makespan where none is missed"
+                                              : "mean makespan",
+                     leaders_in_words(leaders, wins.size()), most, groups.size() / wins.size(), caveat);
 }
 
 /// A list of links, and then a section for each figure.
@@ -93,7 +100,14 @@ document chart_sections(std::vector<sweep_chart> charts) {
 
 document sweep_report(const sweep_spec& spec, const sweep_results& results, bool has_plots) {
   const std::vector<sweep_group> groups = groups_of(spec, results);
-  document findings = has_plots ? chart_sections(charts_of(spec, groups)) : document();
+  document findings;
+  if (has_plots) {
+    std::vector<sweep_chart> charts = charts_of(spec, groups);
+    if (!misses_deadlines(groups))
+      std::erase_if(charts,
+                    [](const sweep_chart& each) { return each.file_name.starts_with("missed_deadlines"); });
+    findings = chart_sections(std::move(charts));
+  }
   findings += heading("Every mean makespan") + group_table(spec, groups);
   findings.set_answer(sweep_answer(spec, groups));
   return findings;

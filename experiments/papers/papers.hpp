@@ -38,6 +38,9 @@ struct figure_table {
 struct verdict {
   std::string where;  ///< Such as "gtx1050 model" or "measured".
   bool holds = false;
+
+  /// The figures that a claim was drawn from are no test of it.
+  [[nodiscard]] bool is_a_test() const { return !where.ends_with("paper"); }
 };
 
 struct claim {

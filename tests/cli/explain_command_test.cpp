@@ -15,6 +15,17 @@ TEST(simulate_command, explains_in_sentences) {
             HasSubstr("16.7% above the lower bound of 6000.0 us")));
 }
 
+TEST(simulate_command, lets_no_kernel_hide_the_copies_of_another_device) {
+  const scratch_folder folder;
+  const std::string work = folder.write("w.json", R"([{"h2d": "1 ms", "kernel": "2 ms", "device": 0},
+                                                      {"h2d": "3 ms", "kernel": "1 ms", "device": 1}])");
+  const std::string two = folder.write("m.json", R"({"base": "ideal", "devices": 2})");
+  const auto overlap =
+      dovetail({"simulate", work, "--machine", two, "--json"}).json()["explanation"]["overlap"];
+  EXPECT_EQ(overlap["copying_us"], 4'000);
+  EXPECT_EQ(overlap["hidden_us"], 0);
+}
+
 TEST(simulate_command, bounds_its_explanation_unless_all_is_asked_for) {
   const scratch_folder folder;
   const std::string many =

@@ -116,6 +116,19 @@ TEST(report, names_ties_and_never_takes_rejecting_for_speed) {
   const std::string spec =
       folder.write("s.json", R"({"workloads": ["w.json"], "policies": ["clockwork", "serial"]})");
   EXPECT_THAT(answer_of({"sweep", spec, "-o", folder.path("out")}), HasSubstr("all 2 policies are level"));
+  EXPECT_THAT(dovetail({"sweep", spec, "-o", folder.path("out")}).out, HasSubstr("missed deadlines"));
+  EXPECT_THAT(answer_of({"simulate", work, "--policy", "serial"}), HasSubstr("to miss 1 of 2 deadlines"));
+}
+
+TEST(report, of_a_sweep_plots_no_deadlines_where_none_is_missed) {
+  const scratch_folder folder;
+  const std::string spec = folder.write("s.json", R"({"workloads": ["gen:mix"], "policies": ["serial"]})");
+  EXPECT_THAT(report_of({"sweep", spec, "-o", folder.path("out")}),
+              AllOf(HasSubstr("Mean latency"), Not(HasSubstr("Missed deadlines"))));
+}
+
+TEST(report, does_not_count_a_paper_as_a_test_of_its_own_claims) {
+  EXPECT_THAT(answer_of({"reproduce", "cupp"}), HasSubstr("tested: 2 of 6."));
 }
 
 TEST(report, of_a_comparison_says_what_differs_between_its_sides) {

@@ -36,6 +36,15 @@ async function tipAt(page, row, ms) {
   return page.locator(".tip").textContent();
 }
 
+test("the area is scaled to its peak where the capacity is far above that", async (t) => {
+  const work = { buffers: [{ name: "p", size: "10 MB" }], tasks: [{ kernel: "1 ms", reads: "p" }] };
+  const fillsWith = async (memory) => {
+    const page = await report(t, simulation(work, memory));
+    return (await saved(page, figure(page))).fills;
+  };
+  assert.deepEqual(await fillsWith("100 GB"), await fillsWith("10 MB"));
+});
+
 test("memory and stays share the time axis, and say what they are", async (t) => {
   const page = await report(t, thereAndBack(), { viewport: { width: 1000, height: 900 } });
   assert.ok((await saved(page, figure(page))).words.includes("capacity 14.31 MiB, peak 14.31 MiB"));

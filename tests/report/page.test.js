@@ -124,7 +124,10 @@ test("Tab passes through every control of a report and of a lesson, in both dire
 
 test("a gap names the command that its input queued behind", async (t) => {
   const page = await report(t, ["simulate", resolve("../data/queues/readback-behind-offload.json")]);
-  assert.match(await press(page, "g"), /needs the d2h of “count”, which waits 5.9\d+ ms behind the d2h of “offload”/);
+  assert.match(
+    await press(page, "g"),
+    /needs the d2h of “count”, which waits 5.9\d+ ms of that time behind the d2h of “offload”/,
+  );
 });
 
 test("it follows a dark preference, and saves on white all the same", async (t) => {

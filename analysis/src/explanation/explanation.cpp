@@ -5,13 +5,14 @@
 namespace dovetail::detail {
 namespace {
 
-/// Goes back from the end, and keeps the times from which on copies and kernels have been counted.
+/// Goes back from the end, and keeps the times from which on each device's copies and kernels have been
+/// counted.
 overlap_achieved overlap_of_copies(const precedence& order) {
   overlap_achieved result;
-  duration copies_from = order.run().makespan;
-  duration kernels_from = copies_from;
+  std::vector counted_from(max_devices, std::pair(order.run().makespan, order.run().makespan));
   for (const position at : std::views::reverse(order.by_end())) {
     const timeline_entry& entry = order[at];
+    auto& [copies_from, kernels_from] = counted_from[entry.device];
     // Returns the time that the command adds to its own side.
     const auto count = [&](duration& own_from, duration other_from) {
       const duration end = std::min(entry.end, own_from);

@@ -80,7 +80,7 @@ queue_words words_for(const timeline& run, const queue_wait& wait) {
 
 std::string queued_reason_for(wait_cause cause, std::string_view waiting, std::string_view blamed,
                               const queue_words& queued) {
-  const std::string wait = fmt::format("waits {} behind {}", queued.length, queued.behind);
+  const std::string wait = fmt::format("waits {} of that time behind {}", queued.length, queued.behind);
   if (cause == wait_cause::input) return fmt::format("{} needs {}, which {}", waiting, queued.waiting, wait);
   return fmt::format("{}, while {} {}", reason_for(cause, waiting, blamed), queued.waiting, wait);
 }

@@ -138,7 +138,7 @@ void free_iterations(traced_program& program) {
   const std::size_t inside = bounds.back() - bounds.front();
   std::vector<std::string>& said = program.assumptions;
   said.push_back(fmt::format(
-      "You say that the iterations are independent, which a trace cannot show. There are {}, of {:.4g} "
+      "The iterations are taken to be independent, which a trace cannot show. There are {}, of {:.4g} "
       "commands on average, from {} on. Each {}, and has buffers of its own",
       groups.size(), static_cast<double>(inside) / static_cast<double>(groups.size()),
       quote(short_name(program.source->names[program.steps[bounds.front()].traced->name])),

@@ -96,7 +96,8 @@ void take_out_profiler(traced_program& program, std::optional<guess_set> view) {
   if (view) shorten_graph_launches(program, *view);
   if (recorded + guessed == duration{}) return;
   program.assumptions.push_back(fmt::format(
-      "The profiler's own host time is taken out: {} that it recorded, and a guess of {} for its events",
+      "The profiler's own host time is taken out: {} that it recorded, and a guess of {} for its events. "
+      "That shortens the program only where the GPU waited for the host",
       pretty(recorded), pretty(guessed)));
 }
 

@@ -179,8 +179,7 @@ void prefetch_inputs(traced_program& program) {
   move_steps(program, places);
   program.assumptions.push_back(
       fmt::format("{} batches of inputs each go up on a stream of their own, while the batch before is "
-                  "worked on. You say that they "
-                  "are known by then, and have buffers of their own",
+                  "worked on. They must be known by then, and have buffers of their own",
                   batches.size()));
 }
 

@@ -36,7 +36,9 @@ function drawLevels(picture, lane, memory) {
   const { left: edge, width } = picture.scene;
   const { capacity, peak, levels, includesTasks } = memory.data;
   const bottom = lane.top + lane.height;
-  const perByte = (lane.height - 16) / Math.max(capacity ?? 0, peak, 1); // The rest is for the line's label.
+  const drawsCapacity = capacity !== null && capacity <= 4 * peak; // Far above the peak, it would flatten the area.
+  const line = drawsCapacity ? capacity : peak;
+  const perByte = (lane.height - 16) / Math.max(line, peak, 1); // The rest is for the line's label.
   const highest = highestLevels(picture, lane, levels);
   const heightsAt = (/** @type {number} */ column) =>
     [levels.buffers, levels.tasks].map((bytes) => Math.round(2 * perByte * (bytes[highest[column]] ?? 0)) / 2);
@@ -46,9 +48,9 @@ function drawLevels(picture, lane, memory) {
     if (lower > 0) painter.fill(edge + left, bottom - lower, right - left, lower, BUFFERS_COLOUR);
     if (upper > 0) painter.fill(edge + left, bottom - lower - upper, right - left, upper, TASKS_COLOUR);
   }
-  const y = bottom - perByte * (capacity ?? peak);
+  const y = bottom - perByte * line;
   const ends = [edge, width - RIGHT].map((x) => [x, y]);
-  painter.line(ends, { colour: theme.ink, dashed: capacity === null });
+  painter.line(ends, { colour: theme.ink, dashed: !drawsCapacity });
   const limit = capacity === null ? "" : `capacity ${prettyBytes(capacity)}, `;
   const caveat = includesTasks ? "" : ", without the tasks' own memory";
   const label = fitted(`${limit}peak ${prettyBytes(peak)}${caveat}`, width - edge - 6, 11);

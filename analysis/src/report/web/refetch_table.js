@@ -39,7 +39,9 @@ function refetchTable(viewer, run, memory) {
   more.onclick = () => showUpTo(body.rows.length + 100);
   showUpTo(8);
 
-  const headings = ["Buffer", "Times", "Size", "Link time", "Why"].map((each) => element("th", { scope: "col" }, each));
+  const headings = ["Buffer", "Times", "Moved", "Link time", "Why"].map((each) =>
+    element("th", { scope: "col" }, each),
+  );
   const sum = (/** @type {number[]} */ column) => column.reduce((a, b) => a + b);
   const buffers = buffer.length === 1 ? "1 buffer" : `${buffer.length} buffers`;
   const cost = `${prettyBytes(sum(bytes))} and ${prettyTime(sum(time))} of the link's time`;

@@ -110,8 +110,8 @@ struct engine_account {
 };
 
 struct overlap_achieved {
-  duration copying{};  ///< While at least one copy ran.
-  duration hidden{};   ///< The part of that while a kernel ran too.
+  duration copying{};  ///< While at least one copy ran, summed over the devices.
+  duration hidden{};   ///< The part of that while a kernel ran on the same device.
   duration busy{};     ///< Summed over the GPU's engines.
 };
 
