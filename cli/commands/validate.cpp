@@ -145,8 +145,9 @@ void add_worst_cases(report& findings, const invocation& call, const std::vector
     }
   }
   findings.summary["worst"] = rows.objects;
-  findings.text += heading("The worst cases", "\n") + document(rows.lines) +
-                   "\nTo see why: dovetail run FILE --policy POLICY --machine MACHINE\n";
+  findings.text +=
+      heading("The worst cases", "\n") + document(rows.lines) +
+      fmt::format("\nTo see why: {} run FILE --policy POLICY --machine MACHINE\n", call.env().program);
 }
 
 }  // namespace
