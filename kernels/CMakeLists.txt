@@ -9,6 +9,7 @@ if(DOVETAIL_HAS_CUDA)
     src/gpu/evict.cpp
     src/gpu/evidence.cpp
     src/gpu/jobs.cu
+    src/gpu/output_checks.cpp
     src/gpu/stand_in_sizing.cpp
     src/gpu/version_checks.cpp
     src/gpu/workspace.cpp)

@@ -14,9 +14,10 @@ namespace {
 void refresh_for(ranking& all, const workload& work, const run_record& run) {
   all.target = parse_machine({"the run's machine", run.machine_json});
   all.lower_bound = lower_bound(work, all.target);
+  const detail::service_terms terms = detail::terms_of(work);
   for (ranked_policy& each : all.policies) {
     each.predicted = predict(each.planned, all.target);
-    each.service = detail::service_of(each.predicted, each.planned.work, detail::terms_of(work));
+    each.service = detail::service_of(each.predicted, each.planned.work, terms);
     // A recorded run may have followed another plan than the policy makes today.
     if (detail::name_in_spec(each.policy) == detail::name_in_spec(run.policy))
       each.predicted = run.gpu.value().predicted;

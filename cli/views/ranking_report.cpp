@@ -86,6 +86,7 @@ detail::bar_table ranked_figure_bars(const ranking& all) {
 }
 
 document ranking_chart(const invocation& call, const ranking& all) {
+  if (!call.wants_page()) return {};
   detail::bar_table bars = all.by.is_makespan() ? makespan_bars(all) : ranked_figure_bars(all);
   for (const ranked_policy& each : all.policies) bars.rows.push_back(chart_label(call, each));
   return chart_figure(detail::bar_chart(bars), "ranking");

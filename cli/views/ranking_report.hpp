@@ -19,7 +19,7 @@ namespace dovetail::cli {
 /// Such as "auto and quick are best", where there are so many `rivals` in all.
 [[nodiscard]] std::string leaders_in_words(std::span<const std::string> leaders, std::size_t rivals);
 
-/// Names the winner, and says how it stands against plain streams and the lower bound.
+/// Names the winner, and says how it stands against plain streams.
 [[nodiscard]] std::string ranking_answer(const invocation& call, const ranking& all);
 
 /// The name of the GPU, or else that of the machine.

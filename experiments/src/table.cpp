@@ -7,10 +7,7 @@
 namespace dovetail::experiments {
 namespace {
 
-std::size_t letters_in(const std::string& utf8) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(utf8, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; }));
-}
+using detail::letters_in;
 
 std::vector<std::string> printable_cells(std::vector<std::string> cells) {
   for (std::string& cell : cells) cell = detail::printable(cell);

@@ -33,8 +33,6 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
-
 /// Those that drive a terminal, break a line, reorder or hide text, or are not allowed in XML.
 bool is_control(char32_t value) {
   const auto is_in = [&](char32_t first, char32_t last) { return value >= first && value <= last; };
@@ -86,6 +84,12 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   }
   parts.push_back(text);
   return parts;
+}
+
+bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
+
+std::size_t letters_in(std::string_view text) {
+  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
 }
 
 std::string printable(std::string_view text) {

@@ -9,13 +9,10 @@ from pathlib import Path
 
 import dovetail
 import pytest
+from program import command_line
 
 ROOT = Path(__file__).parents[2]
 TWO_TASKS = [{"name": "a", "h2d": "10 MB", "kernel": "2 ms"}, {"name": "b", "kernel": "3 ms", "after": ["a"]}]
-
-
-def command_line(*words):
-    return subprocess.run([sys.executable, "-m", "dovetail", *words], capture_output=True, text=True)
 
 
 def test_a_run_has_every_figure_of_the_command_line():

@@ -1,10 +1,9 @@
-import subprocess
-import sys
 import traceback
 from pathlib import Path
 
 import dovetail
 import pytest
+from program import command_line
 
 
 class ShortestFirst(dovetail.Policy):
@@ -32,10 +31,6 @@ class Broken(dovetail.Policy):
 
     def divide(self):
         return 1 / 0
-
-
-def command_line(*words):
-    return subprocess.run([sys.executable, "-m", "dovetail", *words], capture_output=True, text=True)
 
 
 @pytest.mark.parametrize("seed", range(3))

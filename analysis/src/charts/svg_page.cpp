@@ -14,13 +14,11 @@ constexpr double letter_width = 7;
 constexpr double bold_widening = 1.15;
 constexpr double labels_above = 3 * margin;  // Where a plot begins whose labels are above its rows.
 
-bool starts_a_letter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }
-
 /// The start of `words` that has at most so many letters. It ends with a space or a comma if it can.
 std::string_view first_line(std::string_view words, std::size_t most_letters) {
   std::size_t end = 0;
   for (std::size_t letters = 0; end < words.size(); ++end) {
-    if (starts_a_letter(words[end]) && letters++ == most_letters) break;
+    if (!is_continuation(words[end]) && letters++ == most_letters) break;
   }
   if (end == words.size()) return words;
   const std::size_t gap = words.substr(0, end).find_last_of(" ,");
@@ -30,7 +28,7 @@ std::string_view first_line(std::string_view words, std::size_t most_letters) {
 }  // namespace
 
 double width_of(std::string_view text) {
-  return letter_width * static_cast<double>(std::ranges::count_if(printable(text), starts_a_letter));
+  return letter_width * static_cast<double>(letters_in(printable(text)));
 }
 
 void svg_page::add_lines(double left, std::string_view words, bool is_bold) {

@@ -154,7 +154,7 @@ std::string short_name(std::string_view name) {
     last.remove_prefix(colons + 2);
   if (last.empty()) last = name.empty() ? "kernel" : name;
   std::size_t kept = std::min(last.size(), longest);
-  while (kept > 0 && kept < last.size() && (last[kept] & 0xC0) == 0x80) --kept;  // Not within a character.
+  while (kept > 0 && kept < last.size() && is_continuation(last[kept])) --kept;
   return std::string(last.substr(0, kept));
 }
 

@@ -17,17 +17,6 @@ constexpr std::size_t relay_bytes = mebibytes(1).count;
 
 duration bare_gap_of(const engine& unit) { return unit.bare_gap.value_or(unit.gap); }
 
-kernel_arguments arguments_on_host(const job_buffers& job) {
-  const kernel_use& use = job.work->use.value();
-  const std::size_t result = use.shape->output == output_form::sum ? output_part(use).offset : 0;
-  return {job.input.front().get<const std::uint32_t>(),
-          job.input.at(use.shape->inputs.size() - 1).get<const std::uint32_t>(),
-          (job.output + result).get<std::uint32_t>(),
-          use.size,
-          use.first,
-          use.count};
-}
-
 /// A tile's arrays are given by where they would begin if all of them were on the device.
 kernel_arguments arguments_on_device(const job_buffers& job) {
   const kernel_use& use = job.work->use.value();
@@ -73,6 +62,17 @@ bound_operation in_pieces(const copy_operation& whole, std::size_t count) {
 }
 
 }  // namespace
+
+kernel_arguments bound_workload::arguments_on_host(const job_buffers& job) {
+  const kernel_use& use = job.work->use.value();
+  const std::size_t result = use.shape->output == output_form::sum ? output_part(use).offset : 0;
+  return {job.input.front().get<const std::uint32_t>(),
+          job.input.at(use.shape->inputs.size() - 1).get<const std::uint32_t>(),
+          (job.output + result).get<std::uint32_t>(),
+          use.size,
+          use.first,
+          use.count};
+}
 
 bound_workload::bound_workload(const workload& planned, const machine& target, gpu_context& context,
                                workspace& memory, stand_in_sizing& sizing)
@@ -341,62 +341,6 @@ void bound_workload::reset() {
   evidence_.clear();
   context_->drain();
   context_->shuffle_copy_queues();
-}
-
-stand_in_result bound_workload::expected_of(task_id id, const job_buffers& job, bool with_output) const {
-  const auto size_of = [&](const command& what) {
-    return runs_on_gpu(what.kind) ? sizing_->kernel_size(what, kernel_gap_) : sizing_->cpu_size(what);
-  };
-  return expected_result(
-      {job.work, size_of, job.input[0].get(), !work_->tasks[id].members.empty(), buffers_.rooms.is_shared()},
-      with_output);
-}
-
-void bound_workload::check_task(task_id id) const {
-  if (std::ranges::binary_search(rejected_, id)) return;
-  for (const job_buffers& job : buffers_.jobs_of(id)) {
-    if (!job.work->use) {
-      check_stand_in(id, job);
-    } else if (buffers_.problems().at(job.work->source).work == job.work) {
-      check_real_kernel(job);
-    }
-  }
-}
-
-void bound_workload::check_stand_in(task_id id, const job_buffers& job) const {
-  const task& work = work_->tasks[id];
-  const std::vector<std::byte> output = expected_of(id, job, true).output;
-  // In a room that was not wiped, a byte that nothing wrote may hold anything.
-  const auto is_right = [&](std::byte expected, std::byte found) {
-    return found == expected || (expected == std::byte{poison_byte} && buffers_.rooms.is_shared());
-  };
-  std::size_t checked = 0;
-  for (std::uint32_t index = 0; index < work.commands.size(); ++index) {
-    const command& what = work.commands[index];
-    if (what.kind != command_kind::d2h) continue;
-    const auto expected =
-        std::span(output).subspan(checked, work.members.empty() ? what.bytes.count : output.size());
-    const std::byte* found =
-        (what.pageable ? buffers_.pageable_output : buffers_.output).at(job.output.offset + checked).get();
-    if (const auto wrong = std::mismatch(expected.begin(), expected.end(), found, is_right).first;
-        wrong != expected.end()) {
-      throw run_error(fmt::format("{} brought back wrong data, first at byte {} of the output of {}",
-                                  describe(work, index), wrong - std::span(output).begin(),
-                                  quote(job.work->name)));
-    }
-    checked += expected.size();
-  }
-}
-
-/// The whole problem, not this piece, so that a range which no tile covered is found too.
-void bound_workload::check_real_kernel(const job_buffers& job) const {
-  const real_kernel& code = real_kernel_for(*job.work->use.value().shape);
-  const auto expected = memory_->expected_output(code, arguments_on_host(job));
-  const auto* found = job.output.get<const std::uint32_t>();
-  const auto [right, wrong] = std::mismatch(expected->begin(), expected->end(), found);
-  if (right == expected->end()) return;
-  throw run_error(fmt::format("{}: element {} of its {} is {}, not {}", place_of(*work_, *job.work),
-                              wrong - found, code.shape.name, *wrong, *right));
 }
 
 }  // namespace dovetail::detail

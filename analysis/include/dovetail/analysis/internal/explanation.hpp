@@ -57,7 +57,6 @@ struct path_segment {
   [[nodiscard]] duration length() const { return until - from; }
 };
 
-/// What the whole critical path consists of, however few of its segments are listed.
 /// The kinds of command, and last that of the inputs that come from another device.
 inline constexpr auto path_kind_names = [] {
   std::array<std::string_view, command_kind_names.size() + 1> names;
@@ -65,6 +64,7 @@ inline constexpr auto path_kind_names = [] {
   return names;
 }();
 
+/// What the whole critical path consists of, however few of its segments are listed.
 struct path_totals {
   std::size_t segments = 0;
   std::size_t commands = 0;

@@ -65,6 +65,7 @@ private:
                                     const token_link& token);
   [[nodiscard]] std::function<std::uint32_t()> cpu_work_for(command_ref ref) const;
 
+  [[nodiscard]] static kernel_arguments arguments_on_host(const job_buffers& job);
   [[nodiscard]] stand_in_result expected_of(task_id id, const job_buffers& job, bool with_output) const;
   void check_task(task_id id) const;
   void check_stand_in(task_id id, const job_buffers& job) const;

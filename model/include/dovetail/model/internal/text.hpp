@@ -15,6 +15,10 @@ namespace dovetail::detail {
 [[nodiscard]] std::string letters_of(std::string_view name);
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 
+/// Whether this byte of UTF-8 is a later one of its letter.
+[[nodiscard]] bool is_continuation(char byte);
+[[nodiscard]] std::size_t letters_in(std::string_view text);
+
 /// Spells out control characters, so that a name from a file cannot drive the terminal.
 [[nodiscard]] std::string printable(std::string_view text);
 
