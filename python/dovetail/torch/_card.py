@@ -23,9 +23,12 @@ class Card:
         self.device = torch.device("cuda", torch.cuda.current_device() if asked.index is None else asked.index)
         self._copies = torch.cuda.Stream(self.device)
         self._kernels = torch.cuda.current_stream(self.device)
+        # A wait is for an event's latest recording so far, so the event may be recorded again at once.
+        self._kernels_end = torch.cuda.Event()
+        self._spare_events: list[torch.cuda.Event] = []
 
     def as_current(self) -> contextlib.AbstractContextManager[object]:
-        return torch.cuda.device(self.device)
+        return torch.cuda.device(self.device.index)
 
     def pinned(self, size: int) -> torch.Tensor:
         return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
@@ -40,7 +43,7 @@ class Card:
 
     def follow_caller(self, block: torch.Tensor) -> None:
         """If the caller has changed streams, the new one goes on from the old, so that one order holds for `block`."""
-        current = torch.cuda.current_stream(self.device)
+        current = torch.cuda.current_stream(self.device.index)
         if current != self._kernels:
             current.wait_stream(self._kernels)
             block.record_stream(current)
@@ -48,17 +51,22 @@ class Card:
 
     def fetch(self, copies: Sequence[tuple[torch.Tensor, torch.Tensor]]) -> list[torch.cuda.Event]:
         """Copies each second tensor to its first, after all kernels so far. Returns what to `wait` for, for each."""
-        self._copies.wait_stream(self._kernels)
+        self._copies.wait_event(self._kernels.record_event(self._kernels_end))
         ends = []
-        with torch.cuda.stream(self._copies):
-            for target, source in copies:
-                target.copy_(source, non_blocking=True)
-                ends.append(self._copies.record_event())
+        with self.as_current():
+            try:
+                torch.cuda.set_stream(self._copies)  # `torch.cuda.stream` would cost more than the copy's call.
+                for target, source in copies:
+                    target.copy_(source, non_blocking=True)
+                    ends.append(self._copies.record_event(self._spare_events.pop() if self._spare_events else None))
+            finally:
+                torch.cuda.set_stream(self._kernels)
         return ends
 
     def wait(self, fetch_end: torch.cuda.Event) -> None:
-        """Later kernels wait for it. The host does not."""
+        """Later kernels wait for it. The host does not. Each can be waited for once."""
         self._kernels.wait_event(fetch_end)
+        self._spare_events.append(fetch_end)
 
     def synchronize(self) -> None:
         torch.cuda.synchronize(self.device)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NoReturn, TypeVar
 
 import torch
@@ -102,17 +103,21 @@ def _apply_unless_it_changes(model: nn.Module, change: Callable[[torch.Tensor], 
 
 
 def _set_up(model: nn.Module, example_inputs: Any, memory: int, weights: Weights, streamer: Streamer,
-            link_bytes_per_s: float) -> tuple[Recording, Plan]:
+            hosts: Sequence[torch.Tensor]) -> tuple[Recording, Plan]:
+    link_bytes_per_s = link_rate(streamer.card, hosts)
     weights.stream(streamer)
     example = Example(model, example_inputs, streamer)
     with example.keeping_statistics():
         recording = record(example, weights, streamer, memory, link_bytes_per_s)
         plan = best_plan(recording, memory)
         stays = [number for number, name in enumerate(weights.names) if name in plan.stays]
+        streamer.release()
+        # Planning takes seconds, in which a shared link's rate drifts.
+        recording = replace(recording, link_bytes_per_s=link_rate(streamer.card, hosts))
         streamer.arrange(set(stays), plan.room, [step.weights for step in recording.steps])
         recording = under_load(recording, example, streamer.card)
         weights.settle(stays, streamer)
-        recording = without_dispatch_cost(recording, example, streamer.card)
+        recording = without_dispatch_cost(recording, example, streamer.card, set(stays))
     return recording, plan_with(recording, memory, frozenset(stays))
 
 
@@ -158,7 +163,7 @@ def offload(model: Model, example_inputs: Any, memory: int | str, *, keep: Itera
             model.forward = _for_inference(model.forward)
             hosts = weights.pin(card)
             streamer = Streamer(card, weights.names, hosts)
-            recording, plan = _set_up(model, example_inputs, size, weights, streamer, link_rate(card, hosts))
+            recording, plan = _set_up(model, example_inputs, size, weights, streamer, hosts)
     except BaseException as error:
         restore()
         if isinstance(error, torch.cuda.OutOfMemoryError):

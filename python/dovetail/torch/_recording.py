@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._core import InputError, size_text
 from ._ring import Use
@@ -61,3 +61,21 @@ class Recording:
     def used(self) -> list[int]:
         """The weights that a pass uses, in the order of their first use."""
         return list(dict.fromkeys(each for step in self.steps for each in step.weights))
+
+    def with_plain_pass(self, streamed_uses: int, steps_us: float, streaming_us: float) -> Recording:
+        """With the host's times corrected by a pass in which only that many operations had streamed weights.
+
+        Its steps took the host `steps_us` in all, and each of those operations `streaming_us` more. Some of what a
+        stand-in costs is hidden within PyTorch, and counts as the steps' own time; the two kinds of pass show how much.
+        The streaming is the same work in both, so it shows how the host's speed has changed between them.
+        """
+        uses, recorded_us = sum(bool(step.weights) for step in self.steps), sum(step.host_us for step in self.steps)
+        if streamed_uses == 0 or self.streaming_us == 0:
+            streaming_us, change = self.streaming_us, 1.0
+        else:
+            change = streaming_us / self.streaming_us
+        hidden_us = (change * recorded_us - steps_us) / (uses - streamed_uses) if streamed_uses < uses else 0
+        hidden_us = min(max(0, hidden_us), streaming_us, steps_us / max(1, streamed_uses))
+        kept = (steps_us - streamed_uses * hidden_us) / recorded_us
+        return replace(self, streaming_us=streaming_us + hidden_us,
+                       steps=[replace(step, host_us=kept * step.host_us) for step in self.steps])

@@ -79,8 +79,10 @@ class Ring:
 
     def _move_to(self, use: Use) -> None:
         """A pass that skips ahead is taken up at the next place where that use is expected."""
-        positions = range(self._next_use, self._next_use + len(self._uses))
-        self._next_use = next((each for each in positions if self._expected(each) == use), self._next_use)
+        for position in range(self._next_use, self._next_use + len(self._uses)):
+            if self._expected(position) == use:
+                self._next_use = position
+                return
 
     def _forget_needs(self) -> None:
         self._needed_until.clear()
@@ -88,17 +90,27 @@ class Ring:
 
     def _place(self, weight: int, needed_until: int) -> bool:
         """Takes the next room that holds nothing that is still needed, if there is any."""
-        size = self._sizes[weight]
-        taken = sorted((offset, offset + self._sizes[each]) for each, offset in self.offsets.items()
-                       if self._needed_until.get(each, -1) >= self._next_use)
-        gaps = list(zip([0, *(end for _, end in taken)], [*(start for start, _ in taken), self.room]))
-        further_on = [(max(start, self._next_offset), end) for start, end in gaps]
-        place = next((start for start, end in further_on + gaps if start + size <= end), None)
-        if place is None:
+        sizes, size = self._sizes, self._sizes[weight]
+        taken = sorted([(offset, offset + sizes[each]) for each, offset in self.offsets.items()
+                        if self._needed_until.get(each, -1) >= self._next_use])
+        place = self._first_gap(size, self._next_offset, taken)
+        if place + size > self.room:
+            place = self._first_gap(size, 0, taken)
+        if place + size > self.room:
             return False
         self.offsets = {each: offset for each, offset in self.offsets.items()
-                        if offset + self._sizes[each] <= place or offset >= place + size}
+                        if offset + sizes[each] <= place or offset >= place + size}
         self.offsets[weight] = place
         self._needed_until[weight] = needed_until
         self._next_offset = place + size
         return True
+
+    @staticmethod
+    def _first_gap(size: int, place: int, taken: Sequence[tuple[int, int]]) -> int:
+        """The lowest offset from `place` on at which `size` bytes avoid the sorted ranges `taken`."""
+        for start, end in taken:
+            if place + size <= start:
+                break
+            if end > place:
+                place = end
+        return place

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import torch
@@ -13,19 +13,26 @@ from ._card import Card
 from ._recording import Step
 from ._ring import Use
 
+_STEPS_BETWEEN_DRAINS = 32
+
 
 def now_us() -> float:
     return time.perf_counter_ns() / 1000
 
 
 class Stopwatch:
-    """Times one pass on the host. The GPU is idle at the start of each step, so that no call waits for a queue."""
+    """Times one pass on the host, without the time for which the host waits for the GPU.
 
-    def __init__(self, card: Card) -> None:
+    So the GPU is left to drain before the steps that would wait for it, whose numbers are `waiting_steps`, and now and
+    then, before its queues fill. By default that is done before every step, which makes the host's calls slower.
+    """
+
+    def __init__(self, card: Card, waiting_steps: Collection[int] | None = None) -> None:
         self.steps: list[Step] = []
         self.streaming_us = 0.0
         """The time outside the steps, which a model whose weights all stay would not spend."""
         self._card = card
+        self._waiting_steps = waiting_steps
         self._changed_at_us = now_us()
 
     def start(self) -> None:
@@ -43,12 +50,13 @@ class Stopwatch:
         self.streaming_us += time_us
         self._changed_at_us += time_us
 
-    def finish(self) -> list[Step]:
+    def finish(self) -> None:
         self._card.synchronize()
-        return self.steps
 
     def _before_step(self) -> None:
-        self._card.synchronize()
+        number = len(self.steps)
+        if self._waiting_steps is None or number in self._waiting_steps or number % _STEPS_BETWEEN_DRAINS == 0:
+            self._card.synchronize()
 
     def _after_step(self) -> None:
         pass
@@ -67,13 +75,13 @@ class GpuStopwatch(Stopwatch):
         self._busy_until_us = 0.0
         self._marks: list[torch.cuda.Event] = []
 
-    def finish(self) -> list[Step]:
+    def finish(self) -> None:
         self._card.hold(1000)
         empty_steps = [self._card.mark() for _ in range(32)]
         self._card.synchronize()
         marking_us = statistics.median(self._times_us(empty_steps))
-        return [replace(step, gpu_us=max(0.0, time_us - marking_us))
-                for step, time_us in zip(self.steps, self._times_us(self._marks))]
+        self.steps = [replace(step, gpu_us=max(0.0, time_us - marking_us))
+                      for step, time_us in zip(self.steps, self._times_us(self._marks))]
 
     @staticmethod
     def _times_us(marks: Sequence[torch.cuda.Event]) -> list[float]:
@@ -95,15 +103,26 @@ class GpuStopwatch(Stopwatch):
         self._marks.append(self._card.mark())
 
 
+def waiting_steps_of(steps: Sequence[Step], plain: Collection[int] = ()) -> set[int]:
+    """The numbers that a stopwatch gives to those that wait for the GPU. It sees no operation on `plain` weights."""
+    found, number = set(), 0
+    for step in steps:
+        is_seen = any(each not in plain for each in step.weights)
+        if step.waits_for_gpu:
+            found.add(number + is_seen)
+        number += 2 * is_seen
+    return found
+
+
 def _like(steps: Sequence[Step], passes: Sequence[Sequence[Step]]) -> list[Sequence[Step]]:
     """Those of the passes that took the same way through the model."""
     return [other for other in passes if [each.weights for each in other] == [each.weights for each in steps]]
 
 
-def with_host_times(passes: Sequence[Sequence[Step]]) -> list[Step]:
-    """The last pass, with the median of each step's times."""
-    return [replace(samples[0], host_us=statistics.median(each.host_us for each in samples))
-            for samples in zip(*_like(passes[-1], passes))]
+def with_host_times(steps: Sequence[Step], passes: Sequence[Sequence[Step]]) -> list[Step]:
+    """`steps`, with the median of each one's times on the host."""
+    return [replace(samples[0], host_us=statistics.median(each.host_us for each in samples[1:] or samples))
+            for samples in zip(steps, *_like(steps, passes))]
 
 
 def with_gpu_times(steps: Sequence[Step], passes: Sequence[Sequence[Step]]) -> list[Step]:

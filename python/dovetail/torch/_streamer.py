@@ -67,7 +67,7 @@ class Streamer:
 
     def holds(self, tensor: torch.Tensor) -> bool:
         is_plain = type(tensor) is torch.Tensor and tensor.layout == torch.strided
-        return is_plain and tensor.untyped_storage().data_ptr() == self._block.data_ptr()
+        return is_plain and torch._C._is_alias_of(tensor, self._block)
 
     def run(self, weights: Use, operation: Callable[[], Outcome], written: Collection[int]) -> Outcome:
         """Calls `operation` with the weights on the GPU, and then takes those that it has written back to the host."""
@@ -77,7 +77,7 @@ class Streamer:
             stopwatch = self.stopwatch
             if stopwatch:
                 stopwatch.stop()
-            use = tuple(each for each in weights if each not in self._stays)
+            use = tuple([each for each in weights if each not in self._stays])
             self._make_room_for(use)
             self._is_midway = True
             self.card.follow_caller(self._block)
@@ -104,7 +104,7 @@ class Streamer:
         return self._stays[weight] if weight in self._stays else self._ring.offsets[weight]
 
     def _make_room_for(self, use: Use) -> None:
-        size = sum(self._sizes[each] for each in use)
+        size = sum([self._sizes[each] for each in use])
         if size <= self._ring.room:
             return
         if not self.may_grow:

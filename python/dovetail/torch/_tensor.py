@@ -2,14 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NoReturn
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, NoReturn
 
 import torch
 
 from .._core import RunError
 from ._stopwatch import now_us
 from ._streamer import Streamer
+
+
+class _Traits(NamedTuple):
+    """What an operator does with its arguments."""
+
+    is_view: bool
+    reshapes_in_place: bool
+    is_composite: bool
+    """Whether PyTorch defines it by other operators. Such a one arrives whole only under `inference_mode`."""
+    written: list[tuple[int, str]]
+    """The places and names of the arguments that it changes."""
+
+
+@functools.cache
+def _traits_of(operator: Any) -> _Traits:
+    return _Traits(operator.is_view, torch.Tag.inplace_view in operator.tags,
+                   torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), "CompositeImplicitAutograd"),
+                   [(place, each.name) for place, each in enumerate(operator._schema.arguments)
+                    if each.alias_info and each.alias_info.is_write])
 
 
 class StreamedTensor(torch.Tensor):
@@ -27,7 +47,7 @@ class StreamedTensor(torch.Tensor):
 
     @staticmethod
     def __new__(cls: Any, streamer: Streamer, weight: int, host: torch.Tensor) -> StreamedTensor:
-        with torch.inference_mode(False):  # A view of an ordinary tensor must be an ordinary one.
+        with torch._C._InferenceMode(False):  # A view of an ordinary tensor must be an ordinary one.
             made: StreamedTensor = torch.Tensor._make_wrapper_subclass(
                 cls, host.shape, host.stride(), host.storage_offset(), dtype=host.dtype, device=streamer.card.device)
         made.streamer, made.weight, made.host = streamer, weight, host
@@ -37,21 +57,21 @@ class StreamedTensor(torch.Tensor):
     def __torch_dispatch__(cls, operator: Any, types: object, args: tuple[Any, ...] = (),
                            kwargs: dict[str, Any] | None = None) -> Any:
         kwargs = kwargs or {}
-        if operator.is_view and isinstance(args[0], cls):
-            if (view := args[0]._view(operator, args[1:], kwargs)) is not NotImplemented:
-                return view
-        if torch.Tag.inplace_view in operator.tags and isinstance(args[0], cls):
+        traits = _traits_of(operator)
+        if traits.is_view and isinstance(args[0], cls):
+            # An operator such as `reshape` may arrive before it has chosen between a view and a copy.
+            made = operator.decompose(*args, **kwargs) if traits.is_composite else args[0]._view(operator, args, kwargs)
+            if made is not NotImplemented:
+                return made
+        if traits.reshapes_in_place and isinstance(args[0], cls):
             refuse(f"{operator} cannot reshape a streamed weight in place")
-        return _compute(operator, args, kwargs)
+        return _compute(operator, traits, args, kwargs)
 
     def _view(self, operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Views are worked out on the host, and fetch nothing. NotImplemented if it cannot be done there."""
-        # Under inference_mode, an operator such as `reshape` arrives before it has chosen between a view and a copy.
-        if (made := operator.decompose(self, *args, **kwargs)) is not NotImplemented:
-            return made
         start_us = now_us()
-        made = operator(self.host, *args, **kwargs)
-        if any(each.is_conj() or each.is_neg() for each in _tensors_in([made])):
+        made = operator(self.host, *args[1:], **kwargs)
+        if isinstance(made, torch.Tensor) and (made.is_conj() or made.is_neg()):
             return NotImplemented
         made = _replacing(made, lambda host: StreamedTensor(self.streamer, self.weight, host))
         if self.streamer.stopwatch:
@@ -91,12 +111,14 @@ def refuse(cause: str) -> NoReturn:
     raise RunError(f"{cause}; call the model's offloading.restore() first")
 
 
-def _tensors_in(values: Iterable[Any]) -> Iterator[torch.Tensor]:
+def _streamed_in(values: Iterable[Any]) -> list[StreamedTensor]:
+    found = []
     for value in values:
-        if isinstance(value, torch.Tensor):
-            yield value
+        if isinstance(value, StreamedTensor):
+            found.append(value)
         elif isinstance(value, (list, tuple)):
-            yield from _tensors_in(value)
+            found += _streamed_in(value)
+    return found
 
 
 def _replacing(value: Any, replacement: Callable[[torch.Tensor], torch.Tensor]) -> Any:
@@ -109,42 +131,46 @@ def _replacing(value: Any, replacement: Callable[[torch.Tensor], torch.Tensor]) 
     return value
 
 
-def _written_by(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[torch.Tensor]:
-    if operator._schema.is_mutable:
-        for place, argument in enumerate(operator._schema.arguments):
-            if argument.alias_info and argument.alias_info.is_write:
-                yield from _tensors_in([args[place] if place < len(args) else kwargs.get(argument.name)])
-
-
-def _compute(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _compute(operator: Any, traits: _Traits, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Runs an operator on the GPU's copies of the weights. Those of a second model get their turn within that call."""
-    streamed = [each for each in _tensors_in([*args, *kwargs.values()]) if isinstance(each, StreamedTensor)]
+    streamed = _streamed_in((*args, *kwargs.values()))
     streamer = streamed[0].streamer
+    own = {id(each): each for each in streamed if each.streamer is streamer}
+    written = [each for place, name in traits.written
+               for each in _streamed_in([args[place] if place < len(args) else kwargs.get(name)]) if id(each) in own]
 
-    def own(tensors: Iterable[torch.Tensor]) -> list[StreamedTensor]:
-        return [each for each in tensors if isinstance(each, StreamedTensor) and each.streamer is streamer]
-
-    def call(twin_of: Callable[[StreamedTensor], torch.Tensor]) -> Any:
-        twins = {id(each): twin_of(each) for each in own(streamed)}
-        if torch.is_inference_mode_enabled() and not operator._schema.is_mutable:
-            for each in own(streamed):  # A whole `linear` arrives then, and chooses its kernels by this flag.
-                twins[id(each)].requires_grad_(each.requires_grad)
-        originals = {id(twins[id(each)]): each for each in own(streamed)}
+    def call(twins: dict[int, torch.Tensor]) -> Any:
+        """`twins` has a plain tensor for the identity of each of `own`."""
 
         def as_argument(tensor: torch.Tensor) -> torch.Tensor:
             return twins.get(id(tensor), tensor)
 
         def as_result(tensor: torch.Tensor) -> torch.Tensor:
             """No result may point into the ring, where the next fetch would overwrite it."""
-            if id(tensor) in originals:
-                return originals[id(tensor)]
+            for identity, twin in twins.items():
+                if tensor is twin:
+                    return own[identity]
             return tensor.clone() if streamer.holds(tensor) else tensor
 
+        arguments = _replacing(args, as_argument)
         keywords = {name: _replacing(value, as_argument) for name, value in kwargs.items()}
-        return _replacing(operator(*_replacing(args, as_argument), **keywords), as_result)
+        if not traits.is_composite or written or torch.is_grad_enabled():
+            return _replacing(operator(*arguments, **keywords), as_result)
+        # A whole `linear` chooses its kernels by whether the transposed weight requires gradients. PyTorch has turned
+        # off the tracking of views here, without which a view does not inherit that flag.
+        for identity, twin in twins.items():
+            twin.requires_grad_(own[identity].requires_grad)
+        with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ADInplaceOrView, False):
+            made = operator(*arguments, **keywords)
+        return _replacing(made, as_result)
 
-    if streamer.is_released:
-        return call(lambda each: each.host.detach())
-    return streamer.run(tuple(dict.fromkeys(each.weight for each in own(streamed))),
-                        lambda: call(lambda each: streamer.on_card(each.weight, each.host)),
-                        {each.weight for each in own(_written_by(operator, args, kwargs))})
+    if streamer.is_released:  # The model has been restored, and these weights are from an earlier `state_dict`.
+        with torch.inference_mode(False):
+            copies = {identity: each.host.detach().to(each.device) for identity, each in own.items()}
+        made = call(copies)
+        for each in written:
+            each.host.copy_(copies[id(each)])
+        return made
+    return streamer.run(tuple({each.weight: None for each in own.values()}),
+                        lambda: call({key: streamer.on_card(each.weight, each.host) for key, each in own.items()}),
+                        {each.weight for each in written})

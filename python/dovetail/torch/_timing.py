@@ -5,22 +5,32 @@ from __future__ import annotations
 import contextlib
 import copy
 import statistics
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import nn
 
 from ._card import Card
 from ._recording import Recording, Step
-from ._stopwatch import GpuStopwatch, Stopwatch, now_us, with_gpu_times, with_host_times
+from ._stopwatch import GpuStopwatch, Stopwatch, now_us, waiting_steps_of, with_gpu_times, with_host_times
 from ._streamer import Streamer
 from ._weights import Weights, set_values
 
 _PASSES = 3
-# A GPU under full load lowers its clock only after a while.
-_WARM_UP_US = 500_000
+# A GPU under full load lowers its clock only after a while, and a shared link or host changes its speed meanwhile.
+_SAMPLING_US = 500_000
+
+Sample = TypeVar("Sample")
+
+
+def _samples_of(measure: Callable[[], Sample]) -> list[Sample]:
+    samples: list[Sample] = []
+    end_us = now_us() + _SAMPLING_US
+    while len(samples) < _PASSES or now_us() < end_us:
+        samples.append(measure())
+    return samples
 
 
 def _copy_to(device: torch.device, value: Any) -> Any:
@@ -46,7 +56,7 @@ class Example:
         self._keywords = dict(inputs) if isinstance(inputs, Mapping) else {}
         self._arguments = () if isinstance(inputs, Mapping) else inputs if type(inputs) in (list, tuple) else (inputs,)
 
-    def run(self, stopwatch: Stopwatch) -> list[Step]:
+    def run(self, stopwatch: Stopwatch) -> Stopwatch:
         arguments, keywords = _copy_to(self._streamer.card.device, (self._arguments, self._keywords))
         self._streamer.stopwatch = stopwatch
         try:
@@ -56,7 +66,8 @@ class Example:
             stopwatch.stop()
         finally:
             self._streamer.stopwatch = None
-        return stopwatch.finish()
+        stopwatch.finish()
+        return stopwatch
 
     @contextlib.contextmanager
     def keeping_statistics(self) -> Iterator[None]:
@@ -81,16 +92,22 @@ def link_rate(card: Card, hosts: Sequence[torch.Tensor]) -> float:
     """In bytes a second, as the largest weights are fetched one after another."""
     sources = sorted(hosts, key=len, reverse=True)[:16] or [card.pinned(1 << 20)]
     target = card.allocate(len(sources[0]))
-    times_ms = []
-    for _ in range(_PASSES):
+
+    def time_ms() -> float:
         card.hold(1000)
         start = card.mark()
         for each in sources:
             target[:len(each)].copy_(each, non_blocking=True)
         end = card.mark()
         card.synchronize()
-        times_ms.append(start.elapsed_time(end))
-    return sum(map(len, sources)) / statistics.median(times_ms) * 1000
+        return float(start.elapsed_time(end))
+
+    return sum(map(len, sources)) / statistics.median(_samples_of(time_ms)) * 1000
+
+
+def _streaming_us(stopwatches: Sequence[Stopwatch]) -> float:
+    """What the host has spent on each operation whose weights are streamed."""
+    return statistics.median(each.streaming_us / max(1, len(each.steps) // 2) for each in stopwatches)
 
 
 def record(example: Example, weights: Weights, streamer: Streamer, memory: int, link_bytes_per_s: float) -> Recording:
@@ -98,44 +115,29 @@ def record(example: Example, weights: Weights, streamer: Streamer, memory: int, 
     footprint = weights.footprint()
     streamer.arrange((), footprint.least_room(), [])
     streamer.may_grow = True
-    uses = [step.weights for step in example.run(Stopwatch(streamer.card))]
+    uses = [step.weights for step in example.run(Stopwatch(streamer.card)).steps]
     streamer.may_grow = False
     footprint = replace(footprint, groups=sorted({*footprint.groups, *uses}))
     footprint.require(memory)
 
     streamer.arrange((), min(memory - footprint.fixed, 2 * footprint.least_room()), uses)
-    stopwatches = [Stopwatch(streamer.card) for _ in range(_PASSES)]
-    steps = with_host_times([example.run(each) for each in stopwatches])
-    streaming_us = statistics.median(each.streaming_us / max(1, len(each.steps) // 2) for each in stopwatches)
-    steps = with_gpu_times(steps, [example.run(GpuStopwatch(streamer.card, steps)) for _ in range(_PASSES)])
+    steps = example.run(Stopwatch(streamer.card)).steps
+    steps = with_gpu_times(steps, [example.run(GpuStopwatch(streamer.card, steps)).steps for _ in range(_PASSES)])
+    stopwatches = [example.run(Stopwatch(streamer.card, waiting_steps_of(steps))) for _ in range(_PASSES)]
+    steps = with_host_times(steps, [each.steps for each in stopwatches])
     footprint = replace(footprint, groups=sorted({*footprint.groups, *(step.weights for step in steps)}))
-    return Recording(footprint, steps, link_bytes_per_s, streaming_us)
+    return Recording(footprint, steps, link_bytes_per_s, _streaming_us(stopwatches))
 
 
 def under_load(recording: Recording, example: Example, card: Card) -> Recording:
     """With the GPU's times taken again under a plan, which keeps it busier and so at the clock that it will have."""
-    passes: list[list[Step]] = []
-    warm_at_us = now_us() + _WARM_UP_US
-    while len(passes) < _PASSES or now_us() < warm_at_us:
-        passes.append(example.run(GpuStopwatch(card, recording.steps)))
+    passes = _samples_of(lambda: example.run(GpuStopwatch(card, recording.steps)).steps)
     return replace(recording, steps=with_gpu_times(recording.steps, passes[-_PASSES:]))
 
 
-def without_dispatch_cost(recording: Recording, example: Example, card: Card) -> Recording:
-    """With the host's times corrected by passes in which the weights that stay are plain parameters.
-
-    Some of what a stand-in costs is spent within PyTorch, and was counted as the steps' own time. The difference
-    between the two kinds of pass shows how much.
-    """
-    stopwatches = [Stopwatch(card) for _ in range(_PASSES)]
-    pass_us = statistics.median(sum(step.host_us for step in example.run(each)) + each.streaming_us
-                                for each in stopwatches)
-    uses, streamed_uses = len(recording.steps) // 2, len(stopwatches[-1].steps) // 2
-    if streamed_uses >= uses:
-        return recording
-    steps_us = sum(step.host_us for step in recording.steps)
-    saved_us = (steps_us + uses * recording.streaming_us - pass_us) / (uses - streamed_uses)
-    hidden_us = min(max(0.0, saved_us - recording.streaming_us), steps_us / uses)
-    kept = 1 - uses * hidden_us / steps_us
-    return replace(recording, streaming_us=recording.streaming_us + hidden_us,
-                   steps=[replace(step, host_us=kept * step.host_us) for step in recording.steps])
+def without_dispatch_cost(recording: Recording, example: Example, card: Card, stays: Collection[int]) -> Recording:
+    """With the host's times corrected by passes in which the weights that stay are plain parameters."""
+    waiting_steps = waiting_steps_of(recording.steps, stays)
+    stopwatches = _samples_of(lambda: example.run(Stopwatch(card, waiting_steps)))
+    steps_us = statistics.median(sum(step.host_us for step in each.steps) for each in stopwatches)
+    return recording.with_plain_pass(len(stopwatches[-1].steps) // 2, steps_us, _streaming_us(stopwatches))

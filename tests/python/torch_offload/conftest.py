@@ -76,7 +76,7 @@ class FakeCard:
 
 @pytest.fixture(autouse=True)
 def quickly(monkeypatch):
-    monkeypatch.setattr("dovetail.torch._timing._WARM_UP_US", 0)
+    monkeypatch.setattr("dovetail.torch._timing._SAMPLING_US", 0)
     torch.manual_seed(1)
 
 

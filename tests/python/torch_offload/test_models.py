@@ -233,7 +233,16 @@ def test_a_pass_after_an_interrupted_fetch_is_right(fake_cards, monkeypatch):
 def test_a_product_with_strided_inputs_takes_the_same_kernels_under_inference_mode(device):
     model = nn.Sequential(*(nn.Linear(300, 300, False) for _ in range(4)))
     resident, offloaded = twins(model, torch.randn(4, 300), device, 0.3)
-    assert_same(resident, offloaded, torch.randn(2, 300, 7, device=device).transpose(1, 2))
+    assert not offloaded.offloading.plan.stays
+    x = torch.randn(2, 300, 7, device=device).transpose(1, 2)
+    assert_same(resident, offloaded, x)
+
+    def products_of(each):
+        with torch.inference_mode(), torch.autograd.profiler.profile() as profile:
+            each(x)
+        return [event.name for event in profile.function_events if event.name in ("aten::mm", "aten::bmm")]
+
+    assert products_of(offloaded) == products_of(resident) != []
 
 
 def test_weights_can_be_loaded_saved_and_restored(device):

@@ -1,3 +1,4 @@
+import dataclasses
 import random
 
 import pytest
@@ -5,6 +6,7 @@ from dovetail.torch._choice import best_plan
 from dovetail.torch._plans import plan_with
 from dovetail.torch._recording import Footprint, Recording, Step
 from dovetail.torch._ring import ALIGNMENT, Ring
+from dovetail.torch._stopwatch import waiting_steps_of
 
 MIB = 1 << 20
 
@@ -71,6 +73,23 @@ def test_predictions_agree_with_cases_worked_by_hand(stays, room, options, expec
     plan = plan_with(recording, (len(stays) + room) * size, frozenset(stays))
     assert plan.predicted_us / 1000 == pytest.approx(expected_ms, rel=0.002)
     assert plan.fetched_bytes == (4 - len(stays)) * size
+
+
+@pytest.mark.parametrize("slowness", [1, 0.5, 3])
+def test_a_pass_with_plain_weights_shows_the_hidden_cost_at_any_speed_of_the_host(slowness):
+    # Ten operations take 20 us each. A stand-in adds 30 us that are seen, and 10 us that are not.
+    recording = dataclasses.replace(recording_of([MIB] * 10, [1] * 10, 20 + 10), streaming_us=30)
+    corrected = recording.with_plain_pass(4, slowness * (10 * 20 + 4 * 10), slowness * 30)
+    assert corrected.streaming_us == pytest.approx(slowness * 40)
+    assert [step.host_us for step in corrected.steps] == pytest.approx([slowness * 20] * 10)
+
+
+def test_steps_that_wait_keep_their_places_where_weights_are_plain():
+    steps = [Step(weights, waits_for_gpu=place in (1, 4, 6))
+             for place, weights in enumerate([(), (0,), (), (1,), (), (2,), ()])]
+    assert waiting_steps_of(steps) == {1, 4, 6}
+    assert waiting_steps_of(steps, {0}) == {0, 2, 4}
+    assert waiting_steps_of(steps, {1, 2}) == {1, 2}
 
 
 DECODER = [1000] + 12 * [32, 8, 8, 32, 112, 112, 112] + [1000]
