@@ -13,7 +13,7 @@ import torch
 from torch import nn
 
 from ._card import Card
-from ._recording import Recording, Step
+from ._recording import Recording
 from ._stopwatch import GpuStopwatch, Stopwatch, now_us, waiting_steps_of, with_gpu_times, with_host_times
 from ._streamer import Streamer
 from ._weights import Weights, set_values
