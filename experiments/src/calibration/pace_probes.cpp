@@ -117,11 +117,7 @@ pace_timings time_pace(testbed& gpu, const machine& outline) {
   constexpr int rounds = 31;
   const auto untimed = [](const pace_probe& probe) { return paced_runs{probe}; };
   pace_timings timings{.watched = collect(pace_probes(), untimed),
-                       .plain = collect(plain_pace_probes(), untimed),
-                       .empty_kernel_period = kernel_period(gpu, outline, {}),
-                       .short_kernel_period = kernel_period(gpu, outline, short_kernel_time),
-                       .watched_kernel_period = kernel_period(gpu, outline, short_kernel_time, true),
-                       .shortest_period = gpu.time_shortest_kernels()};
+                       .plain = collect(plain_pace_probes(), untimed)};
   if (gpu.identity().is_in_parts)  // Those have none.
     std::erase_if(timings.watched,
                   [](const paced_runs& each) { return each.probe.streams == default_stream; });
@@ -142,6 +138,11 @@ pace_timings time_pace(testbed& gpu, const machine& outline) {
     }
   }
   timings.link = median_reading(readings);
+  // Only now, since kernels follow each other more slowly once a process has launched on a second stream.
+  timings.empty_kernel_period = kernel_period(gpu, outline, {});
+  timings.short_kernel_period = kernel_period(gpu, outline, short_kernel_time);
+  timings.watched_kernel_period = kernel_period(gpu, outline, short_kernel_time, true);
+  timings.shortest_period = gpu.time_shortest_kernels();
   return timings;
 }
 

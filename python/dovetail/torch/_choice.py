@@ -15,6 +15,8 @@ _ROUNDS_OF_TUNING = 4
 # A plan is charged this part of its time on the link, as `auto` charges its schedules, since a link's rate drifts by
 # that much. So one that is predicted a little slower may win, if it leaves the link more slack.
 _CHARGE_FOR_COPYING = 0.1
+# A shared host's speed changes by this factor from one second to the next, and a plan should be good at both speeds.
+_HOST_SPEEDUP = 2
 
 
 def workload_of(recording: Recording, left_out: frozenset[int] = frozenset()) -> dict[str, Any]:
@@ -104,9 +106,15 @@ def best_plan(recording: Recording, memory: int) -> Plan:
     if sum(footprint.sizes) <= free:
         return plan_for(frozenset(range(len(footprint.sizes))))
 
+    on_faster_host = recording.with_host_scaled(1 / _HOST_SPEEDUP)
+
+    @functools.cache
     def cost_us(stays: frozenset[int]) -> float:
         plan = plan_for(stays)
-        return plan.predicted_us + _CHARGE_FOR_COPYING * plan.fetched_bytes / recording.link_bytes_per_s * 1e6
+        time_us = plan.predicted_us
+        if recording.host_us(stays) > time_us / 2:  # Otherwise the host's speed hardly matters.
+            time_us = (time_us + plan_with(on_faster_host, memory, stays).predicted_us) / 2
+        return time_us + _CHARGE_FOR_COPYING * plan.fetched_bytes / recording.link_bytes_per_s * 1e6
 
     def best_of(choices: Iterable[frozenset[int]]) -> frozenset[int]:
         fitting = [each for each in choices if footprint.size_of(each) + footprint.least_room(each) <= free]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from .._core import InputError, size_text
-from ._ring import Use
+from ._ring import Use, uses_without
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,16 @@ class Recording:
         """The weights that a pass uses, in the order of their first use."""
         return list(dict.fromkeys(each for step in self.steps for each in step.weights))
 
+    def host_us(self, stays: Collection[int]) -> float:
+        """What the host spends on a pass in which the other weights are streamed."""
+        streamed_uses = uses_without(stays, (step.weights for step in self.steps))
+        return sum(step.host_us for step in self.steps) + len(streamed_uses) * self.streaming_us
+
+    def with_host_scaled(self, factor: float) -> Recording:
+        """With all of the host's times that many times as long."""
+        return replace(self, streaming_us=factor * self.streaming_us,
+                       steps=[replace(step, host_us=factor * step.host_us) for step in self.steps])
+
     def with_plain_pass(self, streamed_uses: int, steps_us: float, streaming_us: float) -> Recording:
         """With the host's times corrected by a pass in which only that many operations had streamed weights.
 
@@ -77,5 +87,4 @@ class Recording:
         hidden_us = (change * recorded_us - steps_us) / (uses - streamed_uses) if streamed_uses < uses else 0
         hidden_us = min(max(0, hidden_us), streaming_us, steps_us / max(1, streamed_uses))
         kept = (steps_us - streamed_uses * hidden_us) / recorded_us
-        return replace(self, streaming_us=streaming_us + hidden_us,
-                       steps=[replace(step, host_us=kept * step.host_us) for step in self.steps])
+        return replace(self.with_host_scaled(kept), streaming_us=streaming_us + hidden_us)

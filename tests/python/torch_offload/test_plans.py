@@ -106,3 +106,10 @@ def test_the_plan_is_within_3_percent_of_the_best_even_spread(sizes, us_per_mib,
                   if footprint.size_of(stays) + footprint.least_room(stays) <= memory)
     plan = best_plan(recording, memory)
     assert plan.predicted_us <= 1.03 * by_hand
+
+
+def test_a_plan_for_a_slow_host_stays_good_when_it_speeds_up():
+    recording = dataclasses.replace(recording_of(64 * [12 * MIB], 64 * [350], 500), streaming_us=300)
+    memory = 32 * 12 * MIB
+    stays = frozenset(int(name[1:]) for name in best_plan(recording, memory).stays)
+    assert plan_with(recording.with_host_scaled(0.3), memory, stays).predicted_us < 1.1 * 64 * 350
