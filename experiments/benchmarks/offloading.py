@@ -97,7 +97,13 @@ def compare(title: str, resident: nn.Module, x: torch.Tensor, budget: int, whole
           f"set up in {set_up_s:.1f} s; predicted {predicted_ms:.2f} ms ({predicted_ms / times['offload'] - 1:+.1%})")
     for name, each in times.items():
         print(f"  {name:24} {each:9.2f} ms {each / times['offload']:6.2f}x", flush=True)
+
+    smaller = budget // 2
+    predicted_ms = model.offloading.predict(smaller).predicted_us / 1000
     model.offloading.restore()
+    measured_ms = times_ms({"offload": functools.partial(dovetail.torch.offload(model, x, smaller), x)})["offload"]
+    print(f"  half the budget takes {measured_ms:.2f} ms; predicted before it ran {predicted_ms:.2f} ms "
+          f"({predicted_ms / measured_ms - 1:+.1%})", flush=True)
 
 
 def size_of(model: nn.Module) -> int:
@@ -135,7 +141,7 @@ def vision() -> None:
 
     with torch.device("cuda"):
         model = timm.create_model("vit_huge_patch14_224", num_classes=1000).bfloat16().eval()
-    for count in (4, 32):
+    for count in (4, 32, 128):
         pictures = torch.randn(count, 3, 224, 224, device="cuda", dtype=torch.bfloat16)
         compare(f"vision, {count} pictures", model, pictures, size_of(model) // 2, ["Block"], {})
 
