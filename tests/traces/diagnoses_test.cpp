@@ -32,6 +32,26 @@ TEST(unified_memory, is_blamed_for_its_page_faults_and_hidden_by_no_kernel) {
   EXPECT_LT(summary_of(file, {"whatif", "--faster-kernels", "2"})["speedup"], 1.05);
 }
 
+TEST(unified_memory, keeps_the_sync_before_the_host_reads_it) {
+  const nlohmann::json answer = summary_of(stored_case("page-faults.sqlite"), {"whatif", "--no-syncs"});
+  EXPECT_EQ(answer["speedup"], 1);
+  EXPECT_THAT(answer["assumptions"].dump(), HasSubstr("touches the GPU's unified memory (1)"));
+}
+
+TEST(unified_memory, migrates_no_earlier_than_the_kernel_that_faults) {
+  const scratch_folder folder;
+  const std::string trace =
+      folder.write("t.csv",
+                   "Start (us),Duration (us),Bytes (MB),Strm,Name\n1,1000,,7,first\n1002,1000,,7,second\n"
+                   "1500,10,0.066,,[CUDA memcpy Unified Host-to-Device]\n");
+  ASSERT_EQ(dovetail({"import", trace, "-o", folder.path("w.json")}).status, 0);
+  ASSERT_EQ(dovetail({"simulate", folder.path("w.json"), "-o", folder.path("run.json")}).status, 0);
+  const timeline run = parse_run(read_file(folder.path("run.json"))).commands;
+  const auto migration = std::ranges::find(run.entries, command_kind::h2d, &timeline_entry::kind);
+  ASSERT_NE(migration, run.entries.end());
+  EXPECT_GE(to_us(migration->start), 1000);
+}
+
 TEST(unified_memory, is_not_blamed_for_a_prefetch) {
   const nlohmann::json found = summary_of(database_of(
       "UPDATE CUPTI_ACTIVITY_KIND_MEMCPY SET migrationCause = 1", stored_case("page-faults.sqlite")));

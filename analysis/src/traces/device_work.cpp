@@ -58,6 +58,19 @@ void collect_launches(device_work& work) {
   work.streams.resize(streams.size());
 }
 
+/// A migration has no call. One that begins while a kernel runs comes of that kernel's page fault, so it
+/// counts as issued with the kernel. The launches must be in the order of their starts.
+void issue_migrations_with_their_kernels(std::span<traced_launch> launches) {
+  const traced_launch* kernel = nullptr;  // Of those that have begun, the last to end.
+  for (traced_launch& each : launches) {
+    if (each->kind == command_kind::kernel && (kernel == nullptr || each->end > (*kernel)->end))
+      kernel = &each;
+    if (each->role == operation_role::migration && each.call == nullptr && kernel != nullptr &&
+        each->start < (*kernel)->end)
+      each.issue = {kernel->issue.end, kernel->issue.end};
+  }
+}
+
 /// The commands of one call, such as a graph's launch, each get an equal part of it. If an idle GPU began the
 /// first only late in the call, the time until then is the host's preparation, and they share the rest.
 void share_out_calls(std::span<traced_launch> launches) {
@@ -142,6 +155,7 @@ device_work work_of(const trace& source, gpu_number id) {
     work.source = work.reclocked.get();
   }
   collect_launches(work);
+  issue_migrations_with_their_kernels(work.launches);
   sort_by_issue(work);
   find_side_threads(work);
   const end_order by_end(work.launches);

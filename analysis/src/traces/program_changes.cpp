@@ -32,6 +32,10 @@ bool is_limited_by_link(const program_step& step) {
   return is_copy(step.what.kind) && !step.is_host_limited && step.traced->role != operation_role::migration;
 }
 
+bool is_hosts_page_fault(const program_step& step) {
+  return step.traced->role == operation_role::migration && step.what.kind == command_kind::d2h;
+}
+
 /// The host limits pageable copies, unless the link is slower still.
 void keep_pageable_times(traced_program& program, bool may_be_slower) {
   bool has_any = false;
@@ -90,9 +94,22 @@ void pin_memory(traced_program& program, guess_set view) {
 
 void drop_syncs(traced_program& program) {
   std::size_t dropped = 0;
-  for (program_step& step : program.steps)
-    dropped += step.remove_syncs([](const program_sync& sync) { return sync.cause == sync_cause::call; });
-  program.assumptions.push_back(fmt::format("The host needs none of its waits for the GPU ({})", dropped));
+  std::size_t kept = 0;
+  for (program_step& step : program.steps) {
+    if (is_hosts_page_fault(step)) {
+      kept += step.syncs.size();
+    } else {
+      dropped += step.remove_syncs([](const program_sync& sync) { return sync.cause == sync_cause::call; });
+    }
+  }
+  if (kept == 0) {
+    program.assumptions.push_back(fmt::format("The host needs none of its waits for the GPU ({})", dropped));
+  } else {
+    program.assumptions.push_back(
+        fmt::format("The host keeps the waits after which it touches the GPU's unified memory ({}), and "
+                    "needs no others ({})",
+                    kept, dropped));
+  }
 }
 
 void speed_up_kernels(traced_program& program, double factor) {

@@ -62,6 +62,7 @@ public:
                         .thread = side_thread_of(each)};
       step.stalled = stalled_time(at, step.what.time);
       add_guessed_waits(at, step);
+      follow_faulting_kernel(at, step);
       if (held_by_ != nobody && held_until_ == at) add_hold(step);
       for (; sync != work_->syncs.end() && sync->next == at; ++sync)
         wait(step, {name_of(*sync->call), work_until(sync->call->start), sync->awaited,
@@ -191,6 +192,16 @@ private:
     }
   }
 
+  /// A page fault needs the kernel before it to have begun, or if it is the host's, to have ended.
+  void follow_faulting_kernel(position at, program_step& step) {
+    const traced_launch& each = work_->launches[at];
+    if (each->kind == command_kind::kernel) last_kernel_ = at;
+    if (each->role != operation_role::migration || last_kernel_ == nobody) return;
+    const traced_launch& kernel = work_->launches[last_kernel_];
+    const position awaited = kernel->end <= each->start ? last_kernel_ : kernel.previous;
+    if (awaited != nobody && work_->launches[awaited]->end <= each->start) step.waits.push_back(awaited);
+  }
+
   /// Keeps an order that nothing recorded explains, and that the model would not come to by itself.
   void infer_wait(position at, program_step& step) {
     const traced_launch& each = work_->launches[at];
@@ -255,6 +266,7 @@ private:
   position held_by_ = nobody;  // The last copy that held the host,
   position held_until_ = 0;    // and the first launch after that.
   position busy_from_ = 0;
+  position last_kernel_ = nobody;
   duration guessed_idle_{};
   std::size_t inferred_ = 0;
   std::size_t holes_ = 0;
