@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "dovetail/model/errors.hpp"
+#include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/routes.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "files/machine_parameters.hpp"
@@ -32,16 +33,13 @@ duration link_direction::staging_time(const command& copy) const {
 
 host_costs host_costs::scaled(double factor) const {
   host_costs result = *this;
-  const auto scale = [&](duration time) {
-    return std::chrono::round<std::chrono::nanoseconds>(from_us(to_us(time) * factor));
-  };
   detail::for_each_parameter(result, [&]<typename Value>(std::string_view /*key*/, Value& value,
                                                          detail::parameter_rules rules = {}) {
     if constexpr (std::is_same_v<Value, duration>) {
-      if (rules.is_call_time) value = scale(value);
+      if (rules.is_call_time) value = detail::scaled_time(value, factor);
     }
   });
-  if (graph) result.graph = scale(*graph);
+  if (graph) result.graph = detail::scaled_time(*graph, factor);
   return result;
 }
 

@@ -16,10 +16,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-duration times(duration time, double factor) {
-  return std::chrono::round<std::chrono::nanoseconds>(from_us(to_us(time) * factor));
-}
-
 /// Gives what it could not take.
 duration shorten(interval& stretch, duration amount) {
   const duration taken = std::min(amount, stretch.length());
@@ -41,7 +37,7 @@ struct cold_work {
 
   /// Gives the time that it took out.
   duration warm(interval& stretch) {
-    const duration taken = std::min(times(stretch.length(), part), left);
+    const duration taken = std::min(scaled_time(stretch.length(), part), left);
     stretch.end -= taken;
     left -= taken;
     return taken;
@@ -81,7 +77,7 @@ void take_out_profiler(traced_program& program, std::optional<guess_set> view) {
     const duration overhead = thread.overhead_within(stretch);
     const duration rest = stretch.length() - overhead;
     const duration cost = std::min(
-        rest, std::clamp(times(rest, part), events * least_for_an_event, events * most_for_an_event));
+        rest, std::clamp(scaled_time(rest, part), events * least_for_an_event, events * most_for_an_event));
     recorded += overhead;
     guessed += cost;
     return overhead + cost;
@@ -122,23 +118,23 @@ duration take_out_cold_caches(traced_program& program, guess_set view) {
 
 void scale_host(traced_program& program, double factor) {
   const auto scale = [&](interval& stretch) {
-    stretch.end = stretch.start + times(stretch.length(), factor);
+    stretch.end = stretch.start + scaled_time(stretch.length(), factor);
   };
   program.target.host = program.target.host.scaled(factor);
   for (program_step& step : program.steps) {
     for (program_sync& sync : step.syncs) scale(sync.host);
     scale(step.host);
     scale(step.call);
-    step.unstaging = times(step.unstaging, factor);
-    if (step.is_host_limited) step.what.time = std::max<duration>(times(step.what.time, factor), 1ns);
+    step.unstaging = scaled_time(step.unstaging, factor);
+    if (step.is_host_limited) step.what.time = std::max<duration>(scaled_time(step.what.time, factor), 1ns);
   }
 }
 
 void scale_device(traced_program& program, double factor) {
   for (program_step& step : program.steps) {
     if (step.is_host_limited) continue;
-    step.what.time = std::max<duration>(times(step.what.time, factor), 1ns);
-    step.stalled = std::min(times(step.stalled, factor), step.what.time);
+    step.what.time = std::max<duration>(scaled_time(step.what.time, factor), 1ns);
+    step.stalled = std::min(scaled_time(step.stalled, factor), step.what.time);
   }
 }
 

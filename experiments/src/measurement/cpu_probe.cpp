@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "dovetail/model/internal/quantity.hpp"
 #include "experiments/src/calibration/probe.hpp"
 
 namespace dovetail::experiments {
@@ -59,7 +60,7 @@ schedule with_slower_cpu(schedule planned, double factor) {
 
 machine with_slower_cpu(machine target, double factor) {
   for (auto& [name, cost] : target.kernels) {
-    cost.cpu_fixed = std::chrono::round<std::chrono::nanoseconds>(from_us(to_us(cost.cpu_fixed) * factor));
+    cost.cpu_fixed = detail::scaled_time(cost.cpu_fixed, factor);
     cost.cpu_per_second = std::max(1.0, cost.cpu_per_second / factor);
     cost.all_cpu_per_second = std::max(1.0, cost.all_cpu_per_second / factor);
   }

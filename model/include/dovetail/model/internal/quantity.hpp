@@ -24,6 +24,11 @@ inline constexpr byte_count max_size{1'000'000'000'000'000};
 /// Throws `value_error` past `max_time`.
 [[nodiscard]] duration from_seconds(double seconds);
 
+/// That many times as long, in whole nanoseconds.
+[[nodiscard]] inline duration scaled_time(duration time, double factor) {
+  return std::chrono::round<std::chrono::nanoseconds>(from_us(to_us(time) * factor));
+}
+
 struct unit_scale {
   std::string_view name;
   double scale;
