@@ -14,19 +14,22 @@ namespace dovetail::cli {
 namespace {
 
 double mean_of(const sweep_group& group, std::string_view figure) {
-  return group.figures.at(std::ranges::find(figure_names, figure) - figure_names.begin()).mean;
+  return group.figures.at(figure_number(figure)).mean;
 }
 
-bool misses_deadlines(std::span<const sweep_group> groups) {
-  return std::ranges::any_of(groups, [](const sweep_group& group) {
-    return group.ok > 0 && mean_of(group, "missed_deadlines") > 0;
-  });
+bool has_any(std::span<const sweep_group> groups, std::string_view figure) {
+  return std::ranges::any_of(
+      groups, [&](const sweep_group& group) { return group.ok > 0 && mean_of(group, figure) > 0; });
 }
+
+bool misses_deadlines(std::span<const sweep_group> groups) { return has_any(groups, "missed_deadlines"); }
 
 document group_table(const sweep_spec& spec, std::span<const sweep_group> groups) {
   constexpr std::size_t most_listed = 48;
   const bool shows_misses = misses_deadlines(groups);
+  const bool shows_rejections = has_any(groups, "rejected");
   std::vector<std::string> headings{"workload", "machine", "policy", "mean makespan", "95% interval"};
+  if (shows_rejections) headings.insert(headings.begin() + 3, "rejected");
   if (shows_misses) headings.insert(headings.begin() + 3, "missed deadlines");
   table lines(std::move(headings), 3);
   for (const sweep_group& group : groups) {
@@ -34,6 +37,7 @@ document group_table(const sweep_spec& spec, std::span<const sweep_group> groups
     std::vector cells{first.work->name.spec(), first.place->name.spec(), label_of(group, spec)};
     if (group.ok > 0 && shows_misses)
       cells.push_back(fmt::format("{:.1f}", mean_of(group, "missed_deadlines")));
+    if (group.ok > 0 && shows_rejections) cells.push_back(fmt::format("{:.1f}", mean_of(group, "rejected")));
     if (group.ok > 0) cells.push_back(detail::pretty(from_us(group.figures[0].mean)));
     if (group.ok > 1) cells.push_back("±" + detail::pretty(from_us(group.figures[0].margin.value())));
     lines.add(std::move(cells));
@@ -42,19 +46,19 @@ document group_table(const sweep_spec& spec, std::span<const sweep_group> groups
                                      : "\n" + document(std::move(lines));
 }
 
-/// For each policy, on how many pairs of a workload and a machine no other is better. One that misses
-/// deadlines is judged by those alone, since it may have shortened its makespan by rejecting tasks.
+/// For each policy, on how many pairs of a workload and a machine no other is better. Rejections count
+/// before the makespan, which they shorten.
 std::vector<std::size_t> wins_by_policy(const sweep_spec& spec, std::span<const sweep_group> groups) {
   const auto standing = [&](const sweep_group& group) {
-    if (group.ok < spec.seeds.size()) return std::pair(HUGE_VAL, HUGE_VAL);
-    const double missed = mean_of(group, "missed_deadlines");
-    return std::pair(missed, missed > 0 ? 0 : mean_of(group, "makespan_us"));
+    if (group.ok < spec.seeds.size()) return std::array{HUGE_VAL, HUGE_VAL, HUGE_VAL};
+    return std::array{mean_of(group, "missed_deadlines"), mean_of(group, "rejected"),
+                      mean_of(group, "makespan_us")};
   };
   std::vector<std::size_t> wins(spec.policies.size());
   for (; !groups.empty(); groups = groups.subspan(wins.size())) {
     const auto best = std::ranges::min(collect(groups.first(wins.size()), standing));
     for (std::size_t at = 0; at < wins.size(); ++at) {
-      if (standing(groups[at]) == best && std::isfinite(best.first)) ++wins[at];
+      if (standing(groups[at]) == best && std::isfinite(best.front())) ++wins[at];
     }
   }
   return wins;
@@ -73,10 +77,10 @@ std::string sweep_answer(const sweep_spec& spec, std::span<const sweep_group> gr
   for (std::size_t at = 0; at < wins.size(); ++at) {
     if (wins[at] == most) leaders.push_back(spec.shortened(spec.policies[at]).spec());
   }
-  return fmt::format("By {}, {}, with no better one on {} of {} pairs of a workload and a machine.{}",
-                     misses_deadlines(groups) ? "missed deadlines, or by mean makespan where none is missed"
-                                              : "mean makespan",
-                     leaders_in_words(leaders, wins.size()), most, groups.size() / wins.size(), caveat);
+  return fmt::format(
+      "By {}, {}, with no better one on {} of {} pairs of a workload and a machine.{}",
+      misses_deadlines(groups) ? "missed deadlines and then by mean makespan" : "mean makespan",
+      leaders_in_words(leaders, wins.size()), most, groups.size() / wins.size(), caveat);
 }
 
 /// A list of links, and then a section for each figure.

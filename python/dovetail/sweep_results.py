@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas
     from matplotlib.axes import Axes
 
+_PARTS = ("workload", "machine", "policy")
 _UNITS = {"_us": " (µs)", "_bytes": " (bytes)", "_per_s": " (1/s)"}
 
 
@@ -23,7 +24,10 @@ def _label_of(column: str) -> str:
     for ending, unit in _UNITS.items():
         if column.endswith(ending):
             column = column.removesuffix(ending) + unit
-    words = column.rpartition(".")[2].replace("_", " ")
+    owner, _, name = column.rpartition(".")
+    words = name.replace("_", " ")
+    if owner and owner.partition(".")[0] not in _PARTS:  # A class of tasks.
+        return f"{owner}: {words}"
     return words[0].upper() + words[1:]
 
 
@@ -43,7 +47,7 @@ class SweepResults(Result):
         import pandas
 
         super().__init__(figures)
-        as_text = {"workload": str, "machine": str, "policy": str, "message": str}
+        as_text = {"workload": str, "machine": str, "policy": str, "figure": str, "message": str}
         self.cases, self.summary = (
             pandas.read_csv(folder / name, dtype=as_text, keep_default_na=False, na_values=[""])
             for name in ("results.csv", "summary.csv"))
@@ -60,7 +64,7 @@ class SweepResults(Result):
         import pandas
 
         cases = self.cases
-        parameters = [each for each in cases if each.startswith(part + ".") and each != but_for]
+        parameters = [each for each in cases.loc[:, :"seed"] if each.startswith(part + ".") and each != but_for]
         varies = cases.groupby(part)[parameters].nunique(dropna=False) > 1
 
         def name_of(row: pandas.Series) -> str:
@@ -73,7 +77,7 @@ class SweepResults(Result):
 
     def _named(self, figure: str, but_for: str | None = None) -> pandas.DataFrame:
         self._check(figure)
-        names = {part: self._names(part, but_for) for part in ("workload", "machine", "policy")}
+        names = {part: self._names(part, but_for) for part in _PARTS}
         return self.cases.assign(**names, value=self.cases[figure].where(self.cases.status == "ok"))
 
     def _policy_called(self, spec: str) -> str:

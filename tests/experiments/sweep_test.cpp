@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "dovetail/analysis/internal/statistics.hpp"
+#include "dovetail/model/internal/run_figure.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "experiments/src/sweep/journal.hpp"
 #include "tests/support/command_line.hpp"
@@ -57,6 +58,42 @@ TEST_F(a_sweep, writes_a_tidy_row_for_each_case_with_intervals_and_plots) {
   const detail::estimate found = detail::estimate_mean(std::array{1.0, 2.0, 6.0});
   EXPECT_DOUBLE_EQ(found.mean, 3);
   EXPECT_NEAR(found.margin.value(), 4.302653 * std::sqrt(7.0 / 3), 1e-5);
+}
+
+TEST_F(a_sweep, gives_every_figure_of_a_run_and_of_its_classes_also_when_it_resumes) {
+  const std::string spec =
+      R"({"workloads": ["t.csv", "gen:serving"], "policies": "clockwork", "seeds": [7]})";
+  ASSERT_EQ(sweep(spec, "out").json()["ran"], 2);
+  const std::string table = text_of("out/results.csv");
+  ASSERT_EQ(sweep(spec, "out").json()["ran"], 0);
+  EXPECT_EQ(text_of("out/results.csv"), table);
+
+  const std::vector<std::string_view> rows = detail::split(table, '\n');
+  const auto cell = [&](std::size_t row, std::string_view column) {
+    const std::vector<std::string_view> headings = detail::split(rows[0], ',');
+    return std::string(
+        detail::split(rows[row], ',').at(std::ranges::find(headings, column) - headings.begin()));
+  };
+  const auto alone =
+      dovetail({"simulate", "gen:serving", "--policy", "clockwork", "--seed", "7", "--json"}).json();
+  EXPECT_GT(alone["rejected"], 0);
+  for (const auto& each : detail::whole_run_figures())
+    EXPECT_EQ(std::stod(cell(2, each.name)), alone[std::string(each.name)]) << each.name;
+  for (const auto& each : detail::task_figures()) {
+    const std::string name(each.name);
+    EXPECT_EQ(std::stod(cell(2, name)), alone[name]) << name;
+    EXPECT_EQ(std::stod(cell(2, "urgent." + name)), alone["classes"]["urgent"][name]) << name;
+    EXPECT_EQ(cell(1, "urgent." + name), "");
+  }
+  EXPECT_THAT(text_of("out/summary.csv"),
+              HasSubstr(",urgent.rejected,1,1," + alone["classes"]["urgent"]["rejected"].dump() + ",,\n"));
+}
+
+TEST_F(a_sweep, keeps_the_name_of_a_class_as_text) {
+  static_cast<void>(folder.write("w.json", R"([{"kernel": "1 ms", "class": "=a,b"}])"));
+  ASSERT_EQ(sweep(R"({"workloads": "w.json", "policies": "serial"})", "out").status, 0);
+  for (const char* name : {"out/results.csv", "out/summary.csv"})
+    EXPECT_THAT(text_of(name), HasSubstr(R"(,"'=a,b.rejected",)"));
 }
 
 TEST_F(a_sweep, varies_any_parameter_of_a_machine) {
@@ -240,14 +277,19 @@ TEST_F(a_sweep, is_checked_whole_before_any_case_runs) {
   EXPECT_FALSE(std::filesystem::exists(folder.path("out")));
 }
 
-TEST_F(a_sweep, opens_the_first_version_of_its_files) {
+TEST_F(a_sweep, opens_every_version_of_its_files) {
   EXPECT_EQ(
       dovetail({"sweep", "tests/data/formats/sweep-1.json", "-o", folder.path("out"), "--json"}).json()["ok"],
       8);
   const experiments::results_by_key saved = experiments::read_journals("tests/data/formats");
-  EXPECT_EQ(saved.size(), 8U);
-  EXPECT_TRUE(
-      std::ranges::any_of(saved, [](const auto& entry) { return entry.second.figures[0] == 12'000; }));
+  EXPECT_EQ(saved.size(), 9U);
+  const auto& first = saved.at(0x6ede4344d9af94c2).figures;
+  EXPECT_THAT(std::span(first).first(7),
+              ::testing::ElementsAre(12'000, 6'000, 7'500, 12'000, 0, 1e3 / 3, 8e7));
+  EXPECT_EQ(first.at(experiments::figure_number("planning_us")), 25.217);
+  const experiments::case_result& second = saved.at(0x3f2efe530ebfa0fb);
+  EXPECT_EQ(second.figures.at(experiments::figure_number("h2d_bytes")), 1e7);
+  EXPECT_EQ(second.class_figures.at("urgent.latency_p99_us"), 2'000);
 }
 
 }  // namespace

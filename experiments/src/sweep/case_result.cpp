@@ -1,13 +1,32 @@
-
+#include <fmt/core.h>
 
 #include "dovetail/analysis/validity.hpp"
 #include "dovetail/experiments/sweep.hpp"
 #include "dovetail/model/costs.hpp"
-#include "dovetail/model/internal/service.hpp"
+#include "dovetail/model/internal/run_figure.hpp"
 #include "dovetail/scheduler/internal/plugin_checks.hpp"
 #include "dovetail/scheduler/internal/prediction.hpp"
 
 namespace dovetail::experiments {
+namespace {
+
+case_result result_of(const detail::service_figures& service, duration bound, duration planning) {
+  case_result result;
+  const auto set = [&](std::string_view name, double value) {
+    result.figures.at(figure_number(name)) = value;
+  };
+  set("lower_bound_us", to_us(bound));
+  set("planning_us", to_us(planning));
+  for (const auto& each : detail::whole_run_figures()) set(each.name, each.value(service));
+  for (const auto& each : detail::task_figures()) {
+    set(each.name, each.value(service));
+    for (const auto& [name, own] : service.classes)
+      result.class_figures[fmt::format("{}.{}", name, each.name)] = each.value(own);
+  }
+  return result;
+}
+
+}  // namespace
 
 case_result run_case(const sweep_case& one, const policy_registry& policies, bool has_noise) {
   const machine& target = one.place->target;
@@ -25,11 +44,7 @@ case_result run_case(const sweep_case& one, const policy_registry& policies, boo
   const bool is_lucky = has_noise && run.makespan < bound;
   if (is_lucky) detail::check_lower_bound(chosen, planned.work, target, predict(planned, target), bound);
   if (!has_noise) detail::check_lower_bound(chosen, planned.work, target, run, bound);
-  const detail::service_figures service = detail::service_of(run, planned.work, detail::terms_of(work));
-  return {.figures = {to_us(run.makespan), to_us(bound), to_us(service.mean_latency),
-                      to_us(service.p99_latency), static_cast<double>(service.missed_deadlines),
-                      service.tasks_per_second, static_cast<double>(service.peak_memory.count),
-                      to_us(planning)}};
+  return result_of(detail::service_of(run, planned.work, detail::terms_of(work)), bound, planning);
 }
 
 }  // namespace dovetail::experiments

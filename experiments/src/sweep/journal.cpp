@@ -18,7 +18,9 @@ namespace dovetail::experiments {
 namespace {
 
 constexpr std::string_view journal_family = "dovetail-sweep-journal/";
-constexpr std::string_view journal_format = "dovetail-sweep-journal/1";
+constexpr std::string_view journal_format = "dovetail-sweep-journal/2";
+constexpr std::string_view first_journal_format = "dovetail-sweep-journal/1";
+constexpr std::size_t figures_of_first_format = 8;
 constexpr std::size_t hex_digits = 16;
 
 [[noreturn]] void cannot(std::string_view action, const std::string& path, int code) {
@@ -35,8 +37,9 @@ void read_journal(const std::string& path, results_by_key& results) {
   if (!file) cannot("read", path, errno);
   for (std::string line; std::getline(file, line);) {
     if (line.ends_with('\r')) line.pop_back();
-    if (line.starts_with(journal_family) && line.size() > journal_family.size() && line != journal_format) {
-      throw input_error(fmt::format("{}: this release reads {}, not {}; a newer release may",
+    if (line.starts_with(journal_family) && line.size() > journal_family.size() && line != journal_format &&
+        line != first_journal_format) {
+      throw input_error(fmt::format("{}: this release reads up to {}, not {}; a newer release may",
                                     detail::printable(path), journal_format, detail::quote(line)));
     }
     if (line.size() < 2 * (hex_digits + 1)) continue;
@@ -57,21 +60,32 @@ void read_journal(const std::string& path, results_by_key& results) {
 }  // namespace
 
 std::string to_line(const case_result& result) {
-  return fmt::format("{}\t{}\t{}", case_status_names.at(static_cast<std::size_t>(result.status)),
-                     fmt::join(result.figures, "\t"), detail::printable(result.message));
+  std::string line = fmt::format("{}\t{}\t", case_status_names.at(static_cast<std::size_t>(result.status)),
+                                 fmt::join(result.figures, "\t"));
+  for (const auto& [name, value] : result.class_figures)
+    line += fmt::format("{}\t{}\t", detail::printable(name), value);
+  return line + detail::printable(result.message);
 }
 
 std::optional<case_result> result_from(std::string_view line) {
-  const std::vector<std::string_view> cells = detail::split(line, '\t');
-  if (cells.size() != figure_names.size() + 2) return std::nullopt;
+  std::vector<std::string_view> cells = detail::split(line, '\t');
+  // The first format lacks the figures that now come before the planning time.
+  if (cells.size() == figures_of_first_format + 2)
+    cells.insert(cells.end() - 2, figure_names.size() - figures_of_first_format, "nan");
+  if (cells.size() < figure_names.size() + 2 || (cells.size() - figure_names.size()) % 2 != 0)
+    return std::nullopt;
   const auto* status = std::ranges::find(case_status_names, cells.front());
   if (status == case_status_names.end()) return std::nullopt;
   case_result result{.status = static_cast<case_status>(status - case_status_names.begin()),
                      .message = std::string(cells.back())};
+  const auto read = [](std::string_view cell, double& value) {
+    return std::from_chars(cell.data(), cell.data() + cell.size(), value).ec == std::errc{};
+  };
   for (std::size_t at = 0; at < figure_names.size(); ++at) {
-    const std::string_view cell = cells[at + 1];
-    if (std::from_chars(cell.data(), cell.data() + cell.size(), result.figures.at(at)).ec != std::errc{})
-      return std::nullopt;
+    if (!read(cells[at + 1], result.figures.at(at))) return std::nullopt;
+  }
+  for (std::size_t at = figure_names.size() + 1; at + 1 < cells.size(); at += 2) {
+    if (!read(cells[at + 1], result.class_figures[std::string(cells[at])])) return std::nullopt;
   }
   return result;
 }
@@ -100,8 +114,8 @@ journal::journal(const std::filesystem::path& stem) : path_(stem.string().append
       open(path_.c_str(),
            O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (holds_other_than_journal(path_) ? O_TRUNC : 0), 0666);
   if (file_ < 0) cannot("write", path_, errno);
-  // A line break closes any line that the last run left torn.
-  append(lseek(file_, 0, SEEK_END) == 0 ? std::string(journal_format) + '\n' : "\n");
+  // A line break closes any line that the last run left torn. That run may have written an older format.
+  append(fmt::format("{}{}\n", lseek(file_, 0, SEEK_END) == 0 ? "" : "\n", journal_format));
 }
 
 journal::~journal() {

@@ -16,24 +16,28 @@ namespace {
 using detail::chart_panel;
 using detail::chart_series;
 
-struct figure_title {
+struct plotted_figure {
+  std::string_view name;
   std::string_view words;
   std::string_view unit;
 
   [[nodiscard]] std::string with_unit() const {
     return unit.empty() ? std::string(words) : fmt::format("{}, in {}", words, unit);
   }
+  [[nodiscard]] const estimate& in(const sweep_group& group) const {
+    return group.figures.at(figure_number(name));
+  }
 };
 
-constexpr std::array<figure_title, figure_names.size()> figure_titles{
-    {{"Makespan", "us"},
-     {"Lower bound", "us"},
-     {"Mean latency", "us"},
-     {"Latency at the 99th percentile", "us"},
-     {"Missed deadlines", ""},
-     {"Throughput", "tasks a second"},
-     {"Peak memory", "bytes"},
-     {"Planning time", "us"}}};
+constexpr auto plotted_figures = std::to_array<plotted_figure>({
+    {"makespan_us", "Makespan", "us"},
+    {"latency_mean_us", "Mean latency", "us"},
+    {"latency_p99_us", "Latency at the 99th percentile", "us"},
+    {"missed_deadlines", "Missed deadlines", ""},
+    {"throughput_per_s", "Throughput", "tasks a second"},
+    {"peak_memory_bytes", "Peak memory", "bytes"},
+    {"planning_us", "Planning time", "us"},
+});
 
 enum class axis_owner : std::uint8_t { workload, machine, policy };
 
@@ -99,18 +103,19 @@ private:
   std::map<std::pair<std::string, std::string>, std::size_t> series_at_;
 };
 
-detail::chart plot_of_all(const sweep_spec& spec, std::span<const sweep_group> groups, std::size_t figure) {
+detail::chart plot_of_all(const sweep_spec& spec, std::span<const sweep_group> groups,
+                          const plotted_figure& figure) {
   panel_list list;
   for (const sweep_group& group : groups) {
     chart_series& row = list.series(spec[group.first_case].work->name.spec(),
                                     spec[group.first_case].place->name.spec(), label_of(group, spec));
-    if (group.ok > 0) row.points.push_back({.y = group.figures[figure]});
+    if (group.ok > 0) row.points.push_back({.y = figure.in(group)});
   }
-  return detail::interval_chart(list.panels, figure_titles.at(figure).with_unit());
+  return detail::interval_chart(list.panels, figure.with_unit());
 }
 
 detail::chart plot_against(const sweep_spec& spec, const swept_axis& axis,
-                           std::span<const sweep_group> groups, std::size_t figure) {
+                           std::span<const sweep_group> groups, const plotted_figure& figure) {
   panel_list list;
   std::string x_title = axis.title();
   for (const sweep_group& group : groups) {
@@ -128,29 +133,27 @@ detail::chart plot_against(const sweep_spec& spec, const swept_axis& axis,
     auto& points =
         list.series(label(axis_owner::workload), label(axis_owner::machine), label(axis_owner::policy))
             .points;
-    points.insert(std::ranges::upper_bound(points, *x, {}, &detail::chart_point::x),
-                  {*x, group.figures[figure]});
+    points.insert(std::ranges::upper_bound(points, *x, {}, &detail::chart_point::x), {*x, figure.in(group)});
   }
-  return detail::line_chart(list.panels, x_title, figure_titles.at(figure).with_unit());
+  return detail::line_chart(list.panels, x_title, figure.with_unit());
 }
 
 struct plot_file {
   std::string name;
-  std::size_t figure = 0;
+  plotted_figure figure;
   std::optional<swept_axis> axis;  ///< Unset for the plot of all groups.
 };
 
 std::vector<plot_file> plot_files(const sweep_spec& spec) {
   std::vector<plot_file> files;
   const std::set<swept_axis> axes = axes_of(spec);
-  for (std::size_t figure = 0; figure < figures_shown(spec); ++figure) {
-    const std::string_view name = figure_names.at(figure);
-    if (name == "lower_bound_us") continue;
-    files.push_back({fmt::format("{}.svg", name), figure});
+  for (const plotted_figure& figure : plotted_figures) {
+    if (figure_number(figure.name) >= figures_shown(spec)) continue;
+    files.push_back({fmt::format("{}.svg", figure.name), figure});
     for (const swept_axis& axis : axes) {
       std::string title = axis.title();  // A plug-in names its own parameters.
       std::ranges::replace_if(title, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
-      files.push_back({fmt::format("{}-by-{}.svg", name, title), figure, axis});
+      files.push_back({fmt::format("{}-by-{}.svg", figure.name, title), figure, axis});
     }
   }
   return files;
@@ -165,7 +168,7 @@ std::vector<std::string> plot_names(const sweep_spec& spec) {
 std::vector<sweep_chart> charts_of(const sweep_spec& spec, std::span<const sweep_group> groups) {
   return collect(plot_files(spec), [&](const plot_file& file) {
     const auto& [name, figure, axis] = file;
-    return sweep_chart{name, std::string(figure_titles.at(figure).words), axis ? axis->title() : "",
+    return sweep_chart{name, std::string(figure.words), axis ? axis->title() : "",
                        axis ? plot_against(spec, *axis, groups, figure) : plot_of_all(spec, groups, figure)};
   });
 }

@@ -24,6 +24,22 @@ case_result result_of_child(const isolated_result& ended) {
   return result;
 }
 
+sweep_group group_from(std::size_t first, const sweep_spec& spec, const sweep_results& results) {
+  std::vector<std::vector<double>> values(figures_shown(spec));
+  std::map<std::string, std::vector<double>> class_values;
+  for (std::size_t number = first; number < first + spec.seeds.size(); ++number) {
+    const case_result& result = results.at(number);
+    if (result.status != case_status::ok) continue;
+    for (std::size_t at = 0; at < values.size(); ++at) values[at].push_back(result.figures.at(at));
+    for (const auto& [name, value] : result.class_figures) class_values[name].push_back(value);
+  }
+  sweep_group group{first, values.front().size()};
+  if (group.ok > 0) std::ranges::transform(values, std::back_inserter(group.figures), detail::estimate_mean);
+  for (const auto& [name, own] : class_values)
+    group.class_figures[name] = {own.size(), detail::estimate_mean(own)};
+  return group;
+}
+
 }  // namespace
 
 std::string sweep_options::stem() const {
@@ -105,17 +121,8 @@ void fail_on_cases(const sweep_spec& spec, const sweep_options& options, const s
 
 std::vector<sweep_group> groups_of(const sweep_spec& spec, const sweep_results& results) {
   std::vector<sweep_group> groups;
-  for (std::size_t first = 0; first < spec.size(); first += spec.seeds.size()) {
-    std::vector<std::vector<double>> values(figures_shown(spec));
-    for (std::size_t number = first; number < first + spec.seeds.size(); ++number) {
-      const case_result& result = results.at(number);
-      for (std::size_t at = 0; at < values.size() && result.status == case_status::ok; ++at)
-        values[at].push_back(result.figures.at(at));
-    }
-    sweep_group& group = groups.emplace_back(sweep_group{first, values.front().size()});
-    if (group.ok > 0)
-      std::ranges::transform(values, std::back_inserter(group.figures), detail::estimate_mean);
-  }
+  for (std::size_t first = 0; first < spec.size(); first += spec.seeds.size())
+    groups.push_back(group_from(first, spec, results));
   return groups;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -78,6 +79,21 @@ private:
   std::vector<std::string> policy_keys_;
 };
 
+std::set<std::string> class_figure_names(const sweep_results& results) {
+  std::set<std::string> names;
+  for (const auto& [number, result] : results) {
+    for (const auto& [name, value] : result.class_figures) names.insert(name);
+  }
+  return names;
+}
+
+/// The mean, and the two ends of its interval.
+std::string estimate_cells(const estimate& figure) {
+  const auto [mean, margin] = figure;
+  return margin ? fmt::format("{:.10g},{:.10g},{:.10g}", mean, mean - *margin, mean + *margin)
+                : fmt::format("{:.10g},,", mean);
+}
+
 }  // namespace
 
 std::string label_of(const sweep_group& group, const sweep_spec& spec) {
@@ -94,13 +110,19 @@ std::size_t figures_shown(const sweep_spec& spec) {
 std::string results_csv(const sweep_spec& spec, const sweep_results& results) {
   const naming_columns names(spec);
   const std::size_t shown = figures_shown(spec);
-  std::string text = fmt::format("case,{},seed,status,{},message\n", names.header(),
+  const std::set<std::string> of_classes = class_figure_names(results);
+  std::string text = fmt::format("case,{},seed,status,{}", names.header(),
                                  fmt::join(std::span(figure_names).first(shown), ","));
+  for (const std::string& name : of_classes) text += ',' + csv_cell(name);
+  text += ",message\n";
   for (const auto& [number, result] : results) {
-    const std::string figures =
-        result.status == case_status::ok
-            ? fmt::format("{}", fmt::join(std::span(result.figures).first(shown), ","))
-            : std::string(shown - 1, ',');
+    std::string figures = result.status == case_status::ok
+                              ? fmt::format("{}", fmt::join(std::span(result.figures).first(shown), ","))
+                              : std::string(shown - 1, ',');
+    for (const std::string& name : of_classes) {
+      const auto found = result.class_figures.find(name);
+      figures += found == result.class_figures.end() ? "," : fmt::format(",{}", found->second);
+    }
     text += fmt::format("{},{},{},{},{},{}\n", number, names.cells_for(spec[number]), spec[number].seed,
                         case_status_names.at(static_cast<std::size_t>(result.status)), figures,
                         csv_cell(result.message));
@@ -112,17 +134,13 @@ std::string summary_csv(const sweep_spec& spec, std::span<const sweep_group> gro
   const naming_columns names(spec);
   std::string text = names.header() + ",figure,cases,ok,mean,low_95,high_95\n";
   for (const sweep_group& group : groups) {
-    for (std::size_t at = 0; at < figures_shown(spec); ++at) {
-      text += fmt::format("{},{},{},{},", names.cells_for(spec[group.first_case]), figure_names.at(at),
-                          spec.seeds.size(), group.ok);
-      if (group.ok == 0) {
-        text += ",,\n";
-        continue;
-      }
-      const auto [mean, margin] = group.figures[at];
-      text += margin ? fmt::format("{:.10g},{:.10g},{:.10g}\n", mean, mean - *margin, mean + *margin)
-                     : fmt::format("{:.10g},,\n", mean);
-    }
+    const auto add_row = [&](std::string_view figure, std::size_t ok, std::string_view cells) {
+      text += fmt::format("{},{},{},{},{}\n", names.cells_for(spec[group.first_case]), csv_cell(figure),
+                          spec.seeds.size(), ok, cells);
+    };
+    for (std::size_t at = 0; at < figures_shown(spec); ++at)
+      add_row(figure_names.at(at), group.ok, group.ok == 0 ? ",," : estimate_cells(group.figures[at]));
+    for (const auto& [name, own] : group.class_figures) add_row(name, own.cases, estimate_cells(own.mean));
   }
   return text;
 }

@@ -2,6 +2,7 @@
 
 // Runs the cases of a sweep; docs/sweeps.md describes them.
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <map>
@@ -29,13 +30,21 @@ inline constexpr auto case_status_names =
 /// The figures of a case. The last differs from run to run, and is shown only if the spec asks for it.
 inline constexpr auto figure_names = std::to_array<std::string_view>(
     {"makespan_us", "lower_bound_us", "latency_mean_us", "latency_p99_us", "missed_deadlines",
-     "throughput_per_s", "peak_memory_bytes", "planning_us"});
+     "throughput_per_s", "peak_memory_bytes", "latency_p50_us", "rejected", "goodput_per_s", "h2d_bytes",
+     "d2h_bytes", "peer_bytes", "evictions", "planning_us"});
+
+/// Returns the place of a name in `figure_names`, or their number if it is none of them.
+constexpr std::size_t figure_number(std::string_view name) {
+  return static_cast<std::size_t>(std::ranges::find(figure_names, name) - figure_names.begin());
+}
 
 struct case_result {
   case_status status = case_status::ok;
   /// By `figure_names`. For a case that hung, the last is how long it ran.
   std::array<double, figure_names.size()> figures{};
   std::string message;  ///< Why it is not `ok`.
+  /// Those of each class of tasks, by names such as `urgent.latency_p99_us`.
+  std::map<std::string, double> class_figures;
 
   [[nodiscard]] bool is_fault() const { return status > case_status::refused; }
   /// Whether it was stopped under a shorter timeout than this one.
@@ -86,11 +95,18 @@ void check_complete(const sweep_spec& spec, const sweep_options& options, const 
 /// Throws `run_error` if a case failed, crashed or hung, or if every case of a whole sweep was refused.
 void fail_on_cases(const sweep_spec& spec, const sweep_options& options, const sweep_results& results);
 
+/// A figure of one class of tasks, over those seeds whose workloads have the class.
+struct class_estimate {
+  std::size_t cases = 0;
+  estimate mean;
+};
+
 /// One workload, machine and policy, over the seeds.
 struct sweep_group {
   std::size_t first_case = 0;
   std::size_t ok = 0;             ///< The number of its cases that have figures.
   std::vector<estimate> figures;  ///< The means of those, by `figure_names`; empty if there are none.
+  std::map<std::string, class_estimate> class_figures;
 };
 
 /// Returns the groups in the order of their cases. Throws `std::out_of_range` if a case has no result.

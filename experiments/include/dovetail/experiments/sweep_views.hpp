@@ -23,8 +23,8 @@ namespace dovetail::experiments {
 /// Returns a table with a row for each figure of each group.
 [[nodiscard]] std::string summary_csv(const sweep_spec& spec, std::span<const sweep_group> groups);
 
-/// Returns SVG by file name. Each figure has a plot of all groups, and one against each parameter that takes
-/// three or more numbers.
+/// Returns SVG by file name. Each main figure has a plot of all groups, and one against each parameter that
+/// takes three or more numbers.
 [[nodiscard]] std::map<std::string, std::string> plots_of(const sweep_spec& spec,
                                                           std::span<const sweep_group> groups);
 
