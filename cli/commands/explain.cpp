@@ -4,7 +4,6 @@
 #include "cli/commands/saved_run.hpp"
 #include "cli/views/report.hpp"
 #include "dovetail/model/errors.hpp"
-#include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/schedule.hpp"
 
@@ -33,9 +32,9 @@ void explain_command(const invocation& call) {
                    call.figure_of(std::array{detail::figure_run{drawn[0], context.get()}});
   if (call.wants_page()) {
     const auto bound = input ? std::optional(lower_bound(input->work, input->target)) : std::nullopt;
-    findings.text.set_answer(fmt::format("{} {} {}. {}", title,
-                                         is_predicted ? "is predicted to take" : "was traced at",
-                                         detail::pretty(shown.makespan), bound_in_words(shown, bound)));
+    const auto service = input ? detail::recover_service(shown, input->work) : std::nullopt;
+    findings.text.set_answer(
+        run_answer(title, shown, is_predicted, service.value_or(detail::task_service{}), bound));
   }
   add_explanation(findings, call.given(), run, input ? &*input : nullptr, nullptr);
   call.print(findings.summary, findings.text, findings.lists);

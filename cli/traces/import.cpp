@@ -61,7 +61,8 @@ void import_command(const invocation& call) {
   add_devices(findings, job);
   if (call.wants_page()) findings.text += replay_figure(call, imported.replayed);
   findings.text.set_answer(
-      fmt::format("The trace spans {}, and simulating the imported workload comes within {:.1f}% of that.{}",
+      fmt::format("From its first command to its last, the trace spans {}, and simulating the imported "
+                  "workload comes within {:.1f}% of that.{}",
                   detail::pretty(imported.check.traced), std::abs(imported.check.span_error_percent),
                   imported.distortions.empty() ? "" : " The notes below say why not to trust it."));
   add_assumptions(findings, imported.assumptions);

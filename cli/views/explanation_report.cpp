@@ -131,14 +131,24 @@ void add_explanation_json(report& findings, const timeline& run, detail::explana
                        {"busy_engines", ratio(overlap.busy, run.makespan)}};
 }
 
-}  // namespace
-
+/// A run that rejects tasks has no bound, and says that instead.
 std::string bound_in_words(const timeline& run, std::optional<duration> bound) {
   if (!run.rejected.empty()) return fmt::format("It rejects {} of the tasks.", run.rejected.size());
   if (!bound) return "";
   if (run.makespan <= *bound) return "No policy can do better.";
   return fmt::format("That is {:.1f}% above the lower bound of {}, which no policy can beat.",
                      error_percent(run.makespan, *bound), pretty(*bound));
+}
+
+}  // namespace
+
+std::string run_answer(std::string_view title, const timeline& run, bool is_predicted,
+                       const detail::task_service& service, std::optional<duration> bound) {
+  const std::string took = fmt::format(
+      "{} {} {}", title, is_predicted ? "is predicted to take" : "was traced at", pretty(run.makespan));
+  if (service.missed_deadlines == 0) return fmt::format("{}. {}", took, bound_in_words(run, bound));
+  return fmt::format("{}, and {} {} deadlines. {}", took, is_predicted ? "to miss" : "missed",
+                     misses_in_words(service), bound_in_words(run, std::nullopt));
 }
 
 void add_explanation(report& findings, const settings& given, const detail::titled_timeline& shown,

@@ -50,9 +50,9 @@ struct gpu_outcome {
 /// What a GPU run took, and how near the prediction was.
 [[nodiscard]] std::string gpu_run_answer(const invocation& call, const run_record& run, bool is_recorded);
 
-/// Such as "That is 5.8% above the lower bound of 2.8 ms, which no policy can beat." A run that rejects tasks
-/// has no bound, and says that instead.
-[[nodiscard]] std::string bound_in_words(const timeline& run, std::optional<duration> bound);
+/// What a run takes, and then the deadlines that it misses, or else how far it is from the lower bound.
+[[nodiscard]] std::string run_answer(std::string_view title, const timeline& run, bool is_predicted,
+                                     const detail::task_service& service, std::optional<duration> bound);
 
 /// What a plan does not keep of the user's workload, and its report needs.
 struct plan_input {

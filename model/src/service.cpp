@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <numeric>
 #include <queue>
 
 #include "dovetail/model/internal/buffers.hpp"
@@ -79,6 +80,12 @@ service_terms terms_of(const workload& given) {
   return terms;
 }
 
+task_service service_of_all(std::span<const duration> ends, const service_terms& terms, duration makespan) {
+  std::vector<task_id> all(ends.size());
+  std::iota(all.begin(), all.end(), task_id{0});
+  return service_among(all, terms.tasks, ends, makespan);
+}
+
 service_figures service_of(const timeline& run, const workload& planned, const service_terms& terms) {
   service_figures figures{.makespan = run.makespan};
   std::vector<duration> piece_ends(planned.tasks.size());
@@ -105,14 +112,12 @@ service_figures service_of(const timeline& run, const workload& planned, const s
     note(planned.tasks[id]);
     std::ranges::for_each(planned.tasks[id].members, note);
   }
-  std::vector<task_id> all(ends.size());
   std::vector<std::vector<task_id>> by_class(terms.classes.size());
-  for (task_id id = 0; id < all.size(); ++id) {
-    all[id] = id;
+  for (task_id id = 0; id < ends.size(); ++id) {
     if (const std::uint32_t number = terms.tasks[id].class_number; number > 0)
       by_class[number - 1].push_back(id);
   }
-  static_cast<task_service&>(figures) = service_among(all, terms.tasks, ends, run.makespan);
+  static_cast<task_service&>(figures) = service_of_all(ends, terms, run.makespan);
   for (std::size_t at = 0; at < by_class.size(); ++at)
     figures.classes.emplace_back(terms.classes[at],
                                  service_among(by_class[at], terms.tasks, ends, run.makespan));

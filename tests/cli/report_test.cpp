@@ -111,12 +111,15 @@ TEST(report, names_ties_and_never_takes_rejecting_for_speed) {
     ASSERT_EQ(dovetail({"simulate", work, "--policy", policy, "-o", folder.path(policy)}).status, 0);
   EXPECT_THAT(answer_of({"compare", folder.path("clockwork"), folder.path("serial")}),
               AllOf(HasSubstr("A rejected 1 of the tasks and B 0"), Not(HasSubstr("as fast"))));
-  EXPECT_THAT(answer_of({"explain", folder.path("clockwork")}), HasSubstr("It rejects 1 of the tasks."));
+  EXPECT_THAT(answer_of({"explain", folder.path("clockwork")}),
+              HasSubstr("to miss 1 of 2 deadlines. It rejects 1 of the tasks."));
+  EXPECT_THAT(answer_of({"explain", folder.path("serial")}), HasSubstr("to miss 1 of 2 deadlines"));
   EXPECT_THAT(answer_of({"rank", work}), HasSubstr("by missed_deadlines"));
   const std::string spec =
       folder.write("s.json", R"({"workloads": ["w.json"], "policies": ["clockwork", "serial"]})");
-  EXPECT_THAT(answer_of({"sweep", spec, "-o", folder.path("out")}), HasSubstr("all 2 policies are level"));
-  EXPECT_THAT(dovetail({"sweep", spec, "-o", folder.path("out")}).out, HasSubstr("missed deadlines"));
+  EXPECT_THAT(answer_of({"sweep", spec, "-o", folder.path("out")}), HasSubstr("mean makespan, serial "));
+  EXPECT_THAT(dovetail({"sweep", spec, "-o", folder.path("out")}).out,
+              HasSubstr("missed deadlines  rejected"));
   EXPECT_THAT(answer_of({"simulate", work, "--policy", "serial"}), HasSubstr("to miss 1 of 2 deadlines"));
 }
 

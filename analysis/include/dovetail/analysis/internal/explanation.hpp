@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "dovetail/analysis/detail/positions.hpp"
+#include "dovetail/model/internal/service.hpp"
 #include "dovetail/model/timeline.hpp"
 #include "dovetail/model/workload.hpp"
 
@@ -152,5 +153,9 @@ struct listing_limits {
 /// Stands in as context for a plan that was not kept: the timeline's tasks, with the arrivals, memory,
 /// pageable copies and syncs of the user's tasks that they came from.
 [[nodiscard]] workload recover_plan(const timeline& run, const workload& resolved);
+
+/// How the user's tasks were served in a run whose plan was not kept. That is unknown if the run writes
+/// buffers back, since a write-back counts towards a task's latency and the timeline does not say whose.
+[[nodiscard]] std::optional<task_service> recover_service(const timeline& run, const workload& resolved);
 
 }  // namespace dovetail::detail

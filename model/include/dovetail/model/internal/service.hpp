@@ -3,6 +3,7 @@
 // What a run did for the user's tasks, beside ending.
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -39,6 +40,10 @@ struct task_service {
   double tasks_per_second = 0;  ///< That ran, over the makespan; 0 if that is.
   double goodput = 0;           ///< The same, of those that were not late.
 };
+
+/// `ends` are by task, and `duration::max()` for one that was rejected.
+[[nodiscard]] task_service service_of_all(std::span<const duration> ends, const service_terms& terms,
+                                          duration makespan);
 
 struct service_figures : task_service {
   duration makespan{};
