@@ -1,6 +1,7 @@
 """Times `dovetail.torch.offload` on a GPU against accelerate and against placements by hand, in turns.
 
-Start it with `./run python experiments/benchmarks/offloading.py [layers] [decoder] [vision]`.
+Start it with `./run python experiments/benchmarks/offloading.py [layers] [decoder] [vision]`. It needs accelerate,
+and transformers and timm for the last two.
 """
 
 import copy
@@ -83,27 +84,29 @@ def compare(title: str, resident: nn.Module, x: torch.Tensor, budget: int, whole
     rival = accelerate.dispatch_model(rival, places, main_device=0)
 
     model = copy.deepcopy(resident).cpu()
-    gc.collect()  # Earlier models would otherwise be freed while this one is counted.
-    before = torch.cuda.memory_allocated()
-    start = time.perf_counter()
-    dovetail.torch.offload(model, x, budget)
-    set_up_s, held = time.perf_counter() - start, torch.cuda.memory_allocated() - before
-    is_equal = torch.equal(tensor_of(model(x)), expected)
 
-    ways = {"offload": model, "resident": resident, "accelerate": rival}
-    times = times_ms({**{name: functools.partial(each, x) for name, each in ways.items()}, **by_hand})
-    predicted_ms = model.offloading.predicted_us / 1000
-    print(f"{title}: outputs {'equal' if is_equal else 'DIFFER'}; holds {held / budget:.2%} of {budget >> 20} MiB; "
-          f"set up in {set_up_s:.1f} s; predicted {predicted_ms:.2f} ms ({predicted_ms / times['offload'] - 1:+.1%})")
-    for name, each in times.items():
-        print(f"  {name:24} {each:9.2f} ms {each / times['offload']:6.2f}x", flush=True)
+    def measure(name: str, memory: int, rivals: dict[str, Callable[[], object]]) -> float:
+        gc.collect()  # Earlier models would otherwise be freed while this one is counted.
+        before = torch.cuda.memory_allocated()
+        start = time.perf_counter()
+        dovetail.torch.offload(model, x, memory)
+        set_up_s, held = time.perf_counter() - start, torch.cuda.memory_allocated() - before
+        ways: dict[str, Callable[[], object]] = {"offload": functools.partial(model, x), **rivals}
+        times = times_ms(ways)
+        predicted_ms = model.offloading.predicted_us / 1000
+        print(f"{name}: holds {held / memory:.2%} of {memory >> 20} MiB; set up in {set_up_s:.1f} s; "
+              f"predicted {predicted_ms:.2f} ms ({predicted_ms / times['offload'] - 1:+.1%})")
+        for way, each in times.items():
+            verdict = "equal" if torch.equal(tensor_of(ways[way]()), expected) else "DIFFER"
+            print(f"  {way:24} {each:9.2f} ms {each / times['offload']:6.2f}x  outputs {verdict}", flush=True)
+        return times["offload"]
 
-    smaller = budget // 2
-    predicted_ms = model.offloading.predict(smaller).predicted_us / 1000
+    measure(title, budget,
+            {"resident": functools.partial(resident, x), "accelerate": functools.partial(rival, x), **by_hand})
+    foreseen_ms = model.offloading.predict(budget // 2).predicted_us / 1000
     model.offloading.restore()
-    measured_ms = times_ms({"offload": functools.partial(dovetail.torch.offload(model, x, smaller), x)})["offload"]
-    print(f"  half the budget takes {measured_ms:.2f} ms; predicted before it ran {predicted_ms:.2f} ms "
-          f"({predicted_ms / measured_ms - 1:+.1%})", flush=True)
+    measured_ms = measure(f"{title}, half the budget", budget // 2, {})
+    print(f"  predicted under the whole budget: {foreseen_ms:.2f} ms ({foreseen_ms / measured_ms - 1:+.1%})")
 
 
 def size_of(model: nn.Module) -> int:

@@ -156,11 +156,11 @@ def _compute(operator: Any, traits: _Traits, args: tuple[Any, ...], kwargs: dict
         keywords = {name: _replacing(value, as_argument) for name, value in kwargs.items()}
         if not traits.is_composite or written or torch.is_grad_enabled():
             return _replacing(operator(*arguments, **keywords), as_result)
-        # A whole `linear` chooses its kernels by whether the transposed weight requires gradients. PyTorch has turned
-        # off the tracking of views here, without which a view does not inherit that flag.
+        # A whole operator chooses its parts by autocast, and by whether a view of a weight requires gradients. PyTorch
+        # has turned off autocast and the tracking of views here, so both are put back as the caller had them.
         for identity, twin in twins.items():
             twin.requires_grad_(own[identity].requires_grad)
-        with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ADInplaceOrView, False):
+        with torch.overrides.enable_reentrant_dispatch():
             made = operator(*arguments, **keywords)
         return _replacing(made, as_result)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import dovetail
 import pytest
 import torch
+import torch.utils.flop_counter
 from torch import nn
 
 WIDTH = 64
@@ -243,6 +244,28 @@ def test_a_product_with_strided_inputs_takes_the_same_kernels_under_inference_mo
         return [event.name for event in profile.function_events if event.name in ("aten::mm", "aten::bmm")]
 
     assert products_of(offloaded) == products_of(resident) != []
+
+
+@pytest.mark.parametrize("operation", [
+    torch.inner, torch.linalg.matmul, nn.functional.linear,
+    lambda x, weight: nn.functional.conv1d(x.T, weight[:, :, None], padding="same").T])
+def test_autocast_reaches_the_parts_of_an_operator(device, operation):
+    class Chain(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.weights = nn.ParameterList(torch.randn(WIDTH, WIDTH) / 8 for _ in range(6))
+
+        def forward(self, x):
+            for weight in self.weights:
+                x = operation(x.float(), weight)
+            return x
+
+    x = torch.randn(4, WIDTH, device=device)
+    resident, offloaded = twins(Chain(), x, device)
+    with torch.autocast(device):
+        assert_same(resident, offloaded, x)
+        with torch.utils.flop_counter.FlopCounterMode(display=False):
+            assert_same(resident, offloaded, x)
 
 
 def test_weights_can_be_loaded_saved_and_restored(device):
