@@ -124,9 +124,15 @@ problem invocation::load(bool is_for_gpu) const {
                 : chosen_machine();
   workload work = std::move(source).make(given_.seed, target);
   if (given_.is_machine_chosen && detail::has_traced_copy_times(work)) {
-    notes.push_back(fmt::format(
-        "{}: its copies keep their traced times on any --machine; `import --sizes` gives their bytes",
-        detail::printable(given_.inputs.front())));
+    notes.push_back(
+        fmt::format("{}: its copies are given as their traced times, so --machine cannot time them by their "
+                    "bytes; `import --sizes` gives those",
+                    detail::printable(given_.inputs.front())));
+  }
+  if (target.device_count() > 1 && work.buffers.empty() &&
+      std::ranges::any_of(work.tasks, [](const task& each) { return each.stream && !each.device; })) {
+    notes.emplace_back(
+        "tasks that name a stream and no device stay on device 0, unless the policy places them");
   }
   problem input = problem_of(std::move(work), target);
   for (const std::string& each : notes) note(each);
@@ -160,7 +166,7 @@ machine invocation::with_chosen_devices(machine target) const {
     return gpus.parts > 1 ? in_parts(std::move(target), gpus.parts)
                           : with_devices(std::move(target), gpus.size());
   if (target.device_count() != gpus.size()) {
-    throw input_error(fmt::format("--gpus names {}, but machine {} has {} devices", gpus.size(),
+    throw input_error(fmt::format("--gpus names {} GPUs, but machine {} has {} devices", gpus.size(),
                                   detail::quote(target.name), target.device_count()));
   }
   return target;

@@ -36,7 +36,8 @@ void declare_whatif(command_builder whatif, settings& given) {
     };
   };
   whatif->add_flag("--pinned", wanted.pins, "Pageable copies become pinned ones");
-  whatif->add_flag("--no-syncs", wanted.drops_syncs, "The host never waits for the GPU");
+  whatif->add_flag("--no-syncs", wanted.drops_syncs,
+                   "The host waits for the GPU only to touch its unified memory");
   whatif->add_flag("--graphs", wanted.uses_graphs, "Each iteration's kernels are launched as one CUDA graph");
   whatif->add_flag("--prefetch", wanted.prefetches,
                    "Inputs go ahead on a copy stream; kernels keep their order");

@@ -132,7 +132,7 @@ imported_trace import_trace(detail::traced_job job, import_options options) {
     program.assumptions.emplace_back("The host's times include the profiler's own, which whatif takes out");
   if (!options.gives_sizes)
     program.assumptions.emplace_back(
-        "Copies keep their traced times on any machine; --sizes gives their bytes");
+        "Copies are given as their traced times, whatever the machine; --sizes gives their bytes");
 
   imported_trace result{.work = detail::to_workload(programs, form).work,
                         .iterations = std::max<std::size_t>(program.iterations.size(), 1) - 1,

@@ -24,6 +24,19 @@ TEST(an_explanation, names_the_link_that_was_the_limit) {
   EXPECT_EQ(links[1]["delay_us"], 0);
 }
 
+TEST(tasks_that_name_streams, stay_on_the_first_device_with_a_note_unless_they_are_placed) {
+  const scratch_folder folder;
+  const std::string work =
+      folder.write("w.json", R"([{"kernel": "1 ms", "stream": 0}, {"kernel": "1 ms", "stream": 1}])");
+  const auto under = [&](const char* policy) {
+    return dovetail({"simulate", work, "--machine", "ideal", "--devices", "2", "--policy", policy, "--json"});
+  };
+  EXPECT_EQ(under("in-order").json()["makespan_us"], 2'000);
+  EXPECT_THAT(under("in-order").err, HasSubstr("stay on device 0"));
+  EXPECT_EQ(under("heft").json()["makespan_us"], 1'000);
+  EXPECT_EQ(under("auto").json()["makespan_us"], 1'000);
+}
+
 TEST(the_number_of_devices, can_be_swept) {
   const scratch_folder folder;
   static_cast<void>(folder.write("w.json", R"({"tasks": [{"kernel": "1 ms", "repeat": 8}]})"));

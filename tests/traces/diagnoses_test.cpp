@@ -36,6 +36,13 @@ TEST(unified_memory, keeps_the_sync_before_the_host_reads_it) {
   const nlohmann::json answer = summary_of(stored_case("page-faults.sqlite"), {"whatif", "--no-syncs"});
   EXPECT_EQ(answer["speedup"], 1);
   EXPECT_THAT(answer["assumptions"].dump(), HasSubstr("touches the GPU's unified memory (1)"));
+
+  const std::string with_a_launch_between = database_of(
+      "INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (4130000, 4140000, 0, 1677721700, 3, 1, 0);"
+      "INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (4145000, 4200000, 0, 1, 8, 3, 1677721600, 5, 5, 1, 1, "
+      "1)",
+      stored_case("page-faults.sqlite"));
+  EXPECT_EQ(summary_of(with_a_launch_between, {"whatif", "--no-syncs"})["speedup"], 1);
 }
 
 TEST(unified_memory, migrates_no_earlier_than_the_kernel_that_faults) {

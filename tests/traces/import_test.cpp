@@ -120,7 +120,7 @@ TEST(simulate_command, says_that_imported_copies_keep_their_times) {
   dovetail({"import", file, "-o", folder.path("times")});
   dovetail({"import", file, "-o", folder.path("sizes"), "--sizes"});
   EXPECT_THAT(dovetail({"simulate", folder.path("times"), "--machine", "h200"}).err,
-              HasSubstr("keep their traced times"));
+              HasSubstr("given as their traced times"));
   EXPECT_THAT(dovetail({"simulate", folder.path("times")}).err, IsEmpty());
   EXPECT_THAT(dovetail({"simulate", folder.path("sizes"), "--machine", "h200"}).err, IsEmpty());
 }

@@ -20,6 +20,10 @@ bool is_limited_by_host(const traced_launch& copy) {
   return copy.holds_host && copy->memory == host_memory::pageable && !fetches_a_value(*copy.operation);
 }
 
+bool lacks_its_call(const traced_launch& launch) {
+  return launch.call == nullptr && launch->role != operation_role::migration;
+}
+
 /// Follows the host through the trace, and notes how long it was at its own work between two calls.
 class program_reader {
 public:
@@ -239,10 +243,10 @@ private:
                       "the host waited for, or why the GPU idled. Each burst of commands is taken to be "
                       "issued at once, and the {} between bursts to be a sync and then the host's own work",
                       pretty(guessed_idle_)));
-    } else if (work_->without_call > 0) {
+    } else if (const auto count = std::ranges::count_if(work_->launches, lacks_its_call); count > 0) {
       said.push_back(fmt::format(
           "{} commands have no recorded call, and are taken to be issued when the GPU last became busy",
-          work_->without_call));
+          count));
     }
     if (inferred_ > 0) {
       said.push_back(
