@@ -51,13 +51,15 @@ document overview(const machine& fitted) {
 }
 
 detail::chart rate_chart(const machine& fitted) {
-  detail::chart_panel panel{fitted.description};
+  detail::chart_panel panel{"Pageable copies include the host's part"};
   for (const bool is_pageable : {false, true}) {
     for (const command_kind kind : {command_kind::h2d, command_kind::d2h}) {
       panel.series.push_back({fmt::format("{}, {}", name_of(kind), is_pageable ? "pageable" : "pinned")});
       for (std::uint64_t kib = 1; kib <= 262'144; kib *= 4) {
         const command copy{.kind = kind, .pageable = is_pageable, .bytes = {kib * 1'024}};
-        const double rate = static_cast<double>(copy.bytes.count) / to_us(time_alone(fitted, copy)) / 1e3;
+        const duration staging = is_pageable ? link_for(fitted, kind).staging_time(copy) : duration{};
+        const double rate =
+            static_cast<double>(copy.bytes.count) / to_us(staging + time_alone(fitted, copy)) / 1e3;
         panel.series.back().points.push_back({static_cast<double>(kib), {rate}});
       }
     }
