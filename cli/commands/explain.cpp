@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
@@ -8,6 +10,19 @@
 #include "dovetail/scheduler/schedule.hpp"
 
 namespace dovetail::cli {
+namespace {
+
+/// Empty if none is known.
+std::string recovered_misses(const timeline& run, const workload& resolved) {
+  const detail::task_service service = detail::recover_service(run, resolved);
+  if (service.missed_deadlines == 0) return "";
+  const bool writes_back = std::ranges::any_of(run.entries, [&](const timeline_entry& each) {
+    return each.kind == command_kind::d2h && run.buffer_copied_by(each) != no_buffer;
+  });
+  return (writes_back ? "at least " : "") + misses_in_words(service);
+}
+
+}  // namespace
 
 void explain_command(const invocation& call) {
   const std::string& path = call.given().inputs.front();
@@ -32,9 +47,8 @@ void explain_command(const invocation& call) {
                    call.figure_of(std::array{detail::figure_run{drawn[0], context.get()}});
   if (call.wants_page()) {
     const auto bound = input ? std::optional(lower_bound(input->work, input->target)) : std::nullopt;
-    const auto service = input ? detail::recover_service(shown, input->work) : std::nullopt;
     findings.text.set_answer(
-        run_answer(title, shown, is_predicted, service.value_or(detail::task_service{}), bound));
+        run_answer(title, shown, is_predicted, input ? recovered_misses(shown, input->work) : "", bound));
   }
   add_explanation(findings, call.given(), run, input ? &*input : nullptr, nullptr);
   call.print(findings.summary, findings.text, findings.lists);

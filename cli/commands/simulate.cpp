@@ -50,7 +50,8 @@ void simulate_command(const invocation& call) {
   findings.text = heading(title, title + "\n\n") + call.draw(shown) +
                   call.figure_of(std::array{detail::figure_run{shown[0], context}}) + "\n";
   const detail::service_figures service = detail::service_of(run.commands, planned.work, terms);
-  findings.text.set_answer(run_answer(title, run.commands, true, service, bound));
+  findings.text.set_answer(run_answer(title, run.commands, true,
+                                      service.missed_deadlines > 0 ? misses_in_words(service) : "", bound));
   add_service(findings, service);
   findings.text += heading("Why it takes that long");
   add_explanation(findings, call.given(), shown[0], context, bound);

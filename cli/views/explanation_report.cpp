@@ -143,12 +143,12 @@ std::string bound_in_words(const timeline& run, std::optional<duration> bound) {
 }  // namespace
 
 std::string run_answer(std::string_view title, const timeline& run, bool is_predicted,
-                       const detail::task_service& service, std::optional<duration> bound) {
+                       std::string_view misses, std::optional<duration> bound) {
   const std::string took = fmt::format(
       "{} {} {}", title, is_predicted ? "is predicted to take" : "was traced at", pretty(run.makespan));
-  if (service.missed_deadlines == 0) return fmt::format("{}. {}", took, bound_in_words(run, bound));
-  return fmt::format("{}, and {} {} deadlines. {}", took, is_predicted ? "to miss" : "missed",
-                     misses_in_words(service), bound_in_words(run, std::nullopt));
+  if (misses.empty()) return fmt::format("{}. {}", took, bound_in_words(run, bound));
+  return fmt::format("{}, and {} {} deadlines. {}", took, is_predicted ? "to miss" : "missed", misses,
+                     bound_in_words(run, std::nullopt));
 }
 
 void add_explanation(report& findings, const settings& given, const detail::titled_timeline& shown,

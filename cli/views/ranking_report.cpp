@@ -14,16 +14,23 @@ using detail::pretty;
 void add_service_row(const std::string& name, const ranked_policy& each, table& lines) {
   if (!each.service) return;
   const service_figures& service = *each.service;
-  const bool ran_any = service.rejected < service.tasks;
-  lines.add({name, ran_any ? pretty(service.mean_latency) : "-", ran_any ? pretty(service.p99_latency) : "-",
+  lines.add({name, latency_in_words(service, service.mean_latency),
+             latency_in_words(service, service.p99_latency),
              misses_in_words(service) +
                  (service.rejected > 0 ? fmt::format(" ({} rejected)", service.rejected) : ""),
              fmt::format("{:.5g}", service.tasks_per_second), pretty(service.peak_memory)});
 }
 
-std::string ranked_figure_in_words(const ranked_policy& each, const detail::run_figure& by) {
-  if (!each.service) return "-";
+std::optional<double> ranked_figure(const ranked_policy& each, const detail::run_figure& by) {
+  if (!each.service) return std::nullopt;
   const double value = by.value_in(*each.service);
+  return std::isnan(value) ? std::nullopt : std::optional(value);
+}
+
+std::string ranked_figure_in_words(const ranked_policy& each, const detail::run_figure& by) {
+  const std::optional<double> known = ranked_figure(each, by);
+  if (!known) return "-";
+  const double value = *known;
   if (by.unit() == detail::figure_unit::microseconds) return pretty(from_us(value));
   if (by.unit() == detail::figure_unit::bytes) return pretty(byte_count{static_cast<std::uint64_t>(value)});
   return fmt::format("{:.7g}", value);
@@ -80,8 +87,7 @@ detail::bar_table makespan_bars(const ranking& all) {
 
 detail::bar_table ranked_figure_bars(const ranking& all) {
   detail::bar_series series{all.policies.front().measured ? "traced" : "predicted"};
-  for (const ranked_policy& each : all.policies)
-    series.values.push_back(each.service ? std::optional(all.by.value_in(*each.service)) : std::nullopt);
+  for (const ranked_policy& each : all.policies) series.values.push_back(ranked_figure(each, all.by));
   return {.title = fmt::format("{} on {}", all.by.name(), place_of(all)), .series = {series}};
 }
 

@@ -50,9 +50,10 @@ struct gpu_outcome {
 /// What a GPU run took, and how near the prediction was.
 [[nodiscard]] std::string gpu_run_answer(const invocation& call, const run_record& run, bool is_recorded);
 
-/// What a run takes, and then the deadlines that it misses, or else how far it is from the lower bound.
+/// What a run takes, and then the deadlines that it misses, such as "1 of 2". If `misses` is empty, it says
+/// how far the run is from the lower bound.
 [[nodiscard]] std::string run_answer(std::string_view title, const timeline& run, bool is_predicted,
-                                     const detail::task_service& service, std::optional<duration> bound);
+                                     std::string_view misses, std::optional<duration> bound);
 
 /// What a plan does not keep of the user's workload, and its report needs.
 struct plan_input {
@@ -78,6 +79,9 @@ void add_service(report& findings, const detail::service_figures& service);
 
 /// The same figures as a JSON object.
 [[nodiscard]] json service_json(const detail::service_figures& service);
+
+/// One of their latencies, or a dash if all the tasks were rejected.
+[[nodiscard]] std::string latency_in_words(const detail::task_service& service, duration latency);
 
 /// Such as "3 of 200", or a dash if there are no deadlines.
 [[nodiscard]] std::string misses_in_words(const detail::task_service& service);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -18,7 +19,9 @@ void add_figures_of(json& object, std::span<const detail::figure_of<Source>> fig
   for (const auto& each : figures) {
     const double value = each.value(source);
     const bool is_whole = each.unit == detail::figure_unit::count || each.unit == detail::figure_unit::bytes;
-    object[std::string(each.name)] = is_whole ? json(static_cast<std::uint64_t>(value)) : json(value);
+    object[std::string(each.name)] = std::isnan(value) ? json()
+                                     : is_whole        ? json(static_cast<std::uint64_t>(value))
+                                                       : json(value);
   }
 }
 
@@ -33,14 +36,18 @@ document class_table(const detail::service_figures& service) {
                "in time/s"},
               1);
   for (const auto& [name, own] : service.classes) {
-    lines.add({name, fmt::to_string(own.tasks), detail::pretty(own.mean_latency),
-               detail::pretty(own.median_latency), detail::pretty(own.p99_latency), misses_in_words(own),
-               fmt::to_string(own.rejected), fmt::format("{:.5g}", own.goodput)});
+    lines.add({name, fmt::to_string(own.tasks), latency_in_words(own, own.mean_latency),
+               latency_in_words(own, own.median_latency), latency_in_words(own, own.p99_latency),
+               misses_in_words(own), fmt::to_string(own.rejected), fmt::format("{:.5g}", own.goodput)});
   }
   return document(lines);
 }
 
 }  // namespace
+
+std::string latency_in_words(const detail::task_service& service, duration latency) {
+  return service.are_all_rejected() ? "-" : detail::pretty(latency);
+}
 
 std::string misses_in_words(const detail::task_service& service) {
   return service.deadlines > 0 ? fmt::format("{} of {}", service.missed_deadlines, service.deadlines) : "-";
@@ -59,10 +66,13 @@ json service_json(const detail::service_figures& service) {
 
 void add_service(report& findings, const detail::service_figures& service) {
   findings.summary.update(service_json(service));
-  findings.text +=
-      fmt::format("  latency {} on average and {} at the 99th percentile; {:.5g} tasks/s; peak memory {}\n",
-                  detail::pretty(service.mean_latency), detail::pretty(service.p99_latency),
-                  service.tasks_per_second, detail::pretty(service.peak_memory));
+  const std::string latency =
+      service.are_all_rejected()
+          ? "no task ran"
+          : fmt::format("latency {} on average and {} at the 99th percentile",
+                        detail::pretty(service.mean_latency), detail::pretty(service.p99_latency));
+  findings.text += fmt::format("  {}; {:.5g} tasks/s; peak memory {}\n", latency, service.tasks_per_second,
+                               detail::pretty(service.peak_memory));
   if (service.peer_bytes.count > 0) {
     findings.text += fmt::format("  {} went from the host, {} to it, and {} between devices\n",
                                  detail::pretty(service.h2d_bytes), detail::pretty(service.d2h_bytes),

@@ -34,12 +34,14 @@ document group_table(const sweep_spec& spec, std::span<const sweep_group> groups
   table lines(std::move(headings), 3);
   for (const sweep_group& group : groups) {
     const sweep_case first = spec[group.first_case];
-    std::vector cells{first.work->name.spec(), first.place->name.spec(), label_of(group, spec)};
+    std::vector cells{spec.shortened(first.work->name).spec(), first.place->name.spec(),
+                      label_of(group, spec)};
     if (group.ok > 0 && shows_misses)
       cells.push_back(fmt::format("{:.1f}", mean_of(group, "missed_deadlines")));
     if (group.ok > 0 && shows_rejections) cells.push_back(fmt::format("{:.1f}", mean_of(group, "rejected")));
     if (group.ok > 0) cells.push_back(detail::pretty(from_us(group.figures[0].mean)));
-    if (group.ok > 1) cells.push_back("±" + detail::pretty(from_us(group.figures[0].margin.value())));
+    if (group.ok > 1 && group.figures[0].mean > 0)
+      cells.push_back(fmt::format("±{:.1f}%", 100 * group.figures[0].margin.value() / group.figures[0].mean));
     lines.add(std::move(cells));
   }
   return groups.size() > most_listed ? only_on_page(document(std::move(lines)))
@@ -77,10 +79,16 @@ std::string sweep_answer(const sweep_spec& spec, std::span<const sweep_group> gr
   for (std::size_t at = 0; at < wins.size(); ++at) {
     if (wins[at] == most) leaders.push_back(spec.shortened(spec.policies[at]).spec());
   }
-  return fmt::format(
-      "By {}, {}, with no better one on {} of {} pairs of a workload and a machine.{}",
-      misses_deadlines(groups) ? "missed deadlines and then by mean makespan" : "mean makespan",
-      leaders_in_words(leaders, wins.size()), most, groups.size() / wins.size(), caveat);
+  const std::string_view rule = has_any(groups, "rejected")
+                                    ? "missed deadlines, then rejections, then mean makespan"
+                                : misses_deadlines(groups) ? "missed deadlines and then by mean makespan"
+                                                           : "mean makespan";
+  const std::size_t pairs = groups.size() / wins.size();
+  const std::string where =
+      pairs == 1
+          ? ""
+          : fmt::format(", with no better one on {} of {} pairs of a workload and a machine", most, pairs);
+  return fmt::format("By {}, {}{}.{}", rule, leaders_in_words(leaders, wins.size()), where, caveat);
 }
 
 /// A list of links, and then a section for each figure.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -21,14 +22,19 @@ double member_of(const Source& source) {
   return as_number(source.*Member);
 }
 
+template <auto Member>
+double latency_of(const task_service& service) {
+  return service.are_all_rejected() ? std::nan("") : to_us(service.*Member);
+}
+
 }  // namespace
 
 std::span<const figure_of<task_service>> task_figures() {
   using enum figure_unit;
   static constexpr auto all = std::to_array<figure_of<task_service>>({
-      {"latency_mean_us", microseconds, member_of<&task_service::mean_latency>},
-      {"latency_p50_us", microseconds, member_of<&task_service::median_latency>},
-      {"latency_p99_us", microseconds, member_of<&task_service::p99_latency>},
+      {"latency_mean_us", microseconds, latency_of<&task_service::mean_latency>},
+      {"latency_p50_us", microseconds, latency_of<&task_service::median_latency>},
+      {"latency_p99_us", microseconds, latency_of<&task_service::p99_latency>},
       {"missed_deadlines", count, member_of<&task_service::missed_deadlines>, true},
       {"rejected", count, member_of<&task_service::rejected>, true},
       {"throughput_per_s", per_second, member_of<&task_service::tasks_per_second>},
@@ -89,8 +95,8 @@ double run_figure::value_in(const service_figures& run) const {
 }
 
 auto run_figure::standing_of(const service_figures& run) const -> standing {
-  return {run.rejected > 0 && !counts_rejections(),
-          unit() == figure_unit::per_second ? -value_in(run) : value_in(run), run.rejected};
+  const double value = unit() == figure_unit::per_second ? -value_in(run) : value_in(run);
+  return {run.rejected > 0 && !counts_rejections(), std::isnan(value) ? HUGE_VAL : value, run.rejected};
 }
 
 }  // namespace dovetail::detail

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas
     from matplotlib.axes import Axes
 
+_GUARD = r"^'(?=[=+@-])"
 _PARTS = ("workload", "machine", "policy")
 _UNITS = {"_us": " (µs)", "_bytes": " (bytes)", "_per_s": " (1/s)"}
 
@@ -51,6 +52,9 @@ class SweepResults(Result):
         self.cases, self.summary = (
             pandas.read_csv(folder / name, dtype=as_text, keep_default_na=False, na_values=[""])
             for name in ("results.csv", "summary.csv"))
+        # The files guard a class such as "-x" against spreadsheets with an apostrophe.
+        self.cases.columns = self.cases.columns.str.replace(_GUARD, "", regex=True)
+        self.summary["figure"] = self.summary.figure.str.replace(_GUARD, "", regex=True)
 
     def _repr_html_(self) -> str:
         return str(self.table().to_html())
@@ -64,7 +68,8 @@ class SweepResults(Result):
         import pandas
 
         cases = self.cases
-        parameters = [each for each in cases.loc[:, :"seed"] if each.startswith(part + ".") and each != but_for]
+        naming = itertools.takewhile(lambda column: column != "seed", cases.columns)  # The figures come after it.
+        parameters = [each for each in naming if each.startswith(part + ".") and each != but_for]
         varies = cases.groupby(part)[parameters].nunique(dropna=False) > 1
 
         def name_of(row: pandas.Series) -> str:

@@ -123,6 +123,23 @@ TEST(report, names_ties_and_never_takes_rejecting_for_speed) {
   EXPECT_THAT(answer_of({"simulate", work, "--policy", "serial"}), HasSubstr("to miss 1 of 2 deadlines"));
 }
 
+TEST(report, of_a_sweep_names_a_generator_with_the_parameters_that_were_set) {
+  const scratch_folder folder;
+  const std::string spec =
+      folder.write("s.json", R"({"workloads": "gen:serving:requests=5", "policies": "serial"})");
+  EXPECT_THAT(report_of({"sweep", spec, "-o", folder.path("out")}),
+              AllOf(HasSubstr("gen:serving:requests=5 on h200"), Not(HasSubstr("models="))));
+}
+
+TEST(report, of_a_saved_run_counts_missed_deadlines_without_the_write_backs) {
+  const scratch_folder folder;
+  const std::string work = folder.write("w.json", R"({"buffers": [{"name": "b", "size": "1 MB"}],
+      "tasks": [{"kernel": "2 ms", "deadline": "1 ms", "writes": ["b"]}]})");
+  ASSERT_EQ(dovetail({"simulate", work, "-o", folder.path("run.json")}).status, 0);
+  EXPECT_THAT(answer_of({"explain", folder.path("run.json")}),
+              HasSubstr("to miss at least 1 of 1 deadlines"));
+}
+
 TEST(report, of_a_sweep_plots_no_deadlines_where_none_is_missed) {
   const scratch_folder folder;
   const std::string spec = folder.write("s.json", R"({"workloads": ["gen:mix"], "policies": ["serial"]})");

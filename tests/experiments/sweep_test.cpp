@@ -89,6 +89,21 @@ TEST_F(a_sweep, gives_every_figure_of_a_run_and_of_its_classes_also_when_it_resu
               HasSubstr(",urgent.rejected,1,1," + alone["classes"]["urgent"]["rejected"].dump() + ",,\n"));
 }
 
+TEST_F(a_sweep, gives_no_latency_to_tasks_that_were_all_rejected) {
+  const std::string work =
+      folder.write("w.json", R"([{"kernel": "2 ms", "deadline": "1 ms", "class": "late"}])");
+  ASSERT_EQ(
+      sweep(R"({"workloads": "w.json", "policies": ["clockwork", "serial"], "seeds": 2})", "out").status, 0);
+  EXPECT_THAT(text_of("out/summary.csv"),
+              AllOf(HasSubstr(",latency_mean_us,2,2,,,\n"), HasSubstr(",late.latency_p99_us,2,2,,,\n")));
+  for (const char* name : {"out/results.csv", "out/latency_mean_us.svg"})
+    EXPECT_THAT(text_of(name), Not(HasSubstr("nan")));
+  const auto alone = dovetail({"simulate", work, "--policy", "clockwork", "--json"}).json();
+  EXPECT_TRUE(alone.at("classes").at("late").at("latency_p99_us").is_null());
+  EXPECT_THAT(dovetail({"rank", work, "--by", "late.latency_p99_us"}).out,
+              ::testing::ContainsRegex("clockwork +- "));
+}
+
 TEST_F(a_sweep, keeps_the_name_of_a_class_as_text) {
   static_cast<void>(folder.write("w.json", R"([{"kernel": "1 ms", "class": "=a,b"}])"));
   ASSERT_EQ(sweep(R"({"workloads": "w.json", "policies": "serial"})", "out").status, 0);

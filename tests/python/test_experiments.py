@@ -38,6 +38,14 @@ def test_a_sweep_runs_again_only_what_has_changed():
         "gen:mix:tasks=8", policy_that_orders(True)(2), seed=2).makespan_us
 
 
+def test_a_sweep_has_the_figures_of_each_class():
+    work = [{"kernel": "2 ms", "deadline": "1 ms", "class": "-late"}]
+    results = dovetail.sweep({"workloads": [work], "machines": "ideal", "policies": ["serial", "clockwork"]})
+    latency = results.table("-late.latency_p99_us").iloc[0]
+    assert latency["serial"] == 2000 and math.isnan(latency["clockwork"])
+    assert results.paired("serial", "-late.rejected").loc["clockwork"].difference == 1
+
+
 def test_tables_pairs_and_plots():
     jobs = [[{"h2d": "1 ms", "kernel": "1 ms", "repeat": count}] for count in (1, 3)]
     results = dovetail.sweep({"workloads": jobs, "machines": "ideal", "policies": ["serial", "in-order"]})

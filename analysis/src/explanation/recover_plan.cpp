@@ -92,11 +92,10 @@ workload recover_plan(const timeline& run, const workload& resolved) {
   return plan;
 }
 
-std::optional<task_service> recover_service(const timeline& run, const workload& resolved) {
+task_service recover_service(const timeline& run, const workload& resolved) {
   const auto sources = sources_in(run, resolved);
   std::vector<duration> ends(resolved.tasks.size());
   for (const timeline_entry& entry : run.entries) {
-    if (entry.kind == command_kind::d2h && run.buffer_copied_by(entry) != no_buffer) return std::nullopt;
     const duration end = run.is_rejected(entry.ref.task) ? duration::max() : entry.end;
     for (const task_id source : sources[entry.ref.task]) ends[source] = std::max(ends[source], end);
   }

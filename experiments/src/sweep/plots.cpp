@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <set>
 
 #include <fmt/core.h>
@@ -23,6 +24,10 @@ struct plotted_figure {
 
   [[nodiscard]] std::string with_unit() const {
     return unit.empty() ? std::string(words) : fmt::format("{}, in {}", words, unit);
+  }
+  /// A latency is missing if every task was rejected under one of the seeds.
+  [[nodiscard]] bool is_in(const sweep_group& group) const {
+    return group.ok > 0 && !std::isnan(in(group).mean);
   }
   [[nodiscard]] const estimate& in(const sweep_group& group) const {
     return group.figures.at(figure_number(name));
@@ -107,9 +112,9 @@ detail::chart plot_of_all(const sweep_spec& spec, std::span<const sweep_group> g
                           const plotted_figure& figure) {
   panel_list list;
   for (const sweep_group& group : groups) {
-    chart_series& row = list.series(spec[group.first_case].work->name.spec(),
+    chart_series& row = list.series(spec.shortened(spec[group.first_case].work->name).spec(),
                                     spec[group.first_case].place->name.spec(), label_of(group, spec));
-    if (group.ok > 0) row.points.push_back({.y = figure.in(group)});
+    if (figure.is_in(group)) row.points.push_back({.y = figure.in(group)});
   }
   return detail::interval_chart(list.panels, figure.with_unit());
 }
@@ -122,12 +127,12 @@ detail::chart plot_against(const sweep_spec& spec, const swept_axis& axis,
     const sweep_case one = spec[group.first_case];
     const auto label = [&](axis_owner owner) {
       const variant_name& name = name_in(one, owner);
-      return without_setting(owner == axis_owner::policy ? spec.shortened(name) : name,
-                             owner == axis.owner ? axis.key : "");
+      return without_setting(spec.shortened(name), owner == axis.owner ? axis.key : "");
     };
     const std::string_view value = name_in(one, axis.owner).value_of(axis.key);
     const auto x = number_in(value);
     if (!x || group.ok < spec.seeds.size()) continue;  // A mean over other seeds would bend the line.
+    if (!figure.is_in(group)) continue;
     if (detail::is_time_unit(detail::unit_of(value))) x_title = axis.title() + " (us)";
     if (detail::is_size_unit(detail::unit_of(value))) x_title = axis.title() + " (bytes)";
     auto& points =

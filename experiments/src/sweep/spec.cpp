@@ -196,6 +196,16 @@ private:
     }
   }
 
+  void note_typed_parameters(const variant_name& name, const std::string& spec) {
+    const auto typed = detail::split(std::string_view(spec).substr(spec.find(':') + 1), ',');
+    for (const auto& setting : name.settings) {
+      spec_.keeps_default.try_emplace({name.base, setting.first}, true).first->second &=
+          std::ranges::none_of(typed, [&](std::string_view each) {
+            return detail::trim(each.substr(0, each.find('='))) == setting.first;
+          });
+    }
+  }
+
   void add_generated(const json_node& node, const std::string& spec) {
     variant_name name = with_place(node, [&] {
       static_cast<void>(generate(spec, spec_.seeds.front(), spec_.machines.front().target));
@@ -204,6 +214,7 @@ private:
               .name);
     });
     name.base.insert(0, generator_prefix);
+    note_typed_parameters(name, spec);
     name.digest = digest_of(name.spec());
     if (!claim(node, "workload", name.spec(), meaning_of(name))) return;
     spec_.workloads.push_back({name, workload_source(name.spec(), {}, spec_.notes)});
@@ -235,13 +246,7 @@ private:
       }
       return variant_from(detail::settle(spec, "policy", parameters).name);
     });
-    const auto typed = detail::split(std::string_view(spec).substr(spec.find(':') + 1), ',');
-    for (const auto& setting : name.settings) {
-      spec_.keeps_default.try_emplace({name.base, setting.first}, true).first->second &=
-          std::ranges::none_of(typed, [&](std::string_view each) {
-            return detail::trim(each.substr(0, each.find('='))) == setting.first;
-          });
-    }
+    note_typed_parameters(name, spec);
     // A plug-in may read a value as text, in which 1.1 and 1.10 differ.
     if (!claim(node, "policy", name.spec(), plugins_->contains(name.base) ? name.spec() : meaning_of(name)))
       return;
@@ -266,12 +271,12 @@ private:
 
 }  // namespace
 
-variant_name sweep_spec::shortened(variant_name policy) const {
-  std::erase_if(policy.settings, [&](const auto& setting) {
-    const auto found = keeps_default.find({policy.base, setting.first});
+variant_name sweep_spec::shortened(variant_name name) const {
+  std::erase_if(name.settings, [&](const auto& setting) {
+    const auto found = keeps_default.find({name.base, setting.first});
     return found != keeps_default.end() && found->second;
   });
-  return policy;
+  return name;
 }
 
 sweep_spec read_sweep(const std::string& path, const policy_registry& policies, const plugin_files& plugins) {

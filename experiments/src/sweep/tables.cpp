@@ -87,9 +87,12 @@ std::set<std::string> class_figure_names(const sweep_results& results) {
   return names;
 }
 
+std::string figure_cell(double value) { return std::isnan(value) ? "" : fmt::format("{}", value); }
+
 /// The mean, and the two ends of its interval.
 std::string estimate_cells(const estimate& figure) {
   const auto [mean, margin] = figure;
+  if (std::isnan(mean)) return ",,";
   return margin ? fmt::format("{:.10g},{:.10g},{:.10g}", mean, mean - *margin, mean + *margin)
                 : fmt::format("{:.10g},,", mean);
 }
@@ -116,14 +119,14 @@ std::string results_csv(const sweep_spec& spec, const sweep_results& results) {
   for (const std::string& name : of_classes) text += ',' + csv_cell(name);
   text += ",message\n";
   for (const auto& [number, result] : results) {
-    std::string figures = result.status == case_status::ok
-                              ? fmt::format("{}", fmt::join(std::span(result.figures).first(shown), ","))
-                              : std::string(shown - 1, ',');
+    std::string figures;
+    for (const double each : std::span(result.figures).first(shown))
+      figures += ',' + (result.status == case_status::ok ? figure_cell(each) : "");
     for (const std::string& name : of_classes) {
       const auto found = result.class_figures.find(name);
-      figures += found == result.class_figures.end() ? "," : fmt::format(",{}", found->second);
+      figures += ',' + (found == result.class_figures.end() ? "" : figure_cell(found->second));
     }
-    text += fmt::format("{},{},{},{},{},{}\n", number, names.cells_for(spec[number]), spec[number].seed,
+    text += fmt::format("{},{},{},{}{},{}\n", number, names.cells_for(spec[number]), spec[number].seed,
                         case_status_names.at(static_cast<std::size_t>(result.status)), figures,
                         csv_cell(result.message));
   }

@@ -40,7 +40,8 @@ constexpr std::size_t figure_number(std::string_view name) {
 
 struct case_result {
   case_status status = case_status::ok;
-  /// By `figure_names`. For a case that hung, the last is how long it ran.
+  /// By `figure_names`. For a case that hung, the last is how long it ran. A latency is NaN if all tasks were
+  /// rejected.
   std::array<double, figure_names.size()> figures{};
   std::string message;  ///< Why it is not `ok`.
   /// Those of each class of tasks, by names such as `urgent.latency_p99_us`.

@@ -55,11 +55,11 @@ struct sweep_spec {
   std::vector<std::string> files_read;
   std::vector<std::string> notes;  ///< What the reader passed over.
 
-  /// By policy and parameter, whether no variant in the spec sets it.
+  /// By policy or generator and by parameter, whether no variant in the spec sets it.
   std::map<std::pair<std::string, std::string>, bool> keeps_default;
 
-  /// Returns a policy's name without those parameters, as tables and plots label it.
-  [[nodiscard]] variant_name shortened(variant_name policy) const;
+  /// Returns a name without those parameters, as tables and plots label it.
+  [[nodiscard]] variant_name shortened(variant_name name) const;
 
   /// Returns the number of cases.
   [[nodiscard]] std::size_t size() const {

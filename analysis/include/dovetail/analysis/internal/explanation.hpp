@@ -154,8 +154,8 @@ struct listing_limits {
 /// pageable copies and syncs of the user's tasks that they came from.
 [[nodiscard]] workload recover_plan(const timeline& run, const workload& resolved);
 
-/// How the user's tasks were served in a run whose plan was not kept. That is unknown if the run writes
-/// buffers back, since a write-back counts towards a task's latency and the timeline does not say whose.
-[[nodiscard]] std::optional<task_service> recover_service(const timeline& run, const workload& resolved);
+/// How the user's tasks were served in a run whose plan was not kept. It leaves out the write-backs of
+/// buffers, which count towards a task's latency, since a timeline does not say whose they were.
+[[nodiscard]] task_service recover_service(const timeline& run, const workload& resolved);
 
 }  // namespace dovetail::detail

@@ -17,8 +17,8 @@ template <typename Source>
 struct figure_of {
   std::string_view name;
   figure_unit unit = figure_unit::count;
-  double (*value)(const Source&) = nullptr;
-  bool counts_rejections = false;  ///< If not, rejecting a task could only flatter it.
+  double (*value)(const Source&) = nullptr;  ///< NaN for the latency of tasks that were all rejected.
+  bool counts_rejections = false;            ///< If not, rejecting a task could only flatter it.
 };
 
 /// Those that each class has too.

@@ -39,6 +39,8 @@ struct task_service {
   std::size_t rejected = 0;
   double tasks_per_second = 0;  ///< That ran, over the makespan; 0 if that is.
   double goodput = 0;           ///< The same, of those that were not late.
+
+  [[nodiscard]] bool are_all_rejected() const { return rejected > 0 && rejected == tasks; }
 };
 
 /// `ends` are by task, and `duration::max()` for one that was rejected.
