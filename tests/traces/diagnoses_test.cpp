@@ -59,6 +59,15 @@ TEST(unified_memory, migrates_no_earlier_than_the_kernel_that_faults) {
   EXPECT_GE(to_us(migration->start), 1000);
 }
 
+TEST(unified_memory, cuts_no_graph) {
+  const nlohmann::json answer = summary_of(
+      "Start (us),Duration (us),Bytes (MB),Strm,Name\n1,1000,,7,first\n1002,1000,,7,second\n"
+      "1500,10,0.066,,[CUDA memcpy Unified Host-to-Device]\n2003,1000,,7,third\n",
+      {"whatif", "--graphs"});
+  EXPECT_THAT(answer["assumptions"].dump(),
+              AllOf(HasSubstr("3 kernels are captured"), HasSubstr("1 migrations stay")));
+}
+
 TEST(unified_memory, is_not_blamed_for_a_prefetch) {
   const nlohmann::json found = summary_of(database_of(
       "UPDATE CUPTI_ACTIVITY_KIND_MEMCPY SET migrationCause = 1", stored_case("page-faults.sqlite")));

@@ -108,6 +108,7 @@ void keep_layers_in_order(traced_program& program) {
 }  // namespace
 
 void free_iterations(traced_program& program) {
+  fold_page_faults(program);
   const step_groups groups = join_within_graphs(program.steps, find_iterations(program.steps));
   if (groups.empty()) {
     refuse_iterations(program,

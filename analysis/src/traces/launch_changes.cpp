@@ -90,8 +90,23 @@ void move_steps(traced_program& program, std::span<const position> places) {
   program.steps = std::move(moved);
 }
 
+void fold_page_faults(traced_program& program) {
+  std::vector<position> places;
+  position kept = 0;
+  for (const program_step& step : program.steps) {
+    kept += step.is_within_kernel && step.syncs.empty() ? 0 : 1;
+    places.push_back(kept - 1);
+  }
+  if (kept == places.size()) return;
+  program.assumptions.push_back(
+      fmt::format("{} migrations stay in the times of the kernels that faulted, and are not drawn",
+                  places.size() - kept));
+  move_steps(program, places);
+}
+
 void launch_as_graphs(traced_program& program, guess_set view) {
   using std::chrono::nanoseconds;
+  fold_page_faults(program);
   std::vector<program_step>& steps = program.steps;
   // Where no copy and no sync tells the iterations apart, their repetition must.
   const bool is_one_run = std::ranges::all_of(steps, [&](const program_step& each) {

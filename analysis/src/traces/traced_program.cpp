@@ -202,6 +202,7 @@ private:
     if (each->kind == command_kind::kernel) last_kernel_ = at;
     if (each->role != operation_role::migration || last_kernel_ == nobody) return;
     const traced_launch& kernel = work_->launches[last_kernel_];
+    step.is_within_kernel = kernel->start <= each->start && each->start < kernel->end;
     const position awaited = kernel->end <= each->start ? last_kernel_ : kernel.previous;
     if (awaited != nobody && work_->launches[awaited]->end <= each->start) step.waits.push_back(awaited);
   }

@@ -48,7 +48,8 @@ struct program_step {
   duration stalled{};
   stream_id stream = 0;
   std::vector<position> waits;
-  bool is_host_limited = false;  ///< A pageable copy, which a faster link does not speed up.
+  bool is_host_limited = false;   ///< A pageable copy, which a faster link does not speed up.
+  bool is_within_kernel = false;  ///< A migration, whose time is a part of the kernel that faulted.
   /// Within an independent iteration: which of its parallel chains. `waits` are then for the others.
   std::uint32_t branch = 0;
   /// For a later command of a graph, `host` and `call` are parts of the launch that go on while the graph
@@ -119,6 +120,8 @@ void drop_syncs(traced_program& program);
 void speed_up_kernels(traced_program& program, double factor);
 void speed_up_link(traced_program& program, double factor);
 
+/// Leaves out the migrations that are within kernels, since a change that moves those cannot take them along.
+void fold_page_faults(traced_program& program);
 void launch_as_graphs(traced_program& program, guess_set view);
 void prefetch_inputs(traced_program& program);
 void batch_copies(traced_program& program);
