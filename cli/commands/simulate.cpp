@@ -7,7 +7,6 @@
 #include "cli/views/report.hpp"
 #include "dovetail/analysis/validity.hpp"
 #include "dovetail/backend/internal/simgrid.hpp"
-#include "dovetail/model/internal/quantity.hpp"
 #include "dovetail/model/internal/text.hpp"
 #include "dovetail/scheduler/internal/execution.hpp"
 #include "dovetail/scheduler/internal/plugin_checks.hpp"

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/format.h>
 
@@ -19,9 +18,8 @@ void add_figures_of(json& object, std::span<const detail::figure_of<Source>> fig
   for (const auto& each : figures) {
     const double value = each.value(source);
     const bool is_whole = each.unit == detail::figure_unit::count || each.unit == detail::figure_unit::bytes;
-    object[std::string(each.name)] = std::isnan(value) ? json()
-                                     : is_whole        ? json(static_cast<std::uint64_t>(value))
-                                                       : json(value);
+    // A NaN is written as null.
+    object[std::string(each.name)] = is_whole ? json(static_cast<std::uint64_t>(value)) : json(value);
   }
 }
 

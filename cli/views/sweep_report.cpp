@@ -26,22 +26,22 @@ bool misses_deadlines(std::span<const sweep_group> groups) { return has_any(grou
 
 document group_table(const sweep_spec& spec, std::span<const sweep_group> groups) {
   constexpr std::size_t most_listed = 48;
-  const bool shows_misses = misses_deadlines(groups);
-  const bool shows_rejections = has_any(groups, "rejected");
-  std::vector<std::string> headings{"workload", "machine", "policy", "mean makespan", "95% interval"};
-  if (shows_rejections) headings.insert(headings.begin() + 3, "rejected");
-  if (shows_misses) headings.insert(headings.begin() + 3, "missed deadlines");
+  std::vector<std::string> counts{"missed_deadlines", "rejected"};
+  std::erase_if(counts, [&](const std::string& figure) { return !has_any(groups, figure); });
+  std::vector<std::string> headings{"workload", "machine", "policy"};
+  for (const std::string& figure : counts) std::ranges::replace(headings.emplace_back(figure), '_', ' ');
+  headings.insert(headings.end(), {"mean makespan", "95% interval"});
   table lines(std::move(headings), 3);
   for (const sweep_group& group : groups) {
     const sweep_case first = spec[group.first_case];
     std::vector cells{spec.shortened(first.work->name).spec(), first.place->name.spec(),
                       label_of(group, spec)};
-    if (group.ok > 0 && shows_misses)
-      cells.push_back(fmt::format("{:.1f}", mean_of(group, "missed_deadlines")));
-    if (group.ok > 0 && shows_rejections) cells.push_back(fmt::format("{:.1f}", mean_of(group, "rejected")));
-    if (group.ok > 0) cells.push_back(detail::pretty(from_us(group.figures[0].mean)));
-    if (group.ok > 1 && group.figures[0].mean > 0)
-      cells.push_back(fmt::format("±{:.1f}%", 100 * group.figures[0].margin.value() / group.figures[0].mean));
+    if (group.ok > 0) {
+      for (const std::string& figure : counts) cells.push_back(fmt::format("{:.1f}", mean_of(group, figure)));
+      const auto [mean, margin] = group.figures[0];
+      cells.push_back(detail::pretty(from_us(mean)));
+      if (margin && mean > 0) cells.push_back(fmt::format("±{:.1f}%", 100 * *margin / mean));
+    }
     lines.add(std::move(cells));
   }
   return groups.size() > most_listed ? only_on_page(document(std::move(lines)))

@@ -48,7 +48,7 @@ class SweepResults(Result):
         import pandas
 
         super().__init__(figures)
-        as_text = {"workload": str, "machine": str, "policy": str, "figure": str, "message": str}
+        as_text = {"workload": str, "machine": str, "policy": str, "message": str}
         self.cases, self.summary = (
             pandas.read_csv(folder / name, dtype=as_text, keep_default_na=False, na_values=[""])
             for name in ("results.csv", "summary.csv"))

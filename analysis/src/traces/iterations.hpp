@@ -28,6 +28,9 @@ inline bool has_kind(std::span<const program_step> steps, command_kind kind) {
 /// and what waited for the others waits for that.
 void move_steps(traced_program& program, std::span<const position> places);
 
+/// Leaves out the migrations that are within kernels, since a change that moves those cannot take them along.
+void fold_page_faults(traced_program& program);
+
 /// The steps of each iteration. Together they fill a stretch of the program, and are sorted by their first
 /// steps. Empty unless there are two or more.
 using step_groups = std::vector<std::vector<position>>;

@@ -171,9 +171,8 @@ std::vector<traced_program> programs_of(traced_job job, guess_set view, double e
   }
   said.emplace_back(
       "Each GPU has a host thread that issues its commands, and shares no link unless --machine says so. "
-      "They wait for each other "
-      "only in collectives, and where one traced thread drives several; any other wait counts as the host's "
-      "work");
+      "They wait for each other only in collectives, and where one traced thread drives several; any other "
+      "wait counts as the host's work");
   begin_together(programs);
   meet_in_collectives(programs);
   share_host_threads(programs, job);

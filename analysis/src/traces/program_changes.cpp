@@ -93,17 +93,18 @@ void pin_memory(traced_program& program, guess_set view) {
 }
 
 void drop_syncs(traced_program& program) {
+  const auto is_call = [](const program_sync& sync) { return sync.cause == sync_cause::call; };
   std::size_t dropped = 0;
   std::size_t kept = 0;
   bool faults_later = false;  // Before its next sync.
   for (std::size_t at = program.steps.size(); at-- > 0;) {
     program_step& step = program.steps[at];
     faults_later = faults_later || is_hosts_page_fault(step);
-    const auto calls = std::ranges::count(step.syncs, sync_cause::call, &program_sync::cause);
+    const auto calls = std::ranges::count_if(step.syncs, is_call);
     if (calls > 0 && std::exchange(faults_later, false)) {
       kept += static_cast<std::size_t>(calls);
     } else {
-      dropped += step.remove_syncs([](const program_sync& sync) { return sync.cause == sync_cause::call; });
+      dropped += step.remove_syncs(is_call);
     }
   }
   if (kept == 0) {

@@ -120,8 +120,6 @@ void drop_syncs(traced_program& program);
 void speed_up_kernels(traced_program& program, double factor);
 void speed_up_link(traced_program& program, double factor);
 
-/// Leaves out the migrations that are within kernels, since a change that moves those cannot take them along.
-void fold_page_faults(traced_program& program);
 void launch_as_graphs(traced_program& program, guess_set view);
 void prefetch_inputs(traced_program& program);
 void batch_copies(traced_program& program);
