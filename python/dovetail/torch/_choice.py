@@ -101,7 +101,7 @@ def best_plan(recording: Recording, memory: int) -> Plan:
     """Raises `InputError` if the memory is too small."""
     footprint = recording.footprint
     footprint.require(memory)
-    free = memory - footprint.fixed
+    free = footprint.free_in(memory)
     plan_for = functools.cache(functools.partial(plan_with, recording, memory))
     if sum(footprint.sizes) <= free:
         return plan_for(frozenset(range(len(footprint.sizes))))

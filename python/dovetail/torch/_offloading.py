@@ -66,7 +66,7 @@ class Offloading:
         self._restore = lambda: None
 
     def _machine(self) -> dict[str, Any]:
-        return machine_of(self._recording, self.plan.memory - self._recording.footprint.fixed + 1)
+        return machine_of(self._recording, self._recording.footprint.free_in(self.plan.memory) + 1)
 
     def __reduce__(self) -> NoReturn:
         raise RunError("an offloaded model cannot be copied or pickled; save its state_dict(), or call its "

@@ -94,7 +94,7 @@ def _program(recording: Recording, stays: frozenset[int], room: int) -> list[dic
 def plan_with(recording: Recording, memory: int, stays: frozenset[int]) -> Plan:
     footprint = recording.footprint
     streamed = footprint.size_of(set(range(len(footprint.sizes))) - stays)
-    room = min(streamed, memory - footprint.fixed - footprint.size_of(stays))
+    room = min(streamed, footprint.free_in(memory) - footprint.size_of(stays))
     program = _program(recording, stays, room)
     timeline = simulate({"name": "offloading", "tasks": program}, "in-order", machine_of(recording))
     fetched = sum(task["commands"][0].get("h2d", 0) for task in program)

@@ -8,6 +8,15 @@ from dataclasses import dataclass, replace
 from .._core import InputError, size_text
 from ._ring import Use, uses_without
 
+# PyTorch takes whole pages for a large block, and may count all of the last one as allocated.
+_PAGE = 2 << 20
+_LARGE_BLOCK = 10 << 20
+
+
+def memory_for(size: int) -> int:
+    """What a block of that many bytes takes on the GPU."""
+    return size if size < _LARGE_BLOCK else size + -size % _PAGE
+
 
 @dataclass(frozen=True)
 class Step:
@@ -38,7 +47,12 @@ class Footprint:
         return max((self.size_of(each for each in group if each not in stays) for group in self.groups), default=0)
 
     def least_memory(self) -> int:
-        return self.fixed + self.least_room()
+        return self.fixed + memory_for(self.least_room())
+
+    def free_in(self, memory: int) -> int:
+        """The largest block that fits that budget beside what is never streamed."""
+        size = memory - self.fixed
+        return size if size < _LARGE_BLOCK else size - size % _PAGE
 
     def require(self, memory: int) -> None:
         least = self.least_memory()
@@ -46,7 +60,7 @@ class Footprint:
             largest = ", ".join(self.names[each] for each in max(self.groups, key=self.size_of, default=()))
             raise InputError(
                 f"memory: {size_text(memory)} is too little; the least that will do is {least} B ({size_text(least)}): "
-                f"{size_text(self.fixed)} for what always stays, and {size_text(self.least_room())} for the largest "
+                f"{size_text(self.fixed)} for what always stays, and {size_text(least - self.fixed)} for the largest "
                 f"operation's weights ({largest or 'none'})")
 
 

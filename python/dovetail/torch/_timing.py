@@ -120,7 +120,7 @@ def record(example: Example, weights: Weights, streamer: Streamer, memory: int, 
     footprint = replace(footprint, groups=sorted({*footprint.groups, *uses}))
     footprint.require(memory)
 
-    streamer.arrange((), min(memory - footprint.fixed, 2 * footprint.least_room()), uses)
+    streamer.arrange((), min(footprint.free_in(memory), 2 * footprint.least_room()), uses)
     steps = example.run(Stopwatch(streamer.card)).steps
     steps = with_gpu_times(steps, [example.run(GpuStopwatch(streamer.card, steps)).steps for _ in range(_PASSES)])
     stopwatches = [example.run(Stopwatch(streamer.card, waiting_steps_of(steps))) for _ in range(_PASSES)]

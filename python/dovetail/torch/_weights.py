@@ -9,7 +9,7 @@ from torch import nn
 
 from .._core import InputError
 from ._card import Card
-from ._recording import Footprint
+from ._recording import Footprint, memory_for
 from ._ring import ALIGNMENT, Use
 from ._streamer import Streamer
 from ._tensor import StreamedTensor
@@ -82,7 +82,7 @@ class Weights:
                         for name, each in module._parameters.items() if id(each) in self._numbers]
         self.names = list(named)
         self.sizes = [_size_of(each) for each in self._parameters]
-        self._fixed_bytes = sum(map(_size_of, self._fixed))
+        self._fixed_bytes = sum(memory_for(_size_of(each)) for each in self._fixed)
         # A weight and its bias may be needed together, even if the example never leads there.
         self._groups = {(number,) for number in range(len(self.names))} | set(map(self._pair_of, model.modules()))
 

@@ -170,6 +170,15 @@ def test_weights_keep_within_the_budget_by_pytorchs_count(gpu):
     assert torch.cuda.memory_allocated() - before < 1 << 20
 
 
+def test_a_budget_just_under_a_whole_page_is_kept_by_pytorchs_count(gpu):
+    model = nn.Sequential(*(nn.Linear(2048, 2048, False) for _ in range(12)))
+    x, budget = torch.randn(1, 2048, device=gpu), (80 << 20) - 4096
+    nn.Linear(2048, 2048, False, gpu)(x)  # cuBLAS takes its work area.
+    before = torch.cuda.memory_allocated()
+    dovetail.torch.offload(model, x, budget)
+    assert 64 << 20 <= torch.cuda.memory_allocated() - before <= budget
+
+
 def test_passes_on_changing_streams_stay_right(gpu):
     model = nn.Sequential(*(nn.Linear(2048, 2048, False) for _ in range(12)))
     x = torch.randn(4096, 2048, device=gpu)

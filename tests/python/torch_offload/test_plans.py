@@ -65,11 +65,11 @@ def test_the_ring_fetches_ahead_again_after_a_skip():
     ([1, 3], 1, {}, 4 * 30),
     ([0, 1, 2, 3], 0, {"host_us": 50_000}, 4 * 50),
     ([0, 1, 2, 3], 0, {"host_us": 40_000, "waits": [3]}, 4 * 40),
-    ([1, 3], 1, {"rate": 2e9}, 30 + 50 + 30 + 50),
+    ([1, 3], 1, {"rate": 2_000 * MIB}, 30 + 50 + 30 + 50),
 ])
 def test_predictions_agree_with_cases_worked_by_hand(stays, room, options, expected_ms):
-    size = 100_000_256
-    recording = recording_of([size] * 4, [30_000] * 4, **{"rate": 10e9, **options})
+    size = 100 * MIB
+    recording = recording_of([size] * 4, [30_000] * 4, **{"rate": 10_000 * MIB, **options})
     plan = plan_with(recording, (len(stays) + room) * size, frozenset(stays))
     assert plan.predicted_us / 1000 == pytest.approx(expected_ms, rel=0.002)
     assert plan.fetched_bytes == (4 - len(stays)) * size
@@ -113,3 +113,10 @@ def test_a_plan_for_a_slow_host_stays_good_when_it_speeds_up():
     memory = 32 * 12 * MIB
     stays = frozenset(int(name[1:]) for name in best_plan(recording, memory).stays)
     assert plan_with(recording.with_host_scaled(0.3), memory, stays).predicted_us < 1.1 * 64 * 350
+
+
+def test_a_plan_leaves_room_for_the_rounding_of_its_block_to_whole_pages():
+    recording = recording_of([11 * MIB] * 8, [100] * 8)
+    assert recording.footprint.least_memory() == 12 * MIB
+    plan = best_plan(recording, 48 * MIB - 1)
+    assert plan.room + 11 * MIB * len(plan.stays) == 46 * MIB
