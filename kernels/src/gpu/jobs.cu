@@ -21,13 +21,14 @@ public:
     for (std::uint32_t at = threadIdx.x; is_first_block_ && at < link.source_count; at += block_threads) {
       sum_ += scramble(*static_cast<const volatile std::uint32_t*>(link.sources[at]));
     }
+    for (std::uint32_t at = threadIdx.x; is_checker() && at < min(link.versions.count, held_count);
+         at += warp_size)
+      held()[at] = link.versions.probes[at];
     check_versions();
   }
 
-  /// One warp does that.
-  [[nodiscard]] __device__ bool probes_versions() const {
-    return is_first_block_ && threadIdx.x < warp_size && link_.versions.count > 0;
-  }
+  /// Whether this thread's warp does the checks, and so waits for memory before it can begin its work.
+  [[nodiscard]] __device__ bool is_checker() const { return is_first_block_ && threadIdx.x < warp_size; }
 
   __device__ void write() const {
     if (!is_first_block_) return;
@@ -38,14 +39,26 @@ public:
     __syncthreads();
     if (threadIdx.x == 0) *link_.slot = total;
     check_versions();
-    for (std::uint32_t at = threadIdx.x; probes_versions() && at < link_.versions.count; at += warp_size)
-      link_.versions.probes[at].write();
+    for (std::uint32_t at = threadIdx.x; is_checker() && at < link_.versions.count; at += warp_size)
+      probe(at).write();
   }
 
 private:
+  static constexpr std::uint32_t held_count = 128;
+
+  /// The first probes. Their table may be across the link, and to read it again would make the kernel longer.
+  __device__ static version_probe* held() {
+    __shared__ std::uint64_t words[held_count * sizeof(version_probe) / sizeof(std::uint64_t)];
+    return reinterpret_cast<version_probe*>(words);
+  }
+
+  [[nodiscard]] __device__ version_probe probe(std::uint32_t at) const {
+    return at < held_count ? held()[at] : link_.versions.probes[at];
+  }
+
   __device__ void check_versions() const {
-    for (std::uint32_t at = threadIdx.x; probes_versions() && at < link_.versions.count; at += warp_size) {
-      if (link_.versions.probes[at].is_wrong()) link_.versions.faults[at] = 1;
+    for (std::uint32_t at = threadIdx.x; is_checker() && at < link_.versions.count; at += warp_size) {
+      if (probe(at).is_wrong()) link_.versions.faults[at] = 1;
     }
   }
 
@@ -80,10 +93,11 @@ public:
         steps_per_round_(call.size.rounds == 0 ? 0 : call.size.steps / call.size.rounds) {}
 
   __device__ void operator()(job_block block) const {
-    const dependency_token order_check(token_, block);
     __shared__ std::uint32_t digest;
     if (threadIdx.x == 0) digest = 0;
-    __syncthreads();
+    __syncthreads();  // Before the checks, or every warp would wait for their reads, which may miss the
+                      // caches.
+    const dependency_token order_check(token_, block);
 
     // The word is read before the work, so that input which comes late is caught.
     const std::uint32_t thread = block.index * block_threads + threadIdx.x;
@@ -94,7 +108,7 @@ public:
         is_stamper && call_.in_words > 0 ? stamped_word(warp, stamps_, call_.in_words) : UINT64_MAX;
     const std::uint32_t input = word < call_.known_words ? in[position_of(word)] : 0;
 
-    std::uint32_t sum = warp_sum(work(thread, block.count * block_threads, order_check.probes_versions()));
+    std::uint32_t sum = warp_sum(work(thread, block.count * block_threads, order_check.is_checker()));
     if (is_stamper) {
       sum += scramble(input);
       if (call_.out_words > 0) call_.out[position_of(stamped_word(warp, stamps_, call_.out_words))] = sum;

@@ -33,7 +33,7 @@ stand_in_call stand_in_sizing::with_scratch(stand_in_call call, device_id on) {
 }
 
 stand_in_sizing::line stand_in_sizing::time_kernel(stand_in_size size) {
-  constexpr int launches = 8;
+  constexpr int launches = 32;  // So that the two events hardly count.
   constexpr std::uint64_t words = 1 << 20;
   constexpr std::uint64_t longer = 8;
   const device_memory memory = allocate_on_device({4 * (words + 2)});
