@@ -64,13 +64,14 @@ machine calibrated_on(const machine& truth) {
 TEST(calibration, finds_which_devices_share_a_link) {
   const machine found =
       calibrated_on(machine_from(R"({"base": "h200", "devices": [{}, {}, {"speed": 0.5}, {}, {}],
-      "peer": {"bandwidth": "40 GB/s"}, "links": [{"devices": [0, 2], "bandwidth": "56 GB/s"}, {"h2d": "150 GB/s"}]})"));
+      "peer": {"bandwidth": "40 GB/s", "latency": "7 us"}, "links": [{"devices": [0, 2], "bandwidth": "56 GB/s"}, {"h2d": "150 GB/s"}]})"));
   ASSERT_EQ(found.links.size(), 2U);
   EXPECT_THAT(found.links[0].devices, ElementsAre(0, 2));
   EXPECT_NEAR(found.links[0].d2h.value().bytes_per_second, 56e9, 2e9);
   EXPECT_NEAR(found.links[1].h2d.value().bytes_per_second, 150e9, 15e9);
   EXPECT_EQ(found.links[1].d2h, std::nullopt);
   EXPECT_NEAR(found.peer.value().rate.bytes_per_second, 40e9, 1e9);
+  EXPECT_NEAR(to_us(found.peer.value().latency), 7, 0.3);
   EXPECT_EQ(found.devices[2].speed, 0.5);
   EXPECT_FALSE(found.is_one_card);
   EXPECT_TRUE(calibrated_on(in_parts(machine_from("h200"), 2)).is_one_card);

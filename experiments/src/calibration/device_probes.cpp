@@ -96,25 +96,41 @@ void add_link(testbed& gpu, machine& target, std::string name, const device_grou
   if (!link.h2d && !link.d2h && !link.both) target.links.pop_back();
 }
 
-/// From the time that the second device takes longer to read a large buffer of the first than a small one.
+/// The second device fetches buffers that the first has written. The writing takes so long that the host has
+/// issued every copy by its end.
+schedule peer_copies(const machine& target, buffer_id count, byte_count size) {
+  workload work{
+      .origin = "the calibration probe",
+      .tasks = {{.name = "writer", .commands = {{.time = std::chrono::milliseconds{1}}}, .device = 0}}};
+  task reader{.name = "reader", .commands = {{}}, .device = 1};
+  for (buffer_id id = 0; id < count; ++id) {
+    work.buffers.push_back({.name = fmt::format("b{}", id), .size = size, .is_scratch = true});
+    work.tasks.front().accesses.push_back({id, access_mode::write});
+    reader.accesses.push_back({id});
+  }
+  work.tasks.push_back(std::move(reader));
+  return plan_under("reorder:method=none", resolve(std::move(work), target), target);
+}
+
+/// The rate is from how much longer large copies take than small ones, and the latency from what further
+/// small copies take beyond that.
 void fit_peer_link(testbed& gpu, machine& target) {
-  target.peer = {target.h2d.alone, target.h2d.latency};
-  const auto time_for = [&](byte_count size) {
-    constexpr buffer_id count = 4;
-    workload work{.origin = "the calibration probe"};
-    for (buffer_id id = 0; id < count; ++id) {
-      work.buffers.push_back(
-          {.name = fmt::format("b{}", id), .size = size, .starts_on_device = true, .is_scratch = true});
-      work.tasks.push_back(
-          {.name = fmt::format("probe{}", id), .commands = {{}}, .accesses = {{id}}, .device = 1});
-    }
-    const schedule planned = plan_under("reorder:method=none", resolve(std::move(work), target), target);
-    return to_us(median_makespan(gpu, target, planned)) / count;
-  };
-  constexpr byte_count small = mebibytes(32);
+  constexpr buffer_id few = 4;
+  constexpr buffer_id many = 16;
+  constexpr byte_count small = mebibytes(4);
   constexpr byte_count large = mebibytes(256);
-  target.peer->rate = in_round_figures(
-      fitted_rate((time_for(large) - time_for(small)) / static_cast<double>((large - small).count)));
+  peer_link& peer = target.peer.emplace(target.h2d.alone);
+  const auto measured_us = [&](buffer_id count, byte_count size) {
+    return to_us(median_makespan(gpu, target, peer_copies(target, count, size)));
+  };
+  const double few_us = measured_us(few, small);
+  peer.rate = in_round_figures(
+      fitted_rate((measured_us(few, large) - few_us) / static_cast<double>(few * (large - small).count)));
+  const auto predicted_us = [&](buffer_id count) {
+    return to_us(predict(peer_copies(target, count, small), target).makespan);
+  };
+  const double unexplained_us = measured_us(many, small) - few_us - (predicted_us(many) - predicted_us(few));
+  peer.latency = fitted_time(unexplained_us / (many - few));
 }
 
 }  // namespace
