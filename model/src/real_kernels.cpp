@@ -28,10 +28,16 @@ command copy_of(command_kind kind, const array_part& part) {
           .bytes = {part.width * part.rows}};
 }
 
-double raggedness(const kernel_use& use, const kernel_cost& cost) {
+bool is_ragged(const kernel_use& use) {
   constexpr std::uint64_t cache_line = 64;
-  const bool is_ragged = use.shape->output == output_form::transposed && unit_bytes(use) % cache_line != 0;
-  return is_ragged ? cost.ragged_slowdown : 1;
+  return use.shape->output == output_form::transposed && unit_bytes(use) % cache_line != 0;
+}
+
+/// The wait for the cache lines that a CPU tile shares with its neighbours, as so many more steps. A tile of
+/// one granule waits for both of its edges at once.
+double steps_for_edges(const kernel_use& use, const kernel_cost& cost) {
+  if (!is_ragged(use)) return 0;
+  return cost.ragged_rows * static_cast<double>(use.size) / (use.count > use.shape->granule ? 1 : 2);
 }
 
 }  // namespace
@@ -125,11 +131,12 @@ command cpu_command_for(const kernel_use& use, const machine& target, std::uint3
                         bool beside_copies) {
   const kernel_cost& cost = cost_of(use, target);
   const double all = cpu_threads(target);
-  const double alone = raggedness(use, cost) * (beside_copies ? cost.cpu_slowdown : 1) / cost.cpu_per_second;
+  const double step = (beside_copies ? cost.cpu_slowdown : 1) / cost.cpu_per_second;
+  const double alone = step * (is_ragged(use) ? cost.ragged_slowdown : 1);
   const double crowded = (beside_copies ? cost.all_cpu_slowdown : 1) * all / cost.all_cpu_per_second;
   const double each = std::lerp(alone, std::max(alone, crowded), threads > 1 ? (threads - 1) / (all - 1) : 0);
   return {.kind = command_kind::cpu,
-          .time = cost.cpu_fixed + from_seconds(steps_of(use) * each),
+          .time = cost.cpu_fixed + from_seconds(steps_of(use) * each + steps_for_edges(use, cost) * step),
           .link_drag = (cost.copy_slowdown - 1) / all};
 }
 

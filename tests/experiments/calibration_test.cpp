@@ -27,7 +27,7 @@ constexpr std::string_view hidden_machine = R"({
   "memory_bandwidth": "900 GB/s", "saturating_share": 0.4, "multiprocessors": 40, "base": "ideal",
   "kernels": {"vector-add": {"gpu_fixed": "3 us", "gpu_per_second": 5e10, "cpu_fixed": "2 us", "cpu_per_second": 1e9, "all_cpu_per_second": 4e9,
                              "cpu_slowdown": 1.1, "all_cpu_slowdown": 1.4, "copy_slowdown": 1.2},
-              "transpose": {"ragged_slowdown": 1.3},
+              "transpose": {"ragged_slowdown": 1.3, "ragged_rows": 80},
               "matmul": {"gpu_fixed": "4 us", "gpu_per_second": 3e12}}})";
 
 machine calibrate_quietly(experiments::testbed& gpu) { return experiments::calibrate(gpu); }
@@ -43,7 +43,7 @@ std::vector<double> parameters_of(const machine& target) {
                          target.saturating_share, traffic_rate(target, 1).bytes_per_second,
                          static_cast<double>(target.d2h.load_of({.rows = 1, .bytes = {3000}}).count - 3000)});
   for (const auto& [name, cost] : target.kernels)
-    all.insert(all.end(), {cost.gpu_per_second, cost.cpu_per_second, cost.ragged_slowdown});
+    all.insert(all.end(), {cost.gpu_per_second, cost.cpu_per_second, cost.ragged_slowdown, cost.ragged_rows});
   for (const link_direction& link : {target.h2d, target.d2h}) {
     all.insert(all.end(), {link.alone.bytes_per_second, link.duplex.value_or(link.alone).bytes_per_second,
                            link.pageable.value_or(link.alone).bytes_per_second, to_us(link.latency),

@@ -117,6 +117,21 @@ TEST(split, pays_for_each_row_of_a_strided_readback) {
   EXPECT_EQ(entry_of(run, "t/0", 2).length(), bandwidth{1e10}.time_for({128UL * (256 + 200)}));
 }
 
+TEST(split, a_cpu_tile_of_a_ragged_matrix_pays_for_its_edges_whatever_its_height) {
+  const auto time_for = [](int size, const std::string& share) {
+    const timeline run =
+        simulate(R"({"name": "t", "use": "transpose", "size": )" + std::to_string(size) + "}",
+                 R"({"base": "ideal", "kernels": {"transpose": {"ragged_rows": 128}}})",
+                 "split:chunks=1,cpu=" + share);
+    return std::ranges::find(run.entries, command_kind::cpu, &timeline_entry::kind)->length();
+  };
+  // An element takes 2 ns, and the two edges cost 128 rows.
+  EXPECT_EQ(time_for(1024, "0.5"), 512 * 1024 * 2ns);
+  EXPECT_EQ(time_for(1025, "0.25"), (256 + 128) * 1025 * 2ns);
+  EXPECT_EQ(time_for(1025, "0.0625"), (64 + 128) * 1025 * 2ns);
+  EXPECT_EQ(time_for(1025, "0.03125"), (32 + 64) * 1025 * 2ns);
+}
+
 TEST(split, charges_the_cpu_and_the_copies_for_each_other) {
   const std::string crowded =
       R"({"base": "ideal", "kernels": {"vector-add": {"cpu_slowdown": 1.5, "all_cpu_slowdown": 2, "copy_slowdown": 1.25}}})";

@@ -167,17 +167,26 @@ void fit_row_overheads(testbed& gpu, machine& target, const shape_pointer& shape
   }
 }
 
-/// A tile of a matrix whose rows start on cache lines, and of one whose rows do not.
-void fit_raggedness(testbed& gpu, const machine& target, const shape_pointer& shape, kernel_cost& cost) {
-  const std::vector tiles{on_cpu({shape, 2480, 64, 512}, 0), on_cpu({shape, 2482, 64, 512}, 0)};
-  std::vector<double> ratios;
-  for (const timeline& run : time_runs(*gpu.load(on_lanes(tiles), target), 25)) {
+/// How many times as long a CPU tile takes if the matrix's rows do not start on cache lines.
+double ragged_ratio(testbed& gpu, const machine& target, const shape_pointer& shape, std::uint64_t rows) {
+  const duration fixed = target.kernels.at(shape->name).cpu_fixed;
+  const std::vector tiles{on_cpu({shape, 2480, 64, rows}, 0), on_cpu({shape, 2482, 64, rows}, 0)};
+  return median(collect(time_runs(*gpu.load(on_lanes(tiles), target), 41), [&](const timeline& run) {
     const auto per_step = [&](std::size_t at) {
-      return to_us(run.entries[at].length() - cost.cpu_fixed) / detail::steps_of(tiles[at].use.value());
+      return to_us(run.entries[at].length() - fixed) / detail::steps_of(tiles[at].use.value());
     };
-    ratios.push_back(per_step(1) / per_step(0));
-  }
-  cost.ragged_slowdown = std::round(1000 * std::clamp(median(ratios), 1.0, 8.0)) / 1000;
+    return per_step(1) / per_step(0);
+  }));
+}
+
+/// The edges weigh more in a low tile than in a high one, which tells them from the slowdown of every row.
+void fit_raggedness(testbed& gpu, const machine& target, const shape_pointer& shape, kernel_cost& cost) {
+  constexpr std::uint64_t low = 64;
+  constexpr std::uint64_t high = 512;
+  const double of_low = ragged_ratio(gpu, target, shape, low);
+  const double of_high = ragged_ratio(gpu, target, shape, high);
+  cost.ragged_rows = std::round(std::clamp((of_low - of_high) / (1.0 / low - 1.0 / high), 0.0, 10'000.0));
+  cost.ragged_slowdown = std::round(1000 * std::clamp(of_high - cost.ragged_rows / high, 1.0, 8.0)) / 1000;
 }
 
 }  // namespace

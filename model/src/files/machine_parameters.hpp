@@ -105,6 +105,7 @@ void for_each_parameter(kernel_cost& cost, auto&& visit) {
   visit("copy_slowdown", cost.copy_slowdown, slowdown);
   visit("ragged_slowdown", cost.ragged_slowdown,
         {.least = 1, .most = 8, .is_saved = cost.ragged_slowdown != 1});
+  visit("ragged_rows", cost.ragged_rows, {.least = 0, .most = 10'000, .is_saved = cost.ragged_rows != 0});
 }
 
 void for_each_parameter(device_variant& own, auto&& visit) {

@@ -149,9 +149,9 @@ struct kernel_cost {
   double all_cpu_slowdown = 1;    ///< Of all threads, beside copies.
   double copy_slowdown = 1;       ///< Of copies, beside all threads.
 
-  // Where a transposed output's rows do not start on cache lines, a CPU tile shares lines with its
-  // neighbours.
-  double ragged_slowdown = 1;
+  // A transposed output is ragged if its rows do not start on cache lines.
+  double ragged_slowdown = 1;  ///< Of one thread, on such an output.
+  double ragged_rows = 0;      ///< A CPU tile's edges then cost as much as so many more rows.
 };
 
 /// How one device differs from what its machine says of all.
