@@ -82,6 +82,10 @@ class Document:
         else:
             raise InputError(f"expected {expected}, not {type(source).__name__}")
 
+    def __repr__(self) -> str:
+        source = repr(self.name) if self.name is not None else f"from {len(self.content)} bytes of {self.suffix[1:]}"
+        return f"<{type(self).__name__} {source}>"
+
     def save(self, path: FilePath, *, force: bool = False) -> None:
         """Writes it as a file that the command line takes. Only `force` replaces a file with other content."""
         if self.name is not None:

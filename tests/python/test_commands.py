@@ -118,3 +118,8 @@ def test_the_tutorial_runs():
     client.execute(env={key: value for key, value in os.environ.items() if key != "MPLBACKEND"})
     shown = {kind for cell in notebook.cells for each in cell.get("outputs", []) for kind in each.get("data", {})}
     assert {"text/html", "image/png"} <= shown
+
+
+def test_a_machine_or_a_workload_shows_where_it_is_from():
+    assert repr(dovetail.Machine("h100")) == "<Machine 'h100'>"
+    assert repr(dovetail.Workload([])) == "<Workload from 2 bytes of json>"
