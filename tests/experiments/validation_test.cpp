@@ -168,6 +168,9 @@ TEST(recorded_gpu_runs, are_predicted_no_worse_than_they_were) {
                                                        {"streams", {3.5, 14.7}},
                                                        {"live", {2.6, 6.4}},
                                                        {"kernels", {5.1, 27.4}}});
+  expect_within(
+      "tests/data/recorded/h200-programs.json",
+      {{"kernels", {3.6, 13.3}}, {"waves", {0.9, 4.3}}, {"graphs", {1.7, 3.2}}, {"threads", {2.9, 8.1}}});
 }
 
 }  // namespace

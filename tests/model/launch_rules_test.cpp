@@ -112,5 +112,35 @@ TEST(plain_programs, take_their_measured_times) {
   }
 }
 
+// The times are those of plain CUDA programs on an H100, taken apart from its calibration.
+TEST(the_shipped_h100, predicts_tiny_kernels_on_streams_in_graphs_and_from_threads) {
+  const auto time_us = [](std::size_t kernels, bool is_graph, thread_id threads = 1) {
+    workload work;
+    for (thread_id number = 0; number < threads; ++number) {
+      work.tasks.push_back({.name = std::to_string(number),
+                            .commands = std::vector(kernels / threads, command{.share = 0.03})});
+      work.tasks.back().is_graph = is_graph;
+      work.tasks.back().thread = number;
+    }
+    return to_us(simulate(work, machine_from("h100"), "in-order").makespan);
+  };
+  for (const auto& [kernels, stream_us, graph_us] :
+       {std::tuple(10U, 43.9, 18.7), {100U, 393.2, 131.2}, {1'000U, 3'679.9, 1'255.1}}) {
+    EXPECT_NEAR(time_us(kernels, false), stream_us, 0.05 * stream_us);
+    EXPECT_NEAR(time_us(kernels, true), graph_us, 0.18 * graph_us);
+  }
+  for (const auto& [threads, each_us] : {std::pair<thread_id, double>(1, 3.58), {2, 2.58}, {4, 1.8}})
+    EXPECT_NEAR(time_us(8'000, false, threads) / 8'000, each_us, 0.1 * each_us);
+}
+
+TEST(the_shipped_h100, predicts_a_narrow_kernel_beside_one_of_many_waves) {
+  const std::string narrow = R"({"kernel": "2945 us", "share": 0.1516)";
+  const std::string wide = R"({"kernel": "2966 us", "waves": 60})";
+  EXPECT_NEAR(to_us(on_eight_streams(narrow + "}," + wide, "h100").makespan), 3'437, 20);
+  EXPECT_NEAR(to_us(on_eight_streams(wide + "," + narrow + "}", "h100").makespan), 5'897, 30);
+  EXPECT_NEAR(to_us(on_eight_streams(wide + "," + narrow + R"(, "urgent": true})", "h100").makespan), 3'436,
+              20);
+}
+
 }  // namespace
 }  // namespace dovetail::test
