@@ -1,5 +1,7 @@
 // The checks must be able to fail. So each test binds one workload, and runs a broken version of it.
 
+#include <thread>
+
 #include "dovetail/experiments/internal/cuda_testbed.hpp"
 #include "dovetail/scheduler/internal/execution.hpp"
 #include "tests/support/gpu_test.hpp"
@@ -57,6 +59,21 @@ TEST_F(broken_run, output_that_never_came_back_is_caught) {
   EXPECT_THAT(
       verdict(R"({"h2d": "1 MB", "kernel": "1 ms", "d2h": "1 MB"})", R"({"h2d": "1 MB", "kernel": "1 ms"})"),
       HasSubstr("brought back wrong data"));
+}
+
+TEST_F(broken_run, a_readback_of_one_word_that_overtakes_its_kernel_is_caught) {
+  const machine ideal = machine_from("ideal");
+  const schedule meant = schedule_for(tasks_from(R"({"kernel": "200 ms", "d2h": "4 B"})"), ideal, "in-order");
+  auto& bed = dynamic_cast<experiments::cuda_testbed&>(gpu());
+  const auto work = bed.bind(meant.work, ideal);
+  work->poison_outputs();
+  work->reset();
+  cudaStream_t other_stream = bed.context().stream(1);
+  work->enqueue({0, 0}, bed.context().stream(0), 0);
+  std::this_thread::sleep_for(10ms);
+  work->enqueue({0, 1}, other_stream, 0);
+  bed.context().drain();
+  EXPECT_THAT(message_of<run_error>([&] { work->check_outputs(); }), HasSubstr("brought back wrong data"));
 }
 
 TEST_F(broken_run, a_real_kernel_without_one_input_is_caught) {

@@ -95,8 +95,8 @@ public:
   __device__ void operator()(job_block block) const {
     __shared__ std::uint32_t digest;
     if (threadIdx.x == 0) digest = 0;
-    __syncthreads();  // Before the checks, or every warp would wait for their reads, which may miss the
-                      // caches.
+    __syncthreads();
+    // After the barrier, or every warp would wait for its reads, which may miss the caches.
     const dependency_token order_check(token_, block);
 
     // The word is read before the work, so that input which comes late is caught.
@@ -111,10 +111,12 @@ public:
     std::uint32_t sum = warp_sum(work(thread, block.count * block_threads, order_check.is_checker()));
     if (is_stamper) {
       sum += scramble(input);
-      if (call_.out_words > 0) call_.out[position_of(stamped_word(warp, stamps_, call_.out_words))] = sum;
       atomicAdd(&digest, sum);
     }
     __syncthreads();
+    // The word is written after the whole block's work, so that a readback which comes early is caught.
+    if (is_stamper && call_.out_words > 0)
+      call_.out[position_of(stamped_word(warp, stamps_, call_.out_words))] = sum;
     if (threadIdx.x == 0) atomicAdd(call_.digest, digest);
     order_check.write();
   }
