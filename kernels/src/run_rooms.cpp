@@ -95,7 +95,8 @@ void run_rooms::give_fixed_places() {
 void run_rooms::lay_out(const machine& target) {
   for (const device_id on : device_ids(target.device_count())) {
     pools.emplace_back(page);
-    is_shared_ |= target.memory_on(on) && size_if_shared(on, target.memory_on(on)) < size_for_all(on);
+    const std::optional<byte_count> memory = target.memory_on(on);
+    is_shared_ |= memory && std::max(memory->count, size_if_shared(on, memory)) < size_for_all(on);
   }
   if (!is_shared_) return give_fixed_places();
   for (const device_id on : device_ids(pools.size()))

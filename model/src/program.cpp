@@ -41,6 +41,7 @@ operation lower_plainly(const command& what, const machine_graph& graph) {
       lowered.takes_no_engine = true;
       return lowered;
     case command_kind::cpu:
+      lowered.call = target.host.cpu_call;
       lowered.contention = what.link_drag;
       break;
     case command_kind::host:

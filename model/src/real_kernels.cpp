@@ -28,11 +28,6 @@ command copy_of(command_kind kind, const array_part& part) {
           .bytes = {part.width * part.rows}};
 }
 
-bool is_ragged(const kernel_use& use) {
-  constexpr std::uint64_t cache_line = 64;
-  return use.shape->output == output_form::transposed && unit_bytes(use) % cache_line != 0;
-}
-
 /// The wait for the cache lines that a CPU tile shares with its neighbours, as so many more steps. A tile of
 /// one granule waits for both of its edges at once.
 double steps_for_edges(const kernel_use& use, const kernel_cost& cost) {
@@ -41,6 +36,11 @@ double steps_for_edges(const kernel_use& use, const kernel_cost& cost) {
 }
 
 }  // namespace
+
+bool is_ragged(const kernel_use& use) {
+  constexpr std::uint64_t cache_line = 64;
+  return use.shape->output == output_form::transposed && unit_bytes(use) % cache_line != 0;
+}
 
 std::uint64_t input_bytes(const kernel_use& use) { return unit_bytes(use) * use.size; }
 

@@ -100,12 +100,22 @@ TEST(calibration, finds_costs_of_a_busy_link_that_predict_other_work) {
   EXPECT_GT(median_error_of(machine_from(hidden_machine)), 3);
 }
 
+TEST(calibration, recovers_how_much_later_a_new_command_starts_on_a_busy_link) {
+  simulated_testbed gpu(machine_from(hidden_machine));
+  for (engine& unit : std::span(gpu.truth.engines).first(3)) unit.busy_start = 8us;
+  const machine fitted = calibrate_quietly(gpu);
+  for (const engine& unit : std::span(fitted.engines).first(3))
+    EXPECT_NEAR(to_us(unit.busy_start), 8, 0.4) << unit.name;
+}
+
 TEST(calibration, recovers_the_costs_of_plain_programs_graphs_threads_and_batches) {
   simulated_testbed gpu(machine_from(hidden_machine));
   machine& truth = gpu.truth;
   truth.host.record = 1'500ns;
   truth.host.graph = 3us;
   truth.host.thread_contention = 0.4;
+  truth.host.thread_resume = 4us;
+  truth.host.cpu_call = 800ns;
   truth.h2d.piece_call = 300ns;
   truth.h2d.piece_overhead = kibibytes(16);
   engine& compute = truth.engines[engine_for(truth, command_kind::kernel)];
@@ -117,6 +127,8 @@ TEST(calibration, recovers_the_costs_of_plain_programs_graphs_threads_and_batche
     return std::array{to_us(target.host.record),
                       to_us(target.host.graph.value_or(0us)),
                       target.host.thread_contention,
+                      to_us(target.host.thread_resume),
+                      to_us(target.host.cpu_call),
                       to_us(target.h2d.piece_call),
                       static_cast<double>(target.h2d.piece_overhead.count),
                       to_us(unit.bare_gap.value_or(0us)),

@@ -114,6 +114,15 @@ TEST(rooms, of_one_size_stay_whole_and_take_just_the_memory) {
   }
 }
 
+// Graphs, threads and batched copies can run only then.
+TEST(rooms, have_fixed_places_in_ample_memory_whatever_their_padding) {
+  const machine target = machine_from(R"({"base": "ideal", "memory": "1 GiB"})");
+  const schedule planned =
+      schedule_for(tasks_from(R"({"repeat": 2, "h2d": "500000 B", "kernel": "10 us", "graph": true})"),
+                   target, "in-order");
+  EXPECT_FALSE(detail::workload_buffers(planned.work, target).rooms.is_shared());
+}
+
 TEST(rooms, of_a_real_kernel_hold_only_their_tile) {
   const machine target = with_memory(mebibytes(16));
   const schedule planned = schedule_for(

@@ -23,7 +23,8 @@ machine random_lane_machine(detail::seeded_random& random) {
     link->duplex = bandwidth{link->alone.bytes_per_second / static_cast<double>(1 + random.below(3))};
   }
   for (engine& unit : target.engines) {
-    for (duration* delay : {&unit.gap, &unit.handoff, &unit.busy_gap, &unit.busy_handoff, &unit.start})
+    for (duration* delay :
+         {&unit.gap, &unit.handoff, &unit.busy_gap, &unit.busy_handoff, &unit.start, &unit.busy_start})
       *delay = random_span(random, 5us);
     if (random.one_in(2)) unit.wait_gap = random_span(random, 5us);
   }

@@ -88,6 +88,20 @@ TEST(threads, issue_side_by_side_and_slow_each_other) {
   EXPECT_NEAR(to_us(makespan_with(0.5)), 60, 2);
 }
 
+TEST(threads, pay_for_each_sync_and_for_their_first_call_for_each_engine_after_a_pause) {
+  const auto makespan_of = [](std::string_view commands, std::string_view more = R"(, "thread": 0)") {
+    return on_eight_streams(fmt::format(R"({{"commands": [{}]{}}})", commands, more),
+                            R"({"base": "ideal", "host": {"thread_resume": "4 us"}})")
+        .makespan;
+  };
+  EXPECT_EQ(makespan_of(R"({"kernel": "1 us"}, {"kernel": "1 us"})"), 6us);
+  EXPECT_EQ(makespan_of(R"({"kernel": "1 us"}, {"d2h": "1 us"})"), 9us);
+  EXPECT_EQ(makespan_of(R"({"kernel": "1 us"}, {"host": "10 us"}, {"kernel": "1 us"})"), 19us);
+  constexpr std::string_view with_sync = R"({"kernel": "1 us"}, {"sync": "stream"}, {"kernel": "1 us"})";
+  EXPECT_EQ(makespan_of(with_sync), 14us);
+  EXPECT_EQ(makespan_of(with_sync, ""), 2us);
+}
+
 TEST(threads, are_held_only_by_their_own_syncs) {
   const timeline run = on_eight_streams(R"(
       {"commands": [{"kernel": "1 ms", "share": 0.5}, {"sync": "stream"}], "thread": 0},

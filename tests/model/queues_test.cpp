@@ -130,6 +130,23 @@ TEST(sharing, a_kernel_in_two_waves_counts_once) {
   EXPECT_EQ(entry_of(run, "c", 0).start, 100us);
 }
 
+TEST(fixed_costs, a_busy_link_delays_only_a_command_that_was_just_issued) {
+  const machine target = machine_from(ideal_with("", R"("start": "2 us", "busy_start": "8 us",)"));
+  const auto start_of = [&](std::string_view tasks) {
+    return entry_of(simulate(tasks_from(tasks), target, "in-order"), "k", 0).start;
+  };
+  EXPECT_EQ(start_of(R"({"name": "k", "kernel": "1 ms"})"), 2us);
+  EXPECT_EQ(start_of(R"({"d2h": "1 ms"}, {"name": "k", "kernel": "1 ms"})"), 10us);
+  EXPECT_EQ(start_of(R"({"d2h": "1 ms"}, {"kernel": "50 us"}, {"name": "k", "kernel": "1 ms"})"), 60us);
+}
+
+TEST(fixed_costs, the_host_pays_for_each_command_that_it_hands_to_the_cpu) {
+  const machine target = machine_from(R"({"base": "ideal", "host": {"cpu_call": "3 us"}})");
+  const workload work =
+      tasks_from(R"({"repeat": 2, "commands": [{"cpu": "1 ms"}]}, {"name": "k", "kernel": "1 us"})");
+  EXPECT_EQ(entry_of(simulate(work, target, "in-order"), "k", 0).start, 6us);
+}
+
 TEST(fixed_costs, a_busy_link_depends_on_copies_and_not_on_the_list_of_engines) {
   machine target = machine_from(ideal_with(R"("busy_handoff": "9 us",)", R"("busy_handoff": "50 us",)"));
   const workload both = tasks_from(R"({"name": "k", "kernel": "1 ms"}, {"h2d": "1 MB"})");

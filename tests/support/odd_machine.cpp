@@ -118,6 +118,11 @@ machine odd_machine(std::uint64_t seed) {
     kernel.all_cpu_slowdown = 1 + part(random);
     kernel.copy_slowdown = 1 + 4 * part(random);
   }
+  if (random.one_in(2)) {
+    target.host.thread_resume = cost(random);
+    target.host.cpu_call = cost(random);
+    for (engine& unit : target.engines) unit.busy_start = cost(random);
+  }
   return target;
 }
 

@@ -89,6 +89,7 @@ machine calibrate(testbed& gpu, const step_callback& on_step) {
   fit_pace(pace, target);
   announce("threads and batched copies");
   fit_threads(gpu, target);
+  fit_cpu_call(gpu, target);
   fit_batched_copies(gpu, target);
   fit_real_kernels(gpu, target, announce);
   announce("both directions at once");

@@ -1,4 +1,4 @@
-// What calls cost when several threads make them, and when one call moves many pieces.
+// What calls cost when several threads make them, when they go to the CPU, and when one moves many pieces.
 
 #include <algorithm>
 
@@ -32,6 +32,44 @@ double threaded_launch_us(testbed& gpu, const machine& target, std::size_t threa
   }));
 }
 
+/// Tasks that work on the host, copy in, launch and copy out, and have one more command to mark that call's
+/// end. If they pause, three threads make their calls in turn, and sync.
+schedule resume_probe(bool pauses) {
+  using enum command_kind;
+  constexpr std::size_t threads = 3;
+  constexpr byte_count size = kibibytes(256);
+  std::vector<task> tasks(8 * threads);
+  for (std::size_t at = 0; at < tasks.size(); ++at) {
+    // The threads begin at different times, so that their calls never meet.
+    const double pause_us = pauses ? 150 * static_cast<double>(std::min(at, threads)) : 0;
+    tasks[at].commands = {{.kind = host, .time = from_us(pause_us)},
+                          {.kind = h2d, .bytes = size},
+                          {.time = from_us(20)},
+                          {.kind = d2h, .bytes = size},
+                          {.kind = pauses ? sync : host}};
+    tasks[at].placed = static_cast<stream_id>(at % threads);
+    if (pauses) tasks[at].thread = static_cast<thread_id>(at % threads);
+  }
+  return unwatched(on_lanes(std::move(tasks)));
+}
+
+/// How much longer a call takes if a thread makes it after a pause than if the host makes it amid others.
+double resume_us(testbed& gpu, const machine& target) {
+  const auto call_us = [](const timeline& run) {
+    std::vector<double> of_three(run.tasks.size());
+    for (const timeline_entry& entry : run.entries) {
+      if (entry.ref.index == 1) of_three[entry.ref.task] -= to_us(entry.issued);
+      if (entry.ref.index == 4) of_three[entry.ref.task] += to_us(entry.issued);
+    }
+    return median(of_three) / 3;
+  };
+  const auto pausing = gpu.load(resume_probe(true), target);
+  const auto steady = gpu.load(resume_probe(false), target);
+  std::vector<double> differences(call_repeats);
+  std::ranges::generate(differences, [&] { return call_us(pausing->time()) - call_us(steady->time()); });
+  return median(differences);
+}
+
 /// What each piece adds to a copy's call, and to its whole time.
 struct piece_costs {
   double call_us = 0;
@@ -62,12 +100,24 @@ piece_costs time_pieces(testbed& gpu, const machine& target, command_kind kind, 
 }  // namespace
 
 void fit_threads(testbed& gpu, machine& target) {
+  target.host.thread_resume = fitted_time(resume_us(gpu, target));
   const double alone_us = threaded_launch_us(gpu, target, 1);
   if (alone_us <= 0) return;
   const double beside_one = threaded_launch_us(gpu, target, 2) / alone_us - 1;
   const double beside_three = threaded_launch_us(gpu, target, 4) / alone_us - 1;
   target.host.thread_contention =
       std::round(1000 * std::clamp((beside_one + beside_three) / 4, 0.0, 8.0)) / 1000;
+}
+
+void fit_cpu_call(testbed& gpu, machine& target) {
+  const std::size_t threads = cpu_threads(target);
+  std::vector<task> tasks(threads, {.commands = {{.kind = command_kind::cpu, .time = from_us(100)}}});
+  for (stream_id number = 0; task & each : tasks) each.placed = number++;
+  tasks.push_back({.commands = {{.kind = command_kind::host}}});
+  const auto runs = time_runs(*gpu.load(on_lanes(std::move(tasks)), target), call_repeats);
+  target.host.cpu_call = fitted_time(median(collect(runs, [&](const timeline& run) {
+    return to_us(run.entries.back().issued - run.entries.front().issued) / static_cast<double>(threads);
+  })));
 }
 
 void fit_batched_copies(testbed& gpu, machine& target) {

@@ -191,13 +191,12 @@ void fit_raggedness(testbed& gpu, const machine& target, const shape_pointer& sh
 
 }  // namespace
 
-schedule short_cpu_probe(const machine& target, const shape_pointer& shape, std::uint32_t threads,
+schedule short_cpu_probe(const machine& target, const kernel_use& like, std::uint32_t threads,
                          bool beside_copies) {
   constexpr double wanted_us = 500;
-  const std::uint64_t size = std::max<std::uint64_t>(shape->cubic    ? 1'040
-                                                     : shape->square ? 2'640
-                                                                     : 7'000'000,
-                                                     threads * shape->granule);
+  const shape_pointer& shape = like.shape;
+  const std::uint64_t usual = shape->cubic ? 1'040 : shape->square ? 2'640 : 7'000'000;
+  const std::uint64_t size = std::max(usual, threads * shape->granule) + (detail::is_ragged(like) ? 2 : 0);
   const auto command_of = [&](const kernel_use& use) {
     return detail::cpu_command_for(use, target, threads, beside_copies);
   };

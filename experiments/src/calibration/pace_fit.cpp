@@ -89,8 +89,16 @@ void fit_pace(const pace_timings& timings, machine& target) {
   };
   const std::vector<schedule> watched = collect(timings.watched, as_run);
   const std::vector<schedule> plain = collect(timings.plain, as_run);
-  fit_costs(costs_to_fit(target),
-            [&] { return misses_of(refreshed(target, timings.link), timings.watched, watched); });
+  const auto watched_misses = [&] {
+    return misses_of(refreshed(target, timings.link), timings.watched, watched);
+  };
+  std::vector<duration*> costs = costs_to_fit(target);
+  fit_costs(costs, watched_misses);
+  // These join last, since they would stand in for other costs while those are far off.
+  for (engine& unit : target.engines) {
+    if (runs_on_gpu(unit.runs.front())) costs.push_back(&unit.busy_start);
+  }
+  fit_costs(costs, watched_misses);
 
   // So far, a call's time has included that of its event.
   const host_costs with_event = target.host;

@@ -67,6 +67,14 @@ std::vector<pace_probe> pace_probes() {
   add({.pace = pacing::one_by_one}, {"h", "H", "K", "d", "D", "HKD"});
   add({.pace = pacing::one_by_one, .streams = 1}, {"hKd", "HKD"});
   add({.pace = pacing::one_by_one, .streams = 4}, {"HKD"});
+  // Beside a long copy: commands that were just issued, that wait for another engine, and that queue up.
+  using enum command_kind;
+  add({.pace = pacing::one_by_one, .most_rounds = 12, .beside = h2d}, {"K", "D"});
+  add({.pace = pacing::one_by_one, .most_rounds = 12, .beside = d2h}, {"K", "H"});
+  add({.is_chained = true, .most_rounds = 10, .beside = h2d}, {"KD"});
+  add({.is_chained = true, .most_rounds = 10, .beside = d2h}, {"HK"});
+  add({.beside = h2d}, {"D"});
+  add({.beside = d2h}, {"H"});
   return probes;
 }
 
@@ -92,6 +100,10 @@ schedule schedule_of(const pace_probe& probe, duration kernel_time) {
   const int passes = std::min(probe.most_rounds, most_commands / static_cast<int>(probe.pattern.size()));
   std::vector<task> tasks;
   if (is_queued) tasks.push_back({.commands = {{.kind = command_kind::kernel, .time = gate_time}}});
+  if (probe.beside) {
+    tasks.push_back({.commands = {{.kind = *probe.beside, .bytes = mebibytes(40)}}});
+    if (is_queued) tasks.back().after = {0};
+  }
   for (int number = 0; number < passes * std::ssize(chains); ++number) {
     task next{.is_graph = probe.is_graph};
     for (const char letter : chains[static_cast<std::size_t>(number) % chains.size()])
@@ -106,11 +118,12 @@ schedule schedule_of(const pace_probe& probe, duration kernel_time) {
   }
   schedule planned = on_lanes(std::move(tasks));
   if (!probe.is_watched) return unwatched(std::move(planned));
-  return probe.pace == pacing::one_by_one ? one_by_one(std::move(planned)) : planned;
+  return probe.pace == pacing::one_by_one ? one_by_one(std::move(planned), probe.beside ? 1 : 0) : planned;
 }
 
 duration span_of(const pace_probe& probe, const timeline& run, duration seen_after) {
-  return run.makespan - (probe.pace == pacing::queued ? run.entries.front().end + seen_after : duration{});
+  const duration end = probe.beside ? run.entries.back().end + seen_after : run.makespan;
+  return end - (probe.pace == pacing::queued ? run.entries.front().end + seen_after : duration{});
 }
 
 pace_timings time_pace(testbed& gpu, const machine& outline) {

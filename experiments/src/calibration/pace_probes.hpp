@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -27,8 +28,9 @@ struct pace_probe {
   int streams = lanes;      ///< That the tasks take in turn; or `lanes`, or `default_stream`.
   bool is_chained = false;  ///< Each task waits for the one before.
   int most_rounds = 24;
-  bool is_watched = true;  ///< Otherwise it is issued as a plain program would, without events.
-  bool is_graph = false;   ///< Each task is one.
+  bool is_watched = true;              ///< Otherwise it is issued as a plain program would, without events.
+  bool is_graph = false;               ///< Each task is one.
+  std::optional<command_kind> beside;  ///< The direction of a copy that runs for longer than all the rest.
 };
 
 [[nodiscard]] std::vector<pace_probe> pace_probes();
@@ -36,8 +38,8 @@ struct pace_probe {
 [[nodiscard]] std::vector<pace_probe> plain_pace_probes();
 [[nodiscard]] schedule schedule_of(const pace_probe& probe, duration kernel_time = short_kernel_time);
 
-/// From the end of the long kernel, if the probe has one. `seen_after` is how long after its end the host
-/// knew of that, where the timeline does not include it.
+/// From the end of the long kernel, if the probe has one, and without the long copy. `seen_after` is how long
+/// after its end the host knew of that, where the timeline does not include it.
 [[nodiscard]] duration span_of(const pace_probe& probe, const timeline& run, duration seen_after);
 
 struct paced_runs {

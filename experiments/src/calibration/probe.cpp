@@ -10,10 +10,15 @@ namespace {
 
 class one_at_a_time final : public policy {
 public:
+  explicit one_at_a_time(std::size_t others) : others_(others) {}
+
   void dispatch(dispatch_view& view) override {
-    if (const auto next = view.first_ready(); next && view.in_flight() == 0)
+    for (auto next = view.first_ready(); next && view.in_flight() <= others_; next = view.first_ready())
       view.issue(*next, view.lane(*next));
   }
+
+private:
+  std::size_t others_;
 };
 
 class without_events final : public policy {
@@ -30,8 +35,8 @@ schedule unwatched(schedule planned) {
   return planned;
 }
 
-schedule one_by_one(schedule planned) {
-  planned.dispatch = {"one by one", [] { return std::make_unique<one_at_a_time>(); }};
+schedule one_by_one(schedule planned, std::size_t others) {
+  planned.dispatch = {"one by one", [others] { return std::make_unique<one_at_a_time>(others); }};
   return planned;
 }
 

@@ -16,8 +16,9 @@ namespace dovetail::experiments {
 
 struct pace_timings;
 
-/// The same schedule, with each command issued only when the one before is known to have ended.
-[[nodiscard]] schedule one_by_one(schedule planned);
+/// The same schedule, with each command issued only when the one before is known to have ended. The first
+/// `others` must be long, and run beside them.
+[[nodiscard]] schedule one_by_one(schedule planned, std::size_t others = 0);
 
 /// The same schedule, with no events but those that it needs. Each task must be placed, or have one command.
 [[nodiscard]] schedule unwatched(schedule planned);
@@ -51,16 +52,16 @@ void fit_queues(testbed& gpu, machine& target);
 void fit_kernels_at_once(testbed& gpu, machine& target);
 void fit_memory_contention(testbed& gpu, machine& target);
 void fit_threads(testbed& gpu, machine& target);
+void fit_cpu_call(testbed& gpu, machine& target);
 void fit_batched_copies(testbed& gpu, machine& target);
 
 /// Gives the machine of the testbed's first device the others, and their links.
 void fit_devices(testbed& gpu, machine& target);
 
 /// Tiles of a CPU twin on so many threads, for about half a millisecond, with or without copies beside them.
-/// Those end with `call_probe_tasks`.
-[[nodiscard]] schedule short_cpu_probe(const machine& target,
-                                       const std::shared_ptr<const kernel_shape>& shape,
-                                       std::uint32_t threads, bool beside_copies);
+/// Those end with `call_probe_tasks`. Of `like`, only the kernel counts, and whether its matrix is ragged.
+[[nodiscard]] schedule short_cpu_probe(const machine& target, const kernel_use& like, std::uint32_t threads,
+                                       bool beside_copies);
 
 /// A CPU twin's rates, alone and beside copies. Gives the noise in its time, as a fraction.
 double fit_contention(testbed& gpu, machine& target, const std::shared_ptr<const kernel_shape>& shape);

@@ -26,19 +26,24 @@ duration longest_cpu_command(const timeline& run) {
 }  // namespace
 
 cpu_probe::cpu_probe(testbed& gpu, const machine& target, const schedule& planned) : host_(target.host) {
-  std::map<std::shared_ptr<const kernel_shape>, duration> loads;
+  struct load {
+    duration time{};
+    const kernel_use* tile = nullptr;
+  };
+  std::map<std::shared_ptr<const kernel_shape>, load> loads;
   std::set<stream_id> threads;
   for (const task& each : planned.work.tasks) {
     has_copies_ |= std::ranges::any_of(each.commands, is_copy, &command::kind);
     if (!runs_cpu_twin(each)) continue;
-    loads[each.use->shape] += each.commands.front().time;
+    load& own = loads[each.use->shape];
+    own = {own.time + each.commands.front().time, &*each.use};
     threads.insert(each.placed.value_or(0));
   }
   if (loads.empty()) return;
-  const auto busiest = std::ranges::max_element(loads, {}, [](const auto& load) { return load.second; });
+  const auto busiest = std::ranges::max_element(loads, {}, [](const auto& each) { return each.second.time; });
   machine roomy = first_device_of(target);
   schedule probe =
-      short_cpu_probe(roomy, busiest->first, static_cast<std::uint32_t>(threads.size()), has_copies_);
+      short_cpu_probe(roomy, *busiest->second.tile, static_cast<std::uint32_t>(threads.size()), has_copies_);
   expected_ = longest_cpu_command(predict(probe, roomy));
   runs_ = gpu.load(std::move(probe), std::move(roomy));
   runs_->time();  // A warm-up.

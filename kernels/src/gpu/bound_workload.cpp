@@ -8,7 +8,6 @@
 #include "dovetail/model/errors.hpp"
 #include "dovetail/model/internal/real_kernels.hpp"
 #include "dovetail/model/internal/text.hpp"
-#include "gpu/evict.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -311,14 +310,7 @@ std::function<std::uint32_t()> bound_workload::cpu_work_for(command_ref ref) con
 
 void bound_workload::reset() {
   memory_->serve(buffers_);  // Its memory may have moved since, to make room for another workload.
-  std::vector<std::span<const std::byte>> arrays;
-  for (const auto& [source, problem] : buffers_.problems()) {
-    const kernel_use& use = problem.work->use.value();
-    for (std::size_t array = 0; array < use.shape->inputs.size(); ++array)
-      arrays.emplace_back(problem.input.at(array).get(), input_bytes(use));
-    if (use.shape->output != output_form::sum) arrays.emplace_back(problem.output.get(), output_bytes(use));
-  }
-  evict(arrays, context_->workers());
+  memory_->evict_arrays(buffers_);
   buffers_.rooms.reset();
   bool knows_addresses = !buffers_.rooms.is_shared();
   for (task_id id = 0; const task& each : work_->tasks) {

@@ -8,6 +8,8 @@
 
 #include "dovetail/kernels/detail/stand_in.hpp"
 #include "dovetail/model/internal/quantity.hpp"
+#include "dovetail/model/internal/real_kernels.hpp"
+#include "gpu/evict.hpp"
 
 namespace dovetail::detail {
 namespace {
@@ -76,6 +78,8 @@ void workspace::serve(workload_buffers& buffers) {
     buffers.extras_by_device[on] = devices_[on].extras.get();
   }
   buffers.extras.move_to(buffers.extras_by_device.front());
+  if (output_size_ < buffers.output.size() || input_size_ < buffers.input.size())
+    evict(std::exchange(last_arrays_, {}), context_->workers());
   grow(output_, output_size_, buffers.output, allocate_pinned, pinning_step);
   if (grow(input_, input_size_, buffers.input, allocate_pinned, pinning_step))
     fill(input_.get(), input_size_, seed_);
@@ -85,6 +89,23 @@ void workspace::serve(workload_buffers& buffers) {
   pageable_output_.resize(std::max(pageable_output_.size(), buffers.output.size()));
   buffers.pageable_input.move_to(pageable_input_.data());
   buffers.pageable_output.move_to(pageable_output_.data());
+}
+
+void workspace::evict_arrays(const workload_buffers& buffers) {
+  std::vector<std::span<const std::byte>> arrays;
+  for (const auto& [source, problem] : buffers.problems()) {
+    const kernel_use& use = problem.work->use.value();
+    for (std::size_t array = 0; array < use.shape->inputs.size(); ++array)
+      arrays.emplace_back(problem.input.at(array).get(), input_bytes(use));
+    if (use.shape->output != output_form::sum) arrays.emplace_back(problem.output.get(), output_bytes(use));
+  }
+  evict(arrays, context_->workers());
+  std::erase_if(last_arrays_, [&](std::span<const std::byte> last) {
+    return std::ranges::any_of(arrays, [&](std::span<const std::byte> own) {
+      return own.data() == last.data() && own.size() >= last.size();
+    });
+  });
+  evict(std::exchange(last_arrays_, arrays), context_->workers());
 }
 
 void workspace::poison_outputs(workload_buffers& buffers) {

@@ -59,6 +59,7 @@ void for_each_parameter(engine& unit, auto&& visit) {
   visit("busy_gap", unit.busy_gap, saved_if_set(unit.busy_gap));
   visit("busy_handoff", unit.busy_handoff, saved_if_set(unit.busy_handoff));
   visit("start", unit.start);
+  visit("busy_start", unit.busy_start, saved_if_set(unit.busy_start));
   visit("bare_gap", unit.bare_gap);
   visit("graph_gap", unit.graph_gap, saved_if_set(unit.graph_gap));
   visit("graph_handoff", unit.graph_handoff);
@@ -67,6 +68,9 @@ void for_each_parameter(engine& unit, auto&& visit) {
 
 void for_each_parameter(host_costs& host, auto&& visit) {
   constexpr parameter_rules call{.is_call_time = true};
+  const auto call_if_set = [](duration time) {
+    return parameter_rules{.is_saved = time != duration{}, .is_call_time = true};
+  };
   visit("launch", host.launch, call);
   visit("copy", host.copy, call);
   visit("wait", host.wait, call);
@@ -77,9 +81,11 @@ void for_each_parameter(host_costs& host, auto&& visit) {
   visit("reaction", host.reaction);
   visit("poll", host.poll, call);
   visit("probe_call", host.probe_call, call);
-  visit("record", host.record, {.is_saved = host.record != duration{}, .is_call_time = true});
+  visit("record", host.record, call_if_set(host.record));
   visit("graph", host.graph);
   visit("thread_contention", host.thread_contention, {.most = 8, .is_saved = host.thread_contention != 0});
+  visit("thread_resume", host.thread_resume, call_if_set(host.thread_resume));
+  visit("cpu_call", host.cpu_call, call_if_set(host.cpu_call));
 }
 
 void for_each_parameter(noise_levels& noise, auto&& visit) {

@@ -40,7 +40,8 @@ std::optional<lane_simulator> lane_simulator::of(const workload& planned, const 
     made.lanes_.at(at) = {.after_call = node.rules->start,
                           .after_own = node.handoff(false, false),
                           .after_other = node.handoff(true, true),
-                          .on_busy_link = node.start_when({}, true),
+                          .busy_after_call = node.rules->start + node.rules->busy_start,
+                          .busy_handoff = node.rules->busy_handoff,
                           .pauses = {pauses(false), pauses(true)}};
   }
   made.operations_.reserve(made.program_.size());
@@ -108,8 +109,10 @@ void lane_simulator::try_to_unblock(lane& own) {
 void lane_simulator::start(lane& own) {
   const lane_operation& next = operations_[own.head];
   const bool is_link_busy = copies_running_ > 0;
-  const duration when = std::max(is_link_busy ? now_ + own.on_busy_link : now_,
-                                 own.last_end + own.pauses[next.has_waits ? 1 : 0][is_link_busy ? 1 : 0]);
+  const duration earliest =
+      is_link_busy ? std::max(now_, next.earliest + own.busy_after_call) + own.busy_handoff : now_;
+  const duration when =
+      std::max(earliest, own.last_end + own.pauses[next.has_waits ? 1 : 0][is_link_busy ? 1 : 0]);
   if (next.is_copy) ++copies_running_;
   if (next.contention == 0) {
     own.state = phase::running;

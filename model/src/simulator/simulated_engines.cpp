@@ -53,6 +53,7 @@ void simulated_engines::order_after(command_number number, ticket earlier) {
 
 void simulated_engines::submit(command_number number, duration call_end) {
   simulated_command& op = commands_[number];
+  op.call_end = call_end;
   op.start = std::max(op.start, call_end + engines_[op.queue_engine].node.rules->start);
   const auto [queue, ahead] =
       queues_of(op).join(graph_->engine_of.key_of(op.device, op.stream), number, [&](ticket last) {
@@ -231,7 +232,8 @@ auto simulated_engines::find_split(command_number number) -> std::vector<split_k
 
 duration simulated_engines::start_of(const simulated_command& op, const engine_state& unit) const {
   const bool is_link_busy = devices_[op.card].copying > unit.copying;
-  const duration earliest = std::max(now_, unit.node.start_when(op.start, is_link_busy));
+  const duration earliest =
+      std::max(now_, is_link_busy ? unit.node.start_on_busy_link(op.start, op.call_end) : op.start);
   if (!unit.last_end) return earliest;
   const bool changes_queue = op.queue != unit.last_queue;
   return std::max(earliest,

@@ -24,19 +24,29 @@ bool simulated_threads::has_returned(thread_call other) const {
   return left.empty() || left.front().number > other.number;
 }
 
+/// Of the thread's next call, which is for that engine.
+duration simulated_threads::call_time(thread& own, engine_id unit, const host_costs& costs) const {
+  duration alone = own.calls.front().cost;
+  if (std::ranges::count(own.resumed, unit) == 0) {
+    own.resumed.push_back(unit);
+    alone += costs.thread_resume;
+  }
+  const auto others = static_cast<double>(std::ranges::count(threads_, activity::calling, &thread::doing));
+  return from_us(to_us(alone) * (1 + costs.thread_contention * others));
+}
+
 void simulated_threads::begin_call(thread& own, simulated_engines& engines) {
   window<simulated_command>& commands = engines.commands();
   const call& next = own.calls.front();
   own.until = issue_times_[next.number] = std::max(now_, next.handed_over);
   if (commands[next.number].runs_on_gpu()) {
-    const auto others = static_cast<double>(std::ranges::count(threads_, activity::calling, &thread::doing));
-    own.until +=
-        from_us(to_us(next.cost) * (1 + engines.graph().parameters->host.thread_contention * others));
+    own.until += call_time(own, commands[next.number].queue_engine, engines.graph().parameters->host);
     own.doing = activity::calling;
     return;
   }
   commands[next.number].start = own.until;
   own.doing = activity::syncing;
+  own.resumed.clear();
   if (next.wait == host_wait::stream) own.awaited.push_back(next.last_on_stream);
   if (next.wait != host_wait::device) return;
   for (const auto& [number, began] : issue_times_) {
@@ -58,7 +68,10 @@ void simulated_threads::await_ends(thread& own, simulated_engines& engines) {
     own.until = std::max(own.until, engines.known_at(op));
   }
   own.until = std::max(own.until, engines.now());
-  if (own.doing == activity::syncing) own.until += own.calls.front().cost;
+  if (const call& made = own.calls.front(); own.doing == activity::syncing) {
+    own.until += made.cost;
+    if (made.wait != host_wait::nothing) own.until += engines.graph().parameters->host.thread_resume;
+  }
   own.doing = activity::returning;
 }
 

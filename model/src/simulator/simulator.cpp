@@ -96,6 +96,8 @@ duration simulator::link(command_number number, const operation& lowered, const 
     call += costs_->wait * std::ssize(next.after) + std::exchange(first_call_, {});
     if (changes_engine) call += costs_->engine_change;
     if (op.stream == default_stream) call += costs_->default_stream;
+  } else {
+    call = lowered.call;
   }
   op.has_waits = changes_engine || !next.after.empty();
 

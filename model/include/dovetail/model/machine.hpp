@@ -100,7 +100,8 @@ struct engine {
   duration busy_gap{};
   duration busy_handoff{};
 
-  duration start{};  ///< From the end of the call that issues a command to its earliest start.
+  duration start{};       ///< From the end of the call that issues a command to its earliest start.
+  duration busy_start{};  ///< Added to that while another engine copies.
 
   std::optional<duration> bare_gap;  ///< In place of `gap`, within a stream and with no event in between.
   duration graph_gap{};              ///< The same within a CUDA graph.
@@ -125,6 +126,9 @@ struct host_costs {
   std::optional<duration> graph;  ///< For the launch of a whole CUDA graph; unset for the time of a `copy`.
   /// A call takes this much longer, as a fraction, for each other thread that is within one.
   double thread_contention = 0;
+  /// More for each sync of a task's thread, and for that thread's first call for each engine after a pause.
+  duration thread_resume{};
+  duration cpu_call{};  ///< For handing a command to one of the CPU's worker threads.
 
   /// For a host on which each call takes `factor` times as long.
   [[nodiscard]] host_costs scaled(double factor) const;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <tuple>
 #include <vector>
 
@@ -30,6 +31,11 @@ public:
   /// on one device.
   [[nodiscard]] byte_count serve_anew(workload_buffers& buffers);
 
+  /// Takes their real kernels' arrays out of the host's caches, and also those of the last call. Later runs
+  /// use the same memory, and a copy is slower by up to a half if it reads what a CPU thread has in its
+  /// cache.
+  void evict_arrays(const workload_buffers& buffers);
+
   /// Fills their outputs with what no run writes.
   void poison_outputs(workload_buffers& buffers);
 
@@ -54,6 +60,7 @@ private:
   std::size_t output_size_ = 0;
   pinned_memory input_;
   pinned_memory output_;
+  std::vector<std::span<const std::byte>> last_arrays_;  // In those two.
   std::vector<std::byte> pageable_input_;
   std::vector<std::byte> pageable_output_;
   std::tuple<std::size_t, std::uint64_t, std::ptrdiff_t, std::ptrdiff_t> kept_problem_;

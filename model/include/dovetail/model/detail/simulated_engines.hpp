@@ -27,6 +27,7 @@ struct simulated_command {
   stream_id stream = 0;
   duration start{};  ///< Until it starts: the earliest that it could.
   duration end{};    ///< Until it ends: its time alone.
+  duration call_end{};
   queue_id queue = 0;
   std::uint32_t unmet_conditions = 1;  ///< Its issue, inputs that have not ended, and one ahead yet to start.
   command_number next_in_queue = no_command;    ///< It waits for this one's start.

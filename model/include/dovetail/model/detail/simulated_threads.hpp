@@ -40,11 +40,13 @@ private:
   struct thread {
     std::deque<call> calls;  ///< The first is under way, unless the thread is idle.
     activity doing = activity::idle;
-    duration until{};             ///< The end of what it does, as far as that is known.
-    std::vector<ticket> awaited;  ///< While it is syncing or held.
+    duration until{};                ///< The end of what it does, as far as that is known.
+    std::vector<ticket> awaited;     ///< While it is syncing or held.
+    std::vector<engine_id> resumed;  ///< The engines for which it has made a call since its last pause.
   };
 
   [[nodiscard]] bool has_returned(thread_call other) const;
+  [[nodiscard]] duration call_time(thread& own, engine_id unit, const host_costs& costs) const;
   void begin_call(thread& own, simulated_engines& engines);
   static void await_ends(thread& own, simulated_engines& engines);
   [[nodiscard]] thread* next_to_end_a_call(simulated_engines& engines);

@@ -55,7 +55,8 @@ private:
     duration after_call{};
     duration after_own{};
     duration after_other{};
-    duration on_busy_link{};
+    duration busy_after_call{};  ///< In place of `after_call`, while another engine copies.
+    duration busy_handoff{};
     std::array<std::array<duration, 2>, 2>
         pauses{};  ///< By whether the command has waits, and the link is busy.
 

@@ -38,9 +38,9 @@ struct engine_node {
     return rules->takes_turns ? duration{} : gap(joint);  // One that takes turns pauses as it chooses.
   }
 
-  /// The earliest start of a command that became ready at this time, if its engine is free.
-  [[nodiscard]] duration start_when(duration ready, bool is_link_busy) const {
-    return is_link_busy ? ready + rules->busy_handoff : ready;
+  /// The earliest start of a command on a free engine, while another engine copies.
+  [[nodiscard]] duration start_on_busy_link(duration ready, duration call_end) const {
+    return std::max(ready, call_end + rules->start + rules->busy_start) + rules->busy_handoff;
   }
 
   /// From one command's end to the start of one that was waiting for the engine.

@@ -19,6 +19,9 @@ struct array_part {
   std::uint64_t pitch = 0;
 };
 
+/// Whether it transposes a matrix whose rows do not start on cache lines.
+[[nodiscard]] bool is_ragged(const kernel_use& use);
+
 [[nodiscard]] std::uint64_t input_bytes(const kernel_use& use);
 
 /// For a sum: the total, and then a place for each granule, of which a tile uses its first.
