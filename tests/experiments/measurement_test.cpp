@@ -89,6 +89,22 @@ TEST_F(measuring, a_cpu_twin_that_a_plan_uses_is_probed_again) {
   EXPECT_EQ(instrument.current_machine().kernels.at("stencil").cpu_per_second, 1e9);
 }
 
+TEST_F(measuring, strided_readbacks_and_cpu_twins_are_probed_before_each_repeat) {
+  believed.d2h.row_overheads = {{kibibytes(1), {200}}};
+  gpu.truth.d2h.row_overheads = {{kibibytes(1), {500}}};
+  const workload work = tasks_from(R"({"use": "transpose", "size": 2001})");
+  planned[0] = schedule_for(work, believed, "split:chunks=5,cpu=0");
+  const measurement on_gpu = measure();
+  EXPECT_NEAR(on_gpu.row_slowness, 2.5, 0.1);
+  EXPECT_NEAR(error_percent(on_gpu.record.predicted.makespan, on_gpu.makespan), 0, 1);
+
+  gpu.truth.kernels["transpose"].cpu_per_second /= 2;
+  planned[0] = schedule_for(work, believed, "split:chunks=5,cpu=0.5,threads=1");
+  const measurement with_cpu = measure();
+  EXPECT_NEAR(with_cpu.row_slowness, 2.5, 0.1);
+  EXPECT_NEAR(with_cpu.cpu_slowness, 2, 0.02);
+}
+
 TEST(trace_overlay, matches_operations_by_label_and_corrects_the_clock) {
   const std::chrono::steady_clock::time_point zero{1s};
   workload work{.tasks = {{.commands = {{.kind = command_kind::h2d}, {.kind = command_kind::cpu}}}}};

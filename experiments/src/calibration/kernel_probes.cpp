@@ -191,30 +191,40 @@ void fit_raggedness(testbed& gpu, const machine& target, const shape_pointer& sh
 
 }  // namespace
 
-schedule short_cpu_probe(const machine& target, const kernel_use& like, std::uint32_t threads,
-                         bool beside_copies) {
+schedule short_real_kernel_run(const machine& target, const kernel_use& like, std::uint32_t threads,
+                               bool beside_copies) {
   constexpr double wanted_us = 500;
+  constexpr std::uint64_t gpu_tiles = 8;
   const shape_pointer& shape = like.shape;
-  const std::uint64_t usual = shape->cubic ? 1'040 : shape->square ? 2'640 : 7'000'000;
-  const std::uint64_t size = std::max(usual, threads * shape->granule) + (detail::is_ragged(like) ? 2 : 0);
+  // A tile on the GPU copies in about 3 MB. A product's tiles would compute for far longer than they copy.
+  const std::uint64_t gpu_tile = shape->cubic ? 0 : shape->square ? 192 : 786'432 / shape->inputs.size();
+  const std::uint64_t for_cpu = std::max<std::uint64_t>(shape->cubic    ? 1'040
+                                                        : shape->square ? 2'464
+                                                                        : 7'000'000,
+                                                        threads * shape->granule);
+  const std::uint64_t size = gpu_tiles * gpu_tile + for_cpu + (detail::is_ragged(like) ? 2 : 0);
+
+  std::vector<task> tasks;
   const auto command_of = [&](const kernel_use& use) {
     return detail::cpu_command_for(use, target, threads, beside_copies);
   };
-  const double whole_us = to_us(command_of({shape, size, 0, size}).time);
-  const auto wanted =
-      static_cast<std::uint64_t>(static_cast<double>(size) * std::min(wanted_us / whole_us, 1.0 / threads));
-  const std::uint64_t each = std::max<std::uint64_t>(wanted / shape->granule, 1) * shape->granule;
-  std::vector<task> tasks;
+  const auto wanted = static_cast<std::uint64_t>(static_cast<double>(size) * wanted_us /
+                                                 to_us(command_of({shape, size, 0, size}).time));
   for (std::uint32_t thread = 0; thread < threads; ++thread) {
-    task& tile = tasks.emplace_back(on_cpu({shape, size, each * thread, each}, thread));
+    const std::uint64_t each =
+        std::max<std::uint64_t>(std::min(wanted, for_cpu / threads) / shape->granule, 1) * shape->granule;
+    task& tile =
+        tasks.emplace_back(on_cpu({shape, size, gpu_tiles * gpu_tile + each * thread, each}, thread));
     tile.commands = {command_of(tile.use.value())};
   }
   if (beside_copies) {
-    std::ranges::move(background_copies(*shape, 3), std::back_inserter(tasks));
+    if (shape->cubic) std::ranges::move(background_copies(*shape, 3), std::back_inserter(tasks));
+    for (std::uint64_t first = 0; first < gpu_tiles * gpu_tile; first += gpu_tile)
+      tasks.emplace_back(on_gpu({shape, size, first, gpu_tile}, target)).placed.reset();
     std::ranges::move(call_probe_tasks(), std::back_inserter(tasks));
   }
   schedule probe = on_lanes(std::move(tasks));
-  for (std::uint32_t thread = 0; thread < threads; ++thread) probe.work.tasks[thread].source = 0;
+  for (task& each : probe.work.tasks) each.source = each.use ? 0 : each.source;
   return probe;
 }
 

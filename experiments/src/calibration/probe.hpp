@@ -58,10 +58,11 @@ void fit_batched_copies(testbed& gpu, machine& target);
 /// Gives the machine of the testbed's first device the others, and their links.
 void fit_devices(testbed& gpu, machine& target);
 
-/// Tiles of a CPU twin on so many threads, for about half a millisecond, with or without copies beside them.
-/// Those end with `call_probe_tasks`. Of `like`, only the kernel counts, and whether its matrix is ragged.
-[[nodiscard]] schedule short_cpu_probe(const machine& target, const kernel_use& like, std::uint32_t threads,
-                                       bool beside_copies);
+/// Tiles of a CPU twin on so many threads, for about half a millisecond. If there are copies beside them,
+/// those are of the kernel's tiles on the GPU, and end with `call_probe_tasks`. Of `like`, only the kernel
+/// counts, and whether its matrix is ragged.
+[[nodiscard]] schedule short_real_kernel_run(const machine& target, const kernel_use& like,
+                                             std::uint32_t threads, bool beside_copies);
 
 /// A CPU twin's rates, alone and beside copies. Gives the noise in its time, as a fraction.
 double fit_contention(testbed& gpu, machine& target, const std::shared_ptr<const kernel_shape>& shape);

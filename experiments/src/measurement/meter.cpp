@@ -9,7 +9,7 @@
 #include "dovetail/experiments/measurement.hpp"
 #include "dovetail/scheduler/internal/execution.hpp"
 #include "experiments/src/calibration/probe.hpp"
-#include "experiments/src/measurement/cpu_probe.hpp"
+#include "experiments/src/measurement/real_kernel_probe.hpp"
 
 namespace dovetail::experiments {
 
@@ -35,7 +35,8 @@ timeline predict_with_cpu(const schedule& planned, const machine& target, double
 
 /// One untraced repeat of one schedule, with what was read just before it.
 struct meter::repeat {
-  cpu_reading cpu;
+  real_kernel_reading kernel;
+  double row_slowness = 1;
   queue_orders queues;
   duration measured{};
   duration predicted{};
@@ -62,8 +63,9 @@ machine meter::as_read(const link_reading& reading) const {
 }
 
 machine meter::as_read(link_reading reading, const repeat& next) const {
-  reading.call = next.cpu.call.value_or(reading.call);
-  return options_.refresh ? with_queue_orders(as_read(reading), next.queues) : machine_;
+  reading.call = next.kernel.call.value_or(reading.call);
+  if (!options_.refresh) return machine_;
+  return with_slower_rows(with_queue_orders(as_read(reading), next.queues), next.row_slowness);
 }
 
 void meter::refresh_cpu(std::span<const schedule> drafts) {
@@ -86,9 +88,9 @@ machine meter::current_machine() const { return as_read(probe_->read(9)); }
 std::vector<meter::round> meter::run_rounds(std::span<const loaded_schedule> schedules) const {
   constexpr int warm_ups = 2;
   if (options_.on_repeat) options_.on_repeat(0, options_.repeats);
-  std::vector<cpu_probe> cpu_probes;
+  std::vector<real_kernel_probe> kernel_probes;
   for (const loaded_schedule& entry : options_.refresh ? schedules : schedules.first(0))
-    cpu_probes.emplace_back(*gpu_, with_fresh_cpu_, *entry.planned);
+    kernel_probes.emplace_back(*gpu_, with_fresh_cpu_, *entry.planned);
   for (int count = 0; count < warm_ups; ++count) {
     for (const loaded_schedule& entry : schedules) entry.runs->time();
   }
@@ -100,7 +102,7 @@ std::vector<meter::round> meter::run_rounds(std::span<const loaded_schedule> sch
     for (std::size_t turn = 0; turn < schedules.size(); ++turn) {
       const std::size_t at = (turn + rounds.size()) % schedules.size();  // Each takes its turn to go first.
       repeat& own = next.repeats[at];
-      if (options_.refresh) own.cpu = cpu_probes[at].read();
+      if (options_.refresh) own.kernel = kernel_probes[at].read();
       own.measured = schedules[at].runs->time().makespan;
       own.queues = schedules[at].runs->last_queue_orders();
     }
@@ -111,9 +113,13 @@ std::vector<meter::round> meter::run_rounds(std::span<const loaded_schedule> sch
   }
   // Only now, so that no time passes between a reading and its runs. Those do not enter into it.
   for (round& each : rounds) {
-    for (std::size_t at = 0; repeat & own : each.repeats)
+    for (std::size_t at = 0; repeat & own : each.repeats) {
+      if (options_.refresh)
+        own.row_slowness = kernel_probes[at].row_slowness(own.kernel, as_read(each.link, own));
       own.predicted =
-          predict_with_cpu(*schedules[at++].planned, as_read(each.link, own), own.cpu.slowness).makespan;
+          predict_with_cpu(*schedules[at++].planned, as_read(each.link, own), own.kernel.cpu_slowness)
+              .makespan;
+    }
   }
   return rounds;
 }
@@ -124,7 +130,8 @@ void meter::summarise(std::span<const round> kept, std::size_t entry, const sche
   std::vector<const round*> by_prediction = collect(kept, [](const round& each) { return &each; });
   std::ranges::sort(by_prediction, {}, [&](const round* each) { return each->repeats[entry].predicted; });
   const round& typical = *by_prediction[kept.size() / 2];
-  result.cpu_slowness = typical.repeats[entry].cpu.slowness;
+  result.cpu_slowness = typical.repeats[entry].kernel.cpu_slowness;
+  result.row_slowness = typical.repeats[entry].row_slowness;
   result.predicted_on = with_slower_cpu(as_read(typical.link, typical.repeats[entry]), result.cpu_slowness);
   result.makespan = detail::median(result.record.repeats);
   result.record.drift_percent = detail::median(collect(kept, &round::drift));

@@ -6,7 +6,7 @@
 #include "dovetail/experiments/internal/collect.hpp"
 #include "dovetail/experiments/validation.hpp"
 #include "experiments/src/gpu/link_probe.hpp"
-#include "experiments/src/measurement/cpu_probe.hpp"
+#include "experiments/src/measurement/real_kernel_probe.hpp"
 #include "experiments/src/validation/classes.hpp"
 
 namespace dovetail::experiments {
@@ -21,7 +21,8 @@ machine as_it_was(machine target, const trial_run& run) {
   target.d2h.alone = rates.d2h;
   target.h2d.duplex = rates.h2d_duplex;
   target.d2h.duplex = rates.d2h_duplex;
-  return with_queue_orders(std::move(target), {run.h2d_queue_order, run.d2h_queue_order});
+  return with_queue_orders(with_slower_rows(std::move(target), run.row_slowness),
+                           {run.h2d_queue_order, run.d2h_queue_order});
 }
 
 double error_of(const scored_run& each) { return error_percent(each.predicted, each.measured); }

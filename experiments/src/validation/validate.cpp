@@ -27,6 +27,7 @@ std::vector<std::string> measure_trial(const meter& instrument, const machine& t
     if (const duration call = results[at].predicted_on.host.probe_call; call > duration{})
       run.probe_call = call;
     run.cpu_slowness = results[at].cpu_slowness;
+    run.row_slowness = results[at].row_slowness;
     const machine& read = results[at].predicted_on;
     run.h2d_queue_order = read.engines[engine_for(read, command_kind::h2d)].queue_order;
     run.d2h_queue_order = read.engines[engine_for(read, command_kind::d2h)].queue_order;

@@ -56,6 +56,7 @@ trial_run read_run(const json_node& node, std::size_t tasks) {
     node.fail("a duplex bandwidth is above the bandwidth alone");
   if (const auto call = node.find("probe_call_us")) run.probe_call = from_us(call->number(1e-3, 1e6));
   node.read("cpu_slowness", run.cpu_slowness, parse_number, 0.01, 100.0);
+  node.read("row_slowness", run.row_slowness, parse_number, 0.0, 100.0);
   for (const json_node& each : node.at("repeats_us").elements())
     run.repeats.push_back(from_us(each.number(1e-3, to_us(max_time))));
   if (run.repeats.empty()) node.at("repeats_us").fail("there are no repeats");
@@ -79,6 +80,7 @@ nlohmann::ordered_json run_json(const trial_run& run) {
   for (const auto& [key, member] : rate_keys) out[std::string(key)] = exact(run.link.*member);
   if (run.probe_call) out["probe_call_us"] = to_us(*run.probe_call);
   if (run.cpu_slowness != 1) out["cpu_slowness"] = run.cpu_slowness;
+  if (run.row_slowness != 1) out["row_slowness"] = run.row_slowness;
   for (const auto& [key, member] : queue_order_keys) {
     if (!(run.*member).empty()) out[std::string(key)] = run.*member;
   }

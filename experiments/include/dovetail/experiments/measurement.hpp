@@ -36,6 +36,7 @@ struct measurement {
   std::string why_untraced;          ///< Empty if there is a traced repeat.
   std::optional<memory_use> memory;  ///< Set if the workload is larger than the memory.
   double cpu_slowness = 1;  ///< How many times as long as planned the CPU twins took in that prediction.
+  double row_slowness = 1;  ///< The same for what each row adds to a strided readback.
 };
 
 /// Returns the faults of all of them, in their order.

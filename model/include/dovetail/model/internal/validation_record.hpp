@@ -28,6 +28,7 @@ struct trial_run {
   link_rates link;
   std::optional<duration> probe_call;
   double cpu_slowness = 1;
+  double row_slowness = 1;
   std::vector<std::uint32_t> h2d_queue_order;  ///< These two are empty where they were not read.
   std::vector<std::uint32_t> d2h_queue_order;
 
