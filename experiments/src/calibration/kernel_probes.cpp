@@ -208,8 +208,11 @@ schedule short_real_kernel_run(const machine& target, const kernel_use& like, st
   const auto command_of = [&](const kernel_use& use) {
     return detail::cpu_command_for(use, target, threads, beside_copies);
   };
-  const auto wanted = static_cast<std::uint64_t>(static_cast<double>(size) * wanted_us /
-                                                 to_us(command_of({shape, size, 0, size}).time));
+  const double whole_us = to_us(command_of({shape, size, 0, size}).time);
+  // What the edges of a ragged tile cost varies with the host, so their part of its time must be alike.
+  const std::uint64_t wanted =
+      detail::is_ragged(like) ? std::min<std::uint64_t>(like.count, 128)
+                              : static_cast<std::uint64_t>(static_cast<double>(size) * wanted_us / whole_us);
   for (std::uint32_t thread = 0; thread < threads; ++thread) {
     const std::uint64_t each =
         std::max<std::uint64_t>(std::min(wanted, for_cpu / threads) / shape->granule, 1) * shape->granule;

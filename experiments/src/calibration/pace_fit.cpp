@@ -13,12 +13,13 @@ namespace {
 
 using detail::median;
 
-/// Other probes gave each engine's gap and the host's reaction, which these probes could not tell from a
-/// copy's latency and an engine's start.
+/// Other probes gave each engine's gap and the sum of the host's reaction and poll, which these probes could
+/// not tell from a copy's latency and an engine's start.
 std::vector<duration*> costs_to_fit(machine& target) {
   host_costs& host = target.host;
-  std::vector<duration*> costs{&host.launch,         &host.copy,       &host.wait, &host.engine_change,
-                               &host.default_stream, &host.first_call, &host.sync, &target.shortest_kernel};
+  std::vector<duration*> costs{&host.launch,        &host.copy,           &host.wait,
+                               &host.engine_change, &host.default_stream, &host.first_call,
+                               &host.sync,          &host.poll,           &target.shortest_kernel};
   for (link_direction* link : {&target.h2d, &target.d2h})
     costs.insert(costs.end(), {&link->latency, &link->small_latency, &link->pageable_call});
   for (engine& unit : target.engines) {
@@ -89,7 +90,9 @@ void fit_pace(const pace_timings& timings, machine& target) {
   };
   const std::vector<schedule> watched = collect(timings.watched, as_run);
   const std::vector<schedule> plain = collect(timings.plain, as_run);
+  const duration until_noted = target.host.reaction + target.host.poll;
   const auto watched_misses = [&] {
+    target.host.reaction = std::max(duration{}, until_noted - target.host.poll);
     return misses_of(refreshed(target, timings.link), timings.watched, watched);
   };
   std::vector<duration*> costs = costs_to_fit(target);

@@ -59,8 +59,8 @@ void fit_batched_copies(testbed& gpu, machine& target);
 void fit_devices(testbed& gpu, machine& target);
 
 /// Tiles of a CPU twin on so many threads, for about half a millisecond. If there are copies beside them,
-/// those are of the kernel's tiles on the GPU, and end with `call_probe_tasks`. Of `like`, only the kernel
-/// counts, and whether its matrix is ragged.
+/// those are of the kernel's tiles on the GPU, and end with `call_probe_tasks`. Of the tile `like`, only the
+/// kernel counts, and its height if it is ragged.
 [[nodiscard]] schedule short_real_kernel_run(const machine& target, const kernel_use& like,
                                              std::uint32_t threads, bool beside_copies);
 

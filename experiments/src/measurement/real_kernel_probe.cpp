@@ -18,14 +18,16 @@ bool runs_cpu_twin(const task& piece) {
 
 bool has_strided_copy(const task& piece) { return piece.use && piece.commands.back().rows > 0; }
 
-/// A tile of the kernel to probe, or null.
+/// A tile of the kernel to probe, or null. On the CPU it is the largest.
 const kernel_use* tile_to_probe(const workload& work) {
   std::map<std::shared_ptr<const kernel_shape>, duration> cpu_times;
   const kernel_use* busiest = nullptr;
   for (const task& each : work.tasks) {
     if (!runs_cpu_twin(each)) continue;
     const duration time = cpu_times[each.use->shape] += each.commands.front().time;
-    if (busiest == nullptr || time > cpu_times[busiest->shape]) busiest = &*each.use;
+    if (busiest == nullptr || time > cpu_times[busiest->shape] ||
+        (each.use->shape == busiest->shape && each.use->count > busiest->count))
+      busiest = &*each.use;
   }
   const auto strided = std::ranges::find_if(work.tasks, has_strided_copy);
   return busiest == nullptr && strided != work.tasks.end() ? &strided->use.value() : busiest;
