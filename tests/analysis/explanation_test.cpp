@@ -181,6 +181,13 @@ TEST(explanation, finds_a_host_that_issues_too_slowly) {
   EXPECT_THAT(result.path(), ElementsAre("30 host_issuing", "2 no_work k#2.kernel"));
 }
 
+TEST(explanation, counts_handing_work_to_the_cpu_as_issuing) {
+  const explained result =
+      explain(tasks_from(R"({"repeat": 9, "commands": [{"cpu": "2 us"}]}, {"name": "k", "kernel": "1 ms"})"),
+              R"({"base": "ideal", "host": {"cpu_call": "3 us"}})");
+  EXPECT_THAT(result.path(), ElementsAre("27 host_issuing", "1000 no_work k.kernel"));
+}
+
 TEST(explanation, tells_a_policy_that_holds_back_from_a_host_that_reacts) {
   const explained result =
       explain(tasks_from(R"({"name": "job", "repeat": 2, "h2d": "1 ms", "kernel": "2 ms"})"),

@@ -97,6 +97,7 @@ TEST(threads, pay_for_each_sync_and_for_their_first_call_for_each_engine_after_a
   EXPECT_EQ(makespan_of(R"({"kernel": "1 us"}, {"kernel": "1 us"})"), 6us);
   EXPECT_EQ(makespan_of(R"({"kernel": "1 us"}, {"d2h": "1 us"})"), 9us);
   EXPECT_EQ(makespan_of(R"({"kernel": "1 us"}, {"host": "10 us"}, {"kernel": "1 us"})"), 19us);
+  EXPECT_EQ(makespan_of(R"({"kernel": "1 us"}, {"d2h": "1 us"})", R"(, "thread": 0, "graph": true)"), 6us);
   constexpr std::string_view with_sync = R"({"kernel": "1 us"}, {"sync": "stream"}, {"kernel": "1 us"})";
   EXPECT_EQ(makespan_of(with_sync), 14us);
   EXPECT_EQ(makespan_of(with_sync, ""), 2us);

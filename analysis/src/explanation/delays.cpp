@@ -60,16 +60,17 @@ usual_delays::usual_delays(const precedence& order) : handoff_(order.run().engin
   std::vector<least_delay> handoffs(handoff_.size());
   for (position at = 0; at < order.size(); ++at) {
     const timeline_entry& entry = order[at];
-    if (!runs_on_gpu(entry.kind)) continue;
+    if (runs_on_host(entry.kind)) continue;
     const auto kind = static_cast<std::size_t>(entry.kind);
     const auto is_unhindered = [&] {
       return order.end_of(order.input(at)) <= entry.issued && was_cleared_at(order, at, entry.issued);
     };
-    launches[kind].add(entry.start - entry.issued, is_unhindered);
     // A call is over when the next begins, and about when its command starts.
     const duration next = next_issue(order, at, reaction_);
     const duration call = std::min(next, entry.start) - entry.issued;
     if (call <= short_delay && (next <= entry.start || is_unhindered())) calls[kind].add(call);
+    if (!runs_on_gpu(entry.kind)) continue;
+    launches[kind].add(entry.start - entry.issued, is_unhindered);
     const auto add_handoff = [&](position earlier) {
       if (earlier == nobody || order[earlier].engine == entry.engine) return;
       const duration end = order[earlier].end;

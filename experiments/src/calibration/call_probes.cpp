@@ -56,12 +56,12 @@ schedule resume_probe(bool pauses) {
 /// How much longer a call takes if a thread makes it after a pause than if the host makes it amid others.
 double resume_us(testbed& gpu, const machine& target) {
   const auto call_us = [](const timeline& run) {
-    std::vector<double> of_three(run.tasks.size());
+    std::vector<double> three_calls_us(run.tasks.size());
     for (const timeline_entry& entry : run.entries) {
-      if (entry.ref.index == 1) of_three[entry.ref.task] -= to_us(entry.issued);
-      if (entry.ref.index == 4) of_three[entry.ref.task] += to_us(entry.issued);
+      if (entry.ref.index == 1) three_calls_us[entry.ref.task] -= to_us(entry.issued);
+      if (entry.ref.index == 4) three_calls_us[entry.ref.task] += to_us(entry.issued);
     }
-    return median(of_three) / 3;
+    return median(three_calls_us) / 3;
   };
   const auto pausing = gpu.load(resume_probe(true), target);
   const auto steady = gpu.load(resume_probe(false), target);

@@ -20,15 +20,21 @@ struct probe_sizes {
   size_list on_gpu;
   size_list on_cpu;
   std::uint64_t beside_copies = 0;  ///< About 10 ms of all threads' time.
+
+  // For a short run.
+  std::uint64_t for_all_threads = 0;
+  std::uint64_t gpu_tile = 0;  ///< About 3 MB of input. A product has none, since it would hardly copy.
 };
 
 /// The CPU gets no matrix whose rows lie a multiple of 4 KiB apart, which is unusually hard on its caches.
 probe_sizes sizes_for(const kernel_shape& shape) {
-  if (shape.cubic) return {{256, 512, 1024, 2048, 3072}, {64, 240, 400, 528}, 1520};
-  if (shape.square) return {{256, 1024, 2560, 5120, 7680}, {240, 1200, 2480, 3920}, 5200};
+  if (shape.cubic) return {{256, 512, 1024, 2048, 3072}, {64, 240, 400, 528}, 1520, 1040};
+  if (shape.square) return {{256, 1024, 2560, 5120, 7680}, {240, 1200, 2480, 3920}, 5200, 2464, 192};
   return {{1U << 16U, 1U << 20U, 1U << 22U, 1U << 24U, 1U << 26U},
           {1U << 16U, 1U << 21U, 1U << 23U, 1U << 24U},
-          1U << 25U};
+          1U << 25U,
+          7'000'000,
+          (3U << 18U) / shape.inputs.size()};
 }
 
 task on_gpu(const kernel_use& use, const machine& target) {
@@ -189,45 +195,52 @@ void fit_raggedness(testbed& gpu, const machine& target, const shape_pointer& sh
   cost.ragged_slowdown = std::round(1000 * std::clamp(of_high - cost.ragged_rows / high, 1.0, 8.0)) / 1000;
 }
 
+/// The CPU's tiles of a short run, which lie side by side within `range`.
+std::vector<task> short_cpu_tiles(const machine& target, const kernel_use& range, const kernel_use& like,
+                                  std::uint32_t threads, bool beside_copies) {
+  constexpr double wanted_us = 500;
+  constexpr std::uint64_t most_ragged_rows = 128;
+  const auto command_of = [&](const kernel_use& use) {
+    return detail::cpu_command_for(use, target, threads, beside_copies);
+  };
+  auto count = static_cast<std::uint64_t>(static_cast<double>(range.count) * wanted_us /
+                                          to_us(command_of(range).time));
+  // What the edges of a ragged tile cost varies with the host, so their part of its time must be alike.
+  if (detail::is_ragged(like)) count = std::min(like.count, most_ragged_rows);
+  const std::uint64_t granule = range.shape->granule;
+  count = std::max(std::min(count, range.count / threads) / granule * granule, granule);
+  std::vector<task> tiles;
+  for (std::uint32_t thread = 0; thread < threads; ++thread) {
+    const kernel_use use{range.shape, range.size, range.first + count * thread, count};
+    tiles.emplace_back(on_cpu(use, thread)).commands = {command_of(use)};
+  }
+  return tiles;
+}
+
 }  // namespace
 
 schedule short_real_kernel_run(const machine& target, const kernel_use& like, std::uint32_t threads,
                                bool beside_copies) {
-  constexpr double wanted_us = 500;
   constexpr std::uint64_t gpu_tiles = 8;
   const shape_pointer& shape = like.shape;
-  // A tile on the GPU copies in about 3 MB. A product's tiles would compute for far longer than they copy.
-  const std::uint64_t gpu_tile = shape->cubic ? 0 : shape->square ? 192 : 786'432 / shape->inputs.size();
-  const std::uint64_t for_cpu = std::max<std::uint64_t>(shape->cubic    ? 1'040
-                                                        : shape->square ? 2'464
-                                                                        : 7'000'000,
-                                                        threads * shape->granule);
-  const std::uint64_t size = gpu_tiles * gpu_tile + for_cpu + (detail::is_ragged(like) ? 2 : 0);
+  const probe_sizes sizes = sizes_for(*shape);
+  const std::uint64_t for_gpu = gpu_tiles * sizes.gpu_tile;
+  const std::uint64_t for_cpu = std::max(sizes.for_all_threads, threads * shape->granule);
+  // An odd number of cache lines of 16 elements, and 2 elements more if it is to be ragged.
+  const std::uint64_t size = ((for_gpu + for_cpu) | 16U) + (detail::is_ragged(like) ? 2 : 0);
 
   std::vector<task> tasks;
-  const auto command_of = [&](const kernel_use& use) {
-    return detail::cpu_command_for(use, target, threads, beside_copies);
-  };
-  const double whole_us = to_us(command_of({shape, size, 0, size}).time);
-  // What the edges of a ragged tile cost varies with the host, so their part of its time must be alike.
-  const std::uint64_t wanted =
-      detail::is_ragged(like) ? std::min<std::uint64_t>(like.count, 128)
-                              : static_cast<std::uint64_t>(static_cast<double>(size) * wanted_us / whole_us);
-  for (std::uint32_t thread = 0; thread < threads; ++thread) {
-    const std::uint64_t each =
-        std::max<std::uint64_t>(std::min(wanted, for_cpu / threads) / shape->granule, 1) * shape->granule;
-    task& tile =
-        tasks.emplace_back(on_cpu({shape, size, gpu_tiles * gpu_tile + each * thread, each}, thread));
-    tile.commands = {command_of(tile.use.value())};
-  }
+  if (threads > 0)
+    tasks = short_cpu_tiles(target, {shape, size, for_gpu, for_cpu}, like, threads, beside_copies);
   if (beside_copies) {
-    if (shape->cubic) std::ranges::move(background_copies(*shape, 3), std::back_inserter(tasks));
-    for (std::uint64_t first = 0; first < gpu_tiles * gpu_tile; first += gpu_tile)
-      tasks.emplace_back(on_gpu({shape, size, first, gpu_tile}, target)).placed.reset();
+    if (for_gpu == 0) std::ranges::move(background_copies(*shape, 3), std::back_inserter(tasks));
+    for (kernel_use tile{shape, size, 0, sizes.gpu_tile}; tile.first < for_gpu; tile.first += tile.count)
+      tasks.push_back({.commands = detail::commands_for(tile, target), .use = tile});
     std::ranges::move(call_probe_tasks(), std::back_inserter(tasks));
   }
   schedule probe = on_lanes(std::move(tasks));
-  for (task& each : probe.work.tasks) each.source = each.use ? 0 : each.source;
+  for (task& each : probe.work.tasks)
+    each.source = each.use ? 0 : each.source;  // The tiles share their arrays.
   return probe;
 }
 

@@ -13,8 +13,8 @@ namespace {
 
 using detail::median;
 
-/// Other probes gave each engine's gap and the sum of the host's reaction and poll, which these probes could
-/// not tell from a copy's latency and an engine's start.
+/// Other probes gave each engine's gap and the host's reaction, which these probes could not tell from a
+/// copy's latency and an engine's start.
 std::vector<duration*> costs_to_fit(machine& target) {
   host_costs& host = target.host;
   std::vector<duration*> costs{&host.launch,        &host.copy,           &host.wait,
@@ -90,6 +90,7 @@ void fit_pace(const pace_timings& timings, machine& target) {
   };
   const std::vector<schedule> watched = collect(timings.watched, as_run);
   const std::vector<schedule> plain = collect(timings.plain, as_run);
+  // The reaction is what the poll leaves of the time that was measured for both, if anything.
   const duration until_noted = target.host.reaction + target.host.poll;
   const auto watched_misses = [&] {
     target.host.reaction = std::max(duration{}, until_noted - target.host.poll);

@@ -10,15 +10,16 @@ namespace {
 
 class one_at_a_time final : public policy {
 public:
-  explicit one_at_a_time(std::size_t others) : others_(others) {}
+  explicit one_at_a_time(std::size_t long_commands) : long_commands_(long_commands) {}
 
   void dispatch(dispatch_view& view) override {
-    for (auto next = view.first_ready(); next && view.in_flight() <= others_; next = view.first_ready())
+    for (auto next = view.first_ready(); next && view.in_flight() <= long_commands_;
+         next = view.first_ready())
       view.issue(*next, view.lane(*next));
   }
 
 private:
-  std::size_t others_;
+  std::size_t long_commands_;
 };
 
 class without_events final : public policy {
@@ -35,8 +36,9 @@ schedule unwatched(schedule planned) {
   return planned;
 }
 
-schedule one_by_one(schedule planned, std::size_t others) {
-  planned.dispatch = {"one by one", [others] { return std::make_unique<one_at_a_time>(others); }};
+schedule one_by_one(schedule planned, std::size_t long_commands) {
+  planned.dispatch = {"one by one",
+                      [long_commands] { return std::make_unique<one_at_a_time>(long_commands); }};
   return planned;
 }
 

@@ -16,9 +16,9 @@ namespace dovetail::experiments {
 
 struct pace_timings;
 
-/// The same schedule, with each command issued only when the one before is known to have ended. The first
-/// `others` must be long, and run beside them.
-[[nodiscard]] schedule one_by_one(schedule planned, std::size_t others = 0);
+/// The same schedule, with each command issued only when the one before is known to have ended. Its first
+/// `long_commands` are not waited for, and must outlast the rest.
+[[nodiscard]] schedule one_by_one(schedule planned, std::size_t long_commands = 0);
 
 /// The same schedule, with no events but those that it needs. Each task must be placed, or have one command.
 [[nodiscard]] schedule unwatched(schedule planned);

@@ -64,8 +64,7 @@ machine meter::as_read(const link_reading& reading) const {
 
 machine meter::as_read(link_reading reading, const repeat& next) const {
   reading.call = next.kernel.call.value_or(reading.call);
-  if (!options_.refresh) return machine_;
-  return with_slower_rows(with_queue_orders(as_read(reading), next.queues), next.row_slowness);
+  return options_.refresh ? with_queue_orders(as_read(reading), next.queues) : machine_;
 }
 
 void meter::refresh_cpu(std::span<const schedule> drafts) {
@@ -74,8 +73,7 @@ void meter::refresh_cpu(std::span<const schedule> drafts) {
   std::set<std::shared_ptr<const kernel_shape>> shapes;
   for (const schedule& draft : drafts) {
     for (const task& each : draft.work.tasks) {
-      if (each.use && each.use->step == kernel_step::range && each.commands.front().kind == command_kind::cpu)
-        shapes.insert(each.use->shape);
+      if (runs_cpu_twin(each)) shapes.insert(each.use->shape);
     }
   }
   machine probed = first_device_of(with_fresh_cpu_);
@@ -114,11 +112,11 @@ std::vector<meter::round> meter::run_rounds(std::span<const loaded_schedule> sch
   // Only now, so that no time passes between a reading and its runs. Those do not enter into it.
   for (round& each : rounds) {
     for (std::size_t at = 0; repeat & own : each.repeats) {
-      if (options_.refresh)
-        own.row_slowness = kernel_probes[at].row_slowness(own.kernel, as_read(each.link, own));
-      own.predicted =
-          predict_with_cpu(*schedules[at++].planned, as_read(each.link, own), own.kernel.cpu_slowness)
-              .makespan;
+      const machine current = as_read(each.link, own);
+      if (options_.refresh) own.row_slowness = kernel_probes[at].row_slowness(own.kernel, current);
+      own.predicted = predict_with_cpu(*schedules[at++].planned, with_slower_rows(current, own.row_slowness),
+                                       own.kernel.cpu_slowness)
+                          .makespan;
     }
   }
   return rounds;
@@ -132,7 +130,9 @@ void meter::summarise(std::span<const round> kept, std::size_t entry, const sche
   const round& typical = *by_prediction[kept.size() / 2];
   result.cpu_slowness = typical.repeats[entry].kernel.cpu_slowness;
   result.row_slowness = typical.repeats[entry].row_slowness;
-  result.predicted_on = with_slower_cpu(as_read(typical.link, typical.repeats[entry]), result.cpu_slowness);
+  result.predicted_on =
+      with_slower_rows(with_slower_cpu(as_read(typical.link, typical.repeats[entry]), result.cpu_slowness),
+                       result.row_slowness);
   result.makespan = detail::median(result.record.repeats);
   result.record.drift_percent = detail::median(collect(kept, &round::drift));
   // The simulator is deterministic, so this is the timeline of the prediction that was made then.

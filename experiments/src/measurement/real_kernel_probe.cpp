@@ -11,14 +11,10 @@
 namespace dovetail::experiments {
 namespace {
 
-bool runs_cpu_twin(const task& piece) {
-  return piece.use && piece.use->step == kernel_step::range &&
-         piece.commands.front().kind == command_kind::cpu;
-}
-
 bool has_strided_copy(const task& piece) { return piece.use && piece.commands.back().rows > 0; }
 
-/// A tile of the kernel to probe, or null. On the CPU it is the largest.
+/// The largest CPU tile of the kernel that takes most of the CPU's time; or else a tile with a strided copy;
+/// or null.
 const kernel_use* tile_to_probe(const workload& work) {
   std::map<std::shared_ptr<const kernel_shape>, duration> cpu_times;
   const kernel_use* busiest = nullptr;
@@ -41,7 +37,7 @@ duration longest_cpu_command(const timeline& run) {
   return longest;
 }
 
-std::optional<duration> strided_end_in(const timeline& run, const workload& work) {
+std::optional<duration> end_of_last_strided_copy(const timeline& run, const workload& work) {
   std::optional<duration> last;
   for (const timeline_entry& entry : run.entries) {
     if (has_strided_copy(work.tasks[entry.ref.task])) last = std::max(last.value_or(entry.end), entry.end);
@@ -50,6 +46,11 @@ std::optional<duration> strided_end_in(const timeline& run, const workload& work
 }
 
 }  // namespace
+
+bool runs_cpu_twin(const task& piece) {
+  return piece.use && piece.use->step == kernel_step::range &&
+         piece.commands.front().kind == command_kind::cpu;
+}
 
 real_kernel_probe::real_kernel_probe(testbed& gpu, const machine& target, const schedule& planned)
     : host_(target.host) {
@@ -70,7 +71,7 @@ real_kernel_probe::real_kernel_probe(testbed& gpu, const machine& target, const 
 real_kernel_reading real_kernel_probe::read() const {
   if (!runs_) return {};
   const timeline run = runs_->time();
-  real_kernel_reading reading{.strided_end = strided_end_in(run, probe_.work)};
+  real_kernel_reading reading{.strided_end = end_of_last_strided_copy(run, probe_.work)};
   if (expected_on_cpu_)
     reading.cpu_slowness =
         std::clamp(to_us(longest_cpu_command(run)) / to_us(*expected_on_cpu_), 0.01, 100.0);
@@ -83,12 +84,13 @@ double real_kernel_probe::row_slowness(const real_kernel_reading& reading, const
   const schedule as_run = with_slower_cpu(probe_, reading.cpu_slowness);
   const machine roomy = first_device_of(current);
   const duration end = *reading.strided_end - current.host.reaction - current.host.poll;
-  // The search halves a range of sixteenths, and keeps the largest factor that is not too slow.
+  // A binary search among the sixteenths below 8, for the largest factor that is not too slow.
   constexpr double step = 1.0 / 16;
   double factor = 0;
   for (unsigned steps = 64; steps > 0; steps /= 2) {
     const double larger = factor + steps * step;
-    if (strided_end_in(predict(as_run, with_slower_rows(roomy, larger)), probe_.work) <= end) factor = larger;
+    if (end_of_last_strided_copy(predict(as_run, with_slower_rows(roomy, larger)), probe_.work) <= end)
+      factor = larger;
   }
   return factor;
 }

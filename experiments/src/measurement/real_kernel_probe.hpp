@@ -7,6 +7,9 @@
 
 namespace dovetail::experiments {
 
+/// Whether the task is a tile of a real kernel on the CPU.
+[[nodiscard]] bool runs_cpu_twin(const task& piece);
+
 struct real_kernel_reading {
   double cpu_slowness = 1;  ///< How many times as long the twin takes now as the machine says.
   /// As `link_reading::call`, while the twin runs. Busy workers slow the host's calls.
@@ -14,8 +17,8 @@ struct real_kernel_reading {
   std::optional<duration> strided_end;  ///< When the probe's last strided copy ended, if it has any.
 };
 
-/// A short run of a real kernel that a schedule uses, on data of its own. It has as many CPU threads as the
-/// schedule, and tiles on the GPU beside them. A shared host's cores and memory change their speed within
+/// A short run of a real kernel that a schedule uses, on a problem of its own. It has as many CPU threads as
+/// the schedule, and tiles on the GPU beside them. A shared host's cores and memory change their speed within
 /// seconds, so it is read afresh before each repeat.
 class real_kernel_probe {
 public:

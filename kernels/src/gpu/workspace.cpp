@@ -78,6 +78,7 @@ void workspace::serve(workload_buffers& buffers) {
     buffers.extras_by_device[on] = devices_[on].extras.get();
   }
   buffers.extras.move_to(buffers.extras_by_device.front());
+  // The last arrays cannot be evicted once their memory has been replaced.
   if (output_size_ < buffers.output.size() || input_size_ < buffers.input.size())
     evict(std::exchange(last_arrays_, {}), context_->workers());
   grow(output_, output_size_, buffers.output, allocate_pinned, pinning_step);

@@ -24,11 +24,13 @@ bool simulated_threads::has_returned(thread_call other) const {
   return left.empty() || left.front().number > other.number;
 }
 
-/// Of the thread's next call, which is for that engine.
-duration simulated_threads::call_time(thread& own, engine_id unit, const host_costs& costs) const {
+/// Of the thread's next call, which is for that command.
+duration simulated_threads::call_time(thread& own, const simulated_command& op,
+                                      const host_costs& costs) const {
   duration alone = own.calls.front().cost;
-  if (std::ranges::count(own.resumed, unit) == 0) {
-    own.resumed.push_back(unit);
+  const bool has_own_call = op.joint != stream_joint::graph;
+  if (has_own_call && std::ranges::count(own.resumed, op.queue_engine) == 0) {
+    own.resumed.push_back(op.queue_engine);
     alone += costs.thread_resume;
   }
   const auto others = static_cast<double>(std::ranges::count(threads_, activity::calling, &thread::doing));
@@ -40,7 +42,7 @@ void simulated_threads::begin_call(thread& own, simulated_engines& engines) {
   const call& next = own.calls.front();
   own.until = issue_times_[next.number] = std::max(now_, next.handed_over);
   if (commands[next.number].runs_on_gpu()) {
-    own.until += call_time(own, commands[next.number].queue_engine, engines.graph().parameters->host);
+    own.until += call_time(own, commands[next.number], engines.graph().parameters->host);
     own.doing = activity::calling;
     return;
   }

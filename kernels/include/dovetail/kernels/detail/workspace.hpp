@@ -31,9 +31,9 @@ public:
   /// on one device.
   [[nodiscard]] byte_count serve_anew(workload_buffers& buffers);
 
-  /// Takes their real kernels' arrays out of the host's caches, and also those of the last call. Later runs
-  /// use the same memory, and a copy is slower by up to a half if it reads what a CPU thread has in its
-  /// cache.
+  /// Takes their real kernels' arrays out of the host's caches, and also those of the workload that ran
+  /// before. All use the same memory, and a copy takes up to twice as long if it reads what a CPU thread has
+  /// in its cache.
   void evict_arrays(const workload_buffers& buffers);
 
   /// Fills their outputs with what no run writes.

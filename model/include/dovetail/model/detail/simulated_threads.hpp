@@ -46,7 +46,7 @@ private:
   };
 
   [[nodiscard]] bool has_returned(thread_call other) const;
-  [[nodiscard]] duration call_time(thread& own, engine_id unit, const host_costs& costs) const;
+  [[nodiscard]] duration call_time(thread& own, const simulated_command& op, const host_costs& costs) const;
   void begin_call(thread& own, simulated_engines& engines);
   static void await_ends(thread& own, simulated_engines& engines);
   [[nodiscard]] thread* next_to_end_a_call(simulated_engines& engines);
