@@ -48,6 +48,19 @@ TEST(clockwork_policy, counts_the_backlog_of_each_engine) {
   EXPECT_EQ(overloaded["missed_deadlines"], overloaded["rejected"]);
 }
 
+TEST(clockwork_policy, loads_a_model_for_later_requests_unless_that_evicts_another) {
+  const scratch_folder folder;
+  const std::string file = folder.write("w.json", R"({
+      "buffers": [{"name": "a", "size": "100 MB"}, {"name": "b", "size": "100 MB"}],
+      "tasks": [{"kernel": "1 ms", "deadline": "2 ms", "reads": ["a"]},
+                {"kernel": "1 ms", "deadline": "2 ms", "reads": ["b"], "arrival": "20 ms"},
+                {"kernel": "1 ms", "deadline": "2 ms", "reads": ["a"], "arrival": "40 ms"},
+                {"kernel": "1 ms", "deadline": "2 ms", "reads": ["b"], "arrival": "60 ms"}]})");
+  EXPECT_EQ(served(file, "clockwork", "ideal")["rejected"], 2);
+  const std::string small = folder.write("m.json", R"({"base": "ideal", "memory": "150 MB"})");
+  EXPECT_EQ(served(file, "clockwork", small.c_str())["rejected"], 3);
+}
+
 TEST(rank_command, puts_running_late_before_not_running) {
   const scratch_folder folder;
   const std::string file =

@@ -20,7 +20,7 @@ namespace {
 class device_forecast {
 public:
   struct request_times {
-    bool loads = false;  ///< It lacks some weights.
+    bool evicts = false;  ///< It lacks weights, and those do not fit beside the loaded ones.
     duration loaded{};
     duration length{};
     duration end{};  ///< Behind all that was taken on.
@@ -30,15 +30,18 @@ public:
 
   [[nodiscard]] request_times times_of(const task& request, const planner& waiting) const {
     duration loading{};
+    byte_count held = held_;
     for (const buffer_access& each : request.accesses) {
       const buffer& weights = waiting.buffers()[each.buffer];
       const bool starts_here = weights.starts_on_device && weights.device == id_;
-      if (each.reads() && !starts_here && !places_.contains(each.buffer))
-        loading += time_between(waiting.target(), weights.size, std::nullopt, id_);
+      if (!each.reads() || starts_here || places_.contains(each.buffer)) continue;
+      loading += time_between(waiting.target(), weights.size, std::nullopt, id_);
+      held += weights.size;
     }
     const duration loaded = std::max(link_free_, request.arrival) + loading;
     const duration length = time_on(waiting.target(), request, id_);
-    return {loading > duration{}, loaded, length, std::max(loaded, free_at_) + length};
+    const bool evicts = held > waiting.target().memory_on(id_).value_or(held);
+    return {evicts, loaded, length, std::max(loaded, free_at_) + length};
   }
 
   void take_on(const task& request, const request_times& times, const planner& waiting) {
@@ -70,7 +73,8 @@ private:
 
 class clockwork final : public list_policy {
 public:
-  /// No model is loaded for a request that its loading would make late.
+  /// No model is evicted for a request that its loading would make late. Into free memory it is loaded
+  /// anyway, or no later request for that model could be on time either.
   void plan(planner& waiting) override {
     while (forecasts_.size() < waiting.target().device_count())
       forecasts_.emplace_back(static_cast<device_id>(forecasts_.size()));
@@ -79,7 +83,7 @@ public:
       const device_id on = best.value_or(0);
       device_forecast& device = forecasts_[on];
       const device_forecast::request_times times = device.times_of(waiting[id], waiting);
-      if (times.loads && waiting.can_reject(id) && times.loaded + times.length > due_time(waiting[id])) {
+      if (times.evicts && waiting.can_reject(id) && times.loaded + times.length > due_time(waiting[id])) {
         waiting.reject(id);
         continue;
       }
