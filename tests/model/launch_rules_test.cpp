@@ -142,7 +142,7 @@ TEST(the_shipped_h100, predicts_tiny_kernels_on_streams_in_graphs_and_from_threa
   for (const auto& [kernels, stream_us, graph_us] :
        {std::tuple(10U, 43.9, 18.7), {100U, 393.2, 131.2}, {1'000U, 3'679.9, 1'255.1}}) {
     EXPECT_NEAR(time_us(kernels, false), stream_us, 0.05 * stream_us);
-    EXPECT_NEAR(time_us(kernels, true), graph_us, 0.18 * graph_us);
+    EXPECT_NEAR(time_us(kernels, true), graph_us, 0.15 * graph_us);
   }
   for (const auto& [threads, each_us] : {std::pair<thread_id, double>(1, 3.58), {2, 2.58}, {4, 1.8}})
     EXPECT_NEAR(time_us(8'000, false, threads) / 8'000, each_us, 0.1 * each_us);
