@@ -48,17 +48,64 @@ TEST(clockwork_policy, counts_the_backlog_of_each_engine) {
   EXPECT_EQ(overloaded["missed_deadlines"], overloaded["rejected"]);
 }
 
-TEST(clockwork_policy, loads_a_model_for_later_requests_unless_that_evicts_another) {
-  const scratch_folder folder;
-  const std::string file = folder.write("w.json", R"({
-      "buffers": [{"name": "a", "size": "100 MB"}, {"name": "b", "size": "100 MB"}],
-      "tasks": [{"kernel": "1 ms", "deadline": "2 ms", "reads": ["a"]},
-                {"kernel": "1 ms", "deadline": "2 ms", "reads": ["b"], "arrival": "20 ms"},
-                {"kernel": "1 ms", "deadline": "2 ms", "reads": ["a"], "arrival": "40 ms"},
-                {"kernel": "1 ms", "deadline": "2 ms", "reads": ["b"], "arrival": "60 ms"}]})");
-  EXPECT_EQ(served(file, "clockwork", "ideal")["rejected"], 2);
-  const std::string small = folder.write("m.json", R"({"base": "ideal", "memory": "150 MB"})");
-  EXPECT_EQ(served(file, "clockwork", small.c_str())["rejected"], 3);
+// The models a and b take longer to load than a request may, so a request for one that is not loaded is lost.
+class clockwork_with_two_models : public testing::Test {
+protected:
+  /// Each letter of `models` is a request for that model. They arrive far apart.
+  nlohmann::json serve(std::string_view models) {
+    for (std::size_t at = 0; at < models.size(); ++at) {
+      nlohmann::json& added = work["tasks"].emplace_back(request);
+      added["reads"] = {models.substr(at, 1)};
+      added["arrival"] = fmt::format("{} ms", 20 * (at + 1));
+    }
+    return served(folder.write("w.json", work.dump()), "clockwork", folder.write("m.json", target.dump()));
+  }
+
+  scratch_folder folder;
+  nlohmann::json work = nlohmann::json::parse(
+      R"({"buffers": [{"name": "a", "size": "100 MB"}, {"name": "b", "size": "100 MB"}], "tasks": []})");
+  nlohmann::json request = {{"kernel", "1 ms"}, {"deadline", "2 ms"}};
+  nlohmann::json target = {{"base", "ideal"}, {"memory", "150 MB"}};
+};
+
+TEST_F(clockwork_with_two_models, loads_into_free_memory_for_later_requests) {
+  target["memory"] = "200 MB";
+  EXPECT_EQ(serve("ababab")["rejected"], 2);
+}
+
+TEST_F(clockwork_with_two_models, keeps_weights_that_are_still_wanted) {
+  const nlohmann::json run = serve("abbbbbbbabbbbbbba");
+  EXPECT_EQ(run["rejected"], 15);
+  EXPECT_EQ(run["evictions"], 0);
+}
+
+TEST_F(clockwork_with_two_models, evicts_weights_that_lay_unused_through_eight_rejections) {
+  const nlohmann::json run = serve("a" + std::string(20, 'b'));
+  EXPECT_EQ(run["rejected"], 10);
+  EXPECT_EQ(run["evictions"], 1);
+}
+
+TEST_F(clockwork_with_two_models, leaves_room_for_the_requests_own_memory) {
+  target["memory"] = "210 MB";
+  request["memory"] = "30 MB";
+  const nlohmann::json run = serve("ababab");
+  EXPECT_EQ(run["rejected"], 4);
+  EXPECT_EQ(run["evictions"], 0);
+}
+
+TEST_F(clockwork_with_two_models, keeps_weights_that_start_on_the_device) {
+  work["buffers"][0]["at"] = "device";
+  EXPECT_EQ(serve("baa")["rejected"], 1);
+}
+
+TEST_F(clockwork_with_two_models, does_not_keep_a_result_in_place_of_weights) {
+  work["tasks"].push_back({{"kernel", "1 ms"}, {"writes", {"a"}}});
+  EXPECT_EQ(serve("bbb")["rejected"], 1);
+}
+
+TEST_F(clockwork_with_two_models, loads_on_the_device_that_has_room) {
+  target["devices"] = 2;
+  EXPECT_EQ(serve("ababab")["rejected"], 2);
 }
 
 TEST(rank_command, puts_running_late_before_not_running) {

@@ -1,10 +1,11 @@
 // After Clockwork, of Gujarati and others: each engine does one thing at a time, so that times can be
-// predicted, and a request that would be late is rejected before it costs anything. Works under overload,
+// predicted, and a request that would be late is rejected before its first command. Works under overload,
 // where it keeps the deadlines of all that it takes on. Fails for an urgent request behind a long kernel,
 // which it waits for.
 
 #include <algorithm>
-#include <list>
+#include <deque>
+#include <unordered_map>
 #include <utility>
 
 #include "dovetail/model/internal/buffers.hpp"
@@ -12,82 +13,74 @@
 #include "dovetail/scheduler/internal/pieces.hpp"
 #include "policies/built_in.hpp"
 #include "policies/list_policy.hpp"
+#include "policies/resident_buffers.hpp"
 
 namespace dovetail::detail {
 namespace {
+
+using use_number = resident_buffers::use_number;
+
+/// Weights make room for a late request's model once they have lain unused through this many rejected
+/// requests for it. Of two models that are wanted equally often, that happens once in 256 times.
+constexpr std::size_t rejections_before_eviction = 8;
 
 /// What a plan expects of one device: which weights it holds, and when it is free.
 class device_forecast {
 public:
   struct request_times {
-    bool evicts = false;  ///< It lacks weights, and those do not fit beside the loaded ones.
+    std::optional<buffer_id> lacking;  ///< One of the buffers that must be loaded for it.
+    std::optional<use_number> last_use_of_victims;
     duration loaded{};
     duration length{};
     duration end{};  ///< Behind all that was taken on.
   };
 
-  explicit device_forecast(device_id id) : id_(id) {}
+  device_forecast(device_id id, const planner& waiting)
+      : id_(id), resident_(id, waiting.target().memory_on(id), waiting.buffers()) {}
 
   [[nodiscard]] request_times times_of(const task& request, const planner& waiting) const {
-    duration loading{};
-    byte_count held = held_;
+    request_times times{.last_use_of_victims = resident_.last_use_of_victims(request, waiting.buffers()),
+                        .loaded = std::max(link_free_, request.arrival),
+                        .length = time_on(waiting.target(), request, id_)};
     for (const buffer_access& each : request.accesses) {
-      const buffer& weights = waiting.buffers()[each.buffer];
-      const bool starts_here = weights.starts_on_device && weights.device == id_;
-      if (!each.reads() || starts_here || places_.contains(each.buffer)) continue;
-      loading += time_between(waiting.target(), weights.size, std::nullopt, id_);
-      held += weights.size;
+      if (!each.reads() || resident_.contains(each.buffer)) continue;
+      times.lacking = each.buffer;
+      times.loaded += time_between(waiting.target(), waiting.buffers()[each.buffer].size, std::nullopt, id_);
     }
-    const duration loaded = std::max(link_free_, request.arrival) + loading;
-    const duration length = time_on(waiting.target(), request, id_);
-    const bool evicts = held > waiting.target().memory_on(id_).value_or(held);
-    return {evicts, loaded, length, std::max(loaded, free_at_) + length};
+    times.end = std::max(times.loaded, free_at_) + times.length;
+    return times;
   }
 
-  void take_on(const task& request, const request_times& times, const planner& waiting) {
+  void take_on(const task& request, use_number number, const request_times& times, const planner& waiting) {
     link_free_ = times.loaded;
     if (times.end <= due_time(request)) free_at_ = times.end;  // Or else it will be rejected.
-    for (const buffer_access& each : request.accesses) note_use(each.buffer, waiting);
+    resident_.note_use(request, number, waiting.buffers());
   }
 
 private:
-  /// Keeps track of what the evictions will have left on the device.
-  void note_use(buffer_id id, const planner& waiting) {
-    const auto [place, is_new] = places_.try_emplace(id);
-    if (!is_new) loaded_.erase(place->second);
-    place->second = loaded_.insert(loaded_.end(), id);
-    held_ += is_new ? waiting.buffers()[id].size : byte_count{};
-    for (; held_ > waiting.target().memory_on(id_).value_or(held_); loaded_.pop_front()) {
-      held_ -= waiting.buffers()[loaded_.front()].size;
-      places_.erase(loaded_.front());
-    }
-  }
-
   device_id id_;
-  std::list<buffer_id> loaded_;  // The least recently used first.
-  std::unordered_map<buffer_id, std::list<buffer_id>::iterator> places_;
-  byte_count held_;
+  resident_buffers resident_;
   duration link_free_{};
   duration free_at_{};
 };
 
 class clockwork final : public list_policy {
 public:
-  /// No model is evicted for a request that its loading would make late. Into free memory it is loaded
-  /// anyway, or no later request for that model could be on time either.
   void plan(planner& waiting) override {
     while (forecasts_.size() < waiting.target().device_count())
-      forecasts_.emplace_back(static_cast<device_id>(forecasts_.size()));
+      forecasts_.emplace_back(static_cast<device_id>(forecasts_.size()), waiting);
     for (const task_id id : waiting.tasks()) {
+      ++planned_;
       const std::optional<device_id> best = best_device_for(id, waiting);
       const device_id on = best.value_or(0);
       device_forecast& device = forecasts_[on];
       const device_forecast::request_times times = device.times_of(waiting[id], waiting);
-      if (times.evicts && waiting.can_reject(id) && times.loaded + times.length > due_time(waiting[id])) {
+      if (evicts_in_vain(id, times, waiting)) {
         waiting.reject(id);
+        if (times.lacking) note_rejection(*times.lacking);
         continue;
       }
-      device.take_on(waiting[id], times, waiting);
+      device.take_on(waiting[id], planned_, times, waiting);
       if (best) waiting.place_on(id, on);
     }
   }
@@ -99,16 +92,35 @@ private:
     return due_time(work);
   }
 
-  /// The one where it would end first. There is none if there is no choice, or it fits nowhere.
+  /// Whether weights that are still wanted would be evicted for a request that is late anyway. In all other
+  /// cases its model is loaded even so, or no later request for that model could be on time either.
+  [[nodiscard]] bool evicts_in_vain(task_id id, const device_forecast::request_times& times,
+                                    const planner& waiting) const {
+    const bool is_late = times.loaded + times.length > due_time(waiting[id]);
+    if (!is_late || !times.last_use_of_victims || !waiting.can_reject(id)) return false;
+    const auto rejected = rejections_.find(times.lacking.value_or(no_buffer));
+    return rejected == rejections_.end() || rejected->second.size() < rejections_before_eviction ||
+           rejected->second.front() < *times.last_use_of_victims;
+  }
+
+  void note_rejection(buffer_id lacking) {
+    std::deque<use_number>& latest = rejections_[lacking];
+    latest.push_back(planned_);
+    if (latest.size() > rejections_before_eviction) latest.pop_front();
+  }
+
+  /// The one where it would end first, of those that would take it on. There is none if there is no choice,
+  /// or it fits nowhere.
   [[nodiscard]] std::optional<device_id> best_device_for(task_id id, const planner& waiting) const {
     if (forecasts_.size() == 1 || !uses_gpu(waiting[id])) return std::nullopt;
     const byte_count needed = memory_with_buffers(waiting[id], waiting.buffers());
     std::optional<device_id> best;
-    duration best_end = duration::max();
+    std::pair least_cost(true, duration::max());
     for (const device_id on : device_ids(forecasts_.size())) {
       if (!waiting.can_place_on(id, on) || !fits_on(waiting.target(), needed, on)) continue;
-      if (const duration end = forecasts_[on].times_of(waiting[id], waiting).end; end < best_end)
-        std::tie(best, best_end) = std::pair(on, end);
+      const device_forecast::request_times times = forecasts_[on].times_of(waiting[id], waiting);
+      if (const std::pair cost(evicts_in_vain(id, times, waiting), times.end); cost < least_cost)
+        std::tie(best, least_cost) = std::pair(on, cost);
     }
     return best;
   }
@@ -156,7 +168,11 @@ private:
     free_at = is_promised ? std::max(free_at, view.now() + busy) : std::max(free_at, view.now()) + busy;
   }
 
-  std::vector<device_forecast> forecasts_;  // While it plans.
+  // While it plans.
+  std::vector<device_forecast> forecasts_;
+  use_number planned_ = 0;
+  std::unordered_map<buffer_id, std::deque<use_number>>
+      rejections_;  // The latest, by the weights they lacked.
   // While it dispatches, by device and engine: when all that it has taken on will be over.
   std::vector<std::vector<duration>> free_at_;
 };
